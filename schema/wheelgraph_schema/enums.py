@@ -1,0 +1,82 @@
+"""The model's enums, described for GraphQL."""
+
+from enum import Enum
+from typing import Any
+
+import strawberry
+
+from wheelgraph_schema.model.enums import (
+    FileKind,
+    PackageSource,
+    PackageStatus,
+    PiwheelsBuildState,
+    PypiRole,
+    ReleaseOrder,
+    SourceState,
+)
+from wheelgraph_schema.model.presets import PRESETS, TargetPreset
+
+
+def _declare(enum: type[Enum], description: str, /, **meanings: str) -> None:
+    declared: Any = strawberry.enum(enum, description=description)
+    for value in declared.__strawberry_definition__.values:
+        value.description = meanings[value.name]
+
+
+_declare(
+    PackageSource,
+    "An index that the gateway reads.",
+    PYPI="PyPI, or the index configured in its place: the authority on what a package says.",
+    PIWHEELS="piwheels, which builds wheels for the Raspberry Pi.",
+)
+_declare(
+    SourceState,
+    "What a source has said of a package, and whether that still stands.",
+    FRESH="It has the package, and said so within the TTL.",
+    STALE="Past its TTL: being refreshed, or the source is down.",
+    NOT_FOUND="It says that it has no such package.",
+    UNAVAILABLE="It could not be asked, and no earlier answer is at hand.",
+    DISABLED="Turned off in the settings.",
+)
+_declare(
+    ReleaseOrder,
+    "Versions that are not PEP 440 count as lower than all that are; unknown dates come last.",
+    VERSION_DESC="The highest version first.",
+    VERSION_ASC="The lowest version first.",
+    PUBLISHED_DESC="The newest first.",
+    PUBLISHED_ASC="The oldest first.",
+)
+_declare(
+    PiwheelsBuildState,
+    "What piwheels has made of a release.",
+    BUILT="It has at least one wheel.",
+    SKIPPED="No wheel, and piwheels gives a reason.",
+    NOT_BUILT="No wheel and no reason: pending or failed, piwheels does not say which.",
+)
+_declare(
+    FileKind,
+    "The format of a download.",
+    WHEEL="Built, and ready to install.",
+    SDIST="A source archive, which the installer has to build.",
+    EGG="The built format that wheels replaced.",
+    OTHER="Windows installers, RPMs and the like.",
+)
+_declare(
+    PackageStatus,
+    "A project's standing on its index (PEP 792).",
+    ACTIVE="Nothing is amiss.",
+    ARCHIVED="Its owners expect to publish no more.",
+    DEPRECATED="Its owners consider it obsolete.",
+    QUARANTINED="The index holds it to be unsafe and offers none of its releases.",
+)
+_declare(
+    PypiRole,
+    "What an account may do with a project.",
+    OWNER="May publish, and manage the project and its collaborators.",
+    MAINTAINER="May publish.",
+)
+_declare(
+    TargetPreset,
+    "Raspberry Pi OS as shipped: its Python, its glibc and its processor.",
+    **{p.preset.name: f"{p.label}: Python {p.python}, {p.platform}." for p in PRESETS.values()},
+)

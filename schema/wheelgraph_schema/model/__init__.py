@@ -1,0 +1,1 @@
+"""Source-neutral records, and the pure rules that apply to them."""

@@ -1,0 +1,98 @@
+"""Declared requirements, read as far as each allows."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+
+from msgspec import Struct
+from packaging.requirements import Requirement
+
+from wheelgraph_schema.model.markers import Condition, read_condition
+from wheelgraph_schema.model.names import Name, read_name
+from wheelgraph_schema.model.urls import safe_url
+
+MAX_REQUIREMENT_LENGTH = 4096
+
+_LOOSE = re.compile(r"\s*([A-Za-z0-9][A-Za-z0-9._-]*)?\s*(?:\[([^\]]*)\])?([^;]*)(?:;(.*))?", re.S)
+_VCS_SCHEME = re.compile(r"(?:git|hg|svn|bzr)\+")
+
+
+class Dependency(Struct, frozen=True, gc=False):
+    requirement: str
+    is_valid: bool
+    name: Name | None = None
+    specifier: str | None = None
+    extras: tuple[str, ...] = ()
+    marker: str | None = None
+    for_extras: tuple[str, ...] = ()
+    url: str | None = None
+    is_direct_reference: bool = False
+    condition: Condition | None = None
+
+    def can_apply(self, environment: Mapping[str, str], extras: Collection[str]) -> bool:
+        return self.condition is None or self.condition.holds(environment, extras) is not False
+
+
+def read_dependency(text: str) -> Dependency:
+    if len(text) > MAX_REQUIREMENT_LENGTH:
+        return Dependency(text, is_valid=False)
+    return _read_dependency(text)
+
+
+@lru_cache(maxsize=8192)
+def _read_dependency(text: str) -> Dependency:
+    try:
+        parsed = Requirement(text.strip())
+    except (ValueError, SyntaxError, RecursionError):
+        return _salvage(text)
+    condition = read_condition(str(parsed.marker)) if parsed.marker else None
+    return Dependency(
+        requirement=text,
+        is_valid=True,
+        name=read_name(parsed.name),
+        specifier=str(parsed.specifier) or None,
+        extras=_extra_names(parsed.extras),
+        marker=str(parsed.marker) if parsed.marker else None,
+        for_extras=condition.needed_extras() if condition else (),
+        url=_reference_url(parsed.url) if parsed.url else None,
+        is_direct_reference=parsed.url is not None,
+        condition=condition,
+    )
+
+
+def _salvage(text: str) -> Dependency:
+    match = _LOOSE.match(text)
+    assert match is not None  # Every part of the pattern is optional.
+    name, extras, rest, marker = (part.strip() if part else "" for part in match.groups())
+    condition = read_condition(marker) if marker else None
+    is_address = "://" in rest
+    return Dependency(
+        requirement=text,
+        is_valid=False,
+        name=None if is_address and not rest.startswith("@") else read_name(name),
+        specifier=None if is_address or not name else rest.strip("() ") or None,
+        extras=_extra_names(extras.split(",")),
+        marker=marker or None,
+        for_extras=condition.needed_extras() if condition else (),
+        is_direct_reference=is_address,
+        condition=condition,
+    )
+
+
+def _reference_url(url: str) -> str | None:
+    """Version-control addresses keep their scheme; none that a browser would run gets through."""
+    vcs = _VCS_SCHEME.match(url)
+    if vcs is None:
+        return safe_url(url)
+    scheme, _, rest = url[vcs.end() :].partition("://")
+    safe = safe_url(f"https://{rest}") if scheme in ("http", "https", "ssh", "git") else None
+    return safe and f"{vcs[0]}{scheme}{safe.removeprefix('https')}"
+
+
+def _extra_names(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({name for text in texts if (name := read_name(text))}))
+
+
+def required_names(dependencies: Iterable[Dependency]) -> list[str]:
+    """What may be needed with no extras."""
+    return sorted({d.name for d in dependencies if d.name and d.can_apply({}, ())})

@@ -1,0 +1,33 @@
+"""Addresses that are safe to put in a page."""
+
+import re
+from urllib.parse import quote, urljoin, urlsplit
+
+MAX_URL_LENGTH = 4096
+
+_ALREADY_SAFE = re.compile(r"https?://[a-z0-9][a-z0-9.-]*(?::[0-9]{1,4})?/[\w./+%!~-]*", re.ASCII)
+_HOST = re.compile(r"(?:[\w.~-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]*)?")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_LEFT_AS_IS = "%/:?#[]@!$&()*+,;=~"
+
+
+def safe_url(value: object, base: str | None = None) -> str | None:
+    """Absolute http(s), with no credentials and nothing that could end an attribute; else None."""
+    if not isinstance(value, str) or len(value) > MAX_URL_LENGTH:
+        return None
+    if _ALREADY_SAFE.fullmatch(value):
+        return value
+    text = value.strip()
+    if not text or _CONTROL.search(text):
+        return None
+    try:
+        text = urljoin(base, text) if base else text
+        parts = urlsplit(text)
+        parts.port  # noqa: B018  Reading it is what checks it.
+    except ValueError:
+        return None
+    host = parts.netloc.rpartition("@")[2]
+    if parts.scheme not in ("http", "https") or not _HOST.fullmatch(host):
+        return None
+    rest = text[len(parts.scheme) + len("://") + len(parts.netloc) :]
+    return f"{parts.scheme}://{host}{quote(rest, safe=_LEFT_AS_IS, errors='replace')}"

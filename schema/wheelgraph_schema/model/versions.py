@@ -1,0 +1,118 @@
+"""Versions and specifiers. A version is always kept as the text that its source gave."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_version
+from packaging.version import Version
+
+from wheelgraph_schema.model.errors import BadInputError, quoted
+
+MAX_VERSION_LENGTH = 256
+MAX_SPECIFIER_LENGTH = 2048
+
+VersionKey = tuple[Any, ...]
+
+# Old versions are free text, so only the marks of a path, an address or a specifier rule one out.
+_NEVER_IN_A_VERSION = re.compile(r'[/\\?#%<>=*^|"]')
+_DIGITS = re.compile(r"([0-9]+)")
+
+
+def read_version(text: str) -> Version | None:
+    """None when it is not PEP 440."""
+    return _read_version(text) if len(text) <= MAX_VERSION_LENGTH else None
+
+
+@lru_cache(maxsize=16384)
+def _read_version(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except ValueError:
+        return None
+
+
+def parse_version(text: str, argument: str = "version") -> str:
+    version = text.strip()
+    if (
+        len(version) > MAX_VERSION_LENGTH
+        or not version.isprintable()
+        or _NEVER_IN_A_VERSION.search(version)
+        or not any(character.isalnum() for character in version)
+    ):
+        raise BadInputError(argument, f"{quoted(text)} is not a version, such as 3.0.1 or 2.0rc1.")
+    return version
+
+
+def version_key(text: str) -> VersionKey:
+    """A total order: PEP 440's, with other versions below and equal ones told apart by text."""
+    if (version := read_version(text)) is not None:
+        return (1, version, text)
+    parts = _DIGITS.split(text[:MAX_VERSION_LENGTH])
+    return (0, [int(part) if index % 2 else part for index, part in enumerate(parts)], text)
+
+
+def canonical_version(text: str) -> str:
+    """The one spelling shared by all versions that are equal to this one."""
+    version = read_version(text)
+    return text if version is None else canonicalize_version(version)
+
+
+def is_prerelease(text: str) -> bool:
+    version = read_version(text)
+    return version is not None and version.is_prerelease
+
+
+def read_specifier(text: str | None) -> SpecifierSet | None:
+    """None when absent or unreadable: a constraint that cannot be parsed excludes nothing."""
+    return _read_specifier(text) if text and len(text) <= MAX_SPECIFIER_LENGTH else None
+
+
+@lru_cache(maxsize=2048)
+def _read_specifier(text: str) -> SpecifierSet | None:
+    try:
+        return SpecifierSet(text)
+    except ValueError:
+        return None
+
+
+def parse_specifier(text: str, argument: str = "specifier") -> SpecifierSet:
+    specifier = read_specifier(text) if text else SpecifierSet()
+    if specifier is None:
+        raise BadInputError(
+            argument, f"{quoted(text)} is not a PEP 440 specifier, such as >=1.8,<2 or ==3.0.*."
+        )
+    return specifier
+
+
+def satisfies(text: str, specifier: SpecifierSet | None) -> bool:
+    """Whether the version is in range. Prereleases count; their rule is the caller's."""
+    if not specifier:
+        return True
+    if len(text) > MAX_VERSION_LENGTH:
+        return False
+    # === compares text, and is the only way to name a version that is not PEP 440.
+    return specifier.contains(text, prereleases=True)
+
+
+def finals_first(descending: Iterable[str]) -> Iterable[str]:
+    """The final versions, then the prereleases, each from the highest down."""
+    prereleases = []
+    for version in descending:
+        if is_prerelease(version):
+            prereleases.append(version)
+        else:
+            yield version
+    yield from prereleases
+
+
+def latest_version(ascending: Sequence[str], is_yanked: Callable[[str], object]) -> str | None:
+    """PyPI's rule: not yanked before yanked, then final before prerelease, then the highest."""
+    best_yanked = None
+    for version in finals_first(reversed(ascending)):
+        if not is_yanked(version):
+            return version
+        best_yanked = best_yanked or version
+    return best_yanked
