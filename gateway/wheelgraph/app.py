@@ -1,0 +1,65 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from wheelgraph.http.endpoint import GraphQLEndpoint
+from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
+from wheelgraph.service import Service
+from wheelgraph.settings import Settings
+
+
+class Gateway(Starlette):
+    def __init__(self, settings: Settings) -> None:
+        self._service = Service(settings)
+        self._graphql = GraphQLEndpoint(self._service, graphiql_page(settings))
+        routes = [
+            Route("/graphql", self._graphql),
+            Route("/", _lead_to_graphiql),
+            Route("/healthz", _health),
+            *graphiql_routes(),
+        ]
+        super().__init__(routes=routes, lifespan=self._lifespan)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Starlette's routing and error layers cost as much as a warm query, so queries skip them
+        # unless someone has added middleware.
+        if (
+            scope["type"] == "http"
+            and scope["path"].removeprefix(scope.get("root_path", "")) == "/graphql"
+            and not self.user_middleware
+        ):
+            await self._graphql(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+    async def aclose(self) -> None:
+        """Closes connections and helpers. A host app calls it, as mounted apps get no lifespan."""
+        await self._service.aclose()
+
+    @asynccontextmanager
+    async def _lifespan(self, _app: Starlette) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            await self.aclose()
+
+
+async def _lead_to_graphiql(request: Request) -> Response:
+    # Relative, so that it holds under any prefix that a proxy adds.
+    return RedirectResponse("graphql" + (f"?{request.url.query}" if request.url.query else ""))
+
+
+async def _health(_request: Request) -> Response:
+    return JSONResponse({"status": "ok"}, headers={"cache-control": "no-store"})
+
+
+def create_app(settings: Settings | None = None) -> Gateway:
+    """An app that can be served or mounted. Without settings, it reads the environment."""
+    return Gateway(settings or Settings())

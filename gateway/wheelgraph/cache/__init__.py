@@ -1,0 +1,1 @@
+"""Freshness, single flight and the shared tier."""

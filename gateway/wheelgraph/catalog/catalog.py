@@ -1,0 +1,100 @@
+"""The catalog of one operation, and what all of them share."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.catalog.budget import Budget
+from wheelgraph.catalog.descriptions import Descriptions
+from wheelgraph.catalog.package import MergedPackage, UnknownPackage
+from wheelgraph.catalog.reader import Reader
+from wheelgraph.settings import Settings, default_pypi_url, piwheels_root
+from wheelgraph_schema.model.errors import LimitExceededError
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.pending import Pending
+
+T = TypeVar("T")
+
+
+def _host_of(url: str) -> str | None:
+    try:
+        return urlsplit(url if "//" in url else f"//{url}").hostname
+    except ValueError:
+        return None
+
+
+class Library:
+    """What outlives a request."""
+
+    def __init__(self, settings: Settings, documents: DocumentCache, descriptions: Descriptions):
+        self.settings = settings
+        self.documents = documents
+        self.descriptions = descriptions
+        self.uses_piwheels = piwheels_root(settings) is not None
+
+    @cached_property
+    def hosts(self) -> set[str | None]:
+        """The repositories for which this gateway speaks."""
+        urls = (default_pypi_url(), self.settings.pypi_url, piwheels_root(self.settings))
+        return {_host_of(url) for url in urls if url}
+
+
+class RequestCatalog:
+    __slots__ = ("_packages", "_results", "library", "pace", "reader")
+
+    def __init__(self, library: Library, budget: Budget) -> None:
+        self.library = library
+        self.reader = Reader(library.documents, budget)
+        self.pace = self.reader.pace
+        self._packages: dict[Name, MergedPackage] = {}
+        self._results: dict[Hashable, asyncio.Future[Any]] = {}
+
+    def package(self, name: Name, repository_url: str | None = None) -> MergedPackage:
+        library = self.library
+        if repository_url is not None and _host_of(repository_url) not in library.hosts:
+            return UnknownPackage(name, self.reader, library.uses_piwheels)
+        package = self._packages.get(name)
+        if package is None:
+            package = self._packages[name] = MergedPackage(name, self.reader, library.uses_piwheels)
+        return package
+
+    def description_html(self, metadata: Metadata) -> str | None:
+        if metadata.description is None:
+            return None
+        source = (metadata.description, metadata.description_content_type)
+        if source not in self._results:
+            html = self.library.descriptions.html(source)
+            if isinstance(html, str):
+                return html
+            self._results[source] = html
+        rendered: str = self._result_of(source)
+        return rendered
+
+    def once(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Lets a resolver wait for a coroutine, which runs once for each key."""
+        if key not in self._results:
+            self._results[key] = asyncio.ensure_future(work())
+        result: T = self._result_of(key)
+        return result
+
+    def _result_of(self, key: Hashable) -> Any:
+        future = self._results[key]
+        if not future.done():
+            raise Pending(future)
+        return future.result()
+
+    def check_list_size(self, size: int, argument: str) -> None:
+        if size > (limit := self.library.settings.max_list_size):
+            raise LimitExceededError(
+                f"`{argument}` has {size:,} items, and may have {limit:,}.", "--max-list-size"
+            )
+
+    def close(self) -> None:
+        """Stops the work that only this operation was waiting for."""
+        for future in self._results.values():
+            if isinstance(future, asyncio.Task) and not future.cancel() and not future.cancelled():
+                future.exception()  # Marks it as seen.

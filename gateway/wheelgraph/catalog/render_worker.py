@@ -1,0 +1,78 @@
+"""Renders descriptions, in a process of its own.
+
+Authors write the input, and the renderers can spend minutes on it while they hold the interpreter.
+Each line of input is a JSON pair of text and media type; each line of output is HTML or null.
+"""
+
+import json
+import re
+import signal
+import sys
+from email.message import Message
+
+import nh3
+from readme_renderer import clean, markdown, rst
+
+_ID_PREFIX = "user-content-"
+_ERROR, _SEVERE = 3, 4  # docutils' levels.
+_MARKDOWN_ONLY = re.compile(r"\A\s*#+ |^```|^##+ |\]\(https?://", re.MULTILINE)
+_RST_ONLY = re.compile(r"^\.\. |::$|>`_", re.MULTILINE)
+
+
+def render(text: str, content_type: str | None) -> str | None:
+    """None when it is plain text, or not valid in the markup that it claims."""
+    header = Message()
+    header["content-type"] = " ".join((content_type or "").split())
+    if content_type is None:
+        html = _render_undeclared(text)
+    elif header.get_content_type() in ("text/markdown", "text/x-markdown"):
+        is_commonmark = str(header.get_param("variant")).lower() == "commonmark"
+        html = markdown.render(text, variant="CommonMark" if is_commonmark else "GFM")
+    elif header.get_content_type() == "text/x-rst":
+        html = _render_rst(text, _SEVERE)
+    else:
+        return None
+    return html and nh3.clean(
+        html,
+        tags=clean.ALLOWED_TAGS,
+        attributes=clean.ALLOWED_ATTRIBUTES,
+        attribute_filter=_confine_ids,
+        link_rel="nofollow noopener",
+        url_schemes={"http", "https", "mailto"},
+    )
+
+
+def _render_undeclared(text: str) -> str | None:
+    """The standard says reStructuredText, but Markdown was common before it could be declared."""
+    if _MARKDOWN_ONLY.search(text) and not _RST_ONLY.search(text):
+        return markdown.render(text)
+    return _render_rst(text, _ERROR)
+
+
+def _render_rst(text: str, halt_level: int) -> str | None:
+    # readme_renderer gives up at the first warning, which would cost a README all its form.
+    rst.SETTINGS["halt_level"] = halt_level
+    return rst.render(text)
+
+
+def _confine_ids(_tag: str, attribute: str, value: str) -> str:
+    """An id of the author's choosing would shadow an element or a global of the host page."""
+    if attribute == "id":
+        return _ID_PREFIX + value.removeprefix(_ID_PREFIX)
+    if attribute == "href" and value.startswith("#") and len(value) > 1:
+        return f"#{_ID_PREFIX}{value[1:].removeprefix(_ID_PREFIX)}"
+    return value
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when its parent closes the pipe.
+    for line in sys.stdin.buffer:
+        try:
+            html = render(*json.loads(line))
+        except Exception:
+            html = None
+        print(json.dumps(html), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""The two sources' documents for one package, each read when it is first needed."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from wheelgraph.catalog.join import Join, join
+from wheelgraph.catalog.reader import Reader
+from wheelgraph.sources.documents import Address, Kind
+from wheelgraph.sources.records import ListedRelease, Listing, Project, in_name_order
+from wheelgraph.sources.wheel_metadata import metadata_url
+from wheelgraph_schema.catalog import PackageView
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL, PackageSource, PackageStatus
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.files import FileRecord
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
+
+PROJECT = Kind.PROJECT
+_UNREAD: Any = object()
+
+
+class Sides(PackageView):
+    """Every method here raises `UpstreamUnavailableError` when its source is down."""
+
+    __slots__ = ("_builds", "_join", "_listing", "_project", "_uses_piwheels", "reader")
+
+    def __init__(self, name: Name, reader: Reader, uses_piwheels: bool) -> None:
+        self.name = name
+        self.reader = reader
+        self._uses_piwheels = uses_piwheels
+        self._project: Project | None = _UNREAD
+        self._listing: Listing | None = _UNREAD
+        self._builds: Project | None = _UNREAD if uses_piwheels else None
+        self._join: tuple[Listing, Join] | None = _UNREAD
+
+    @property
+    def consults_piwheels(self) -> bool:
+        return self._uses_piwheels
+
+    def start(self, source: PackageSource, kind: Kind = PROJECT) -> None:
+        if (self._project if source is PYPI else self._builds) is _UNREAD or kind is not PROJECT:
+            self.reader.start(Address(source, kind, self.name))
+
+    def project(self) -> Project | None:
+        if self._project is _UNREAD:
+            self._project = self.reader.read(Address(PYPI, PROJECT, self.name), self)
+        return self._project
+
+    def builds(self) -> Project | None:
+        """piwheels' document."""
+        if self._builds is _UNREAD:
+            self._builds = self.reader.read(Address(PIWHEELS, PROJECT, self.name), self)
+        return self._builds
+
+    def simple_page(self) -> Project | None:
+        project = self.project()
+        if project is None or project.is_simple_page:
+            return project
+        page: Project | None = self.reader.read(Address(PYPI, Kind.SIMPLE, self.name), self)
+        return page
+
+    def listing(self) -> Listing | None:
+        """PyPI's releases."""
+        if self._listing is _UNREAD:
+            project = self.project()
+            if project is not None and project.listing is None:
+                project = self.simple_page()
+                if project is None:
+                    raise UpstreamUnavailableError(PYPI, self.name, "it gave no list of releases")
+            self._listing = None if project is None else project.listing
+        return self._listing
+
+    def listing_if_up(self) -> Listing | None:
+        try:
+            return self.listing()
+        except UpstreamUnavailableError:
+            return None
+
+    def joined(self) -> tuple[Listing, Join] | None:
+        """piwheels' releases, and how they line up with PyPI's as far as those can be had."""
+        if self._join is _UNREAD:
+            self.start(PIWHEELS)
+            listing = self.listing_if_up()
+            # piwheels may still offer what PyPI has found to be unsafe.
+            is_quarantined = (
+                listing is not None
+                and self._project is not None
+                and self._project.status is PackageStatus.QUARANTINED
+            )
+            builds = None if is_quarantined else self.builds()
+            built = None if builds is None else builds.listing
+            self._join = None if built is None else (built, join(listing, built))
+        return self._join
+
+    def on_pypi(self, version: str) -> ListedRelease | None:
+        listing = self._listing if self._listing is not _UNREAD else self.listing()
+        return None if listing is None else listing.read(version, self.reader.pace)
+
+    def on_piwheels(self, version: str) -> ListedRelease | None:
+        joined = self._join if self._join is not _UNREAD else self.joined()
+        if joined is None:
+            return None
+        found = None
+        for spelling in joined[1].piwheels_versions(version):
+            if entry := joined[0].read(spelling, self.reader.pace):
+                found = entry if found is None else _with_files_of(found, entry)
+        return found
+
+    def require_piwheels(self) -> None:
+        if not self._uses_piwheels:
+            raise UpstreamUnavailableError(PIWHEELS, self.name, "it is turned off in the settings")
+
+    def wheel_metadata(self, file: FileRecord) -> Metadata | None:
+        if file.kind is not WHEEL or file.has_metadata is False or file.url is None:
+            return None
+        url, sha256 = metadata_url(file.url), file.metadata_sha256
+        found: Metadata | None = self.reader.read(
+            Address(file.source, Kind.METADATA, self.name, file.filename, url, sha256)
+        )
+        return found
+
+
+def _with_files_of(release: ListedRelease, other: ListedRelease) -> ListedRelease:
+    return replace(release, files=in_name_order([*release.files, *other.files]))

@@ -1,0 +1,66 @@
+"""The `wheelgraph` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+_COMMANDS = {
+    "serve": "Start the server, with GraphiQL.",
+    "query": "Run one query and print the JSON. Needs no server.",
+    "record": "Save packages to a snapshot, for use with no network.",
+    "schema": "Print the schema.",
+}
+_USAGE_ERROR = 2
+_INTERRUPTED = 130
+
+
+class CommandError(Exception):
+    """Ends the command with this one line."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="wheelgraph",
+        description="One GraphQL API over Python package metadata from PyPI and piwheels.",
+        epilog="`wheelgraph COMMAND --help` lists a command's flags.",
+    )
+    parser.add_argument(
+        "--version", action="version", version=f"wheelgraph {version('wheelgraph')}"
+    )
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    for name, summary in _COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    if not arguments or arguments[0] not in _COMMANDS:
+        parser.parse_args(arguments)
+        parser.print_help(sys.stderr)
+        return _USAGE_ERROR
+    return _run(arguments[0], arguments[1:])
+
+
+def _run(name: str, arguments: list[str]) -> int:
+    try:
+        # Only the command that runs is imported, which keeps start-up short.
+        command = import_module(f"{__name__}.{name}")
+        parser = argparse.ArgumentParser(
+            prog=f"wheelgraph {name}",
+            description=_COMMANDS[name],
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.add_arguments(parser)
+        status: int = command.run(parser.parse_intermixed_args(arguments))
+        sys.stdout.flush()
+    except CommandError as error:
+        print(f"wheelgraph {name}: {error}", file=sys.stderr)
+        return _USAGE_ERROR
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has all it wants, as with `| head`. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status

@@ -1,0 +1,163 @@
+"""`wheelgraph record`."""
+
+import argparse
+import asyncio
+import sys
+from pathlib import Path
+from typing import Any
+
+from wheelgraph.cli import CommandError
+from wheelgraph.cli.options import add_settings, read_settings, starting_up
+from wheelgraph.settings import Settings
+from wheelgraph_schema.model.errors import BadInputError
+from wheelgraph_schema.model.names import parse_name
+from wheelgraph_schema.model.versions import parse_version
+
+_PACKAGES_AT_ONCE = 8
+_RECORDING_TIMEOUT = 3600
+
+# A snapshot is whatever answering these takes, so it cannot drift from what answers need.
+_DETAILS = """
+fragment Details on Release {
+  summary dependencyNames dependencies { name }
+  files @include(if: $withFiles) { dependencies { name } provenance { url } }
+}"""
+_PACKAGE = """
+query ($name: String!, $withFiles: Boolean! = true) {
+  package(name: $name) { status sourceReports { state } latestRelease { ...Details } }
+}"""
+_PAGE = """
+query ($name: String!, $first: Int!, $after: String, $withFiles: Boolean!) {
+  package(name: $name) {
+    releases(first: $first, after: $after) {
+      nodes { ...Details }
+      pageInfo { hasNextPage endCursor }
+    }
+  }
+}"""
+_RELEASE = """
+query ($name: String!, $version: String!, $withFiles: Boolean! = true) {
+  release(name: $name, version: $version) { ...Details }
+}"""
+_PAGE_SIZE = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DIR NAME[==VERSION] ... [options]"
+    parser.epilog = "example:\n  wheelgraph record saved flask numpy==1.26.4"
+    parser.add_argument("folder", type=Path, metavar="DIR", help="A snapshot, or a new folder.")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help="A package. Its latest release is saved whole, and so is one named as NAME==VERSION.",
+    )
+    parser.add_argument(
+        "--releases",
+        type=_release_count,
+        default=20,
+        metavar="N|all",
+        help="How many of the highest releases get their own metadata saved. "
+        "All are listed, with their files, in any case. Default: 20.",
+    )
+    parser.add_argument(
+        "--wheel-metadata",
+        action="store_true",
+        help="For those too, save each wheel's own dependencies and provenance.",
+    )
+    add_settings(parser, ["sources"], without=["snapshot"])
+
+
+def _release_count(text: str) -> int:
+    if text != "all" and not (text.isascii() and text.isdigit()):
+        raise argparse.ArgumentTypeError("give a number, or all")
+    return sys.maxsize if text == "all" else int(text)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not arguments.names:
+        raise CommandError("name at least one package")
+    wanted = list(dict.fromkeys(map(_read_wanted, arguments.names)))
+    settings = read_settings(arguments, request_timeout=_RECORDING_TIMEOUT)
+    return asyncio.run(_record(settings, arguments, wanted))
+
+
+def _read_wanted(text: str) -> tuple[str, str | None]:
+    name, pinned, version = text.partition("==")
+    try:
+        return parse_name(name), parse_version(version) if pinned else None
+    except BadInputError as error:
+        raise CommandError(error.problem) from None
+
+
+async def _record(
+    settings: Settings, arguments: argparse.Namespace, wanted: list[tuple[str, str | None]]
+) -> int:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress
+
+    from wheelgraph.events import Listener
+    from wheelgraph.service import Service
+    from wheelgraph.sources.network import NetworkFetcher
+    from wheelgraph.sources.snapshot import RecordingFetcher, SnapshotError
+
+    with starting_up():
+        try:
+            recorder = RecordingFetcher(NetworkFetcher(settings, Listener()), arguments.folder)
+        except SnapshotError as error:
+            raise CommandError(str(error)) from None
+        service = Service(settings.model_copy(update={"type_prefix": ""}), fetcher=recorder)
+    problems: dict[str, None] = {}
+    notes: list[str] = []
+    turns = asyncio.Semaphore(_PACKAGES_AT_ONCE)
+    console = Console(stderr=True)
+    progress = Progress(
+        "{task.description}",
+        BarColumn(),
+        MofNCompleteColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    )
+    bar = progress.add_task("Recording", total=len(wanted))
+
+    async def ask(query: str, **variables: object) -> dict[str, Any]:
+        response = await service.query(query + _DETAILS, variables)
+        warnings = response.get("extensions", {}).get("warnings", [])
+        problems.update(dict.fromkeys(p["message"] for p in response.get("errors", []) + warnings))
+        progress.update(bar, description=f"Recording ({len(recorder.saved)} documents)")
+        return response.get("data") or {}
+
+    async def save(name: str, version: str | None) -> None:
+        async with turns:
+            if (await ask(_PACKAGE, name=name)).get("package") is None:
+                if not any(f" about {name}:" in problem for problem in problems):
+                    notes.append(f"No source has {name}; the snapshot says so too.")
+            else:
+                await save_pages(name)
+                if version and not (await ask(_RELEASE, name=name, version=version)).get("release"):
+                    problems[f"{name} {version} was not saved: no source that answered has it."] = (
+                        None
+                    )
+            progress.advance(bar)
+
+    async def save_pages(name: str) -> None:
+        left, after = arguments.releases, None
+        while left > 0:
+            first = min(left, _PAGE_SIZE)
+            data = await ask(
+                _PAGE, name=name, first=first, after=after, withFiles=arguments.wheel_metadata
+            )
+            page = ((data.get("package") or {}).get("releases") or {}).get("pageInfo")
+            if not page or not page["hasNextPage"]:
+                return
+            left, after = left - first, page["endCursor"]
+
+    async with service:
+        with progress:
+            await asyncio.gather(*(save(name, version) for name, version in wanted))
+    for line in (*notes, *problems):
+        print(line, file=sys.stderr)
+    outcome = "; some could not be had, so run it again" if problems else ""
+    print(f"Saved {len(recorder.saved)} documents to {arguments.folder}{outcome}.")
+    return 1 if problems else 0

@@ -1,0 +1,46 @@
+"""Automatic persisted queries: texts that clients send once, and then name by their hash."""
+
+import hashlib
+import re
+import sys
+from typing import Any
+
+from cachetools import LRUCache
+
+from wheelgraph.execution.errors import RequestError
+from wheelgraph.settings import MIB
+
+STORE_SIZE = 8 * MIB
+
+_SHA256 = re.compile(r"[0-9a-fA-F]{64}")
+
+
+def read_hash(extension: Any) -> str:
+    if not isinstance(extension, dict) or extension.get("version") != 1:
+        raise RequestError.saying("BAD_REQUEST", "`persistedQuery` must have `version: 1`.", 400)
+    digest = extension.get("sha256Hash")
+    if not isinstance(digest, str) or not _SHA256.fullmatch(digest):
+        message = "`persistedQuery.sha256Hash` must be 64 hexadecimal digits."
+        raise RequestError.saying("BAD_REQUEST", message, 400)
+    return digest.lower()
+
+
+def check_hash(digest: str, text: str) -> None:
+    if hashlib.sha256(text.encode()).hexdigest() != digest:
+        message = "`persistedQuery.sha256Hash` is not the SHA-256 of `query`."
+        raise RequestError.saying("BAD_REQUEST", message, 400)
+
+
+class PersistedQueries:
+    def __init__(self) -> None:
+        self._texts: LRUCache[str, str] = LRUCache(STORE_SIZE, lambda t: sys.getsizeof(t) + 300)
+
+    async def find(self, digest: str) -> str:
+        if (text := self._texts.get(digest)) is None:
+            # Clients know this message by its exact text.
+            raise RequestError.saying("PERSISTED_QUERY_NOT_FOUND", "PersistedQueryNotFound")
+        return text
+
+    async def keep(self, digest: str, text: str) -> None:
+        if self._texts.getsizeof(text) <= STORE_SIZE:
+            self._texts[digest] = text

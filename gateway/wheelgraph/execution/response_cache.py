@@ -1,0 +1,78 @@
+"""Whole responses, kept no longer than the first of their documents to expire or change."""
+
+import hashlib
+from collections.abc import Sequence
+from time import time
+
+from cachetools import LRUCache
+
+from wheelgraph.cache.documents import DocumentCache, Lease
+from wheelgraph.events import Listener
+
+CacheKey = tuple[bool, bytes]
+"""Whether the request was a GET, and its query string or body."""
+
+_OVERHEAD = 700
+_PER_LEASE = 60
+
+
+class Response:
+    """A body, with what has been derived from it so far."""
+
+    __slots__ = ("_etag", "body", "checked_at", "expires_at", "gzipped", "leases", "size")
+
+    def __init__(self, body: bytes, leases: Sequence[Lease] | None, latest_expiry: float) -> None:
+        self.body = body
+        self.leases = leases
+        self.expires_at = latest_expiry
+        self.gzipped: bytes | None = None
+        self.checked_at = -1
+        self.size = 0
+        self._etag: bytes | None = None
+
+    def check_leases(self) -> None:
+        if self.leases is None:
+            self.expires_at = 0
+        for lease in self.leases or ():
+            self.expires_at = min(self.expires_at, lease.expires_at)
+
+    @property
+    def etag(self) -> bytes:
+        # Weak, because the compressed form goes by the same one.
+        if self._etag is None:
+            self._etag = b'W/"%s"' % hashlib.sha256(self.body).hexdigest()[:32].encode()
+        return self._etag
+
+
+class ResponseCache:
+    def __init__(self, size: int, documents: DocumentCache, listener: Listener) -> None:
+        self._responses: LRUCache[CacheKey, Response] = LRUCache(size, lambda each: each.size)
+        self._documents = documents
+        self._listener = listener
+
+    def get(self, key: CacheKey) -> Response | None:
+        try:
+            response = self._responses[key]
+        except KeyError:
+            pass
+        else:
+            if response.checked_at != self._documents.revocations:
+                response.checked_at = self._documents.revocations
+                response.check_leases()
+            if time() < response.expires_at:
+                self._listener.cache_read("responses", "hit")
+                return response
+            del self._responses[key]
+        self._listener.cache_read("responses", "miss")
+        return None
+
+    def put(self, key: CacheKey, response: Response) -> None:
+        """Call it again when the response has grown."""
+        response.check_leases()
+        self._responses.pop(key, None)
+        held = len(key[1]) + len(response.body) + len(response.gzipped or b"")
+        response.size = _OVERHEAD + held + _PER_LEASE * len(response.leases or ())
+        # One large response must not push out thousands of small ones.
+        if time() < response.expires_at and response.size <= self._responses.maxsize / 4:
+            self._responses[key] = response
+        self._listener.cache_resized("responses", self._responses.currsize)

@@ -1,0 +1,56 @@
+"""An operation's result, and its encoding within the size limit."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from wheelgraph.cache.documents import Lease
+from wheelgraph.catalog.budget import Budget
+from wheelgraph.execution.errors import RequestError
+from wheelgraph.settings import MIB
+
+SMALL_ENOUGH_TO_ENCODE_AT_ONCE = MIB
+
+encode = msgspec.json.Encoder().encode
+
+
+class Result(msgspec.Struct, gc=False):
+    body: bytes
+    leases: Sequence[Lease] | None = None
+    """Those of the documents used; None when errors or warnings forbid caching it."""
+    error_codes: Sequence[str] = ()
+    refusal: RequestError | None = None
+
+    @classmethod
+    def refused(cls, refusal: RequestError) -> "Result":
+        codes = [refusal.errors[0]["extensions"]["code"]]
+        return cls(encode({"errors": refusal.errors}), None, codes, refusal.with_traceback(None))
+
+
+async def encode_in_pieces(response: dict[str, Any], budget: Budget) -> bytes:
+    """Takes turns with other requests, and stops at the limit instead of after it."""
+    limit = budget.settings.max_response_size * MIB
+    body = bytearray()
+    for number, piece in enumerate(_pieces(response)):
+        body += piece
+        if len(body) > limit:
+            raise budget.too_large()
+        if number % 256 == 0:
+            await budget.breathe()
+    return bytes(body)
+
+
+def _pieces(value: Any) -> Iterator[bytes]:
+    if type(value) is list and value:
+        for index, item in enumerate(value):
+            yield b"," if index else b"["
+            yield from _pieces(item)
+        yield b"]"
+    elif type(value) is dict and not {dict, list}.isdisjoint(map(type, value.values())):
+        for index, (key, item) in enumerate(value.items()):
+            yield (b"," if index else b"{") + encode(key) + b":"
+            yield from _pieces(item)
+        yield b"}"
+    else:
+        yield encode(value)

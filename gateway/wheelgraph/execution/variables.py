@@ -1,0 +1,82 @@
+"""Coerces an operation's variables, with a short cut for values that need no conversion."""
+
+from collections.abc import Callable
+from typing import Any
+
+import graphql
+from graphql import GraphQLSchema, OperationDefinitionNode, VariableDefinitionNode
+from graphql.execution.values import VariableValues, get_variable_values
+
+from wheelgraph.execution.errors import RequestError
+from wheelgraph.execution.limits import is_nested_beyond, too_deep
+from wheelgraph.settings import Settings
+from wheelgraph_schema.model.errors import LimitExceededError
+
+MAX_VALUE_DEPTH = 64
+_MAX_ERRORS = 20
+
+Check = Callable[[Any], bool]
+
+_AS_THEY_ARE: dict[str, Check] = {
+    "String": lambda value: type(value) is str,
+    "ID": lambda value: type(value) is str,
+    "Boolean": lambda value: type(value) is bool,
+    "Int": lambda value: type(value) is int and -(2**31) <= value < 2**31,
+    "_Any": lambda value: value is not None,
+}
+
+
+def _check_for(type_: graphql.GraphQLType | None) -> Check:
+    """Whether a value is already what coercion would make it. False merely takes the long way."""
+    if isinstance(type_, graphql.GraphQLNonNull):
+        return _check_for(type_.of_type)
+    if isinstance(type_, graphql.GraphQLList):
+        check_item = _check_for(type_.of_type)
+        return lambda value: type(value) is list and all(map(check_item, value))
+    return _AS_THEY_ARE.get(getattr(type_, "name", ""), lambda _value: False)
+
+
+def _may_be_left_out(definition: VariableDefinitionNode) -> bool:
+    is_required = isinstance(definition.type, graphql.NonNullTypeNode)
+    return not is_required and definition.default_value is None
+
+
+class Variables:
+    def __init__(
+        self, schema: GraphQLSchema, operation: OperationDefinitionNode, settings: Settings
+    ) -> None:
+        self._schema = schema
+        self._settings = settings
+        self._definitions = operation.variable_definitions or ()
+        self._checks = [
+            (
+                d.variable.name.value,
+                _check_for(graphql.type_from_ast(schema, d.type)),
+                _may_be_left_out(d),
+            )
+            for d in self._definitions
+        ]
+
+    def values(self, given: dict[str, Any]) -> dict[str, Any]:
+        for name, check, may_be_left_out in self._checks:
+            value = given.get(name)
+            if not (may_be_left_out if value is None else check(value)):
+                return self.coerce(given).coerced
+        return given
+
+    def coerce(self, given: dict[str, Any]) -> VariableValues:
+        for name, _, _ in self._checks:
+            # Coercion is slow enough that a list must be refused before it, not after.
+            if (size := _item_count(given.get(name))) > (limit := self._settings.max_list_size):
+                problem = f"${name} has {size:,} items, and may have {limit:,}."
+                raise RequestError.of(LimitExceededError(problem, "--max-list-size"))
+        coerced = get_variable_values(self._schema, self._definitions, given, _MAX_ERRORS)
+        if not isinstance(coerced, list):
+            return coerced
+        if is_nested_beyond(given, MAX_VALUE_DEPTH):
+            raise RequestError.of(too_deep(self._settings, "A variable"))
+        raise RequestError.from_graphql("BAD_USER_INPUT", coerced)
+
+
+def _item_count(value: object) -> int:
+    return len(value) if isinstance(value, list | dict) else 0

@@ -1,0 +1,1 @@
+"""GraphQL over HTTP, GraphiQL, health and metrics."""

@@ -1,0 +1,48 @@
+"""Who may ask: bearer tokens, and the origins whose pages may read an answer."""
+
+import hashlib
+import hmac
+
+from wheelgraph.execution.errors import RequestError
+
+Headers = list[tuple[bytes, bytes]]
+
+_EXPOSED = (b"access-control-expose-headers", b"etag, retry-after, x-request-id")
+
+
+class Tokens:
+    def __init__(self, tokens: list[str]) -> None:
+        # Digests have one length, so a comparison gives away nothing of a token's.
+        self._digests = [hashlib.sha256(token.encode()).digest() for token in tokens]
+
+    def check(self, authorization: bytes) -> None:
+        scheme, _, token = authorization.strip().partition(b" ")
+        digest = hashlib.sha256(token.strip()).digest()
+        matches = [hmac.compare_digest(digest, known) for known in self._digests]
+        if scheme.lower() != b"bearer" or not any(matches):
+            message = "This gateway needs a valid token, sent as `Authorization: Bearer TOKEN`."
+            raise RequestError.saying("UNAUTHENTICATED", message, 401)
+
+
+class Cors:
+    def __init__(self, origins: list[str]) -> None:
+        self.allows_any = "*" in origins
+        self.depends_on_origin = bool(origins) and not self.allows_any
+        self._origins = {origin.encode() for origin in origins}
+
+    def headers(self, origin: bytes | None) -> Headers:
+        if self.allows_any:
+            return [(b"access-control-allow-origin", b"*"), _EXPOSED]
+        if origin is not None and origin in self._origins:
+            return [(b"access-control-allow-origin", origin), _EXPOSED]
+        return []
+
+    def preflight(self, origin: bytes | None, asked_headers: bytes) -> Headers:
+        allowed = self.headers(origin)
+        if allowed:
+            allowed += [
+                (b"access-control-allow-methods", b"GET, POST"),
+                (b"access-control-allow-headers", asked_headers or b"content-type, authorization"),
+                (b"access-control-max-age", b"7200"),
+            ]
+        return [*allowed, (b"vary", b"Origin, Access-Control-Request-Headers")]

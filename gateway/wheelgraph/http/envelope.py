@@ -1,0 +1,90 @@
+"""The parameters of a GraphQL request, from a JSON body or a query string."""
+
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+
+from wheelgraph.execution.errors import RequestError
+from wheelgraph.execution.limits import is_nested_beyond, too_deep
+from wheelgraph.execution.variables import MAX_VALUE_DEPTH
+from wheelgraph.settings import Settings
+from wheelgraph_schema.model.errors import LimitExceededError
+
+
+class Parameters(msgspec.Struct, rename="camel", gc=False):
+    query: str | None = None
+    variables: dict[str, Any] | None = None
+    operation_name: str | None = None
+    extensions: dict[str, Any] | None = None
+
+
+_decode = msgspec.json.Decoder(Parameters | list[msgspec.Raw]).decode
+_decode_one = msgspec.json.Decoder(Parameters).decode
+
+
+def bad_request(message: str, status: int = 400) -> RequestError:
+    return RequestError.saying("BAD_REQUEST", message, status)
+
+
+def _refusal(error: Exception, what: str, text: bytes, settings: Settings) -> RequestError:
+    if isinstance(error, RecursionError) or _is_too_deep(text):
+        return RequestError.of(too_deep(settings, what), 400)
+    if isinstance(error, msgspec.ValidationError):
+        return bad_request(f"{what} is not a GraphQL request: {error}.")
+    problem = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error)
+    return bad_request(f"{what} is not JSON: {problem}.")
+
+
+def _is_too_deep(text: bytes) -> bool:
+    try:
+        return len(text) < 65536 and is_nested_beyond(msgspec.json.decode(text), MAX_VALUE_DEPTH)
+    except (ValueError, RecursionError) as error:
+        return isinstance(error, RecursionError)
+
+
+def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters | RequestError]:
+    """A list for a batch, in which a bad item costs its own place alone."""
+    try:
+        decoded: Parameters | list[msgspec.Raw] = _decode(body)
+    except (ValueError, RecursionError) as error:
+        if body.startswith(b"\xef\xbb\xbf"):  # As Windows tools save a file.
+            return read_body(body.lstrip(b"\xef\xbb\xbf"), settings)
+        raise _refusal(error, "The body", body, settings) from None
+    if isinstance(decoded, Parameters):
+        return decoded
+    if not decoded:
+        raise bad_request("The batch is empty.")
+    if len(decoded) > (limit := settings.max_batch_size):
+        problem = f"The batch has {len(decoded):,} operations, and may have {limit:,}."
+        raise RequestError.of(LimitExceededError(problem, "--max-batch-size"), 400)
+    return [_read_item(item, settings) for item in decoded]
+
+
+def _read_item(item: msgspec.Raw, settings: Settings) -> Parameters | RequestError:
+    try:
+        return _decode_one(item)
+    except (ValueError, RecursionError) as error:
+        return _refusal(error, "This item", bytes(item), settings)
+
+
+def read_query_string(query_string: bytes, settings: Settings) -> Parameters:
+    try:
+        given = dict(parse_qsl(query_string.decode(), errors="strict"))
+    except ValueError:
+        raise bad_request("The query string is not UTF-8.") from None
+
+    def json_object(name: str) -> dict[str, Any] | None:
+        text = given.get(name, "null").encode()
+        try:
+            found: dict[str, Any] | None = msgspec.json.decode(text, type=dict[str, Any] | None)
+        except (ValueError, RecursionError) as error:
+            raise _refusal(error, f"`{name}`", text, settings) from None
+        return found
+
+    return Parameters(
+        given.get("query"),
+        json_object("variables"),
+        given.get("operationName"),
+        json_object("extensions"),
+    )

@@ -1,0 +1,236 @@
+"""Every setting. Each is a keyword here, a flag of `wheelgraph serve` and a variable."""
+
+import netrc
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BeforeValidator, Field, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MIB = 1024 * 1024
+DEFAULT_PIWHEELS_URL = "https://www.piwheels.org"
+OFF = "off"
+
+_ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+", re.ASCII)
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [item for item in map(str.strip, value.split(",")) if item]
+    return value
+
+
+CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+
+
+def _setting(default: object, group: str, unit: str, description: str, **checks: Any) -> Any:
+    extra: dict[str, Any] = {"group": group, "unit": unit}
+    return Field(default, description=description, json_schema_extra=extra, **checks)
+
+
+def _limit(default: int, unit: str, description: str, group: str = "limits") -> Any:
+    return _setting(default, group, unit, description, gt=0)
+
+
+def default_pypi_url() -> str:
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
+
+    return PYPI_SIMPLE_ENDPOINT.rstrip("/").rpartition("/")[0]
+
+
+class Settings(BaseSettings):
+    """What is not given is read from `WHEELGRAPH_*` variables. Times are seconds, sizes MiB."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="WHEELGRAPH_",
+        env_ignore_empty=True,
+        frozen=True,
+        allow_inf_nan=False,
+        # A rejected address or token must not be repeated in the error.
+        hide_input_in_errors=True,
+    )
+
+    host: str = _setting("127.0.0.1", "server", "ADDRESS", "The address to listen on.")
+    port: int = _setting(8000, "server", "PORT", "The port; 0 takes a free one.", ge=0, le=65535)
+    workers: int = _setting(1, "server", "N", "Processes that share the port.", ge=1, le=256)
+    cors_origins: Annotated[list[str] | None, NoDecode, BeforeValidator(_split_commas)] = _setting(
+        None,
+        "server",
+        "ORIGINS",
+        "Origins whose pages may ask, with commas between; off for none. "
+        "Default: *, but none when credentials or tokens are set.",
+    )
+    api_tokens: CommaList = _setting(
+        [],
+        "server",
+        "TOKENS",
+        "Bearer tokens, with commas between. A query must then carry one.",
+        repr=False,
+    )
+    log_format: Literal["text", "json"] = _setting(
+        "text", "server", "text|json", "json also logs each request, with a request id."
+    )
+
+    pypi_url: str | None = _setting(
+        None,
+        "sources",
+        "URL",
+        "The index's root, or its /simple/ address; may carry credentials. Default: PyPI.",
+        repr=False,
+    )
+    piwheels_url: str | None = _setting(
+        None,
+        "sources",
+        "URL",
+        "The root of piwheels, or off. Default: piwheels, but off when the index has credentials.",
+        repr=False,
+    )
+    snapshot: Path | None = _setting(
+        None, "sources", "DIR", "Answer from this saved folder, with no network."
+    )
+    upstream_timeout: float = _setting(
+        10, "sources", "SECONDS", "For one document, retries and slow bodies included.", gt=0
+    )
+    pypi_concurrency: int = _limit(32, "N", "Requests in flight to PyPI.", "sources")
+    piwheels_concurrency: int = _limit(6, "N", "Requests in flight to piwheels.", "sources")
+    max_upstream_size: float = _limit(128, "MIB", "One document, decompressed.", "sources")
+
+    ttl: float = _setting(900, "cache", "SECONDS", "How long a document is fresh.", ge=0)
+    not_found_ttl: float = _setting(60, "cache", "SECONDS", "How long a 404 is believed.", ge=0)
+    stale_while_revalidate: float = _setting(
+        300, "cache", "SECONDS", "How long past its TTL it is served during a refresh.", ge=0
+    )
+    stale_if_error: float = _setting(
+        86400, "cache", "SECONDS", "How long past its TTL it is served in an outage.", ge=0
+    )
+    cache_size: float = _setting(256, "cache", "MIB", "Memory for documents, per worker.", ge=0)
+    response_cache_size: float = _setting(
+        64, "cache", "MIB", "Memory for whole responses, per worker; 0 turns that off.", ge=0
+    )
+    cache_url: str | None = _setting(
+        None, "cache", "URL", "A redis:// server shared by workers and replicas.", repr=False
+    )
+
+    no_node_field: bool = _setting(
+        False, "schema", "", "Leave Query.node out, for a supergraph in which another owns it."
+    )
+    type_prefix: str = _setting(
+        "", "schema", "PREFIX", "Py gives PyFile and pyPackage, to avoid clashes in a supergraph."
+    )
+
+    request_timeout: float = _limit(60, "SECONDS", "For one request, in all.")
+    max_query_size: float = _setting(0.125, "limits", "MIB", "The text of a query.", gt=0)
+    max_depth: int = _setting(
+        20, "limits", "N", "Nested fields; introspection passes.", gt=0, le=64
+    )
+    max_aliases: int = _limit(2000, "N", "Aliases in an operation, fragments expanded.")
+    max_fields: int = _limit(30_000, "N", "Fields in an operation, fragments expanded.")
+    max_list_size: int = _limit(2000, "N", "Names, representations or requirements in one call.")
+    max_objects: int = _limit(250_000, "N", "Objects in one response.")
+    max_response_size: float = _limit(64, "MIB", "One response, before compression.")
+    max_fetches: int = _limit(5000, "N", "Documents fetched for one request.")
+    max_resolution_rounds: int = _limit(10_000, "N", "Steps in one resolution of requirements.")
+    max_body_size: float = _limit(8, "MIB", "The body of a request.", "server")
+    max_batch_size: int = _limit(25, "N", "Operations in a batch.", "server")
+    max_concurrent_requests: int = _limit(
+        1000, "N", "Unfinished requests per worker; more are answered 503.", "server"
+    )
+
+    @field_validator("pypi_url", "piwheels_url")
+    @classmethod
+    def _check_index_url(cls, value: str | None, info: Any) -> str | None:
+        if value is None:
+            return None
+        value = value.strip()
+        if info.field_name == "piwheels_url" and value.lower() == OFF:
+            return OFF
+        if not _is_address(value, ("http", "https")) or "?" in value or "#" in value:
+            raise ValueError(
+                "must be an http(s) address such as https://mirror.example/simple/, "
+                "with any / ? # or @ in a password percent-encoded"
+            )
+        return value
+
+    @field_validator("cache_url")
+    @classmethod
+    def _check_cache_url(cls, value: str | None) -> str | None:
+        if value is not None and not _is_address(value, ("redis", "rediss", "valkey", "valkeys")):
+            raise ValueError("must be an address such as redis://127.0.0.1:6379/0")
+        return value
+
+    @field_validator("cors_origins")
+    @classmethod
+    def _check_origins(cls, value: list[str] | None) -> list[str] | None:
+        if value is None:
+            return None
+        origins = [origin.lower().rstrip("/") for origin in value]
+        if origins in ([OFF], ["none"]):
+            return []
+        if not all(origin.isascii() and _ORIGIN.fullmatch(origin) for origin in origins):
+            raise ValueError("must be *, off, or origins such as https://app.example")
+        return origins
+
+    @field_validator("api_tokens")
+    @classmethod
+    def _check_tokens(cls, value: list[str]) -> list[str]:
+        if not all(re.fullmatch(r"[!-~]+", token) for token in value):
+            raise ValueError("each token must be printable ASCII with no spaces")
+        return value
+
+    @field_validator("type_prefix")
+    @classmethod
+    def _check_prefix(cls, value: str) -> str:
+        if not re.fullmatch(r"(?:[A-Za-z][A-Za-z0-9_]{0,31})?", value):
+            raise ValueError("must be a letter, then up to 31 letters, digits or _")
+        return value
+
+    @cached_property
+    def _pypi_credentials(self) -> tuple[str, str] | None:
+        return None if self.pypi_url is None else credentials_for(self.pypi_url)
+
+
+def piwheels_root(settings: Settings) -> str | None:
+    if settings.piwheels_url is None:
+        # Asking piwheels about a private package would tell it the name.
+        return None if settings._pypi_credentials else DEFAULT_PIWHEELS_URL
+    return None if settings.piwheels_url == OFF else settings.piwheels_url
+
+
+def allowed_origins(settings: Settings) -> list[str]:
+    if settings.cors_origins is not None:
+        return settings.cors_origins
+    return [] if settings.api_tokens or settings._pypi_credentials else ["*"]
+
+
+def credentials_for(url: str) -> tuple[str, str] | None:
+    """From the address itself, else from the host's own entry in `.netrc`."""
+    parts = urlsplit(url)
+    if parts.username or parts.password:
+        return unquote(parts.username or ""), unquote(parts.password or "")
+    try:
+        hosts = netrc.netrc(os.environ.get("NETRC") or Path.home() / ".netrc").hosts
+    except (OSError, RuntimeError):
+        return None
+    except (netrc.NetrcParseError, UnicodeError):
+        # The parser's own message can quote a password.
+        raise ValueError(".netrc cannot be read: check its syntax") from None
+    entry = hosts.get(parts.netloc) or hosts.get(parts.hostname or "")
+    return (entry[0], entry[2]) if entry else None
+
+
+def _is_address(text: str, schemes: tuple[str, ...]) -> bool:
+    try:
+        parts = urlsplit(text)
+        return (
+            parts.scheme in schemes
+            and bool(parts.hostname)
+            and parts.port != 0
+            and text.isprintable()
+            and " " not in (parts.hostname or "")
+        )
+    except ValueError:
+        return False

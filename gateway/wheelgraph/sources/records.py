@@ -1,0 +1,115 @@
+"""What a document becomes. The cache holds these, and they never change once read."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct, field
+
+from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.enums import PackageStatus
+from wheelgraph_schema.model.files import FileRecord
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.records import Account
+from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.model.versions import canonical_version, version_key
+
+
+class ListedRelease(Struct, frozen=True, gc=False):
+    """A version as one source lists it."""
+
+    version: str
+    files: tuple[FileRecord, ...]
+    published_at: Timestamp | None
+    is_yanked: bool | None
+    yanked_reason: str | None = None
+    skip_reason: str | None = None
+
+
+def release_of_files(version: str, files: Sequence[FileRecord]) -> ListedRelease:
+    """PyPI gives a release no date or yank of its own: its files speak for it."""
+    is_yanked = all(file.is_yanked for file in files) if files else None
+    reasons = (file.yanked_reason for file in files if file.yanked_reason)
+    return ListedRelease(
+        version=version,
+        files=in_name_order(files),
+        published_at=min((file.uploaded_at for file in files if file.uploaded_at), default=None),
+        is_yanked=is_yanked,
+        yanked_reason=next(reasons, None) if is_yanked else None,
+    )
+
+
+def in_name_order(files: Sequence[FileRecord]) -> tuple[FileRecord, ...]:
+    by_name = {file.filename: file for file in files}
+    return tuple(by_name[filename] for filename in sorted(by_name))
+
+
+class Listing:
+    """One source's releases of one package. Each is decoded when it is first read."""
+
+    def __init__(self, entries: dict[str, Any], decode: Callable[[str, Any], ListedRelease]):
+        self.versions = entries.keys()
+        self.identity = object()
+        self.derived: tuple[object, Any] | None = None
+        """Room for one thing worked out from this and another listing, with that one's identity."""
+        self._entries = entries
+        self._decode = decode
+
+    def read(self, version: str, before_decoding: Callable[[], None]) -> ListedRelease | None:
+        entry = self._entries.get(version)
+        if entry is None or type(entry) is ListedRelease:
+            return entry
+        before_decoding()
+        release = self._entries[version] = self._decode(version, entry)
+        return release
+
+    @cached_property
+    def ascending(self) -> list[str]:
+        return sorted(self.versions, key=version_key)
+
+    @cached_property
+    def _spellings(self) -> dict[str, tuple[str, ...]]:
+        spellings: dict[str, tuple[str, ...]] = {}
+        for version in sorted(self.versions, key=lambda text: (len(text), text)):
+            canonical = canonical_version(version)
+            spellings[canonical] = (*spellings.get(canonical, ()), version)
+        return spellings
+
+    def equal_to(self, version: str) -> tuple[str, ...]:
+        """The listed versions that equal this one, the shortest first."""
+        return self._spellings.get(canonical_version(version), ())
+
+    def find(self, version: str, *, exact_first: bool = True) -> str | None:
+        if exact_first and version in self.versions:
+            return version
+        return next(iter(self.equal_to(version)), None)
+
+
+class VersionDetails(Struct, frozen=True):
+    """What PyPI's JSON says of one release beyond its files."""
+
+    version: str
+    metadata: Metadata
+    vulnerabilities: tuple[Vulnerability, ...] | None
+    page_url: str | None
+    declares_no_dependencies: bool
+    """Its dependencies are an explicit null, which can mean none or not reported."""
+
+
+class Project(Struct, frozen=True):
+    """A package as one source knows it."""
+
+    listing: Listing | None
+    """None when the document leaves the releases to the Simple API."""
+    latest: VersionDetails | None = None
+    display_name: str | None = None
+    summary: str | None = None
+    pypi_url: str | None = None
+    piwheels_url: str | None = None
+    serial: str | None = None
+    accounts: tuple[Account, ...] | None = None
+    organization: str | None = None
+    status: PackageStatus | None = None
+    is_simple_page: bool = False
+    provenance_urls: dict[str, str] = field(default_factory=dict)
+    """By file name."""

@@ -1,0 +1,178 @@
+"""A folder of saved documents. docs/snapshots.md describes the format."""
+
+import asyncio
+import base64
+import hashlib
+import os
+import secrets
+import time
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+
+from wheelgraph.sources.documents import Address, Fetcher, FetchError, Reply, Ticket, Validator
+from wheelgraph.sources.reading import read_document
+from wheelgraph_schema.model.times import timestamp_at
+
+FORMAT_VERSION = 1
+MANIFEST = "snapshot.json"
+
+_LONGEST_STEM = 200
+_ABSENT = msgspec.Raw()
+
+
+class SnapshotError(ValueError):
+    """The folder cannot be used; the message says why."""
+
+
+class _Manifest(msgspec.Struct):
+    format: int
+
+
+class _Saved(msgspec.Struct, omit_defaults=True, rename="camel"):
+    status: int
+    saved_at: datetime
+    url: str = ""
+    content_type: str = ""
+    is_simple_page: bool = False
+    json: msgspec.Raw = _ABSENT
+    text: str | None = None
+    base64: str | None = None
+
+
+def check_snapshot(folder: Path) -> None:
+    try:
+        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Manifest)
+    except (FileNotFoundError, NotADirectoryError):
+        problem = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
+        raise SnapshotError(f"{folder} {problem}; `wheelgraph record` makes a snapshot") from None
+    except (OSError, ValueError) as error:
+        raise SnapshotError(f"{folder / MANIFEST} cannot be read: {error}") from None
+    if manifest.format != FORMAT_VERSION:
+        raise SnapshotError(
+            f"{folder} is in format {manifest.format}, and this release reads {FORMAT_VERSION}; "
+            "upgrade Wheelgraph"
+        )
+
+
+def _path_of(folder: Path, address: Address) -> Path:
+    package = folder / address.source.lower() / address.name
+    if not address.detail:
+        return package / f"{address.kind}.json"
+    stem = quote(address.detail, safe="")
+    # Some file systems ignore case, and all limit a name's length.
+    if len(stem) > _LONGEST_STEM or address.detail != address.detail.lower():
+        stem = f"{stem[:_LONGEST_STEM]}~{hashlib.sha256(address.detail.encode()).hexdigest()[:12]}"
+    return package / address.kind / f"{stem}.json"
+
+
+class SnapshotFetcher:
+    def __init__(self, folder: Path) -> None:
+        check_snapshot(folder)
+        self._folder = folder
+
+    async def fetch(self, address: Address, validator: Validator | None, ticket: Ticket) -> Reply:
+        return await asyncio.to_thread(self._load, address)
+
+    def _load(self, address: Address) -> Reply:
+        path = _path_of(self._folder, address)
+        try:
+            saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
+            if saved.status not in (200, 404):
+                raise ValueError(saved.status)
+            if saved.base64 is not None:
+                body = base64.b64decode(saved.base64)
+            else:
+                body = bytes(saved.json) if saved.text is None else saved.text.encode()
+        except FileNotFoundError:
+            what = (
+                f"{address.kind} document"
+                if not address.detail
+                else f"document for {address.detail}"
+            )
+            raise FetchError(f"the snapshot holds no {what}") from None
+        except (OSError, ValueError, RecursionError):
+            name = path.relative_to(self._folder).as_posix()
+            raise FetchError(f"{name} in the snapshot is damaged") from None
+        return Reply(
+            saved.status,
+            saved.url,
+            body,
+            saved.content_type,
+            saved.is_simple_page,
+            saved_at=saved.saved_at.timestamp(),
+        )
+
+    async def aclose(self) -> None:
+        """Nothing is held open."""
+
+
+class RecordingFetcher:
+    """Saves each good answer that passes through it."""
+
+    def __init__(self, inner: Fetcher, folder: Path) -> None:
+        _prepare(folder)
+        self._inner = inner
+        self._folder = folder
+        self.saved: set[Address] = set()
+
+    async def fetch(self, address: Address, validator: Validator | None, ticket: Ticket) -> Reply:
+        reply = await self._inner.fetch(address, None, ticket)
+        await read_document(address, reply)  # Rubbish must not replace a good copy.
+        try:
+            await asyncio.to_thread(save_document, self._folder, address, reply)
+        except OSError as error:
+            raise FetchError(f"its answer could not be saved ({error.strerror})") from error
+        self.saved.add(address)
+        return reply
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()
+
+
+def _prepare(folder: Path) -> None:
+    try:
+        if (folder / MANIFEST).exists():
+            check_snapshot(folder)
+        elif folder.is_dir() and any(not p.name.startswith(".") for p in folder.iterdir()):
+            raise SnapshotError(f"{folder} holds other files; give a snapshot or an empty folder")
+        else:
+            _write_whole(folder / MANIFEST, msgspec.json.encode(_Manifest(FORMAT_VERSION)))
+    except OSError as error:
+        raise SnapshotError(f"{folder} cannot be written: {error.strerror}") from None
+
+
+def save_document(folder: Path, address: Address, reply: Reply) -> None:
+    saved = _Saved(
+        reply.status,
+        datetime.fromisoformat(timestamp_at(reply.saved_at or time.time())),
+        reply.url,
+        reply.content_type,
+        reply.is_simple_page,
+    )
+    if reply.body:
+        try:
+            text = reply.body.decode()
+        except UnicodeDecodeError:
+            saved.base64 = base64.b64encode(reply.body).decode()
+        else:
+            try:
+                saved.json = msgspec.json.decode(reply.body, type=msgspec.Raw)
+            except (ValueError, RecursionError):
+                saved.text = text
+    _write_whole(_path_of(folder, address), msgspec.json.encode(saved))
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
