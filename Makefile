@@ -1,0 +1,65 @@
+# Each target sets up what it needs. Pass flags with ARGS, as in `make run ARGS="--port 9000"`.
+PYTHON ?= python3
+BIN := .venv/bin
+GRAPHIQL := gateway/wheelgraph/http/static/vendor
+
+.PHONY: run demo test lint interop bench soak schema lock graphiql
+
+run: .venv/run.stamp graphiql
+	@exec $(BIN)/wheelgraph serve $(ARGS)
+
+demo: .venv/run.stamp graphiql
+	@exec $(BIN)/wheelgraph serve --snapshot examples/snapshot $(ARGS)
+
+test: .venv/dev.stamp
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+interop: .venv/dev.stamp $(GRAPHIQL)
+	set -e; for installer in tests/interop/*/install.sh; do bash $$installer; done
+	$(BIN)/pytest -q tests/interop $(ARGS)
+
+bench: .venv/dev.stamp
+	bash benchmarks/install.sh
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: .venv/dev.stamp
+	bash tests/interop/cache/install.sh
+	$(BIN)/python -m tests.soak $(ARGS)
+
+schema: .venv/run.stamp
+	$(BIN)/wheelgraph schema > schema/schema.graphql
+	$(BIN)/wheelgraph schema --subgraph > schema/subgraph.graphql
+
+LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+	--custom-compile-command "make lock" $(ARGS)
+lock: .venv/dev.stamp
+	$(LOCK) pyproject.toml -o requirements.txt
+	$(LOCK) --group build -c requirements.txt -o requirements-build.txt
+	$(LOCK) --group dev -c requirements.txt -c requirements-build.txt -o requirements-dev.txt
+
+# Without npm, or when it fails, the page loads the same files from a CDN.
+graphiql:
+	@if command -v npm >/dev/null; then $(MAKE) --silent $(GRAPHIQL) \
+		|| echo "GraphiQL could not be installed, so it will load from a CDN."; fi
+
+$(GRAPHIQL): gateway/graphiql/package-lock.json
+	npm ci --prefix gateway/graphiql --ignore-scripts --no-audit --no-fund --loglevel error
+	npm run --prefix gateway/graphiql --silent vendor
+	@touch $@
+
+.venv/run.stamp: requirements.txt requirements-build.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed; name one with PYTHON=")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --require-hashes -r requirements.txt -r requirements-build.txt
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+.venv/dev.stamp: .venv/run.stamp requirements-dev.txt
+	$(BIN)/pip install --quiet --require-hashes -r requirements-dev.txt
+	@touch $@

@@ -1,0 +1,62 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from tests.support.gateways import serving
+from tests.support.indexes import Piwheels, PyPI
+from wheelgraph import Settings, create_app
+
+# Derandomized, so that a run can be repeated exactly.
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith("WHEELGRAPH_") or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+
+
+@pytest.fixture
+def pypi():
+    with PyPI() as index:
+        yield index
+
+
+@pytest.fixture
+def piwheels():
+    with Piwheels() as index:
+        yield index
+
+
+@pytest.fixture
+def source_flags(pypi, piwheels):
+    return ["--pypi-url", pypi.url, "--piwheels-url", piwheels.url]
+
+
+@pytest.fixture
+def start(pypi, piwheels):
+    """Starts a gateway over the two stand-ins, with any other settings."""
+    with ExitStack() as stack:
+
+        def start_gateway(**settings):
+            settings = {"pypi_url": pypi.url, "piwheels_url": piwheels.url, **settings}
+            return stack.enter_context(serving(create_app(Settings(**settings))))
+
+        yield start_gateway
+
+
+@pytest.fixture
+def gateway(start):
+    return start()

@@ -1,0 +1,1 @@
+"""Stand-in indexes and ways to start a gateway, for the tests, the benchmark and the soak."""

@@ -1,0 +1,116 @@
+"""Real gateways on loopback: in a thread, which is quick to start, or as a process."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+
+COMMAND = [sys.executable, "-m", "wheelgraph"]
+
+
+class Client:
+    def __init__(self, root, process=None):
+        self.root = root
+        self.url = f"{root}/graphql"
+        self.process = process
+        self.http = httpx.Client(
+            timeout=90, trust_env=False, verify=False, limits=httpx.Limits(max_connections=None)
+        )
+
+    def post(self, body, **options):
+        return self.http.post(self.url, json=body, **options)
+
+    def ask(self, query, **variables):
+        """The whole response."""
+        return self.post({"query": query, "variables": variables}).json()
+
+    def data(self, query, **variables):
+        """The data of a response that must have no error and no warning."""
+        response = self.ask(query, **variables)
+        assert response.keys() == {"data"}, response
+        return response["data"]
+
+    def package(self, name, fields):
+        return self.data(f"query($n: String!) {{ package(name: $n) {{ {fields} }} }}", n=name)[
+            "package"
+        ]
+
+
+def codes(response):
+    return [error["extensions"]["code"] for error in response.get("errors", [])]
+
+
+def warnings(response):
+    found = response.get("extensions", {}).get("warnings", [])
+    return [(warning["code"], warning["source"]) for warning in found]
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.005)
+    return outcome
+
+
+@contextmanager
+def serving(app, **config):
+    listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
+    config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", **config)
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
+    thread.start()
+    try:
+        wait_until(lambda: server.started)
+        yield client
+    finally:
+        client.http.close()
+        server.should_exit = True
+        thread.join(10)
+
+
+def clean_environment(**added):
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("WHEELGRAPH_") and not name.lower().endswith("_proxy")
+    }
+    return kept | added
+
+
+def run_command(*arguments, env=None, **options):
+    """Give it `--snapshot`, or addresses on loopback."""
+    options = {"capture_output": True, "text": True, "timeout": 120, **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=clean_environment(**env or {}), check=False, **options)
+
+
+@contextmanager
+def serving_process(*flags, env=None, **options):
+    """`wheelgraph serve`, on a free port unless the flags name one."""
+    command = [*COMMAND, "serve", "--port", "0", *map(str, flags)]
+    environment = clean_environment(**env or {})
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=environment, **options
+    ) as process:
+        try:
+            announcement = process.stdout.readline()
+            assert "/graphql" in announcement, "the server did not start"
+            client = Client(announcement.split()[-1].removesuffix("/graphql"), process)
+            with client.http:
+                yield client
+        finally:
+            process.terminate()
+            try:
+                process.wait(20)
+            except subprocess.TimeoutExpired:
+                process.kill()
