@@ -1,0 +1,98 @@
+import { readFile } from "node:fs/promises";
+import { browse } from "./browser.js";
+
+const tabs = (page) => page.locator(".graphiql-tab-button");
+const textOf = (page, pane) =>
+  page.locator(`${pane} .CodeMirror`).first().evaluate((editor) => editor.CodeMirror.getValue());
+const queryText = (page) => textOf(page, ".graphiql-query-editor");
+
+async function execute(page) {
+  await page.locator(".graphiql-query-editor .CodeMirror").waitFor();
+  await page.locator(".graphiql-execute-button").click();
+  await page.locator(".result-window", { hasText: /"(data|errors)"/ }).waitFor();
+  return JSON.parse(await textOf(page, ".result-window"));
+}
+
+async function explorerFields(page) {
+  await page.getByRole("button", { name: "Show GraphiQL Explorer" }).click();
+  const fields = page.locator(".graphiql-explorer-field-view");
+  await fields.first().waitFor();
+  return fields.allTextContents();
+}
+
+async function runFirstExample(page, url) {
+  await page.goto(url);
+  return { address: page.url(), answer: await execute(page), explorer: await explorerFields(page) };
+}
+
+export const firstExample = ({ url }) => browse((page) => runFirstExample(page, url));
+
+export const everyExample = ({ url }) =>
+  browse(async (page) => {
+    await page.goto(url);
+    await page.locator(".graphiql-query-editor .CodeMirror").waitFor();
+    const answers = {};
+    for (const tab of await tabs(page).all()) {
+      await tab.click();
+      await page.locator(".result-window", { hasNotText: "{" }).waitFor();
+      answers[await tab.textContent()] = await execute(page);
+    }
+    await page.getByRole("button", { name: "Show Documentation Explorer" }).click();
+    await page.locator(".graphiql-doc-explorer").getByRole("link", { name: "Query" }).click();
+    return { answers, docs: await page.locator(".graphiql-doc-explorer").innerText() };
+  });
+
+/** Opens a link in a new browser, shares another query, and opens that one with tabs stored. */
+export const links = ({ url, other }) =>
+  browse(async (page) => {
+    await page.goto(url);
+    const first = await execute(page);
+    const titles = await tabs(page).allTextContents();
+    await page.waitForFunction(() => Object.keys(localStorage).some((key) => /tabState/.test(key)));
+    await page.goto(other);
+    const second = await execute(page);
+    await page.getByRole("button", { name: "Copy a link to this query" }).click();
+    await page.getByRole("button", { name: "Link copied" }).waitFor();
+    const copied = await page.evaluate(() => navigator.clipboard.readText());
+    return { first, titles, second, copied, text: await queryText(page) };
+  });
+
+export const signIn = ({ url, wrong, right }) =>
+  browse(async (page) => {
+    await page.goto(url);
+    const enter = async (token) => {
+      await page.getByLabel("API token").fill(token);
+      await page.getByRole("button", { name: "Continue" }).click();
+    };
+    await enter(wrong);
+    const refusal = await page.getByRole("status").getByText("refused").textContent();
+    await enter(right);
+    await execute(page);
+    await page.reload();
+    const afterReload = await execute(page);
+    return { refusal, afterReload, stored: await page.evaluate(() => JSON.stringify(localStorage)) };
+  });
+
+/** Answers the CDN's addresses from the locked packages, with `suffix` added to each file. */
+function cdn(suffix = "") {
+  const modules = new URL("../../../../gateway/graphiql/node_modules/", import.meta.url);
+  return async (route) => {
+    const [, name, file] = route.request().url().match(/\/npm\/(.+)@[\d.]+\/(.+)/);
+    await route.fulfill({
+      body: (await readFile(new URL(`${name}/${file}`, modules), "utf8")) + suffix,
+      contentType: file.endsWith(".css") ? "text/css" : "text/javascript",
+      headers: { "access-control-allow-origin": "*" },
+    });
+  };
+}
+
+export const fromCdn = ({ url }) => browse((page) => runFirstExample(page, url), { standIn: cdn() });
+
+export const fromAlteredCdn = ({ url }) =>
+  browse(
+    async (page) => {
+      await page.goto(url);
+      return { status: await page.getByRole("status").textContent() };
+    },
+    { standIn: cdn(" ") },
+  );

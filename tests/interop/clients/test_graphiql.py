@@ -1,0 +1,113 @@
+import base64
+import hashlib
+import json
+from urllib.parse import parse_qs, urlencode, urlsplit
+
+import pytest
+from starlette.applications import Starlette
+from starlette.routing import Mount
+
+from tests.interop.clients.tools import ROOT, SAMPLE, browse, drive
+from tests.support.gateways import serving, serving_process
+from wheelgraph import Settings, create_app
+from wheelgraph.http import graphiql
+
+STATION = "demo-weather-station"
+
+
+def test_every_tab_answers_and_the_docs_open(sample):
+    seen = browse("graphiql", "everyExample", url=sample.root)
+    assert len(seen["answers"]) == len(list(ROOT.glob("schema/examples/*.graphql")))
+    assert all(answer.keys() == {"data"} for answer in seen["answers"].values())
+    assert seen["answers"]["Package"]["data"]["package"]["name"] == STATION
+    assert seen["answers"]["Releases"]["data"]["package"]["releases"]["totalCount"] == 14
+    assert "Any spelling of the name finds it." in seen["docs"]
+
+
+def test_links_carry_a_query_and_its_variables(sample):
+    first = {"query": 'query Linked { package(name: "Demo.Units") { name } }'}
+    second = {
+        "query": "# a+b & </script> é\nquery Other($n: String!) { package(name: $n) { purl } }",
+        "variables": '{"n": "demo-arrays"}',
+    }
+    seen = browse(
+        "graphiql",
+        "links",
+        url=f"{sample.url}?{urlencode(first)}",
+        other=f"{sample.root}/?{urlencode(second)}&ignored=1",
+    )
+    assert seen["first"] == {"data": {"package": {"name": "demo-units"}}}
+    assert seen["titles"][:2] == ["Linked", "Package"]
+    assert seen["second"] == {"data": {"package": {"purl": "pkg:pypi/demo-arrays"}}}
+    assert seen["text"] == second["query"]
+    assert seen["copied"].startswith(f"{sample.url}?")
+    assert parse_qs(urlsplit(seen["copied"]).query) == {k: [v] for k, v in second.items()}
+
+
+def mounted(app):
+    return Starlette(routes=[Mount("/api/python", app)])
+
+
+def behind_a_proxy(app):
+    """Strips the prefix and tells the app nothing of it, as a plain reverse proxy does."""
+
+    async def proxy(scope, receive, send):
+        if scope["type"] == "http":
+            assert scope["path"].startswith("/api/python/")
+            scope = {**scope, "path": scope["path"].removeprefix("/api/python"), "raw_path": None}
+        await app(scope, receive, send)
+
+    return proxy
+
+
+@pytest.mark.parametrize("wrap", [mounted, behind_a_proxy])
+def test_under_a_path_prefix_with_prefixed_types(wrap):
+    with serving(wrap(create_app(Settings(snapshot=SAMPLE, type_prefix="Py")))) as host:
+        seen = browse("graphiql", "firstExample", url=f"{host.root}/api/python/")
+    assert seen["address"] == f"{host.root}/api/python/graphql"
+    assert seen["answer"]["data"]["pyPackage"]["name"] == STATION
+    assert {"pyPackage", "pyReleaseByPurl", "licenseName"} <= set(seen["explorer"])
+
+
+def test_a_token_is_asked_for_once_and_not_kept_on_disk():
+    with serving_process("--snapshot", SAMPLE, "--api-tokens", "open-sesame") as gateway:
+        seen = drive("graphiql", "signIn", url=gateway.url, wrong="nope", right=" open-sesame ")
+    assert seen["refusal"] == "The gateway refused that token."
+    assert seen["afterReload"]["data"]["package"]["name"] == STATION
+    assert "open-sesame" not in seen["stored"]
+    [wrong_token] = seen["problems"]
+    assert "401" in wrong_token
+    assert seen["outside"] == []
+
+
+@pytest.fixture
+def without_vendor(monkeypatch, tmp_path):
+    monkeypatch.setattr(graphiql, "VENDOR", tmp_path)
+    with serving(create_app(Settings(snapshot=SAMPLE))) as gateway:
+        yield gateway
+
+
+def test_without_its_files_the_page_takes_them_from_the_cdn(without_vendor):
+    seen = drive("graphiql", "fromCdn", url=without_vendor.url)
+    assert seen["answer"]["data"]["package"]["name"] == STATION
+    assert seen["problems"] == []
+    assert len(seen["outside"]) == 6
+    assert all(url.startswith(graphiql.CDN) for url in seen["outside"])
+
+
+def test_altered_files_from_the_cdn_do_not_run(without_vendor):
+    seen = drive("graphiql", "fromAlteredCdn", url=without_vendor.url)
+    assert "could not be loaded" in seen["status"]
+    assert sum("integrity" in problem for problem in seen["problems"]) == 6
+
+
+def test_the_integrity_hashes_are_those_of_the_locked_files(sample):
+    for library in json.loads((graphiql.STATIC / "libraries.json").read_text()):
+        folder = f"{library['name']}@{library['version']}"
+        assert "MIT License" in (graphiql.VENDOR / folder / "LICENSE").read_text()
+        for file, integrity in library["files"].items():
+            locked = (ROOT / "gateway/graphiql/node_modules" / library["name"] / file).read_bytes()
+            assert (
+                integrity == f"sha384-{base64.b64encode(hashlib.sha384(locked).digest()).decode()}"
+            )
+            assert sample.http.get(f"{sample.url}/static/{folder}/{file}").content == locked

@@ -1,0 +1,45 @@
+"""Runs the Node tools that `install.sh` installed."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from tests.support.gateways import clean_environment
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[2]
+SAMPLE = ROOT / "examples/snapshot"
+
+
+def run(*command, cwd=HERE, stdin=""):
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or ""
+    return subprocess.run(
+        list(map(str, command)),
+        input=stdin,
+        cwd=cwd,
+        env=clean_environment(CHROMIUM=chromium, NO_COLOR="1"),
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+
+
+def tool(name, *arguments, cwd=HERE):
+    return run(HERE / "node_modules/.bin" / name, *arguments, cwd=cwd)
+
+
+def drive(driver, function, **arguments):
+    """What that function of `drivers/DRIVER.js` returns."""
+    done = run("node", "drivers/run.js", driver, function, stdin=json.dumps(arguments))
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.rstrip().rpartition("\n")[2])
+
+
+def browse(driver, function, **arguments):
+    """As `drive`, for a visit that must have no console error and no outside request."""
+    seen = drive(driver, function, **arguments)
+    assert (seen.pop("problems"), seen.pop("outside")) == ([], [])
+    return seen
