@@ -14,13 +14,15 @@ from strawberry.types.base import StrawberryObjectDefinition
 from strawberry.types.enum import StrawberryEnumDefinition
 from strawberry.types.field import StrawberryField
 
+from wheelgraph_schema.audit import AuditQueries
 from wheelgraph_schema.federation import entity_queries
+from wheelgraph_schema.install import InstallQueries
 from wheelgraph_schema.pending import settle_field
 from wheelgraph_schema.query import NodeQueries, PackageQueries
 from wheelgraph_schema.scalars import scalar_map
 
 _TYPE_PREFIX = re.compile(r"(?:[A-Za-z][A-Za-z0-9_]{0,31})?")
-_ROOTS: tuple[Any, ...] = (PackageQueries, NodeQueries)
+_ROOTS: tuple[Any, ...] = (PackageQueries, InstallQueries, AuditQueries, NodeQueries)
 
 
 class _Prefixer(NameConverter):

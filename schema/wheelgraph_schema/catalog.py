@@ -7,7 +7,7 @@ answer could not be found out. None always means that the sources were asked and
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import Enum, auto
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from wheelgraph_schema.model import keys
 from wheelgraph_schema.model.advisories import Vulnerability
@@ -18,6 +18,10 @@ from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.records import Account, Provenance, Report
 from wheelgraph_schema.model.times import Timestamp
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.answers import AuditView, PlanView, Terms
+    from wheelgraph_schema.model.targets import Target
 
 
 class Need(Enum):
@@ -199,6 +203,10 @@ class Catalog(Protocol):
         """A repository other than the configured ones gives a package that no source has."""
 
     def description_html(self, metadata: Metadata) -> str | None: ...
+
+    def resolve(self, requirements: Sequence[str], terms: "Terms") -> "PlanView": ...
+
+    def audit(self, text: str, target: "Target | None") -> "AuditView": ...
 
     def check_list_size(self, size: int, argument: str) -> None: ...
 

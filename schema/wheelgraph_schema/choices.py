@@ -49,19 +49,25 @@ def latest_compatible(
 
 
 def best_match(
-    package: PackageView, specifier: SpecifierSet | None, target: Target | None = None
+    package: PackageView,
+    specifier: SpecifierSet | None,
+    target: Target | None = None,
+    *,
+    or_source: bool = False,
 ) -> ReleaseView | None:
+    """With a target it must have a wheel that fits or, with `or_source`, any usable file."""
     versions: Sequence[str] = package.current_versions()
     in_range = (version for version in reversed(versions) if satisfies(version, specifier))
     for version in in_range if specifier and specifier.prereleases else finals_first(in_range):
         release = package.listed(version)
-        if not release.is_yanked and _is_installable(release, target):
+        if not release.is_yanked and _is_installable(release, target, or_source):
             return release
     return None
 
 
-def _is_installable(release: ReleaseView, target: Target | None) -> bool:
+def _is_installable(release: ReleaseView, target: Target | None, or_source: bool) -> bool:
     if target is not None:
-        return has_wheel(release, target)
+        has_source = or_source and any(map(target.can_use, release.files(PYPI) or ()))
+        return has_source or has_wheel(release, target)
     # A release that PyPI lists has a date exactly when it has files.
     return release.published_at is not None or bool(release.files(None))

@@ -15,6 +15,7 @@ MAX_REQUIREMENT_LENGTH = 4096
 
 _LOOSE = re.compile(r"\s*([A-Za-z0-9][A-Za-z0-9._-]*)?\s*(?:\[([^\]]*)\])?([^;]*)(?:;(.*))?", re.S)
 _VCS_SCHEME = re.compile(r"(?:git|hg|svn|bzr)\+")
+_ARCHIVE = re.compile(r"\s*[\w.+!-]+\.(?:whl|zip|tgz|tar(?:\.gz|\.bz2|\.xz)?)\s*(?:[\[;]|$)", re.I)
 
 
 class Dependency(Struct, frozen=True, gc=False):
@@ -96,3 +97,8 @@ def _extra_names(texts: Iterable[str]) -> tuple[str, ...]:
 def required_names(dependencies: Iterable[Dependency]) -> list[str]:
     """What may be needed with no extras."""
     return sorted({d.name for d in dependencies if d.name and d.can_apply({}, ())})
+
+
+def names_an_archive(text: str) -> bool:
+    """`demo-1.0.tar.gz` is a valid name, but installers take it for a file."""
+    return _ARCHIVE.match(text) is not None

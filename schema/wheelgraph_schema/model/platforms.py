@@ -16,6 +16,7 @@ _ARM32 = ("armv6l", "armv7l", "armv8l")
 
 
 class Platform(NamedTuple):
+    name: str
     tags: list[str]
     """Best first, as pip orders them."""
     markers: dict[str, str]
@@ -30,12 +31,14 @@ def read_platform(tag: str) -> Platform | None:
         if libc and major != ("2" if libc == "manylinux" else "1"):
             return None
         tags = _linux_tags(libc, int(minor_text or 0), machine)
-        return Platform(tags, _markers("posix", "linux", "Linux", machine), machine in _ARM32)
+        return Platform(tag, tags, _markers("posix", "linux", "Linux", machine), machine in _ARM32)
     if macos := _MACOS.fullmatch(tag):
         tags = list(mac_platforms((int(macos[1]), int(macos[2])), macos[3]))
-        return Platform(tags, _markers("posix", "darwin", "Darwin", macos[3])) if tags else None
+        return (
+            Platform(tag, tags, _markers("posix", "darwin", "Darwin", macos[3])) if tags else None
+        )
     if machine := _WINDOWS_MACHINES.get(tag):
-        return Platform([tag], _markers("nt", "win32", "Windows", machine))
+        return Platform(tag, [tag], _markers("nt", "win32", "Windows", machine))
     return None
 
 

@@ -25,6 +25,7 @@ class Target:
         major, minor, _ = python
         self.python_version = ".".join(map(str, python))
         self.uses_piwheels = uses_piwheels
+        self.label = f"Python {self.python_version}{'t' * abi.endswith('t')} on {platform.name}"
         # The kernel's release and version are left out, so markers that read them are unknown.
         self.environment = {
             "python_version": f"{major}.{minor}",
@@ -43,6 +44,16 @@ class Target:
         self.accepts_python = lru_cache(maxsize=256)(self._accepts_python)
         self._rank = lru_cache(maxsize=1024)(self._best_rank)
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Target)
+            and self.label == other.label
+            and self.uses_piwheels == other.uses_piwheels
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.label)
+
     def _accepts_python(self, requires_python: str | None) -> bool:
         return satisfies(self.python_version, read_specifier(requires_python))
 
@@ -54,15 +65,14 @@ class Target:
     def fits_wheel(self, file: FileRecord) -> bool:
         return self._rank(file.tags) is not None and self.accepts_python(file.requires_python)
 
+    def can_use(self, file: FileRecord) -> bool:
+        if file.kind is FileKind.SDIST:
+            return self.accepts_python(file.requires_python)
+        return self.fits_wheel(file)
+
     def best_file(self, files: Iterable[FileRecord]) -> FileRecord | None:
         """The best wheel, else a source archive; a yanked file only when nothing else fits."""
-        usable = (
-            file
-            for file in files
-            if self.fits_wheel(file)
-            or (file.kind is FileKind.SDIST and self.accepts_python(file.requires_python))
-        )
-        return max(usable, key=self._preference, default=None)
+        return max(filter(self.can_use, files), key=self._preference, default=None)
 
     def _preference(self, file: FileRecord) -> tuple[object, ...]:
         return (

@@ -1,0 +1,1 @@
+"""Audits: what is known against the packages that a file names."""

@@ -1,0 +1,1 @@
+"""Resolutions: which files an installer would take on a target."""
