@@ -87,6 +87,8 @@ class StandIn:
         self.in_flight = self.most_in_flight = 0
         self._faults = []
         self._handlers = set()
+        self._answering = asyncio.Event()
+        self._answering.set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -107,6 +109,15 @@ class StandIn:
     def fail(self, kind=503, prefix="/", *, times=float("inf"), headers=None):
         """Answers paths that start with `prefix` by a status, a `Resource` or one of `FAULTS`."""
         self._faults.insert(0, _Fault(kind, prefix, times, headers or {}))
+
+    @contextlib.contextmanager
+    def holding(self):
+        """Requests are logged as they come, but answered only when the block ends."""
+        self._loop.call_soon_threadsafe(self._answering.clear)
+        try:
+            yield
+        finally:
+            self._loop.call_soon_threadsafe(self._answering.set)
 
     def recover(self):
         self._faults = []
@@ -156,6 +167,7 @@ class StandIn:
         self.in_flight += 1
         self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
+            await self._answering.wait()
             if self.latency:
                 await asyncio.sleep(self.latency)
             resource = self._misanswer(fault, request) if fault else self._find(request)

@@ -1,0 +1,214 @@
+"""What authors declared: contacts, licences, links, descriptions and advisories."""
+
+from html.parser import HTMLParser
+
+import pytest
+
+from tests.support.indexes import release
+
+
+@pytest.fixture
+def read_each(gateway, pypi):
+    """Publishes a package for each set of declarations, and asks them all for `fields`."""
+
+    def read(declarations, fields):
+        names = [f"lib{number}" for number in range(len(declarations))]
+        for name, info in zip(names, declarations, strict=True):
+            pypi.publish(name, **info)
+        query = f"query($names: [String!]!) {{ packages(names: $names) {{ {fields} }} }}"
+        found = gateway.data(query, names=names)["packages"]
+        assert len(pypi.paths) == len(names)
+        return found
+
+    return read
+
+
+CONTACTS = [
+    (
+        "A One,B Two",
+        "a@x.example,b+c@x.example",
+        [("A One", "a@x.example"), ("B Two", "b+c@x.example")],
+    ),
+    ("A and B", "a@x.example; b@x.example", [("A", "a@x.example"), ("B", "b@x.example")]),
+    ("A and B", "team@x.example", [("A and B", "team@x.example")]),
+    ("A, B", "team@x.example", [("A", None), ("B", None), (None, "team@x.example")]),
+    ("Example, Inc.", "info@x.example", [("Example, Inc.", "info@x.example")]),
+    (None, "Example, Inc. <info@x.example>", [("Example, Inc.", "info@x.example")]),
+    (
+        "",
+        'Łu <l@x.example>, "B, C" <b@x.example>',
+        [("Łu", "l@x.example"), ("B, C", "b@x.example")],
+    ),
+    ("Solo", "A <a@x.example>", [("Solo", None), ("A", "a@x.example")]),
+    ("A", "A <a@x.example>", [("A", "a@x.example")]),
+    ("A <a@x.example>", "<b@x.example>", [("A", "a@x.example"), (None, "b@x.example")]),
+    ("A", "a at x dot example", [("A", None), ("a at x dot example", None)]),
+    ("UNKNOWN", "UNKNOWN", None),
+]
+
+
+def test_contacts(read_each):
+    found = read_each(
+        [{"author": n, "author_email": e} for n, e, _ in CONTACTS], "authors { name email }"
+    )
+    pairs = [each["authors"] and [tuple(a.values()) for a in each["authors"]] for each in found]
+    assert pairs == [expected for *_, expected in CONTACTS]
+
+
+MIT = "License :: OSI Approved :: MIT License"
+BSD = "License :: OSI Approved :: BSD License"
+GPL3_PLUS = "License :: OSI Approved :: GNU General Public License v3 or later (GPLv3+)"
+LICENCES = [
+    ({"license": "MIT License"}, "MIT", "MIT"),
+    ({"license": "The MIT License (MIT)\n\nCopyright..."}, "MIT", "MIT"),
+    ({"license": "Apache License, Version 2.0"}, "Apache-2.0", "Apache-2.0"),
+    ({"license": "apache-2.0 or bsd-3-clause"}, *["Apache-2.0 OR BSD-3-Clause"] * 2),
+    ({"license": None, "license_expression": "MPL-2.0"}, "MPL-2.0", "MPL-2.0"),
+    ({"classifiers": [MIT]}, "MIT", "MIT"),
+    ({"license": "LICENSE.txt", "classifiers": [MIT]}, "MIT", "MIT"),
+    ({"license": "GPLv3", "classifiers": [GPL3_PLUS]}, *["GPL-3.0-or-later"] * 2),
+    ({"license": "Apache"}, None, "Apache"),
+    ({"license": "BSD", "classifiers": [BSD]}, None, "BSD"),
+    ({"license": "GPLv3"}, None, "GPLv3"),
+    ({"license": "MIT (except the data)"}, None, "MIT (except the data)"),
+    ({"license": "Apache-2.0", "classifiers": [MIT]}, None, "Apache-2.0"),
+    (
+        {"license": "Copyright someone\n" + "words " * 500, "classifiers": [BSD]},
+        None,
+        "BSD License",
+    ),
+    ({"classifiers": [MIT, BSD]}, None, "MIT License, BSD License"),
+    ({"license": "UNKNOWN"}, None, None),
+]
+
+
+def test_licences(read_each):
+    found = read_each([info for info, *_ in LICENCES], "inferredLicenseExpression licenseName")
+    assert [list(each.values()) for each in found] == [expected for _, *expected in LICENCES]
+
+
+def test_keywords(read_each):
+    given = ["a b  c", "web framework, http,", "", None]
+    found = read_each([{"keywords": text} for text in given], "keywords")
+    assert [each["keywords"] for each in found] == [
+        ["a", "b", "c"],
+        ["web framework", "http"],
+        None,
+        None,
+    ]
+
+
+def test_links_are_safe_and_each_label_stands_once(read_each):
+    urls = {
+        "Home Page": "https://github.com/org/lib/tree/main",
+        "Docs": 'https://me:secret@docs.example/a b"onclick=<x>',
+        "Bad": "javascript:alert(1)",
+        "Worse": "java\nscript://x.example/",
+        "Odd": 5,
+    }
+    info = {
+        "project_urls": urls,
+        "home_page": "https://old.example",
+        "download_url": "http://dl.example/",
+    }
+    [found] = read_each([info], "links { label } homepageUrl repositoryUrl documentationUrl")
+    assert found == {
+        "links": [{"label": "Home Page"}, {"label": "Docs"}, {"label": "Download"}],
+        "homepageUrl": "https://github.com/org/lib/tree/main",
+        "repositoryUrl": "https://github.com/org/lib",
+        "documentationUrl": "https://docs.example/a%20b%22onclick=%3Cx%3E",
+    }
+
+
+DESCRIPTIONS = [
+    ("text/markdown; charset=UTF-8; variant=GFM", "| a |\n|---|\n| b |", "<td>b</td>"),
+    ("text/x-rst", "Title\n=====\n\n*one* and `a slip `_", "<em>one</em>"),
+    (None, "Title\n=====\n\n``code``", "<h1>"),
+    (None, "# Title\n\nSee [this](https://x.example).", 'href="https://x.example"'),
+    ("text/plain", "a < b\n  *c*", "<pre>a &lt; b\n  *c*</pre>"),
+    ("application/pdf", "<b>", "<pre>&lt;b&gt;</pre>"),
+]
+
+
+def test_descriptions_are_rendered_by_their_type(read_each):
+    infos = [
+        {"description": text, "description_content_type": kind} for kind, text, _ in DESCRIPTIONS
+    ]
+    for found, (*_, expected) in zip(
+        read_each(infos, "descriptionHtml"), DESCRIPTIONS, strict=True
+    ):
+        assert expected in found["descriptionHtml"]
+
+
+class Tags(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.found = []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.found.append((tag, dict(attrs)))
+
+
+def test_rendered_descriptions_hold_nothing_that_runs_or_reads_a_file(read_each, tmp_path):
+    (tmp_path / "private").write_text("private words")
+    html = '<script>x</script><img id="config" src=x onerror=x><iframe src=x></iframe><form></form>'
+    texts = {
+        "text/markdown": f'{html}\n\n[a](javascript:x) <a href="data:text/html,x" style="x">b</a>',
+        "text/x-rst": f"`a <javascript:x>`_\n\n.. raw:: html\n\n  {html}\n\n.. include:: {tmp_path}/private",
+        "text/plain": html,
+    }
+    infos = [
+        {"description": text, "description_content_type": kind} for kind, text in texts.items()
+    ]
+    for found in read_each(infos, "descriptionHtml"):
+        assert "private words" not in found["descriptionHtml"]
+        tags = Tags(found["descriptionHtml"]).found
+        assert tags
+        for tag, attributes in tags:
+            assert tag in {"p", "a", "img", "pre"}
+            assert attributes.keys() <= {"id", "src", "rel"}
+            assert attributes.get("id", "user-content-").startswith("user-content-")
+
+
+WITHDRAWN = "2023-01-02T03:04:05Z"
+
+
+def test_advisories_that_are_aliases_are_one_vulnerability(gateway, pypi):
+    advisories = [
+        {"id": "PYSEC-2", "aliases": ["CVE-1"], "fixed_in": ["1.10"], "details": "Long."},
+        {
+            "id": "GHSA-zzzz",
+            "aliases": ["CVE-1"],
+            "fixed_in": ["1.9"],
+            "link": "https://a.example/z",
+        },
+        {"id": "GHSA-aaaa", "aliases": ["GHSA-zzzz"], "withdrawn": WITHDRAWN, "fixed_in": ["9"]},
+        {"id": "OSV-7", "aliases": None, "fixed_in": None},
+    ]
+    pypi.publish("lib", {"1.0": release(vulnerabilities=advisories)})
+    found = gateway.package(
+        "lib",
+        "latestRelease { vulnerabilities { advisoryId aliases fixedIn details url withdrawnAt } }",
+    )
+    assert [list(each.values()) for each in found["latestRelease"]["vulnerabilities"]] == [
+        [
+            "GHSA-aaaa",
+            ["CVE-1", "GHSA-zzzz", "PYSEC-2"],
+            ["1.9", "1.10"],
+            "Long.",
+            "https://a.example/z",
+            None,
+        ],
+        ["OSV-7", [], [], None, None, None],
+    ]
+
+
+def test_a_release_whose_only_advisory_is_withdrawn_is_not_vulnerable(gateway, pypi):
+    pypi.publish("lib", {"1.0": release(vulnerabilities=[{"id": "X", "withdrawn": WITHDRAWN}])})
+    fields = "latestRelease { now: vulnerabilities { url } ever: vulnerabilities(includeWithdrawn: true) { withdrawnAt } }"
+    assert gateway.package("lib", fields)["latestRelease"] == {
+        "now": [],
+        "ever": [{"withdrawnAt": "2023-01-02T03:04:05+00:00"}],
+    }
+    assert pypi.paths == ["/pypi/lib/json"]
