@@ -1,46 +1,112 @@
-"""Reads a response body within a limit, however well it compresses."""
+"""Reads response bodies within limits: for each, however well it compresses, and for all."""
 
 import asyncio
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
 
 import httpx
 
+from wheelgraph.settings import MIB
 from wheelgraph.sources.documents import NOT_THE_DOCUMENT, FetchError
 
+NEVER_WAITS_BELOW = 2 * MIB
+
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
-_STEP = 1024 * 1024
+_STEP = MIB // 4
+_WORTH_DRAINING = MIB // 4
+_SECONDS_WORTH_DRAINING = 0.25
 
 
-async def read_body(response: httpx.Response, limit: int) -> bytes:
-    # httpx would inflate each chunk whole before its size could be checked.
-    encoding = response.headers.get("content-encoding", "identity").strip().lower()
-    if encoding not in ("identity", "", "gzip", "x-gzip", "deflate"):
-        raise FetchError(NOT_THE_DOCUMENT)
-    inflater = None if encoding in ("identity", "") else zlib.decompressobj(_GZIP_OR_ZLIB)
-    parts: list[bytes] = []
-    size = 0
+class _Inflater:
+    """httpx would inflate each chunk whole before its size could be checked."""
 
-    def keep(part: bytes) -> None:
-        nonlocal size
-        size += len(part)
-        if size > limit:
-            parts.clear()
-            raise FetchError("its answer was larger than --max-upstream-size allows")
-        parts.append(part)
+    def __init__(self) -> None:
+        self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
 
-    async for chunk in response.aiter_raw():
-        if inflater is None:
-            keep(chunk)
-            continue
-        if inflater.eof:
-            raise FetchError(NOT_THE_DOCUMENT)
+    @property
+    def is_finished(self) -> bool:
+        return self._stream.eof
+
+    def parts(self, chunk: bytes) -> Iterator[bytes]:
+        has_more = bool(chunk)
+        while has_more:
+            if self._stream.eof:  # A gzip body may be several streams in a row.
+                self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+            stream = self._stream
+            try:
+                part = stream.decompress(chunk, _STEP)
+            except zlib.error:
+                raise FetchError(NOT_THE_DOCUMENT) from None
+            yield part
+            chunk = stream.unused_data if stream.eof else stream.unconsumed_tail
+            has_more = bool(chunk) or (len(part) == _STEP and not stream.eof)
+
+
+class BodyReader:
+    """Once the unfinished bodies add up to `room`, large ones go on one at a time."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._held = 0
+        self._overdrawn: object | None = None
+        self._waiting: list[asyncio.Future[None]] = []
+
+    async def read(self, response: httpx.Response, limit: int) -> bytes:
+        inflater = _inflater_for(response)
+        parts: list[bytes] = []
+        size = 0
         try:
-            keep(inflater.decompress(chunk, _STEP))
-            while inflater.unconsumed_tail or (len(parts[-1]) == _STEP and not inflater.eof):
-                await asyncio.sleep(0)
-                keep(inflater.decompress(inflater.unconsumed_tail, _STEP))
-        except zlib.error:
-            raise FetchError(NOT_THE_DOCUMENT) from None
-    if inflater is not None and not inflater.eof:
-        raise httpx.ReadError("the compressed body was cut off")
-    return b"".join(parts)
+            async for chunk in response.aiter_raw():
+                for part in (chunk,) if inflater is None else inflater.parts(chunk):
+                    parts.append(part)
+                    size += len(part)
+                    self._held += len(part)
+                    if size > limit:
+                        raise FetchError(self._too_large(limit))
+                    if size > NEVER_WAITS_BELOW:
+                        await self._wait_for_room(parts)
+            if inflater is not None and not inflater.is_finished:
+                raise httpx.ReadError("the compressed body was cut off")
+            return b"".join(parts)
+        finally:
+            self._held -= size
+            if self._overdrawn is parts:
+                self._overdrawn = None
+            parts.clear()  # A traceback would keep them alive.
+            while self._waiting:
+                if not (waiter := self._waiting.pop(0)).done():
+                    waiter.set_result(None)
+
+    async def _wait_for_room(self, body: object) -> None:
+        await asyncio.sleep(0)  # One chunk can inflate to hundreds of parts.
+        while self._held > self._room and self._overdrawn is not body:
+            if self._overdrawn is None:
+                self._overdrawn = body
+            else:
+                self._waiting.append(waiter := asyncio.get_running_loop().create_future())
+                await waiter
+
+    def _too_large(self, limit: int) -> str:
+        rule = "--max-upstream-size allows" if limit == self._room else "such a document may be"
+        return f"its answer was larger than {rule} ({limit / MIB:g} MiB)"
+
+
+def _inflater_for(response: httpx.Response) -> _Inflater | None:
+    encoding = response.headers.get("content-encoding", "").strip().lower()
+    if encoding in ("gzip", "x-gzip", "deflate"):
+        return _Inflater()
+    if encoding not in ("identity", ""):
+        raise FetchError(NOT_THE_DOCUMENT)
+    return None
+
+
+async def drain(response: httpx.Response) -> None:
+    """Reading a short body keeps the connection usable. The status stands however that goes."""
+    size = 0
+    with suppress(TimeoutError, httpx.HTTPError):
+        async with asyncio.timeout(_SECONDS_WORTH_DRAINING):
+            async for chunk in response.aiter_raw():
+                size += len(chunk)
+                if size > _WORTH_DRAINING:
+                    break

@@ -1,82 +1,84 @@
 """A source's connections, handed out fairly."""
 
 import asyncio
-from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import asynccontextmanager
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from ssl import SSLContext
 
 import httpx
 
-from wheelgraph.sources.documents import Ticket
+from wheelgraph.sources.documents import FetchError, Ticket
+from wheelgraph.sources.turns import Turns
 
 
 class ClientPool:
     """Each client serves one request at a time.
 
     httpcore rescans all its connections for every queued request on every event, so one shared
-    client costs several times the CPU once hundreds wait. Waiting happens here instead, with a
-    lane for each request, served in turn: a query for 2,000 packages cannot starve one for one.
+    client costs several times the CPU once hundreds wait. Waiting happens here instead.
     """
 
     def __init__(self, size: int, tls: Callable[[], SSLContext]) -> None:
         self._size = size
+        self._share = max(size * 3 // 4, 1)
         self._tls = tls
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._begin(None)
+
+    def _begin(self, loop: asyncio.AbstractEventLoop | None) -> None:
+        self._loop = loop
+        self._turns = Turns(self._size)
+        self._groups: dict[Hashable, Turns] = {}
         self._clients: list[httpx.AsyncClient] = []
         self._idle: list[httpx.AsyncClient] = []
-        self._lanes: dict[object, deque[asyncio.Future[httpx.AsyncClient]]] = {}
 
-    async def acquire(self, ticket: Ticket) -> httpx.AsyncClient:
-        loop = asyncio.get_running_loop()
-        if loop is not self._loop:
+    @asynccontextmanager
+    async def client(self, ticket: Ticket, group: Hashable) -> AsyncIterator[httpx.AsyncClient]:
+        """A group is what may hang together. None gets all the clients, so others still move."""
+        if (loop := asyncio.get_running_loop()) is not self._loop:
             # Connections belong to a loop, and a host app's tests may run several in turn.
-            self._loop, self._clients, self._idle, self._lanes = loop, [], [], {}
-        if self._idle:
-            return self._idle.pop()
-        if len(self._clients) < self._size:
-            self._clients.append(self._new_client())
-            return self._clients[-1]
-        turn: asyncio.Future[httpx.AsyncClient] = loop.create_future()
-
-        def queue(owner: object) -> None:
-            self._lanes.setdefault(owner, deque()).append(turn)
-
-        for owner in ticket.owners:
-            queue(owner)
-        ticket.on_join = queue
+            self._begin(loop)
+        turns, groups, idle = self._turns, self._groups, self._idle
+        share = groups.get(group) or groups.setdefault(group, Turns(self._share))
+        await share.take(ticket)
         try:
-            return await turn
-        except asyncio.CancelledError:
-            if turn.done() and not turn.cancelled():
-                self.release(turn.result())
-            raise
+            await turns.take(ticket)
+            try:
+                client = idle.pop() if idle else self._new_client()
+                try:
+                    yield client
+                finally:
+                    idle.append(client)
+            finally:
+                turns.give_back()
         finally:
-            ticket.on_join = None
-
-    def release(self, client: httpx.AsyncClient) -> None:
-        while self._lanes:
-            owner = next(iter(self._lanes))
-            lane = self._lanes.pop(owner)
-            turn = lane.popleft()
-            if lane:
-                self._lanes[owner] = lane
-            if not turn.done():
-                turn.set_result(client)
-                return
-        self._idle.append(client)
+            share.give_back()
+            if share.is_unused:
+                del groups[group]
 
     def _new_client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            verify=self._tls(),
-            timeout=None,
-            # Room to stay connected to the index and to its file hosts.
-            limits=httpx.Limits(max_connections=4, keepalive_expiry=30),
-            cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        )
+        try:
+            tls = self._tls()
+        except OSError:
+            raise FetchError("the gateway cannot read its SSL_CERT_FILE") from None
+        try:
+            client = httpx.AsyncClient(
+                verify=tls,
+                timeout=None,
+                # Room to stay connected to the index and to its file hosts.
+                limits=httpx.Limits(max_connections=4, keepalive_expiry=30),
+                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+            )
+        except ImportError:
+            raise FetchError("the gateway needs httpx[socks] to use a SOCKS proxy") from None
+        except (ValueError, httpx.InvalidURL):
+            # The message would repeat the proxy's address, which can hold a password.
+            raise FetchError("the gateway's proxy variables cannot be understood") from None
+        self._clients.append(client)
+        return client
 
     async def aclose(self) -> None:
-        clients, self._clients, self._idle = self._clients, [], []
-        if self._loop is asyncio.get_running_loop():
-            for client in clients:
-                await client.aclose()
+        clients = self._clients if self._loop is asyncio.get_running_loop() else []
+        self._begin(None)
+        for client in clients:
+            await client.aclose()

@@ -152,18 +152,16 @@ def _read_vulnerabilities(listed: object) -> tuple[Vulnerability, ...] | None:
         for entry in objects(listed)
         if (advisory_id := label(entry.get("id")))
     ]
-    # A list of nothing but unreadable entries is no proof that there are none.
-    return merge_advisories(advisories) if advisories or listed == [] else None
+    return values.readable(listed, merge_advisories(advisories))
 
 
 def _read_accounts(roles: object) -> tuple[Account, ...] | None:
-    if not isinstance(roles, list):
-        return None
-    return tuple(
+    accounts = tuple(
         Account(user, role)
         for entry in objects(roles)
         if (user := label(entry.get("user"))) and (role := _ROLES.get(str(entry.get("role"))))
     )
+    return values.readable(roles, accounts)
 
 
 def _read_release(

@@ -9,7 +9,7 @@ from wheelgraph.sources.records import Project, VersionDetails
 from wheelgraph_schema.model.enums import PIWHEELS, PackageStatus
 from wheelgraph_schema.model.metadata import Metadata
 
-_LARGE_ENOUGH_FOR_A_THREAD = 64 * 1024
+_LARGE_ENOUGH_FOR_A_THREAD = 32 * 1024
 
 # Bytes, with everything decoded. A test holds their sum above what tracemalloc measures.
 _PER_DOCUMENT = 2500
@@ -25,7 +25,7 @@ async def read_document(address: Address, reply: Reply) -> object | None:
     # These parsers are Python, not msgspec: slow enough to hold up other requests.
     is_simple = address.kind is Kind.SIMPLE or reply.is_simple_page
     is_large = len(reply.body) > _LARGE_ENOUGH_FOR_A_THREAD
-    if is_simple or (address.kind is Kind.METADATA and is_large):
+    if is_large and (is_simple or address.kind is Kind.METADATA):
         return await asyncio.to_thread(_read, address, reply)
     return _read(address, reply)
 

@@ -1,15 +1,18 @@
 """A project's page in the Simple API, as JSON (PEP 691) or HTML (PEP 503)."""
 
+import re
 from typing import Any
-from urllib.parse import unquote
+
+from packaging.utils import canonicalize_name
 
 from wheelgraph.sources import values
 from wheelgraph.sources.documents import NOT_THE_DOCUMENT, Address, FetchError, Reply
 from wheelgraph.sources.records import Listing, Project, release_of_files
+from wheelgraph.sources.simple_html import read_html
 from wheelgraph.sources.values import digest, label, mapping
-from wheelgraph_schema.model.enums import PYPI, PackageStatus
+from wheelgraph_schema.model.enums import PYPI, FileKind, PackageStatus
 from wheelgraph_schema.model.files import FileRecord, kind_of
-from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
 from wheelgraph_schema.model.versions import canonical_version
@@ -19,20 +22,39 @@ ACCEPT = (
     "text/html;q=0.1"
 )
 
+# pypi-simple's patterns backtrack over every way to split a name at its hyphens and dots.
+_LONGEST_NAME_TO_GUESS_AT = 200
+_MOST_HYPHENS_TO_GUESS_AT = 12
+_PLAIN_SDIST = re.compile(
+    r"([\w.-]+)-([0-9][0-9.]*(?:(?:a|b|rc|post|dev)[0-9]+\.?)*)\.(?:tar\.gz|zip)"
+)
+
 
 def read_page(address: Address, reply: Reply) -> Project:
-    is_json = reply.body[:64].lstrip().startswith(b"{")
-    page = mapping(values.decode_json(reply.body)) if is_json else _html_as_json(reply)
-    if not isinstance(page.get("files"), list):
+    base_url = reply.url
+    if reply.body[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        page = mapping(values.decode_json(reply.body))
+        is_the_page = isinstance(page.get("files"), list)
+    else:
+        page = read_html(reply.body)
+        base_url = safe_url(page["base"], base_url) or base_url
+        # An error page served with 200 parses too, and may even link to some download.
+        is_the_page = page["is_marked"] or any(
+            canonicalize_name(file["filename"].strip()).startswith(f"{address.name}-")
+            and kind_of(file["filename"].strip()) is not FileKind.OTHER
+            for file in page["files"]
+        )
+    if not is_the_page:
         raise FetchError(NOT_THE_DOCUMENT)
-    files = _group_files(address.name, reply.url, page)
-    # An error page served with 200 also parses, as a page with no files.
-    if not files and not is_json and not page["meta"]:
-        raise FetchError(NOT_THE_DOCUMENT)
+    meta = mapping(page.get("meta"))
+    major = (label(meta.get("api-version")) or "").partition(".")[0]
+    if major.isdecimal() and int(major) > 1:
+        raise FetchError("it speaks a later version of the Simple API than this release knows")
+    files = _group_files(address.name, base_url, page)
     status = PackageStatus.__members__.get(
         str(mapping(page.get("project-status")).get("status")).upper()
     )
-    serial = values.count(mapping(page.get("meta")).get("_last-serial"))
+    serial = values.count(meta.get("_last-serial"))
     return Project(
         listing=Listing({} if status is PackageStatus.QUARANTINED else files, release_of_files),
         serial=None if serial is None else str(serial),
@@ -41,44 +63,10 @@ def read_page(address: Address, reply: Reply) -> Project:
         provenance_urls={
             filename: url
             for entry in values.objects(page["files"])
-            if (url := safe_url(entry.get("provenance"), reply.url))
+            if (url := safe_url(entry.get("provenance"), base_url))
             and (filename := label(entry.get("filename")))
         },
     )
-
-
-def _html_as_json(reply: Reply) -> dict[str, Any]:
-    from pypi_simple import RepositoryPage  # Slow to import.
-
-    try:
-        page = RepositoryPage.from_html(reply.body.decode(errors="replace"), base_url=reply.url)
-    except Exception as error:
-        raise FetchError(NOT_THE_DOCUMENT) from error
-    files = []
-    for link in page.links:
-        url, _, fragment = link.url.partition("#")
-        attribute = link.attrs.get
-        offer = attribute("data-core-metadata", attribute("data-dist-info-metadata"))
-        yank = attribute("data-yanked")
-        files.append(
-            {
-                "filename": unquote(url.partition("?")[0].rpartition("/")[2]) or link.text,
-                "url": url,
-                "hashes": _named_hash(fragment),
-                "requires-python": attribute("data-requires-python"),
-                "yanked": yank is not None and (yank or True),
-                "core-metadata": None if offer is None else offer != "false" and _named_hash(offer),
-                "provenance": attribute("data-provenance"),
-                "upload-time": attribute("data-upload-time"),
-            }
-        )
-    status = page.pypi_meta.get("project-status", [None])[0]
-    return {"files": files, "meta": page.pypi_meta, "project-status": {"status": status}}
-
-
-def _named_hash(text: object) -> dict[str, str]:
-    algorithm, _, value = str(text).partition("=")
-    return {algorithm: value}
 
 
 def _group_files(name: Name, base_url: str, page: dict[str, Any]) -> dict[str, list[FileRecord]]:
@@ -99,16 +87,30 @@ def _group_files(name: Name, base_url: str, page: dict[str, Any]) -> dict[str, l
 
 
 def _version_in(filename: str, name: Name, known: dict[str, Any]) -> str | None:
-    from pypi_simple import parse_filename
-
-    try:
-        version = parse_filename(filename, name)[1]
-    except ValueError:
+    version = _parse_version(filename, name)
+    if version is None:
         # Too odd to parse, but it may still hold a version that the page lists.
         return max((v for v in known if f"-{v}" in filename), key=len, default=None)
     if version not in known and version.replace("_", "-") in known:
         return version.replace("_", "-")
     return version if values.is_listable(version) else None
+
+
+def _parse_version(filename: str, name: Name) -> str | None:
+    """The usual names are read here, as pypi-simple is slow to import and to run."""
+    parts = filename.split("-")
+    if filename.endswith(".whl") and len(parts) in (5, 6) and read_name(parts[0]) == name:
+        return parts[1]
+    if len(filename) > _LONGEST_NAME_TO_GUESS_AT or len(parts) > _MOST_HYPHENS_TO_GUESS_AT:
+        return None
+    if (match := _PLAIN_SDIST.fullmatch(filename)) and read_name(match[1]) == name:
+        return match[2]
+    from pypi_simple import parse_filename
+
+    try:
+        return parse_filename(filename, name)[1]
+    except ValueError:
+        return None
 
 
 def _read_file(

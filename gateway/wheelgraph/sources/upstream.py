@@ -1,37 +1,36 @@
-"""HTTP to one source: time-outs, retries, redirects, rate limits and credentials."""
+"""HTTP to one source: time-outs, retries and redirects."""
 
 import asyncio
-import base64
 import random
 import time
 from collections.abc import Awaitable, Callable
-from email.utils import parsedate_to_datetime
 from functools import partial
 from importlib.metadata import version
 from ssl import SSLContext
-from urllib.parse import urlsplit
+from typing import NamedTuple, Protocol
 
 import httpx
-from cachetools import LRUCache
 
 from wheelgraph.events import Listener, UpstreamOutcome
 from wheelgraph.settings import MIB, Settings
-from wheelgraph.sources.bodies import read_body
+from wheelgraph.sources.bodies import BodyReader, drain
 from wheelgraph.sources.breaker import Attempt, Breaker
-from wheelgraph.sources.documents import Address, FetchError, Reply, Ticket, Validator
+from wheelgraph.sources.credentials import Credentials, origin_of
+from wheelgraph.sources.documents import Address, FetchError, Kind, Reply, Ticket, Validator
+from wheelgraph.sources.pauses import Pauses
 from wheelgraph.sources.pool import ClientPool
 from wheelgraph_schema.model.enums import PYPI, PackageSource
 from wheelgraph_schema.model.urls import safe_url
 
 USER_AGENT = f"wheelgraph/{version('wheelgraph')} (GraphQL gateway) httpx/{httpx.__version__}"
 MAX_REDIRECTS = 4
-MAX_ATTEMPTS = 3
+MAX_TRIES = 3
 FIRST_BACKOFF = 0.1
 LONGEST_PAUSE_WAITED_OUT = 2.0
-LONGEST_PAUSE = 3600.0
+MAX_SIZE_BESIDE_A_FILE = 16 * MIB
+"""For `.metadata` and provenance, whose size is an uploader's choice."""
 
 _REDIRECTS = (301, 302, 303, 307, 308)
-_ERROR_BODY_LIMIT = 256 * 1024
 _OUTCOMES: dict[int, UpstreamOutcome] = {
     200: "ok",
     304: "not_modified",
@@ -40,9 +39,11 @@ _OUTCOMES: dict[int, UpstreamOutcome] = {
     429: "rate_limited",
 }
 
-Origin = tuple[str, str | None, int]
-Get = Callable[[str, str, Validator | None], Awaitable[Reply]]
-"""Takes an address, an Accept header and a validator."""
+
+class Get(Protocol):
+    def __call__(
+        self, url: str, accept: str, validator: Validator | None, *, tries: int = MAX_TRIES
+    ) -> Awaitable[Reply]: ...
 
 
 class _RetryableError(FetchError):
@@ -50,21 +51,21 @@ class _RetryableError(FetchError):
         super().__init__(reason, is_transient=True)
 
 
-def origin_of(url: str) -> Origin:
-    parts = urlsplit(url)
-    return (parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
+class ServerError(_RetryableError):
+    """A 5xx with no `Retry-After`."""
 
 
-def _retry_after(response: httpx.Response) -> float:
-    header = response.headers.get("retry-after", "").strip()
-    try:
-        is_seconds = header.isdigit()
-        seconds = (
-            int(header) if is_seconds else parsedate_to_datetime(header).timestamp() - time.time()
-        )
-    except (ValueError, OverflowError):
-        return 0
-    return min(max(seconds, 0), LONGEST_PAUSE)
+class _RefusedError(FetchError):
+    """The host works, and will not give this document: a mirror may block some packages."""
+
+
+class _Errand(NamedTuple):
+    """The fetching of one document, which may take several requests."""
+
+    client: httpx.AsyncClient
+    attempt: Attempt
+    address: Address
+    deadline: float
 
 
 class Upstream:
@@ -79,15 +80,14 @@ class Upstream:
     ) -> None:
         self._source = source
         self._origin = origin_of(root_url)
-        self._authorization = credentials and (
-            f"Basic {base64.b64encode(':'.join(credentials).encode()).decode()}"
-        )
+        self._credentials = Credentials(self._origin, *credentials) if credentials else None
         self._timeout = settings.upstream_timeout
         self._body_limit = int(settings.max_upstream_size * MIB)
+        self._bodies = BodyReader(self._body_limit)
         size = settings.pypi_concurrency if source is PYPI else settings.piwheels_concurrency
         self._pool = ClientPool(size, tls)
         self._breaker = Breaker()
-        self._paused_until: LRUCache[object, float] = LRUCache(1024)
+        self._pauses = Pauses()
         self._listener = listener
 
     async def fetch(
@@ -96,58 +96,52 @@ class Upstream:
         """Runs `steps` on one connection and one time-out, which starts when its turn comes."""
         host = origin_of(address.url) if address.url else self._origin
         attempt = Attempt(host, address.name, address.kind)
-        if self._breaker.refuses(attempt):
-            raise self._skipped("it keeps failing, and is being left alone for a while")
-        client = await self._pool.acquire(ticket)
-        try:
-            if not self._breaker.admit(attempt):
-                raise self._skipped("it keeps failing, and is being left alone for a while")
-            return await self._run(attempt, client, steps)
-        finally:
-            self._breaker.release(attempt)
-            self._pool.release(client)
+        self._check_welcome(attempt)
+        # Neither a hung file host nor one package's many documents may hold every connection.
+        group = address.name if host == self._origin else host
+        async with self._pool.client(ticket, group) as client:
+            self._check_welcome(attempt)
+            self._breaker.begin(attempt)
+            try:
+                deadline = time.monotonic() + self._timeout
+                return await self._run(_Errand(client, attempt, address, deadline), steps)
+            finally:
+                self._breaker.end(attempt)
 
-    def _skipped(self, reason: str) -> FetchError:
+    def _check_welcome(self, attempt: Attempt) -> None:
+        if not _can_wait(self._pauses.seconds_left(attempt), self._timeout):
+            reason = "it asked for fewer requests, and is being left alone"
+        elif (failure := self._breaker.objection(attempt)) is not None:
+            reason = f"it keeps failing, and is being left alone for a while; last time, {failure}"
+        else:
+            return
         self._listener.upstream_finished(self._source, "skipped", 0)
-        return FetchError(reason, is_transient=True)
+        raise FetchError(reason, is_transient=True)
 
-    async def _run(
-        self, attempt: Attempt, client: httpx.AsyncClient, steps: Callable[[Get], Awaitable[Reply]]
-    ) -> Reply:
-        deadline = time.monotonic() + self._timeout
-        if not self._can_wait(pause := self._pause_left(attempt), deadline):
-            raise self._skipped("it asked for fewer requests, and is being left alone")
+    async def _run(self, errand: _Errand, steps: Callable[[Get], Awaitable[Reply]]) -> Reply:
         try:
             async with asyncio.timeout(self._timeout):
-                if pause > 0:
-                    await asyncio.sleep(pause)
-                reply = await steps(partial(self._get, client, attempt, deadline))
+                reply = await steps(partial(self._get, errand))
         except TimeoutError:
             self._listener.upstream_finished(self._source, "timeout", self._timeout)
-            self._breaker.failed(attempt)
             reason = f"it gave no whole answer within {self._timeout:g} s"
+            self._breaker.failed(errand.attempt, reason, blames_host=True)
             raise FetchError(reason, is_transient=True) from None
-        except FetchError:
-            self._breaker.failed(attempt)
+        except FetchError as error:
+            blames_host = not isinstance(error, _RefusedError)
+            self._breaker.failed(errand.attempt, error.reason, blames_host=blames_host)
             raise
-        self._breaker.succeeded(attempt)
+        self._breaker.succeeded(errand.attempt)
         return reply
-
-    def _pause_left(self, attempt: Attempt) -> float:
-        until = max(self._paused_until.get(key, 0) for key in (attempt.host, attempt.document))
-        return until - time.monotonic()
-
-    def _can_wait(self, seconds: float, deadline: float) -> bool:
-        return seconds <= LONGEST_PAUSE_WAITED_OUT and time.monotonic() + seconds < deadline
 
     async def _get(
         self,
-        client: httpx.AsyncClient,
-        attempt: Attempt,
-        deadline: float,
+        errand: _Errand,
         url: str,
         accept: str,
         validator: Validator | None,
+        *,
+        tries: int = MAX_TRIES,
     ) -> Reply:
         headers = {"user-agent": USER_AGENT, "accept": accept, "accept-encoding": "gzip"}
         if validator is not None and validator.url == url:
@@ -155,26 +149,30 @@ class Upstream:
                 headers["if-none-match"] = validator.etag
             elif validator.last_modified:
                 headers["if-modified-since"] = validator.last_modified
-        tries = 0
+        failures = 0
         while True:
+            # Another fetch may be told to pause, or to pause for longer, while this one sleeps.
+            while pause := self._pauses.seconds_left(errand.attempt):
+                if not _can_wait(pause, errand.deadline - time.monotonic()):
+                    raise FetchError("it asked for fewer requests", is_transient=True)
+                await asyncio.sleep(pause)
             try:
-                return await self._follow(client, attempt, url, headers)
+                return await self._follow(errand, url, headers)
             except _RetryableError:
-                tries += 1
-                backoff = FIRST_BACKOFF * 2 ** (tries - 1) * random.uniform(0.25, 1)
-                pause = max(self._pause_left(attempt), 0)
-                if tries == MAX_ATTEMPTS or not self._can_wait(pause, deadline - backoff):
+                failures += 1
+                backoff = FIRST_BACKOFF * 2 ** (failures - 1) * random.uniform(0.25, 1)
+                pause = self._pauses.seconds_left(errand.attempt)
+                time_left = errand.deadline - time.monotonic() - backoff
+                if failures == tries or not _can_wait(pause, time_left):
                     raise
                 await asyncio.sleep(pause + backoff)
 
-    async def _follow(
-        self, client: httpx.AsyncClient, attempt: Attempt, first_url: str, headers: dict[str, str]
-    ) -> Reply:
+    async def _follow(self, errand: _Errand, first_url: str, headers: dict[str, str]) -> Reply:
         url = first_url
         for _ in range(MAX_REDIRECTS + 1):
-            response, body = await self._exchange(client, url, headers)
+            response, body = await self._exchange(errand, url, headers)
             if response.status_code not in _REDIRECTS:
-                return self._interpret(attempt, first_url, url, response, body)
+                return self._interpret(errand.attempt, first_url, url, response, body)
             target = safe_url(response.headers.get("location"), url)
             if target is None or (url.startswith("https:") and not target.startswith("https:")):
                 raise FetchError("it redirected to an address that cannot be trusted")
@@ -182,16 +180,17 @@ class Upstream:
         raise FetchError("it redirected too many times")
 
     async def _exchange(
-        self, client: httpx.AsyncClient, url: str, headers: dict[str, str]
+        self, errand: _Errand, url: str, headers: dict[str, str]
     ) -> tuple[httpx.Response, bytes]:
-        if self._authorization and origin_of(url) == self._origin:
-            headers = {**headers, "authorization": self._authorization}
+        if self._credentials is not None:
+            headers = headers | self._credentials.headers_for(url)
         started = time.monotonic()
         outcome: UpstreamOutcome | None = "error"
         try:
-            response = await client.send(httpx.Request("GET", url, headers=headers), stream=True)
+            request = httpx.Request("GET", url, headers=headers)
+            response = await errand.client.send(request, stream=True)
             try:
-                body = await self._read(response)
+                body = await self._read(errand.address, response)
             finally:
                 await response.aclose()
             status = response.status_code
@@ -200,56 +199,68 @@ class Upstream:
         except asyncio.CancelledError:
             outcome = None  # `_run` reports the time-out.
             raise
-        except httpx.ConnectError as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise FetchError("its TLS certificate is not trusted", is_transient=True) from error
-            raise _RetryableError("it could not be reached") from error
-        except httpx.HTTPError as error:
-            raise _RetryableError("the connection to it broke") from error
-        except (httpx.InvalidURL, UnicodeError) as error:
-            raise FetchError("it gave an address that cannot be used") from error
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError) as error:
+            raise _translate(error) from error
         finally:
             if outcome is not None:
                 self._listener.upstream_finished(self._source, outcome, time.monotonic() - started)
 
-    async def _read(self, response: httpx.Response) -> bytes:
-        if response.status_code == 200:
-            return await read_body(response, self._body_limit)
-        # Reading a short body to its end keeps the connection usable.
-        size = 0
-        async for chunk in response.aiter_raw():
-            size += len(chunk)
-            if size > _ERROR_BODY_LIMIT:
-                break
-        return b""
+    async def _read(self, address: Address, response: httpx.Response) -> bytes:
+        if response.status_code != 200:
+            await drain(response)
+            return b""
+        if address.kind in (Kind.METADATA, Kind.PROVENANCE):
+            return await self._bodies.read(response, min(self._body_limit, MAX_SIZE_BESIDE_A_FILE))
+        body = await self._bodies.read(response, self._body_limit)
+        return body if self._credentials is None else self._credentials.remove_from(body)
 
     def _interpret(
         self, attempt: Attempt, asked: str, url: str, response: httpx.Response, body: bytes
     ) -> Reply:
         status, headers = response.status_code, response.headers
         if status == 200:
-            validator = Validator(asked, _ascii(headers, "etag"), _ascii(headers, "last-modified"))
+            validator = Validator(
+                asked, _echoable(headers, "etag"), _echoable(headers, "last-modified")
+            )
             return Reply(200, url, body, headers.get("content-type", ""), validator=validator)
         sent = response.request.headers
         if status == 304 and ("if-none-match" in sent or "if-modified-since" in sent):
             return Reply(304, url)
         if status in (404, 410):
             return Reply(404, url)
-        reason = f"it answered {status}"
         if status in (401, 403):
-            raise FetchError(f"it refused access ({status})")
+            raise (FetchError if status == 401 else _RefusedError)(f"it refused access ({status})")
+        if status == 407:
+            raise FetchError("the proxy refused access (407)", is_transient=True)
+        reason = f"it answered {status}"
         if status not in (408, 429) and (status < 500 or status == 501):
-            raise FetchError(reason)
-        if pause := _retry_after(response) or (1 if status == 429 else 0):
-            # A rate limit is the host's word to us; a 503 may be about this document alone.
-            key = attempt.host if status == 429 else attempt.document
-            self._paused_until[key] = time.monotonic() + pause
-        raise _RetryableError(reason)
+            raise _RefusedError(reason)
+        self._pauses.note(attempt, response)
+        is_bare = status >= 500 and "retry-after" not in headers
+        raise (ServerError if is_bare else _RetryableError)(reason)
 
     async def aclose(self) -> None:
         await self._pool.aclose()
 
 
-def _ascii(headers: httpx.Headers, name: str) -> str | None:
+def _can_wait(pause: float, time_left: float) -> bool:
+    return pause <= LONGEST_PAUSE_WAITED_OUT and pause < time_left
+
+
+def _translate(error: Exception) -> FetchError:
+    if isinstance(error, httpx.InvalidURL | UnicodeError):
+        return FetchError("it gave an address that cannot be used")
+    if isinstance(error, httpx.ProxyError):
+        return _RetryableError("the proxy would not connect to it")
+    if not isinstance(error, httpx.ConnectError):
+        return _RetryableError("the connection to it broke")
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return FetchError("its TLS certificate is not trusted", is_transient=True)
+    return _RetryableError("it could not be reached")
+
+
+def _echoable(headers: httpx.Headers, name: str) -> str | None:
     value: str | None = headers.get(name)
-    return value if value and value.isascii() and len(value) <= 512 else None
+    return (
+        value if value and len(value) <= 512 and value.isascii() and value.isprintable() else None
+    )

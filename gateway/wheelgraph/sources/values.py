@@ -91,7 +91,12 @@ def label(value: object) -> str | None:
 def texts(value: object) -> tuple[str, ...] | None:
     if type(value) is not list:
         return None
-    return tuple(item for item in value if text(item))
+    return readable(value, tuple(item for item in value if text(item)))
+
+
+def readable(listed: object, items: tuple[T, ...]) -> tuple[T, ...] | None:
+    """What was read from a list. One of nothing but odd entries is no proof that there are none."""
+    return items if items or listed == [] else None
 
 
 def mapping(value: object) -> dict[str, Any]:
