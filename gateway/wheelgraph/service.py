@@ -1,6 +1,6 @@
 """Everything below HTTP, wired together. The server and the commands each make one."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
@@ -16,7 +16,18 @@ from wheelgraph.sources.documents import Fetcher
 from wheelgraph.sources.network import NetworkFetcher
 from wheelgraph.sources.snapshot import SnapshotFetcher
 
+if TYPE_CHECKING:
+    from wheelgraph.cache.shared import SharedTier
+
 _SHARE_FOR_DESCRIPTIONS = 1 / 16
+
+
+def _shared_tier(settings: Settings, listener: Listener) -> "SharedTier | None":
+    if settings.cache_url is None or settings.snapshot:
+        return None
+    from wheelgraph.cache.shared import SharedTier  # Slow to import.
+
+    return SharedTier(settings.cache_url, settings, listener)
 
 
 class Service:
@@ -25,15 +36,22 @@ class Service:
     ) -> None:
         self.settings = settings
         self.listener = listener = listener or Listener()
+        # A caller's own fetcher must see every document, as when it records them.
+        self._shared = shared = None if fetcher else _shared_tier(settings, listener)
         if fetcher is None:
             snapshot = settings.snapshot
             fetcher = SnapshotFetcher(snapshot) if snapshot else NetworkFetcher(settings, listener)
         size = int(settings.cache_size * MIB)
         for_descriptions = int(size * _SHARE_FOR_DESCRIPTIONS)
-        self.documents = DocumentCache(fetcher, settings, size - for_descriptions, listener)
+        self.documents = DocumentCache(fetcher, settings, size - for_descriptions, listener, shared)
         self._descriptions = Descriptions(for_descriptions)
         self.engine = Engine(Library(settings, self.documents, self._descriptions))
-        self.persisted_queries = PersistedQueries()
+        self.persisted_queries = PersistedQueries(shared)
+
+    def start(self) -> None:
+        """Optional: connects ahead of the first query."""
+        if self._shared is not None:
+            self._shared.connect()
 
     async def query(
         self, text: str, variables: dict[str, Any] | None = None, operation_name: str | None = None
@@ -47,6 +65,8 @@ class Service:
     async def aclose(self) -> None:
         self._descriptions.close()
         await self.documents.aclose()
+        if self._shared is not None:
+            await self._shared.aclose()
 
     async def __aenter__(self) -> Self:
         return self

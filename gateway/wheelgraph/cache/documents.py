@@ -4,28 +4,37 @@ import asyncio
 import logging
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from time import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache
 from msgspec import Struct
 
-from wheelgraph.events import Listener
-from wheelgraph.settings import Settings
+from wheelgraph.events import CacheOutcome, Listener
+from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.documents import (
     NOT_THE_DOCUMENT,
     Address,
     Fetcher,
     FetchError,
+    Reply,
     Ticket,
     Validator,
 )
 from wheelgraph.sources.reading import read_document, weigh
 from wheelgraph_schema.model.errors import OverloadedError
 
+if TYPE_CHECKING:  # The client library is slow to import, and most runs have no use for it.
+    from wheelgraph.cache.copies import Copy
+    from wheelgraph.cache.shared import Claim, SharedTier
+
 MAX_FLIGHTS = 20_000
 PATIENCE_AFTER_FAILURE = 1.0
 """How long a stale record's readers wait for a source that failed the last time."""
+
+_WAITS_FOR_OTHERS = 2
+_KEPT_FOR_ITS_ETAG = 3600
 
 _log = logging.getLogger(__name__)
 
@@ -56,7 +65,16 @@ class _Entry(Struct):
 class _Flight(Struct):
     answer: "asyncio.Future[Answer]"
     ticket: Ticket
+    entry: _Entry | None
+    """The latest that is known, from memory or the shared tier."""
+    started_at: float
     task: "asyncio.Task[None] | None" = None
+
+    def answer_early(self, answer: Answer) -> None:
+        """For those who wait now. Later readers wait for the outcome."""
+        if not self.answer.done():
+            self.answer.set_result(answer)
+            self.answer = self.answer.get_loop().create_future()
 
 
 class _Entries(LRUCache[Address, _Entry]):
@@ -73,9 +91,21 @@ class _Entries(LRUCache[Address, _Entry]):
 _EXPIRED = Lease(0)
 
 
+def _is_copy_of(entry: _Entry | None, copy: "Copy | None") -> bool:
+    return entry is not None and copy is not None and entry.validator == copy.packed.validator
+
+
 class DocumentCache:
-    def __init__(self, fetcher: Fetcher, settings: Settings, size: int, listener: Listener) -> None:
+    def __init__(
+        self,
+        fetcher: Fetcher,
+        settings: Settings,
+        size: int,
+        listener: Listener,
+        shared: "SharedTier | None" = None,
+    ) -> None:
         self._fetcher = fetcher
+        self._shared = shared
         self._settings = settings
         self._listener = listener
         self._entries = _Entries(size, self._revoke)
@@ -120,26 +150,28 @@ class DocumentCache:
 
     def _start(self, address: Address, entry: _Entry | None, owner: object) -> _Flight:
         loop = asyncio.get_running_loop()
-        flight = self._flights[address] = _Flight(loop.create_future(), Ticket(owner))
+        flight = _Flight(loop.create_future(), Ticket(owner), entry, time())
+        self._flights[address] = flight
         # A task of its own, so that no client's hanging up can cancel it.
-        flight.task = loop.create_task(self._fly(address, entry, flight))
+        flight.task = loop.create_task(self._fly(address, flight))
         if entry is not None and entry.last_failure is not None:
-            loop.call_later(PATIENCE_AFTER_FAILURE, self._stop_waiting, entry, flight.answer)
+            loop.call_later(PATIENCE_AFTER_FAILURE, self._stop_waiting, flight)
         return flight
 
-    def _stop_waiting(self, entry: _Entry, answer: "asyncio.Future[Answer]") -> None:
-        if not answer.done() and (stale := self._stale(entry, self._settings.stale_if_error)):
-            answer.set_result(stale)
+    def _stop_waiting(self, flight: _Flight) -> None:
+        window = self._settings.stale_if_error
+        if not flight.answer.done() and (stale := self._stale(flight.entry, window)):
+            flight.answer.set_result(stale)
 
-    async def _fly(self, address: Address, entry: _Entry | None, flight: _Flight) -> None:
+    async def _fly(self, address: Address, flight: _Flight) -> None:
         answer = Answer(None, _EXPIRED, failure="the gateway is shutting down")
         try:
-            answer = await self._refresh(address, entry, flight.ticket)
+            answer = await self._refresh(address, flight)
         except FetchError as error:
-            answer = self._fall_back(address, entry, error.reason)
+            answer = self._fall_back(address, flight.entry, error.reason)
         except Exception:
             _log.exception("Could not read a %s document of %s", address.kind, address.name)
-            answer = self._fall_back(address, entry, NOT_THE_DOCUMENT)
+            answer = self._fall_back(address, flight.entry, NOT_THE_DOCUMENT)
         finally:
             if self._flights.get(address) is flight:
                 del self._flights[address]
@@ -154,18 +186,114 @@ class DocumentCache:
         stale = self._stale(entry, self._settings.stale_if_error)
         return stale or Answer(None, _EXPIRED, failure=reason)
 
-    async def _refresh(self, address: Address, entry: _Entry | None, ticket: Ticket) -> Answer:
-        reply = await self._fetcher.fetch(address, entry.validator if entry else None, ticket)
+    async def _refresh(self, address: Address, flight: _Flight) -> Answer:
+        if self._shared is not None:
+            if not self._shared.is_lost:
+                return await self._refresh_with_others(self._shared, address, flight)
+            self._shared.report("error")
+        validator = flight.entry.validator if flight.entry else None
+        reply = await self._fetcher.fetch(address, validator, flight.ticket)
+        return (await self._accept(address, flight, reply)).answer
+
+    async def _accept(
+        self, address: Address, flight: _Flight, reply: Reply, checked_at: float | None = None
+    ) -> _Entry:
+        entry = flight.entry
         if reply.status == 304 and entry is not None:
             record, validator, size = entry.answer.value, entry.validator, entry.size
         else:
             record = await read_document(address, reply)
             validator, size = reply.validator, weigh(address, reply, record)
-        now = time()
-        fresh_until = now + self._lifetime(address, record)
-        answer = Answer(record, Lease(fresh_until), reply.saved_at or now)
-        self._store(address, _Entry(answer, fresh_until, validator, size))
-        return answer
+        checked_at = min(checked_at or math.inf, time())
+        fresh_until = checked_at + self._lifetime(address, record)
+        answer = Answer(record, Lease(fresh_until), reply.saved_at or checked_at)
+        flight.entry = _Entry(answer, fresh_until, validator, size)
+        self._store(address, flight.entry)
+        return flight.entry
+
+    async def _refresh_with_others(
+        self, shared: "SharedTier", address: Address, flight: _Flight
+    ) -> Answer:
+        """Takes the shared copy, else waits for whoever is fetching it, else fetches for all."""
+        waits = 0
+        with ExitStack() as timers:
+            while True:
+                outcome: CacheOutcome = "miss"
+                try:
+                    copy = await shared.read(address, flight.ticket)
+                    if answer := await self._adopt(address, flight, copy):
+                        shared.report("hit")
+                        return answer
+                    outcome = "stale" if copy else "miss"
+                except ValueError:
+                    outcome = "error"
+                copy = None  # Thousands of flights may be queueing.
+                claim = await shared.claim(address, flight.ticket)
+                if not claim.is_taken or waits == _WAITS_FOR_OTHERS:
+                    return await self._fetch_for_all(shared, claim, address, flight, outcome)
+                claim.release()
+                if not waits:
+                    # Should the holder fail, our own try must not double the readers' wait.
+                    seconds, loop = self._settings.upstream_timeout, flight.answer.get_loop()
+                    timers.callback(loop.call_later(seconds, self._give_up, address, flight).cancel)
+                waits += 1
+                await shared.wait_for_holder(claim)
+
+    def _give_up(self, address: Address, flight: _Flight) -> None:
+        reason = f"it gave no whole answer within {self._settings.upstream_timeout:g} s"
+        flight.answer_early(self._fall_back(address, flight.entry, reason))
+
+    async def _adopt(self, address: Address, flight: _Flight, copy: "Copy | None") -> Answer | None:
+        """An answer if the copy spares a fetch. Raises `ValueError` if it cannot be read."""
+        entry = flight.entry
+        if copy is None or (entry and copy.checked_at <= (entry.answer.fetched_at or 0)):
+            return None
+        if entry and entry.validator and entry.validator.etag and _is_copy_of(entry, copy):
+            reply = Reply(304)
+        else:
+            reply = await copy.unpack(int(self._settings.max_upstream_size * MIB))
+        try:
+            entry = await self._accept(address, flight, reply, copy.checked_at)
+        except Exception as error:
+            raise ValueError("not the document") from error
+        if time() < entry.fresh_until or copy.checked_at >= flight.started_at:
+            return entry.answer
+        if stale := self._stale(entry, self._settings.stale_while_revalidate):
+            flight.answer_early(stale)
+        return None
+
+    async def _fetch_for_all(
+        self,
+        shared: "SharedTier",
+        claim: "Claim",
+        address: Address,
+        flight: _Flight,
+        outcome: CacheOutcome,
+    ) -> Answer:
+        with ExitStack() as unless_published:
+            unless_published.callback(claim.release)
+            try:
+                if answer := await self._adopt(address, flight, claim.copy):
+                    shared.report("hit")
+                    return answer
+            except ValueError:
+                claim.copy = None
+            shared.report(outcome)
+            validator = flight.entry.validator if flight.entry else None
+            if not _is_copy_of(flight.entry, claim.copy):
+                claim.copy = None
+                # Memory holds records, not bodies: a 304 would leave nothing to share.
+                validator = None if claim.is_locked else validator
+            reply = await self._fetcher.fetch(address, validator, flight.ticket)
+            answer = (await self._accept(address, flight, reply)).answer
+            useful_for = self._lifetime(address, answer.value)
+            if answer.value is not None:
+                settings = self._settings
+                windows = (settings.stale_while_revalidate, settings.stale_if_error)
+                useful_for += max(*windows, _KEPT_FOR_ITS_ETAG)
+            shared.publish(claim, reply, answer.fetched_at or time(), useful_for)
+            unless_published.pop_all()
+            return answer
 
     def _lifetime(self, address: Address, record: object | None) -> float:
         if record is None:

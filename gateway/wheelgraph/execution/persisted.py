@@ -3,12 +3,15 @@
 import hashlib
 import re
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache
 
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.settings import MIB
+
+if TYPE_CHECKING:
+    from wheelgraph.cache.shared import SharedTier
 
 STORE_SIZE = 8 * MIB
 
@@ -32,15 +35,25 @@ def check_hash(digest: str, text: str) -> None:
 
 
 class PersistedQueries:
-    def __init__(self) -> None:
+    def __init__(self, shared: "SharedTier | None" = None) -> None:
+        self._shared = shared
         self._texts: LRUCache[str, str] = LRUCache(STORE_SIZE, lambda t: sys.getsizeof(t) + 300)
 
     async def find(self, digest: str) -> str:
-        if (text := self._texts.get(digest)) is None:
+        text = self._texts.get(digest)
+        if text is None and self._shared and (text := await self._shared.find_query(digest)):
+            self._remember(digest, text)
+        if text is None:
             # Clients know this message by its exact text.
             raise RequestError.saying("PERSISTED_QUERY_NOT_FOUND", "PersistedQueryNotFound")
         return text
 
     async def keep(self, digest: str, text: str) -> None:
+        self._remember(digest, text)
+        if self._shared is not None:
+            # Waited for, as the client's next request may go to another replica.
+            await self._shared.keep_query(digest, text)
+
+    def _remember(self, digest: str, text: str) -> None:
         if self._texts.getsizeof(text) <= STORE_SIZE:
             self._texts[digest] = text

@@ -1,0 +1,185 @@
+"""One connection to Valkey or Redis, which nothing waits for once it is slow or lost."""
+
+import asyncio
+import contextlib
+import contextvars
+import logging
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from time import monotonic
+from typing import Any
+
+from redis import exceptions
+from redis.asyncio import ConnectionPool
+
+PATIENCE = 0.3
+"""For the first byte of an answer."""
+CONNECT_PATIENCE = 1.0
+TRANSFER_PATIENCE = 2.0
+PROBE_INTERVAL = 1.0
+
+_TICK = 0.05
+_SLOWEST_BYTES_PER_SECOND = 5_000_000
+_COMMANDS_PER_EXCHANGE = 128
+_SECONDS_BETWEEN_COMPLAINTS = 60
+
+Command = tuple[str | bytes | int, ...]
+_Call = tuple[Command, "asyncio.Future[object]"]
+
+FAILED = object()
+"""The reply to a command that the server refused, or never answered."""
+
+_log = logging.getLogger(__name__)
+# Queries go on regardless, so this is no news for a program that has not set up logging.
+_log.addHandler(logging.NullHandler())
+
+
+@contextlib.asynccontextmanager
+async def _watchdog() -> AsyncIterator[Callable[[float], None]]:
+    """A time-out that can be set anew. It counts ticks, so that our being busy is not its fault."""
+    loop = asyncio.get_running_loop()
+    left = 0.0
+    timer: asyncio.TimerHandle
+
+    def allow(seconds: float) -> None:
+        nonlocal left
+        left = seconds
+
+    def tick() -> None:
+        nonlocal left, timer
+        left -= _TICK
+        if left < 0:
+            limit.reschedule(loop.time())
+        else:
+            timer = loop.call_later(_TICK, tick)
+
+    async with asyncio.timeout(None) as limit:
+        timer = loop.call_later(_TICK, tick)
+        try:
+            yield allow
+        finally:
+            timer.cancel()
+
+
+def _reason(error: Exception) -> str:
+    """In our own words, as the client's may hold the address."""
+    if isinstance(error, exceptions.AuthenticationError):
+        return "it refused the credentials"
+    if isinstance(error, TimeoutError | exceptions.TimeoutError):
+        return "it is too slow"
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "its TLS certificate is not trusted"
+    if isinstance(error, OSError | exceptions.ConnectionError):
+        return "it cannot be reached"
+    return f"its answer was not the expected one ({type(error).__name__})"
+
+
+class CacheServer:
+    """Commands run in the order given, and those given together share a round trip."""
+
+    def __init__(self, url: str) -> None:
+        scheme, _, rest = url.partition(":")
+        url = f"{scheme.lower().replace('valkey', 'redis')}:{rest}"
+        options: dict[str, Any] = {"socket_timeout": None, "socket_connect_timeout": None}
+        try:
+            pool: Any = ConnectionPool.from_url(url, protocol=2, **options)
+            self._new_connection = pool.make_connection
+            self._connection = self._new_connection()
+        except (TypeError, ValueError, exceptions.RedisError):
+            raise ValueError("--cache-url: an option after its ? is unknown or wrong") from None
+        self.is_lost = False
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._queue: deque[_Call] = deque()
+        self._pump: asyncio.Task[None] | None = None
+        self._quiet_until = 0.0
+
+    def call(self, *command: str | bytes | int) -> "asyncio.Future[object]":
+        """The reply or `FAILED`; never an exception. It is sent even if nobody waits for it."""
+        loop = asyncio.get_running_loop()
+        if loop is not self._loop:
+            # A connection belongs to a loop, and a host app's tests may run several in turn.
+            self._loop, self._queue, self._pump, self.is_lost = loop, deque(), None, False
+            self._connection = self._new_connection()
+        reply: asyncio.Future[object] = loop.create_future()
+        if self.is_lost:
+            reply.set_result(FAILED)
+            return reply
+        self._queue.append((command, reply))
+        if self._pump is None or self._pump.done():
+            # It outlives the request that starts it, so it must not log under that one's id.
+            self._pump = loop.create_task(self._run(), context=contextvars.Context())
+        return reply
+
+    async def _run(self) -> None:
+        while self._queue:
+            was_connected = self._connection.is_connected
+            try:
+                await self._exchange(min(len(self._queue), _COMMANDS_PER_EXCHANGE))
+            except Exception as error:
+                # Servers close idle connections, which says nothing of a new one.
+                if not (was_connected and isinstance(error, exceptions.ConnectionError)):
+                    await self._do_without(_reason(error))
+
+    async def _exchange(self, count: int) -> None:
+        connection = self._connection
+        # The ping's reply is short, so it tells a slow server from a large document.
+        commands = [("PING",), *(self._queue[index][0] for index in range(count))]
+        packed = connection.pack_commands(commands)
+        try:
+            async with _watchdog() as allow:
+                allow(CONNECT_PATIENCE)
+                if not connection.is_connected:
+                    await connection.connect()
+                allow(PATIENCE + sum(map(len, packed)) / _SLOWEST_BYTES_PER_SECOND)
+                await connection.send_packed_command(packed, check_health=False)
+                if await connection.read_response() != b"PONG":
+                    raise exceptions.InvalidResponse
+                allow(TRANSFER_PATIENCE)
+                for _ in range(count):
+                    self._settle(await self._read_reply())
+        except BaseException:
+            await self._disconnect()
+            raise
+
+    async def _read_reply(self) -> object:
+        try:
+            return await self._connection.read_response()
+        except exceptions.ResponseError as error:
+            if monotonic() >= self._quiet_until:
+                self._quiet_until = monotonic() + _SECONDS_BETWEEN_COMPLAINTS
+                command = self._queue[0][0][0]
+                _log.warning("The shared cache refused a %s (%s).", command, type(error).__name__)
+            return FAILED
+
+    def _settle(self, value: object) -> None:
+        _, reply = self._queue.popleft()
+        if not reply.done():
+            reply.set_result(value)
+
+    def _fail_all(self) -> None:
+        while self._queue:
+            self._settle(FAILED)
+
+    async def _do_without(self, reason: str) -> None:
+        self.is_lost = True
+        self._fail_all()
+        _log.warning("The shared cache is lost: %s. Queries go on without it.", reason)
+        while self.is_lost:
+            await asyncio.sleep(PROBE_INTERVAL)
+            with contextlib.suppress(Exception):
+                await self._exchange(0)
+                self.is_lost = False
+        _log.info("The shared cache is back.")
+
+    async def _disconnect(self) -> None:
+        with contextlib.suppress(Exception):
+            await self._connection.disconnect(nowait=True)
+
+    async def aclose(self) -> None:
+        if self._loop is asyncio.get_running_loop() and self._pump is not None:
+            await self.call("PING")  # What was queued before it has then been sent.
+            self._pump.cancel()
+            await asyncio.wait([self._pump])
+            self._fail_all()
+            await self._disconnect()
+        self._loop, self.is_lost = None, False

@@ -1,0 +1,172 @@
+"""What workers and replicas share: documents, the right to fetch each, and persisted queries."""
+
+import asyncio
+import contextlib
+import hashlib
+import math
+from time import monotonic
+
+from wheelgraph.cache.copies import PREFIX, Copy, Keys
+from wheelgraph.cache.server import CacheServer
+from wheelgraph.cache.turns import Turns
+from wheelgraph.events import CacheOutcome, Listener
+from wheelgraph.settings import MIB, Settings
+from wheelgraph.sources.documents import Address, Reply, Ticket
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI
+
+LOCK_MILLISECONDS = 2000
+"""A holder keeps renewing its lock, so this is how long a dead one holds the others up."""
+LONGEST_KEPT = 30 * 86400
+LARGEST_COPY = 16 * MIB
+
+_READS_AT_ONCE = 32
+_FIRST_POLL = 0.005
+_LONGEST_POLL = 0.05
+_NO_SUCH_KEY = -2
+
+
+class Claim:
+    """A turn to ask the source for one document, with its lock if that could be had."""
+
+    def __init__(self, server: CacheServer, key: str, turns: Turns) -> None:
+        self.key = key
+        self.lock = f"{key}:lock"
+        self.is_taken = False
+        """Another process has the lock."""
+        self.copy: Copy | None = None
+        """What the server held when the lock was taken."""
+        self._server = server
+        self._turns = turns
+        self._renewal: asyncio.TimerHandle | None = None
+
+    @property
+    def is_locked(self) -> bool:
+        return self._renewal is not None
+
+    def keep_lock(self) -> None:
+        if self.is_locked:
+            self._server.call("PEXPIRE", self.lock, LOCK_MILLISECONDS)
+        loop = asyncio.get_running_loop()
+        self._renewal = loop.call_later(LOCK_MILLISECONDS / 4000, self.keep_lock)
+
+    def release(self) -> None:
+        if self._renewal is not None:
+            self._renewal.cancel()
+            # Should the lock have passed to another by now, this costs one more fetch at worst.
+            self._server.call("DEL", self.lock)
+        self._turns.release()
+
+
+class SharedTier:
+    def __init__(self, url: str, settings: Settings, listener: Listener) -> None:
+        self._server = CacheServer(url)
+        self._keys = Keys(settings)
+        self._settings = settings
+        self._listener = listener
+        self._reads = Turns(_READS_AT_ONCE)
+        # A lock is taken only once its fetch can start. Else a small query on one replica would
+        # wait for a document at the far end of a large query's queue on another.
+        self._fetches = {
+            PYPI: Turns(settings.pypi_concurrency),
+            PIWHEELS: Turns(settings.piwheels_concurrency),
+        }
+        self._writes: set[asyncio.Task[None]] = set()
+
+    @property
+    def is_lost(self) -> bool:
+        return self._server.is_lost
+
+    def connect(self) -> None:
+        """Optional. It gets a wrong address into the log before the first query."""
+        self._server.call("PING")
+
+    def report(self, outcome: CacheOutcome) -> None:
+        self._listener.cache_read("shared", outcome)
+
+    async def read(self, address: Address, ticket: Ticket) -> Copy | None:
+        """Raises `ValueError` when the server failed, or holds something else."""
+        key = self._keys.of(address)
+        await self._reads.acquire(ticket)
+        try:
+            value = await self._server.call("GET", key)
+        finally:
+            self._reads.release()
+        return None if value is None else Copy.decode(key, value)
+
+    async def claim(self, address: Address, ticket: Ticket) -> Claim:
+        """Hand it to `publish`, or release it."""
+        turns = self._fetches[address.source]
+        await turns.acquire(ticket)
+        claim = Claim(self._server, self._keys.of(address), turns)
+        try:
+            await self._lock(claim)
+        except BaseException:
+            claim.release()
+            raise
+        return claim
+
+    async def _lock(self, claim: Claim) -> None:
+        locking = self._server.call("SET", claim.lock, 1, "NX", "PX", LOCK_MILLISECONDS)
+        reading = self._server.call("GET", claim.key)
+        locked = await locking
+        claim.is_taken = locked is None
+        if locked == b"OK":
+            claim.keep_lock()
+        with contextlib.suppress(ValueError):
+            claim.copy = Copy.decode(claim.key, await reading)
+
+    async def wait_for_holder(self, claim: Claim) -> None:
+        deadline = monotonic() + self._settings.upstream_timeout + LOCK_MILLISECONDS / 1000
+        pause = _FIRST_POLL
+        while monotonic() < deadline:
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, _LONGEST_POLL)
+            left = await self._server.call("PTTL", claim.lock)
+            if not isinstance(left, int) or left == _NO_SUCH_KEY:
+                return
+            if not 0 <= left <= LOCK_MILLISECONDS:
+                await self._server.call("DEL", claim.lock)  # No gateway wrote that.
+                return
+
+    def publish(self, claim: Claim, reply: Reply, checked_at: float, useful_for: float) -> None:
+        """In the background, and then releases the claim. A 304 confirms the claim's copy."""
+        task = asyncio.create_task(self._write(claim, reply, checked_at, useful_for))
+        self._writes.add(task)
+        task.add_done_callback(self._writes.discard)
+
+    async def _write(self, claim: Claim, reply: Reply, checked_at: float, seconds: float) -> None:
+        try:
+            if self.is_lost:
+                return
+            if reply.status != 304:
+                copy = await Copy.of(reply, checked_at)
+            elif claim.copy is not None:
+                copy = Copy(checked_at, claim.copy.packed)
+            else:
+                return
+            value = copy.encode(claim.key)
+            if len(value) > LARGEST_COPY:
+                await self._server.call("DEL", claim.key)
+            else:
+                # Even what is never fresh must last until those who wait for it have read it.
+                kept_for = math.ceil(min(seconds, LONGEST_KEPT)) + 1
+                await self._server.call("SET", claim.key, value, "EX", kept_for)
+        finally:
+            claim.release()
+
+    async def find_query(self, digest: str) -> str | None:
+        value = await self._server.call("GET", f"{PREFIX}:query:{digest}")
+        if isinstance(value, bytes) and hashlib.sha256(value).hexdigest() == digest:
+            self.report("hit")
+            return value.decode(errors="replace")
+        self.report("miss" if value is None else "error")
+        return None
+
+    async def keep_query(self, digest: str, text: str) -> None:
+        await self._server.call("SET", f"{PREFIX}:query:{digest}", text, "EX", LONGEST_KEPT)
+
+    async def aclose(self) -> None:
+        loop = asyncio.get_running_loop()
+        writes = [task for task in self._writes if task.get_loop() is loop]
+        await asyncio.gather(*writes, return_exceptions=True)
+        await self._server.aclose()
