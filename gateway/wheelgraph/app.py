@@ -9,20 +9,24 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from wheelgraph.events import combine
 from wheelgraph.http.endpoint import GraphQLEndpoint
 from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
+from wheelgraph.http.logs import FailureLog, log_request
+from wheelgraph.http.metrics import Metrics
 from wheelgraph.service import Service
 from wheelgraph.settings import Settings
 
 
 class Gateway(Starlette):
-    def __init__(self, settings: Settings) -> None:
-        self._service = Service(settings)
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self._service = Service(settings, combine([metrics, FailureLog()]))
         self._graphql = GraphQLEndpoint(self._service, graphiql_page(settings))
         routes = [
             Route("/graphql", self._graphql),
             Route("/", _lead_to_graphiql),
             Route("/healthz", _health),
+            Route("/metrics", metrics.scrape),
             *graphiql_routes(),
         ]
         super().__init__(routes=routes, lifespan=self._lifespan)
@@ -45,10 +49,18 @@ class Gateway(Starlette):
 
     @asynccontextmanager
     async def _lifespan(self, _app: Starlette) -> AsyncIterator[None]:
+        self._service.start()
         try:
             yield
         finally:
             await self.aclose()
+
+
+class _LoggedGateway(Gateway):
+    """A class of its own, so that the other does not even check whether to log."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await log_request(super().__call__, scope, receive, send)
 
 
 async def _lead_to_graphiql(request: Request) -> Response:
@@ -60,6 +72,10 @@ async def _health(_request: Request) -> Response:
     return JSONResponse({"status": "ok"}, headers={"cache-control": "no-store"})
 
 
+def build_app(settings: Settings, metrics: Metrics) -> Gateway:
+    return (_LoggedGateway if settings.log_format == "json" else Gateway)(settings, metrics)
+
+
 def create_app(settings: Settings | None = None) -> Gateway:
     """An app that can be served or mounted. Without settings, it reads the environment."""
-    return Gateway(settings or Settings())
+    return build_app(settings or Settings(), Metrics())

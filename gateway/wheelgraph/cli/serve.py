@@ -1,9 +1,6 @@
 """`wheelgraph serve`."""
 
 import argparse
-import contextlib
-import gc
-import signal
 import socket
 
 from wheelgraph.cli import CommandError
@@ -17,42 +14,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    import uvicorn
+    settings = read_settings(arguments)
 
     from wheelgraph.app import create_app
+    from wheelgraph.cli.logs import configure_logging
+    from wheelgraph.cli.server import Server
 
-    settings = read_settings(arguments)
     with starting_up():
+        configure_logging(settings)
+        # Workers make their own, but a bad setting must be found here, once.
         app = create_app(settings)
-    listener = _listen(settings)
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        ws="none",
-        timeout_graceful_shutdown=int(settings.request_timeout) + 1,
-    )
-    # Start-up leaves many objects that never die; the collector need not look at them again.
-    gc.freeze()
-    # uvicorn raises the signal again once it has stopped; a clean stop is no failure.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with contextlib.suppress(KeyboardInterrupt):
+    listener = listen(settings)
+
+    def announce() -> None:
         print(f"Wheelgraph is at {_address_to_open(listener)}", flush=True)
-        uvicorn.Server(config).run([listener])
+
+    if settings.workers == 1:
+        Server(app, settings).run_until_stopped(listener, announce)
+    else:
+        from wheelgraph.cli.workers import Supervisor
+
+        Supervisor(settings).run_until_stopped(listener, announce)
     return 0
 
 
-def _listen(settings: Settings) -> socket.socket:
+def listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
     except (OSError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise CommandError(
             f"cannot listen on --host {settings.host} --port {settings.port}: {reason}"
         ) from None
+    # Connections inherit it. Without uvloop none would get it, and each answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _address_to_open(listener: socket.socket) -> str:

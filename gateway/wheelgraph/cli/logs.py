@@ -1,0 +1,72 @@
+"""Where the server's log goes, and in what form."""
+
+import base64
+import json
+import logging
+import re
+from datetime import UTC, datetime
+from urllib.parse import unquote, urlsplit
+
+from wheelgraph.http.logs import request_id
+from wheelgraph.settings import OFF, Settings, credentials_for
+
+_HIDDEN = "***"
+_SHORTEST_SECRET = 4
+"""Hiding a shorter one wherever it occurs would spell it out."""
+_IN_AN_ADDRESS = r"(?<=://)[^/\s@]+(?=@)|(?<=\?)[^\s=?]+=[^\s'\"]*"
+
+
+def configure_logging(settings: Settings) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter((_Json if settings.log_format == "json" else _Text)(settings))
+    # Libraries are heard from warnings up: below that, httpx logs every address.
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.getLogger("wheelgraph").setLevel(logging.INFO)
+    logging.captureWarnings(True)
+
+
+def _secrets(settings: Settings) -> list[str]:
+    found = set(settings.api_tokens)
+    for url in (settings.pypi_url, settings.piwheels_url):
+        if url and url != OFF and (credentials := credentials_for(url)):
+            user, password = credentials
+            found |= {password or user, base64.b64encode(f"{user}:{password}".encode()).decode()}
+    if settings.cache_url:
+        found.add(unquote(urlsplit(settings.cache_url).password or ""))
+    return sorted((each for each in found if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+
+class _Text(logging.Formatter):
+    """The gateway logs no secret itself, but an unexpected exception can quote anything."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._secret = re.compile("|".join([_IN_AN_ADDRESS, *map(re.escape, _secrets(settings))]))
+
+    def hide(self, value: object) -> object:
+        return self._secret.sub(_HIDDEN, value) if isinstance(value, str) else value
+
+    def format(self, record: logging.LogRecord) -> str:
+        return f"{_time_of(record)} {record.levelname} {self.hide(super().format(record))}"
+
+
+class _Json(_Text):
+    def format(self, record: logging.LogRecord) -> str:
+        said: dict[str, object] = {"message": record.getMessage().strip()}
+        if identifier := request_id.get():
+            said["request_id"] = identifier
+        said |= getattr(record, "fields", {})
+        if record.exc_info:
+            said["exception"] = self.formatException(record.exc_info)
+        line = {
+            "time": _time_of(record),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "pid": record.process,
+        }
+        return json.dumps(line | {key: self.hide(value) for key, value in said.items()})
+
+
+def _time_of(record: logging.LogRecord) -> str:
+    moment = datetime.fromtimestamp(record.created, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,0 +1,51 @@
+"""One process that serves the app."""
+
+import gc
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from wheelgraph.settings import Settings
+
+KEEP_ALIVE = 75
+"""Longer than load balancers keep an idle connection, so that they never use a closing one."""
+
+
+def seconds_to_finish(settings: Settings) -> int:
+    return int(settings.request_timeout) + 1
+
+
+class Server(uvicorn.Server):
+    def __init__(
+        self, app: ASGIApp, settings: Settings, is_dismissed: Callable[[], bool] = lambda: False
+    ) -> None:
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=KEEP_ALIVE,
+            timeout_graceful_shutdown=seconds_to_finish(settings),
+        )
+        super().__init__(config)
+        self._is_dismissed = is_dismissed
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._is_dismissed()
+
+    def run_until_stopped(
+        self, listener: socket.socket, announce: Callable[[], None] = lambda: None
+    ) -> None:
+        # Start-up leaves many objects that never die; the collector need not look at them again.
+        gc.freeze()
+        # uvicorn handles these only while it runs, and raises them again once it has stopped.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self.handle_exit)
+        announce()
+        self.run([listener])

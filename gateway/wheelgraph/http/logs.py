@@ -1,0 +1,87 @@
+"""What the app logs: requests, and sources that fail. Where it goes is for the host to say."""
+
+import asyncio
+import logging
+import os
+import re
+from contextvars import Context, ContextVar
+from time import monotonic
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from wheelgraph.events import Listener
+from wheelgraph_schema.model.enums import PackageSource
+
+SECONDS_BETWEEN_FAILURE_LINES = 10.0
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+
+_SANE_ID = re.compile(rb"[\w.:/+=@-]{1,128}")
+_LONGEST_PATH = 200
+
+_requests = logging.getLogger("wheelgraph.requests")
+_sources = logging.getLogger("wheelgraph.sources")
+
+
+async def log_request(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Runs the app under a request id, which the response carries too."""
+    if scope["type"] != "http":
+        return await app(scope, receive, send)
+    given = next((value for name, value in scope["headers"] if name == b"x-request-id"), b"")
+    identifier = given.decode() if _SANE_ID.fullmatch(given) else os.urandom(16).hex()
+    status, size = None, 0
+
+    async def send_and_note(message: Message) -> None:
+        nonlocal status, size
+        if message["type"] == "http.response.start":
+            status = message["status"]
+            headers = [*message.get("headers", ()), (b"x-request-id", identifier.encode())]
+            message = {**message, "headers": headers}
+        size += len(message.get("body", b""))
+        await send(message)
+
+    started = monotonic()
+    token = request_id.set(identifier)
+    try:
+        return await app(scope, receive, send_and_note)
+    finally:
+        # The query string is left out: it holds the query, and may hold a misplaced token.
+        method, path = scope["method"], scope["path"][:_LONGEST_PATH]
+        fields = {
+            "request_id": identifier,
+            "method": method,
+            "path": path,
+            "status": status,
+            "duration_ms": round((monotonic() - started) * 1000, 3),
+            "bytes": size,
+        }
+        _requests.info("%s %s %s", method, path, status or "-", extra={"fields": fields})
+        request_id.reset(token)
+
+
+class FailureLog(Listener):
+    """Logs a source's first failure at once, and then a count now and again while more follow."""
+
+    def __init__(self) -> None:
+        self._quiet_until: dict[PackageSource, float] = {}
+        self._held_back: dict[PackageSource, tuple[int, str, str]] = {}
+
+    def fetch_failed(self, source: PackageSource, package: str, reason: str) -> None:
+        quiet_for = self._quiet_until.get(source, 0) - monotonic()
+        count = self._held_back.get(source, (0,))[0] + 1
+        self._held_back[source] = (count, package, reason)
+        if quiet_for <= 0:
+            self._log(source)
+        elif count == 1:
+            # The count belongs to no one request, hence the empty context.
+            asyncio.get_running_loop().call_later(quiet_for, self._log, source, context=Context())
+
+    def _log(self, source: PackageSource) -> None:
+        if source not in self._held_back:
+            return
+        count, package, reason = self._held_back.pop(source)
+        self._quiet_until[source] = monotonic() + SECONDS_BETWEEN_FAILURE_LINES
+        others = f" {count - 1:,} more failed since the last such line." if count > 1 else ""
+        fields = {"source": source.value, "package": package, "failures": count}
+        message = "Could not ask %s about %s: %s.%s"
+        _sources.warning(message, source.label, package, reason, others, extra={"fields": fields})
