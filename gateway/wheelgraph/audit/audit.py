@@ -4,12 +4,10 @@ import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, partial
-from itertools import islice
 
 from wheelgraph.audit.fixes import lowest_fix, standing_flaws
-from wheelgraph.audit.items import Item, Listed, skip
-from wheelgraph.audit.lock_files import is_structured, read_lock
-from wheelgraph.audit.requirement_files import read_requirements
+from wheelgraph.audit.items import Item, Listed
+from wheelgraph.audit.reading import read_items
 from wheelgraph.catalog.catalog import RequestCatalog
 from wheelgraph_schema import choices
 from wheelgraph_schema.answers import AuditEntryView, AuditView, Skipped
@@ -31,22 +29,6 @@ async def start_audit(catalog: RequestCatalog, text: str, target: Target | None)
     if len(items) > limit:
         raise LimitExceededError(f"`text` has more than {limit:,} requirements.", "--max-list-size")
     return Audit(catalog, items, target)
-
-
-def read_items(text: str, target: Target | None = None, most: int | None = None) -> list[Item]:
-    text = text.lstrip("\ufeff")
-    items = read_lock(text) if is_structured(text) else read_requirements(text)
-    return [_for_target(item, target) for item in islice(items, most)]
-
-
-def _for_target(item: Item, target: Target | None) -> Item:
-    if target is None or not isinstance(item, Listed):
-        return item
-    dependency = item.dependency
-    if dependency.can_apply(target.environment, dependency.for_extras):
-        return item
-    reason = "Its marker rules it out on the target."
-    return skip(item.line, dependency.requirement, reason, may_install=False)
 
 
 class Entry(AuditEntryView):

@@ -10,6 +10,8 @@ from importlib.metadata import version
 _COMMANDS = {
     "serve": "Start the server, with GraphiQL.",
     "query": "Run one query and print the JSON. Needs no server.",
+    "resolve": "Say what installing some requirements on a machine would take.",
+    "audit": "Check a requirements or lock file for known vulnerabilities.",
     "record": "Save packages to a snapshot, for use with no network.",
     "schema": "Print the schema.",
 }

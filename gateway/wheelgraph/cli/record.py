@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from wheelgraph.cli import CommandError
+from wheelgraph.cli.audit import AUDIT
 from wheelgraph.cli.options import add_settings, read_settings, starting_up
+from wheelgraph.cli.printing import warn
+from wheelgraph.cli.resolving import RESOLUTION, add_resolution, resolution_variables
+from wheelgraph.cli.targets import is_target_given, read_target
 from wheelgraph.settings import Settings
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
@@ -41,10 +45,14 @@ query ($name: String!, $version: String!, $withFiles: Boolean! = true) {
 }"""
 _PAGE_SIZE = 20
 
+_EXAMPLES = """examples:
+  wheelgraph record saved flask numpy==1.26.4
+  wheelgraph record saved -r requirements.txt --target rpi-bookworm-armv7"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s DIR NAME[==VERSION] ... [options]"
-    parser.epilog = "example:\n  wheelgraph record saved flask numpy==1.26.4"
+    parser.usage = "%(prog)s DIR (NAME[==VERSION] ... | -r FILE TARGET) [options]"
+    parser.epilog = _EXAMPLES
     parser.add_argument("folder", type=Path, metavar="DIR", help="A snapshot, or a new folder.")
     parser.add_argument(
         "names",
@@ -65,6 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="For those too, save each wheel's own dependencies and provenance.",
     )
+    add_resolution(parser)
     add_settings(parser, ["sources"], without=["snapshot"])
 
 
@@ -75,11 +84,16 @@ def _release_count(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.names:
-        raise CommandError("name at least one package")
+    if not arguments.names and not arguments.files:
+        raise CommandError("name at least one package, or give -r FILE")
+    resolution = None
+    if arguments.files:
+        resolution = resolution_variables(arguments, read_target(arguments), [])
+    elif is_target_given(arguments) or arguments.wheels_only or arguments.published_before:
+        raise CommandError("a target and its terms are for a resolution, so give -r FILE too")
     wanted = list(dict.fromkeys(map(_read_wanted, arguments.names)))
     settings = read_settings(arguments, request_timeout=_RECORDING_TIMEOUT)
-    return asyncio.run(_record(settings, arguments, wanted))
+    return asyncio.run(_record(settings, arguments, wanted, resolution))
 
 
 def _read_wanted(text: str) -> tuple[str, str | None]:
@@ -91,7 +105,10 @@ def _read_wanted(text: str) -> tuple[str, str | None]:
 
 
 async def _record(
-    settings: Settings, arguments: argparse.Namespace, wanted: list[tuple[str, str | None]]
+    settings: Settings,
+    arguments: argparse.Namespace,
+    wanted: list[tuple[str, str | None]],
+    resolution: dict[str, Any] | None,
 ) -> int:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress
@@ -119,10 +136,10 @@ async def _record(
         transient=True,
         disable=not console.is_terminal,
     )
-    bar = progress.add_task("Recording", total=len(wanted))
+    bar = progress.add_task("Recording", total=len(wanted) + bool(resolution))
 
     async def ask(query: str, **variables: object) -> dict[str, Any]:
-        response = await service.query(query + _DETAILS, variables)
+        response = await service.query(query + _DETAILS * ("...Details" in query), variables)
         warnings = response.get("extensions", {}).get("warnings", [])
         problems.update(dict.fromkeys(p["message"] for p in response.get("errors", []) + warnings))
         progress.update(bar, description=f"Recording ({len(recorder.saved)} documents)")
@@ -153,11 +170,23 @@ async def _record(
                 return
             left, after = left - first, page["endCursor"]
 
+    async def save_resolution(variables: dict[str, Any]) -> None:
+        plan = (await ask(RESOLUTION, **variables)).get("resolveRequirements")
+        if plan is not None and not plan["isSolved"]:
+            notes.append(f"No versions fit; the snapshot says so too. {plan['explanation']}")
+        # So that the file, and what it resolves to, can be audited there as well.
+        for text in ("\n".join(variables["requirements"]), plan and plan["requirementsTxt"]):
+            if text:
+                await ask(AUDIT, text=text, target=variables["target"])
+        progress.advance(bar)
+
     async with service:
         with progress:
+            if resolution is not None:
+                await save_resolution(resolution)
             await asyncio.gather(*(save(name, version) for name, version in wanted))
     for line in (*notes, *problems):
-        print(line, file=sys.stderr)
+        warn(line)
     outcome = "; some could not be had, so run it again" if problems else ""
     print(f"Saved {len(recorder.saved)} documents to {arguments.folder}{outcome}.")
     return 1 if problems else 0

@@ -85,7 +85,7 @@ def _obstacle(shelf: Shelf, name: Name, causes: Sequence[Cause]) -> str:
     else:
         nearest = next(in_range(versions, demands), None)
     if nearest is None:
-        return f"and no release of {name} meets them together. Loosen or drop one of them"
+        return f"but no release of {name} meets them together. Loosen or drop one of them"
     if can_be_met(demands):
         return (
             f"but each release of {name} that would do conflicts with another pick. "

@@ -1,0 +1,24 @@
+"""Any file of requirements. Its content tells which kind it is."""
+
+from itertools import islice
+
+from wheelgraph.audit.items import Item, Listed, skip
+from wheelgraph.audit.lock_files import is_structured, read_lock
+from wheelgraph.audit.requirement_files import read_requirements
+from wheelgraph_schema.model.targets import Target
+
+
+def read_items(text: str, target: Target | None = None, most: int | None = None) -> list[Item]:
+    text = text.lstrip("\ufeff")
+    items = read_lock(text) if is_structured(text) else read_requirements(text)
+    return [_for_target(item, target) for item in islice(items, most)]
+
+
+def _for_target(item: Item, target: Target | None) -> Item:
+    if target is None or not isinstance(item, Listed):
+        return item
+    dependency = item.dependency
+    if dependency.can_apply(target.environment, dependency.for_extras):
+        return item
+    reason = "Its marker rules it out on the target."
+    return skip(item.line, dependency.requirement, reason, may_install=False)

@@ -1,0 +1,52 @@
+"""Output for people and for programs."""
+
+import json
+import sys
+from collections.abc import Collection, Iterable, Sequence
+
+
+def _harmless(line: str) -> str:
+    """Package authors wrote some of these words, and a terminal obeys control characters."""
+    return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
+
+
+def write(text: str) -> None:
+    """As UTF-8, whatever the locale: it may be going to a file."""
+    sys.stdout.buffer.write(text.encode(errors="replace"))
+
+
+def write_json(value: object) -> None:
+    write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def write_lines(lines: Iterable[str]) -> None:
+    write("".join(f"{_harmless(line)}\n" for line in lines))
+
+
+def warn(line: str) -> None:
+    print(_harmless(line), file=sys.stderr)
+
+
+def table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) -> list[str]:
+    """Never wrapped or cut, so that a row can be searched for and copied."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.rjust(width) if index in right_aligned else cell.ljust(width)
+            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def readable_size(size: int | None) -> str:
+    if size is None:
+        return "?"
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"

@@ -1,0 +1,113 @@
+"""Outages, limits and fetching ahead."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.gateways import codes, wait_until
+from tests.support.indexes import metadata_text, release, wheel
+from tests.support.plans import PI, ask_plan, picks, plan, publish
+
+
+def searches():
+    return [thread for thread in threading.enumerate() if thread.name == "resolution"]
+
+
+def publish_pigeonholes(pypi, holes):
+    """One pigeon too many, which takes any search exponential time to find out."""
+    for hole in range(holes):
+        publish(pypi, f"hole{hole}", {str(pigeon): [] for pigeon in range(holes + 1)})
+    for pigeon in range(holes + 1):
+        publish(pypi, f"pigeon{pigeon}", {str(h): [f"hole{h}=={pigeon}"] for h in range(holes)})
+    return [f"pigeon{pigeon}" for pigeon in range(holes + 1)]
+
+
+@pytest.mark.parametrize("broken", ["/pypi/lib/", "/files/lib-2.0", "/project/lib/"])
+def test_an_outage_is_an_error_and_never_another_version(pypi, piwheels, gateway, broken):
+    publish(pypi, "app", {"1.0": [], "2.0": ["lib>=1"]})
+    pypi.publish(
+        "lib", {v: release(wheel(metadata=metadata_text("lib", v))) for v in ("1.0", "2.0")}
+    )
+    piwheels.publish("lib", ["0.1"])
+    for index in (pypi, piwheels):
+        index.fail(403, broken)
+    response = ask_plan(gateway, "app", target=PI)
+    assert (response["data"], codes(response)) == (
+        {"resolveRequirements": None},
+        ["UPSTREAM_UNAVAILABLE"],
+    )
+    for index in (pypi, piwheels):
+        index.recover()
+    assert picks(plan(gateway, "app", target=PI)) == {"app": "2.0", "lib": "2.0"}
+
+
+@pytest.mark.parametrize("fault", [403, "hang"])
+def test_the_outage_of_a_package_only_fetched_ahead_goes_unnoticed(pypi, start, fault):
+    publish(pypi, "lib", {"1.0": [], "2.0": ["unneeded"]})
+    publish(pypi, "strict", {"1.0": ["lib<2"]})
+    pypi.fail(fault, "/pypi/unneeded/")
+    pypi.latency = 0.05
+    gateway = start(upstream_timeout=300, request_timeout=30)
+    assert picks(plan(gateway, "lib", "strict==1.0")) == {"lib": "1.0", "strict": "1.0"}
+    assert "/pypi/unneeded/json" in pypi.paths
+
+
+def test_a_level_of_the_tree_is_fetched_at_once(pypi, gateway):
+    publish(pypi, "app", {"1.0": [f"branch{n}" for n in range(10)]})
+    for n in range(10):
+        publish(pypi, f"branch{n}", {"1.0": [f"leaf{n}"]})
+    pypi.fail("hang", "/pypi/leaf")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(ask_plan, gateway, "app")
+        wait_until(lambda: sum("leaf" in path for path in pypi.paths) == 10, seconds=8)
+        assert len(set(pypi.paths)) == len(pypi.paths) == 21
+        pypi.close()
+
+
+def test_a_long_walk_back_through_versions_fetches_several_at_once(pypi, gateway):
+    publish(pypi, "sdk", {f"1.{n}": [f"core==1.{n}"] for n in range(40)})
+    publish(pypi, "core", {f"1.{n}": [] for n in range(40)})
+    pypi.latency = 0.05
+    assert picks(plan(gateway, "core<1.1", "sdk")) == {"core": "1.0", "sdk": "1.0"}
+    assert pypi.most_in_flight >= 6
+
+
+def test_a_runaway_stops_at_the_stated_limit(pypi, start):
+    response = ask_plan(start(max_resolution_rounds=100), *publish_pigeonholes(pypi, 7))
+    [error] = response["errors"]
+    assert error["extensions"] == {"code": "LIMIT_EXCEEDED", "limit": "--max-resolution-rounds"}
+    assert "Narrow the versions of hole" in error["message"]
+
+
+def test_others_are_served_during_a_runaway_which_ends_with_its_request(pypi, start):
+    pigeons = publish_pigeonholes(pypi, 12)
+    gateway = start(max_resolution_rounds=10**9, request_timeout=3)
+    with ThreadPoolExecutor() as pool:
+        runaway = pool.submit(ask_plan, gateway, *pigeons)
+        wait_until(lambda: "/pypi/hole0/json" in pypi.paths)
+        assert picks(plan(gateway, "hole1")) == {"hole1": "12"}
+        assert not runaway.done()
+        assert runaway.result()["errors"][0]["extensions"]["limit"] == "--request-timeout"
+    wait_until(lambda: not searches())
+
+
+def test_a_chain_deeper_than_the_interpreters_stack(pypi, gateway):
+    for n in range(1100):
+        publish(pypi, f"link{n}", {"1.0": [f"link{(n + 1) % 1100}"]})
+    assert len(picks(plan(gateway, "link0"))) == 1100
+
+
+def test_many_resolutions_in_one_query_share_their_documents(pypi, gateway):
+    publish(pypi, "lib", {"1.0": []})
+    fields = (
+        f'p{n}: resolveRequirements(requirements: ["lib"], '
+        f'target: {{python: "3.12.{n}", platform: "win_amd64"}}) {{ isSolved }}'
+        for n in range(40)
+    )
+    assert list(gateway.data(f"{{ {' '.join(fields)} }}").values()) == [{"isSolved": True}] * 40
+    assert pypi.paths == ["/pypi/lib/json"]
+
+
+def test_too_many_requirements(start):
+    assert codes(ask_plan(start(max_list_size=2), "a", "b", "c")) == ["LIMIT_EXCEEDED"]
