@@ -49,8 +49,12 @@ class Slots(list[Callable[[], Any]]):
 
 def settle_field(resolve: Callable[[], Any]) -> Any:
     """A resolver's outcome in the form that graphql-core's executor takes."""
-    value = settle(resolve)
-    return [_settle_slot(slot) for slot in value] if isinstance(value, Slots) else value
+
+    def resolve_slots() -> Any:
+        value = resolve()
+        return [_settle_slot(slot) for slot in value] if isinstance(value, Slots) else value
+
+    return settle(resolve_slots)
 
 
 def _settle_slot(slot: Callable[[], Any]) -> Any:

@@ -1,0 +1,28 @@
+import argparse
+import os
+import platform
+from pathlib import Path
+
+from benchmarks import chart, cold, warm
+
+PARTS = ["warm", *cold.PARTS, "resolution"]
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=...")
+parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+parser.add_argument("--rounds", type=int, default=5, help="of the warm comparison")
+parser.add_argument("--seconds", type=int, default=2, help="of each sample in a round")
+parser.add_argument("--chart", type=Path, help="where to write the warm comparison as an SVG")
+arguments = parser.parse_args()
+
+print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+if "warm" in arguments.only:
+    figures = warm.measure(arguments.rounds, arguments.seconds)
+    warm.report(figures)
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(figures))
+if chosen := [name for name in cold.PARTS if name in arguments.only]:
+    cold.report(chosen)
+if "resolution" in arguments.only:
+    from benchmarks import resolution
+
+    resolution.main()
