@@ -25,8 +25,9 @@ export function inventorySchema(pinsByService) {
     Package: { usedBy: ({ name }) => using(name) },
     Release: {
       deployedIn: ({ packageName, version }) => using(packageName, (p) => p.version === version),
+      // When a required field fails, Apollo's gateway sends null and Hive's sends the error.
       isLicenseApproved: ({ inferredLicenseExpression: license }) =>
-        license ? approvedLicenses.has(license) : null,
+        typeof license === "string" ? approvedLicenses.has(license) : null,
     },
   };
   return buildSubgraphSchema({ typeDefs, resolvers });

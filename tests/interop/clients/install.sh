@@ -16,7 +16,7 @@ npm run --prefix gateway/graphiql --silent vendor
 
 if ! command -v "${CHROMIUM:-chromium}" >/dev/null; then
   [ "$(id -u)" = 0 ] && [ -z "${CHROMIUM:-}" ] && command -v apt-get >/dev/null \
-    || fail "The browser tests need Chromium: install it, or set CHROMIUM to its full path."
+    || fail "The browser tests need Chromium: install it, or set CHROMIUM to its path."
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium >/dev/null
 fi

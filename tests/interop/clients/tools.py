@@ -13,13 +13,13 @@ ROOT = HERE.parents[2]
 SAMPLE = ROOT / "examples/snapshot"
 
 
-def run(*command, cwd=HERE, stdin=""):
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or ""
+def run(*command, cwd=HERE, stdin="", **variables):
+    chromium = shutil.which(os.environ.get("CHROMIUM") or "chromium") or ""
     return subprocess.run(
         list(map(str, command)),
         input=stdin,
         cwd=cwd,
-        env=clean_environment(CHROMIUM=chromium, NO_COLOR="1"),
+        env=clean_environment(CHROMIUM=chromium, NO_COLOR="1", **variables),
         capture_output=True,
         text=True,
         timeout=300,
@@ -27,8 +27,8 @@ def run(*command, cwd=HERE, stdin=""):
     )
 
 
-def tool(name, *arguments, cwd=HERE):
-    return run(HERE / "node_modules/.bin" / name, *arguments, cwd=cwd)
+def tool(name, *arguments, **options):
+    return run(HERE / "node_modules/.bin" / name, *arguments, **options)
 
 
 def drive(driver, function, **arguments):

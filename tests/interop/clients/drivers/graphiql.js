@@ -35,7 +35,13 @@ export const everyExample = ({ url }) =>
     for (const tab of await tabs(page).all()) {
       await tab.click();
       await page.locator(".result-window", { hasNotText: "{" }).waitFor();
-      answers[await tab.textContent()] = await execute(page);
+      const title = await tab.textContent();
+      // GraphiQL takes a tenth of a second to notice the operation of another tab.
+      await page.waitForFunction(
+        (name) => document.querySelector(".CodeMirror").CodeMirror.operationName === name,
+        title,
+      );
+      answers[title] = await execute(page);
     }
     await page.getByRole("button", { name: "Show Documentation Explorer" }).click();
     await page.locator(".graphiql-doc-explorer").getByRole("link", { name: "Query" }).click();

@@ -1,0 +1,23 @@
+import { createHash } from "node:crypto";
+import { ApolloClient, HttpLink, InMemoryCache } from "@apollo/client";
+import { BatchHttpLink } from "@apollo/client/link/batch-http";
+import { PersistedQueryLink } from "@apollo/client/link/persisted-queries";
+
+const sha256 = (query) => createHash("sha256").update(query).digest("hex");
+
+const clientWith = (link) =>
+  new ApolloClient({
+    link,
+    cache: new InMemoryCache({ possibleTypes: { CoreMetadata: ["Package", "Release"] } }),
+    // Keep the fields that came when one source is down.
+    defaultOptions: { query: { errorPolicy: "all" }, watchQuery: { errorPolicy: "all" } },
+  });
+
+// Short GETs, which a browser or a CDN can cache.
+export const persistedClient = (uri) =>
+  clientWith(
+    new PersistedQueryLink({ sha256, useGETForHashedQueries: true }).concat(new HttpLink({ uri })),
+  );
+
+// Or one POST for the queries of a whole screen.
+export const batchingClient = (uri) => clientWith(new BatchHttpLink({ uri, batchMax: 25 }));

@@ -1,0 +1,132 @@
+"""examples/federation, started as its guide says, with each router."""
+
+import json
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+from tests.interop.clients.tools import ROOT
+from tests.support.gateways import Client, clean_environment, codes, serving_process
+from tests.support.indexes import Piwheels, PyPI, release
+
+EXAMPLE = ROOT / "examples/federation"
+PINS = {
+    "mixed": {"Known_One": "1.0", "in-house": "2.0", "down": "3.0"},
+    "ahead": {"known-one": "9.9"},
+    "large": {f"library-{number}": "1.0" for number in range(20)},
+}
+
+
+@contextmanager
+def routing(router, gateway, *flags):
+    command = ["node", "start.js", "--router", router, "--wheelgraph", gateway.url, "--port", "0"]
+    environment = clean_environment(APOLLO_TELEMETRY_DISABLED="true")
+    with subprocess.Popen(
+        [*command, *flags], cwd=EXAMPLE, env=environment, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            announcement = process.stdout.readline()
+            assert "/graphql" in announcement, "the router did not start"
+            client = Client(announcement.split()[-1].removesuffix("/graphql"))
+            with client.http:
+                yield client
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module", params=["apollo", "hive"])
+def router(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def example(router, sample):
+    with routing(router, sample) as supergraph:
+        yield supergraph
+
+
+@pytest.fixture(scope="module")
+def troubled(router, tmp_path_factory):
+    """A supergraph whose services pin what no source has, and what both fail to answer."""
+    services = tmp_path_factory.mktemp("inventory") / "services.json"
+    services.write_text(json.dumps(PINS))
+    with PyPI() as pypi, Piwheels() as piwheels:
+        pypi.publish("known-one", license_expression="GPL-3.0-only")
+        for name in PINS["large"]:
+            pypi.publish(name, {"1.0": release(license_expression="MIT")})
+        pypi.fail(403, "/pypi/down/")
+        piwheels.fail(403, "/project/down/")
+        pypi.latency = 0.2
+        with (
+            serving_process("--pypi-url", pypi.url, "--piwheels-url", piwheels.url) as gateway,
+            routing(router, gateway, "--services", services) as supergraph,
+        ):
+            supergraph.pypi = pypi
+            yield supergraph
+
+
+def test_from_the_inventory_into_wheelgraph(example):
+    greenhouse, dashboard = example.data((EXAMPLE / "queries/services.graphql").read_text())[
+        "services"
+    ]
+    assert [list(pin.values()) for pin in greenhouse["pins"] + dashboard["pins"]] == [
+        ["demo-weather-station", "1.2.0", True, True, []],
+        ["demo-units", "1.0.0", True, False, [{"advisoryId": "DEMO-2025-0001"}]],
+        ["demo-units", "1.1.0", True, True, []],
+        ["demo-missing", "3.0", None, None, None],
+    ]
+
+
+def test_from_wheelgraph_into_the_inventory(example):
+    package = example.data((EXAMPLE / "queries/users.graphql").read_text())["package"]
+    assert package["usedBy"] == [{"name": "greenhouse"}, {"name": "dashboard"}]
+    assert package["releases"]["nodes"] == [
+        {"version": "1.1.0", "isLicenseApproved": True, "deployedIn": [{"name": "dashboard"}]},
+        {"version": "1.0.0", "isLicenseApproved": True, "deployedIn": [{"name": "greenhouse"}]},
+    ]
+
+
+def test_there_and_back_again_through_node_and_an_interface(example):
+    key = example.package("demo-weather-station", "id")["id"]
+    found = example.data(
+        """query($id: ID!) { node(id: $id) {
+            ... on CoreMetadata { dependencies(extras: []) { package { usedBy {
+                pins { purl }
+            } } } }
+        } }""",
+        id=key,
+    )
+    sensor_kit, _, units = found["node"]["dependencies"]
+    assert sensor_kit["package"]["usedBy"] == []
+    assert units["package"]["usedBy"][0]["pins"][1] == {"purl": "pkg:pypi/demo-units@1.0.0"}
+
+
+def test_unknown_packages_and_outages_leave_the_inventorys_fields(troubled):
+    response = troubled.ask(
+        """{ services { name pins {
+            id purl isPrerelease summary isLicenseApproved deployedIn { name }
+            package { name usedBy { name } }
+        } } }"""
+    )
+    mixed, ahead, large = response["data"]["services"]
+    known, unknown, down = mixed["pins"]
+    [unreleased] = ahead["pins"]
+
+    assert (known["summary"], known["isLicenseApproved"]) == ("known-one 1.0 in a line", False)
+    assert known["package"]["usedBy"] == [{"name": "mixed"}, {"name": "ahead"}]
+    for pin, purl, service in [
+        (unknown, "pkg:pypi/in-house@2.0", "mixed"),
+        (down, "pkg:pypi/down@3.0", "mixed"),
+        (unreleased, "pkg:pypi/known-one@9.9", "ahead"),
+    ]:
+        assert (pin["purl"], pin["summary"], pin["isLicenseApproved"]) == (purl, None, None)
+        assert pin["deployedIn"] == [{"name": service}]
+        assert {"name": service} in pin["package"]["usedBy"]
+
+    assert set(codes(response)) == {"UPSTREAM_UNAVAILABLE"}
+    assert {tuple(error["path"][:4]) for error in response["errors"]} == {
+        ("services", 0, "pins", 2)
+    }
+    assert [pin["isLicenseApproved"] for pin in large["pins"]] == [True] * 20
+    assert troubled.pypi.most_in_flight >= 10
