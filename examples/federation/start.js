@@ -27,7 +27,9 @@ const router = routers[options.router] ?? fail("--router must be apollo or hive.
 const wheelgraph = await subgraphAt("wheelgraph", options.wheelgraph).catch((error) =>
   fail(`Cannot read ${options.wheelgraph} (${error.message}). Is \`make demo\` running?`),
 );
-const pins = JSON.parse(readFileSync(options.services ?? new URL("services.json", import.meta.url)));
+const pins = JSON.parse(
+  readFileSync(options.services ?? new URL("services.json", import.meta.url)),
+);
 const inventory = await subgraphAt("inventory", await serveSubgraph(inventorySchema(pins), 0));
 const supergraph = compose(router.composer, [wheelgraph, inventory]);
 console.log(`The supergraph is at ${await router.serve(supergraph, Number(options.port))}`);

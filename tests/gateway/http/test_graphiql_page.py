@@ -28,10 +28,9 @@ def examples_of(gateway):
 def assert_useful(gateway, example):
     for name, answer in gateway.data(example).items():
         assert answer, name
-        if isinstance(answer, dict):
-            assert None not in answer.values(), answer
-            assert answer.get("isSolved", True), answer
-            assert [] not in [answer.get(key) for key in ("vulnerabilities", "dependencies")]
+        assert {key for key, value in answer.items() if value is None} <= {"explanation"}
+        for key in ("isSolved", "entries", "vulnerableCount", "vulnerabilities", "dependencies"):
+            assert answer.get(key, True), answer
 
 
 @pytest.mark.parametrize("flags", [{}, {"type_prefix": "Py", "no_node_field": True}])

@@ -125,8 +125,6 @@ def test_unknown_packages_and_outages_leave_the_inventorys_fields(troubled):
         assert {"name": service} in pin["package"]["usedBy"]
 
     assert set(codes(response)) == {"UPSTREAM_UNAVAILABLE"}
-    assert {tuple(error["path"][:4]) for error in response["errors"]} == {
-        ("services", 0, "pins", 2)
-    }
+    assert {error["extensions"]["package"] for error in response["errors"]} == {"down"}
     assert [pin["isLicenseApproved"] for pin in large["pins"]] == [True] * 20
     assert troubled.pypi.most_in_flight >= 10

@@ -42,7 +42,9 @@ const plain = ({ data, error }) => ({
 
 export const apolloPersisted = ({ url, query, names }) =>
   askEach(names, (variables) =>
-    persistedClient(url).query({ query: gql(query), variables }).then(plain),
+    persistedClient(url)
+      .query({ query: gql(query), variables })
+      .then(plain),
   );
 
 export async function apolloBatch({ url, query, names }) {
@@ -61,7 +63,8 @@ export const urqlPlain = ({ url, query, names }) =>
 
 /** Pages through the releases with the compiled artifacts, as `usePaginationFragment` does. */
 export async function relayPages({ url, artifacts, name }) {
-  const load = async (file) => (await import(pathToFileURL(`${artifacts}/${file}.graphql.js`))).default;
+  const load = async (file) =>
+    (await import(pathToFileURL(`${artifacts}/${file}.graphql.js`))).default;
   const [query, pageQuery, fragment] = await Promise.all(
     ["ReleasesQuery", "ReleasesPageQuery", "Releases_package"].map(load),
   );

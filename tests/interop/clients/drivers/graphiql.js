@@ -3,7 +3,10 @@ import { browse } from "./browser.js";
 
 const tabs = (page) => page.locator(".graphiql-tab-button");
 const textOf = (page, pane) =>
-  page.locator(`${pane} .CodeMirror`).first().evaluate((editor) => editor.CodeMirror.getValue());
+  page
+    .locator(`${pane} .CodeMirror`)
+    .first()
+    .evaluate((editor) => editor.CodeMirror.getValue());
 const queryText = (page) => textOf(page, ".graphiql-query-editor");
 
 async function execute(page) {
@@ -17,6 +20,8 @@ async function explorerFields(page) {
   await page.getByRole("button", { name: "Show GraphiQL Explorer" }).click();
   const fields = page.locator(".graphiql-explorer-field-view");
   await fields.first().waitFor();
+  await fields.getByText("displayName", { exact: true }).first().click();
+  await page.locator(".graphiql-query-editor", { hasText: "displayName" }).waitFor();
   return fields.allTextContents();
 }
 
@@ -76,14 +81,21 @@ export const signIn = ({ url, wrong, right }) =>
     await execute(page);
     await page.reload();
     const afterReload = await execute(page);
-    return { refusal, afterReload, stored: await page.evaluate(() => JSON.stringify(localStorage)) };
+    return {
+      refusal,
+      afterReload,
+      stored: await page.evaluate(() => JSON.stringify(localStorage)),
+    };
   });
 
 /** Answers the CDN's addresses from the locked packages, with `suffix` added to each file. */
 function cdn(suffix = "") {
   const modules = new URL("../../../../gateway/graphiql/node_modules/", import.meta.url);
   return async (route) => {
-    const [, name, file] = route.request().url().match(/\/npm\/(.+)@[\d.]+\/(.+)/);
+    const [, name, file] = route
+      .request()
+      .url()
+      .match(/\/npm\/(.+)@[\d.]+\/(.+)/);
     await route.fulfill({
       body: (await readFile(new URL(`${name}/${file}`, modules), "utf8")) + suffix,
       contentType: file.endsWith(".css") ? "text/css" : "text/javascript",
@@ -92,7 +104,8 @@ function cdn(suffix = "") {
   };
 }
 
-export const fromCdn = ({ url }) => browse((page) => runFirstExample(page, url), { standIn: cdn() });
+export const fromCdn = ({ url }) =>
+  browse((page) => runFirstExample(page, url), { standIn: cdn() });
 
 export const fromAlteredCdn = ({ url }) =>
   browse(

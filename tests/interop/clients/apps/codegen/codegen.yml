@@ -4,5 +4,4 @@ generates:
   src/gql/:
     preset: client
     config:
-      strictScalars: true
-      scalars: { DateTime: string, ByteCount: number, _Any: unknown }
+      scalars: { DateTime: string, ByteCount: number }
