@@ -91,7 +91,7 @@ def test_code_generator_gives_types_that_typescript_holds_to(sample, tmp_path):
     app = copy_of_app("codegen", tmp_path)
     generated = tool("graphql-codegen", cwd=app, GRAPHQL_URL=sample.url)
     assert generated.returncode == 0, generated.stdout + generated.stderr
-    flags = "--noEmit --strict --skipLibCheck --target es2022 --module preserve --types ,"
+    flags = "--noEmit --strict --skipLibCheck --target es2022 --module preserve"
     checked = tool("tsc", *flags.split(), "src/files.ts", cwd=app)
     assert checked.returncode == 0, checked.stdout
 

@@ -124,6 +124,7 @@ def test_unknown_packages_and_outages_leave_the_inventorys_fields(troubled):
         assert pin["deployedIn"] == [{"name": service}]
         assert {"name": service} in pin["package"]["usedBy"]
 
+    assert response.keys() == {"data", "errors"}, "the guide says that routers drop warnings"
     assert set(codes(response)) == {"UPSTREAM_UNAVAILABLE"}
     assert {error["extensions"]["package"] for error in response["errors"]} == {"down"}
     assert [pin["isLicenseApproved"] for pin in large["pins"]] == [True] * 20

@@ -1,0 +1,19 @@
+"""The code in these guides is the code that tests/interop/clients runs."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^(?:<!-- file: (\S+) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("guide", ["front-ends.md", "federation.md"])
+def test_each_snippet_is_a_whole_file_as_it_stands(guide):
+    blocks = BLOCK.findall((ROOT / "docs" / guide).read_text())
+    snippets = [(path, code) for path, language, code in blocks if language != "sh"]
+    assert len(snippets) > 3
+    for path, code in snippets:
+        assert path, f"no `<!-- file: PATH -->` line before:\n{code}"
+        assert code == (ROOT / path).read_text(), path
