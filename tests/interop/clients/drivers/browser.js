@@ -6,7 +6,10 @@ import { chromium } from "playwright-core";
  * `standIn(route)` answers requests for other hosts; without it they fail.
  */
 export async function browse(visit, { standIn = (route) => route.abort(), ...options } = {}) {
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
+  const browser = await chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
   try {
     const context = await browser.newContext({
       viewport: { width: 1280, height: 800 },
