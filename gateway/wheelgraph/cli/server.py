@@ -1,8 +1,10 @@
 """One process that serves the app."""
 
+import ctypes
 import gc
 import signal
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -12,6 +14,10 @@ from wheelgraph.settings import Settings
 
 KEEP_ALIVE = 75
 """Longer than load balancers keep an idle connection, so that they never use a closing one."""
+
+_TICKS_BETWEEN_TRIMS = 50
+# glibc keeps freed memory, so one burst of large bodies would stay in the process for good.
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 def seconds_to_finish(settings: Settings) -> int:
@@ -37,6 +43,8 @@ class Server(uvicorn.Server):
         self._is_dismissed = is_dismissed
 
     async def on_tick(self, counter: int) -> bool:
+        if _trim is not None and counter % _TICKS_BETWEEN_TRIMS == 0:
+            _trim(ctypes.c_size_t(0))
         return await super().on_tick(counter) or self._is_dismissed()
 
     def run_until_stopped(
