@@ -9,7 +9,10 @@ _LEFT, _LONGEST, _ROW = 230, 420, 22
 def draw(figures):
     queries = list(dict.fromkeys(query for _, query in figures))
     parts = [
-        '<text x="16" y="26" font-weight="bold">Server CPU per request, in µs. Each query has its own scale.</text>'
+        (
+            '<text x="16" y="26" font-weight="bold">Server CPU per request, in µs. '
+            "Each query has its own scale.</text>"
+        )
     ]
     y = 40
     for query in queries:

@@ -13,7 +13,10 @@ from tests.support.gateways import codes, serving_process
 from wheelgraph import Settings
 
 LATEST = "latestRelease { version }"
-EVERY_FILE = "releases(first: 1000, source: PYPI) { nodes { version files(source: PYPI) { filename size } } }"
+EVERY_FILE = (
+    "releases(first: 1000, source: PYPI) { nodes { version "
+    "files(source: PYPI) { filename size } } }"
+)
 DEFAULTS = {name: field.default for name, field in Settings.model_fields.items()}
 
 

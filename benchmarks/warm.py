@@ -47,7 +47,10 @@ def request_bodies():
         ]
         for label, fields in _BY_NAME.items()
     }
-    query = f"query($r: [_Any!]!) {{ _entities(representations: $r) {{ ... on Package {{ {_BRIEF} }} }} }}"
+    query = (
+        f"query($r: [_Any!]!) {{ _entities(representations: $r) {{ ... on "
+        f"Package {{ {_BRIEF} }} }} }}"
+    )
     keys = [{"__typename": "Package", "name": name} for name in NAMES * 2]
     bodies["ENTITIES"] = [body(query, r=keys[start : start + 100]) for start in range(0, 200, 4)]
     return bodies

@@ -43,7 +43,7 @@ class PackageDependency:
     @resolver("The package of that name; null when no source has it.", PackageRef | None)
     @staticmethod
     def package(dependency: Parent[Dependency], info: Info) -> PackageView | None:
-        return find_package(info.context, dependency.name) if dependency.name else None
+        return find_package(info.context, "name", dependency.name) if dependency.name else None
 
     @resolver(
         "The highest release that is not yanked and fits; a prerelease only as PEP 440 allows. "

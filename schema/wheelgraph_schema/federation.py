@@ -21,6 +21,7 @@ Entity = Annotated[
 
 def entity_queries(type_prefix: str) -> type:
     """Replaces Strawberry's `_entities`, in which one bad representation fails them all."""
+    typenames = tuple(type_prefix + name for name in ("Package", "Release", "File"))
 
     @strawberry.type
     class EntityQueries:
@@ -38,6 +39,6 @@ def entity_queries(type_prefix: str) -> type:
         ) -> Slots:
             catalog = info.context
             catalog.check_list_size(len(representations), "representations")
-            return Slots([partial(find_entity, catalog, type_prefix, r) for r in representations])
+            return Slots(partial(find_entity, catalog, typenames), representations)
 
     return EntityQueries

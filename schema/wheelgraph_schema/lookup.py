@@ -29,7 +29,7 @@ class UnreachableFile:
         raise self._error.with_traceback(None)
 
 
-def find_package(catalog: Catalog, name: str, argument: str = "name") -> PackageView | None:
+def find_package(catalog: Catalog, argument: str, name: str) -> PackageView | None:
     package = catalog.package(parse_name(name, argument))
     return package if package.exists() else None
 
@@ -46,27 +46,30 @@ def release_key_of(catalog: Catalog, text: str, argument: str) -> tuple[PackageV
 def find_node(catalog: Catalog, token: str) -> PackageView | ReleaseView | FileRecord | None:
     key = parse_id(token)
     if isinstance(key, PackageKey):
-        return find_package(catalog, key.name)
+        return find_package(catalog, "id", key.name)
     if isinstance(key, FileKey):
         return catalog.package(key.name).file(key)
     return catalog.package(key.name).release(key.version, exact_first=key.is_exact)
 
 
-def find_entity(catalog: Catalog, type_prefix: str, representation: Any) -> object:
+def find_entity(catalog: Catalog, typenames: tuple[str, ...], representation: Any) -> object:
     """Any well-formed key gives an object: a null would take other subgraphs' fields with it."""
     if not isinstance(representation, dict):
         raise BadInputError(_ARGUMENT, f"each must be an object, not {quoted(representation)}.")
     typename = representation.get("__typename")
-    if typename == f"{type_prefix}Package":
-        return _package_entity(catalog, representation)
-    if typename == f"{type_prefix}Release":
+    if typename == typenames[0]:
+        if type(name := representation.get("name")) is str:
+            return catalog.package(parse_name(name, _ARGUMENT))
+        purl = parse_purl(
+            _key_field(representation, "purl" if "purl" in representation else "name"), _ARGUMENT
+        )
+        return catalog.package(purl.name, purl.repository_url)
+    if typename == typenames[1]:
         return _release_entity(catalog, representation)
-    if typename == f"{type_prefix}File":
+    if typename == typenames[2]:
         return _file_entity(catalog, _key_field(representation, "id"))
     raise BadInputError(
-        _ARGUMENT,
-        f"__typename must be {type_prefix}Package, {type_prefix}Release or {type_prefix}File, "
-        f"not {quoted(typename)}.",
+        _ARGUMENT, f"__typename must be one of {', '.join(typenames)}, not {quoted(typename)}."
     )
 
 
@@ -76,13 +79,6 @@ def _key_field(representation: dict[str, Any], field: str) -> str:
         problem = "is missing" if value is None else f"must be a string, not {quoted(value)}"
         raise BadInputError(_ARGUMENT, f"the key field {field} {problem}.")
     return value
-
-
-def _package_entity(catalog: Catalog, representation: dict[str, Any]) -> PackageView:
-    if representation.get("name") is not None or "purl" not in representation:
-        return catalog.package(parse_name(_key_field(representation, "name"), _ARGUMENT))
-    purl = parse_purl(_key_field(representation, "purl"), _ARGUMENT)
-    return catalog.package(purl.name, purl.repository_url)
 
 
 def _release_entity(catalog: Catalog, representation: dict[str, Any]) -> ReleaseView:

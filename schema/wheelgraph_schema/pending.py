@@ -7,8 +7,9 @@ therefore be free of side effects.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 if TYPE_CHECKING:
     from wheelgraph_schema.catalog import PackageView
@@ -43,8 +44,11 @@ async def settled(compute: Callable[[], T], ready: "asyncio.Future[Any] | None" 
             ready = pending.ready
 
 
-class Slots(list[Callable[[], Any]]):
-    """A list whose items are each computed, waited for and failed on their own."""
+class Slots(NamedTuple):
+    """A list whose items are each found, waited for and failed on their own."""
+
+    find: Callable[[Any], Any]
+    keys: Sequence[Any]
 
 
 def settle_field(resolve: Callable[[], Any]) -> Any:
@@ -52,7 +56,11 @@ def settle_field(resolve: Callable[[], Any]) -> Any:
 
     def resolve_slots() -> Any:
         value = resolve()
-        return [_settle_slot(slot) for slot in value] if isinstance(value, Slots) else value
+        return (
+            value
+            if not isinstance(value, Slots)
+            else [_settle_slot(partial(value.find, key)) for key in value.keys]
+        )
 
     return settle(resolve_slots)
 

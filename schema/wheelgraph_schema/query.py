@@ -29,7 +29,7 @@ class PackageQueries:
     )
     @staticmethod
     def package(info: Info, name: NameArgument) -> PackageView | None:
-        return lookup.find_package(info.context, name)
+        return lookup.find_package(info.context, "name", name)
 
     @resolver(
         "In the order asked. An unknown, malformed or failed name costs its own slot alone.",
@@ -40,7 +40,7 @@ class PackageQueries:
         info: Info, names: Annotated[list[str], about("Their names, in any spelling.")]
     ) -> Slots:
         info.context.check_list_size(len(names), "names")
-        return Slots(partial(lookup.find_package, info.context, name, "names") for name in names)
+        return Slots(partial(lookup.find_package, info.context, "names"), names)
 
     @resolver(
         "One version of a package. Null, with no error, when no source has it.", Release | None

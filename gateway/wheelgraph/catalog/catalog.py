@@ -11,6 +11,7 @@ from wheelgraph.catalog.budget import Budget
 from wheelgraph.catalog.descriptions import Descriptions
 from wheelgraph.catalog.package import MergedPackage, UnknownPackage
 from wheelgraph.catalog.reader import Reader
+from wheelgraph.catalog.shortlist import Shortlist
 from wheelgraph.settings import Settings, default_pypi_url, piwheels_root
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.metadata import Metadata
@@ -34,6 +35,8 @@ class Library:
         self.settings = settings
         self.documents = documents
         self.descriptions = descriptions
+        self.shortlist = Shortlist(documents)
+        self.listener = documents._listener
         self.uses_piwheels = piwheels_root(settings) is not None
 
     @cached_property
@@ -44,11 +47,21 @@ class Library:
 
 
 class RequestCatalog:
-    __slots__ = ("_packages", "_results", "library", "pace", "reader")
+    __slots__ = (
+        "_packages",
+        "_results",
+        "_shortlist_hits",
+        "_shortlisted",
+        "library",
+        "pace",
+        "reader",
+    )
 
     def __init__(self, library: Library, budget: Budget) -> None:
         self.library = library
-        self.reader = Reader(library.documents, budget)
+        self.reader = Reader(library.documents, library.shortlist, budget)
+        self._shortlisted = library.shortlist.current()
+        self._shortlist_hits = 0
         self.pace = self.reader.pace
         self._packages: dict[Name, MergedPackage] = {}
         self._results: dict[Hashable, asyncio.Future[Any]] = {}
@@ -60,6 +73,10 @@ class RequestCatalog:
         package = self._packages.get(name)
         if package is None:
             package = self._packages[name] = MergedPackage(name, self.reader, library.uses_piwheels)
+            if (answer := self._shortlisted.get(name)) is not None:
+                package.known_project = answer.value
+                self.reader.leases.append(answer.lease)
+                self._shortlist_hits += 1
         return package
 
     def description_html(self, metadata: Metadata) -> str | None:
@@ -95,6 +112,8 @@ class RequestCatalog:
 
     def close(self) -> None:
         """Stops the work that only this operation was waiting for."""
+        for _ in range(self._shortlist_hits):
+            self.library.listener.cache_read("documents", "hit")
         for future in self._results.values():
             if isinstance(future, asyncio.Task) and not future.cancel() and not future.cancelled():
                 future.exception()  # Marks it as seen.

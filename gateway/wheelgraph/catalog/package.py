@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wheelgraph.catalog.fallback import first_known
 from wheelgraph.catalog.release import MergedRelease
-from wheelgraph.catalog.sides import PROJECT, Sides
+from wheelgraph.catalog.sides import PROJECT, UNREAD, Sides
 from wheelgraph.sources.documents import Address, Kind
 from wheelgraph_schema.catalog import Need
 from wheelgraph_schema.model.dependencies import Dependency
@@ -22,6 +22,8 @@ class MergedPackage(Sides):
     __slots__ = ()
 
     def exists(self) -> bool:
+        if self.known_project is not UNREAD and self.known_project is not None:
+            return True
         return first_known(self.project, self.builds) is not None
 
     def prefetch(self, need: Need) -> None:
@@ -123,10 +125,12 @@ class MergedPackage(Sides):
         return None if found is None else MergedRelease(self, found)
 
     def latest(self, source: PackageSource | None = None) -> MergedRelease | None:
-        try:
-            project = None if source is PIWHEELS else self.project()
-        except UpstreamUnavailableError:
-            project = None  # Raised again below, unless piwheels can answer.
+        project = None if source is PIWHEELS else self.known_project
+        if project is UNREAD:
+            try:
+                project = self.project()
+            except UpstreamUnavailableError:
+                project = None  # Raised again below, unless piwheels can answer.
         if project is not None and project.latest is not None:
             return MergedRelease(self, project.latest.version)
         versions = self.current_versions() if source is None else self.versions(source) or ()
@@ -171,6 +175,10 @@ class MergedPackage(Sides):
         return NO_METADATA if latest is None else latest.metadata()
 
     def summary(self) -> str | None:
+        project = self.known_project
+        latest = None if project is UNREAD or project is None else project.latest
+        if latest is not None and latest.metadata.summary is not None:
+            return latest.metadata.summary
         return first_known(self._declared_summary, self._copied_summary)
 
     def _declared_summary(self) -> str | None:

@@ -5,19 +5,22 @@ from typing import Any
 
 from wheelgraph.cache.documents import Answer, DocumentCache, Lease
 from wheelgraph.catalog.budget import Budget
-from wheelgraph.sources.documents import Address
+from wheelgraph.catalog.shortlist import Shortlist
+from wheelgraph.sources.documents import Address, Kind
 from wheelgraph_schema.catalog import PackageView
+from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.times import timestamp_at
 from wheelgraph_schema.pending import Pending
 
 
 class Reader:
-    __slots__ = ("_answers", "_cache", "budget", "leases", "pace", "warnings")
+    __slots__ = ("_answers", "_cache", "budget", "leases", "pace", "shortlist", "warnings")
 
-    def __init__(self, cache: DocumentCache, budget: Budget) -> None:
+    def __init__(self, cache: DocumentCache, shortlist: Shortlist, budget: Budget) -> None:
         self._cache = cache
         self._answers: dict[Address, Answer | asyncio.Future[Answer]] = {}
+        self.shortlist = shortlist
         self.budget = budget
         self.pace = budget.pace
         self.leases: list[Lease] = []
@@ -52,6 +55,8 @@ class Reader:
         answer = self.answer(address, package)
         if answer.value is None and answer.failure is not None:
             raise UpstreamUnavailableError(address.source, address.name, answer.failure)
+        if address.kind is Kind.PROJECT and address.source is PYPI:
+            self.shortlist.add(address.name, answer)
         return answer.value
 
     def _warn(self, address: Address, answer: Answer) -> None:

@@ -35,22 +35,6 @@ class MergedRelease(ReleaseView):
     def _listed(self) -> ListedRelease | None:
         return first_known(self._on_pypi, self._on_piwheels)
 
-    def _on_both(self) -> tuple[ListedRelease | None, ListedRelease | None]:
-        """What could be had. It is an error only when an outage leaves nothing."""
-        package = self.package
-        try:
-            on_piwheels = package.on_piwheels(self.version)
-        except UpstreamUnavailableError:
-            if (on_pypi := package.on_pypi(self.version)) is None:
-                raise
-            return on_pypi, None
-        try:
-            return package.on_pypi(self.version), on_piwheels
-        except UpstreamUnavailableError:
-            if on_piwheels is None:
-                raise
-            return None, on_piwheels
-
     @property
     def id(self) -> str:
         listing = self.package.listing_if_up()
@@ -97,7 +81,11 @@ class MergedRelease(ReleaseView):
 
     @property
     def sources(self) -> list[PackageSource]:
-        return [s for s, listed in zip((PYPI, PIWHEELS), self._on_both(), strict=True) if listed]
+        return [
+            s
+            for s, listed in zip((PYPI, PIWHEELS), self.package.on_both(self.version), strict=True)
+            if listed
+        ]
 
     @property
     def piwheels_build_state(self) -> PiwheelsBuildState | None:
@@ -113,7 +101,7 @@ class MergedRelease(ReleaseView):
 
     def files(self, source: PackageSource | None) -> Sequence[FileRecord] | None:
         if source is None:
-            on_pypi, on_piwheels = self._on_both()
+            on_pypi, on_piwheels = self.package.on_both(self.version)
             if on_piwheels is None:
                 return None if on_pypi is None else on_pypi.files
             return on_piwheels.files if on_pypi is None else on_pypi.files + on_piwheels.files

@@ -17,39 +17,41 @@ from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 
 PROJECT = Kind.PROJECT
-_UNREAD: Any = object()
+UNREAD: Any = object()
 
 
 class Sides(PackageView):
     """Every method here raises `UpstreamUnavailableError` when its source is down."""
 
-    __slots__ = ("_builds", "_join", "_listing", "_project", "_uses_piwheels", "reader")
+    __slots__ = ("_builds", "_join", "_listing", "_uses_piwheels", "known_project", "reader")
 
     def __init__(self, name: Name, reader: Reader, uses_piwheels: bool) -> None:
         self.name = name
         self.reader = reader
         self._uses_piwheels = uses_piwheels
-        self._project: Project | None = _UNREAD
-        self._listing: Listing | None = _UNREAD
-        self._builds: Project | None = _UNREAD if uses_piwheels else None
-        self._join: tuple[Listing, Join] | None = _UNREAD
+        self.known_project: Project | None = UNREAD
+        self._listing: Listing | None = UNREAD
+        self._builds: Project | None = UNREAD if uses_piwheels else None
+        self._join: tuple[Listing, Join] | None = UNREAD
 
     @property
     def consults_piwheels(self) -> bool:
         return self._uses_piwheels
 
     def start(self, source: PackageSource, kind: Kind = PROJECT) -> None:
-        if (self._project if source is PYPI else self._builds) is _UNREAD or kind is not PROJECT:
+        if (
+            self.known_project if source is PYPI else self._builds
+        ) is UNREAD or kind is not PROJECT:
             self.reader.start(Address(source, kind, self.name))
 
     def project(self) -> Project | None:
-        if self._project is _UNREAD:
-            self._project = self.reader.read(Address(PYPI, PROJECT, self.name), self)
-        return self._project
+        if self.known_project is UNREAD:
+            self.known_project = self.reader.read(Address(PYPI, PROJECT, self.name), self)
+        return self.known_project
 
     def builds(self) -> Project | None:
         """piwheels' document."""
-        if self._builds is _UNREAD:
+        if self._builds is UNREAD:
             self._builds = self.reader.read(Address(PIWHEELS, PROJECT, self.name), self)
         return self._builds
 
@@ -62,7 +64,7 @@ class Sides(PackageView):
 
     def listing(self) -> Listing | None:
         """PyPI's releases."""
-        if self._listing is _UNREAD:
+        if self._listing is UNREAD:
             project = self.project()
             if project is not None and project.listing is None:
                 project = self.simple_page()
@@ -79,14 +81,14 @@ class Sides(PackageView):
 
     def joined(self) -> tuple[Listing, Join] | None:
         """piwheels' releases, and how they line up with PyPI's as far as those can be had."""
-        if self._join is _UNREAD:
+        if self._join is UNREAD:
             self.start(PIWHEELS)
             listing = self.listing_if_up()
             # piwheels may still offer what PyPI has found to be unsafe.
             is_quarantined = (
                 listing is not None
-                and self._project is not None
-                and self._project.status is PackageStatus.QUARANTINED
+                and self.known_project is not None
+                and self.known_project.status is PackageStatus.QUARANTINED
             )
             builds = None if is_quarantined else self.builds()
             built = None if builds is None else builds.listing
@@ -94,11 +96,11 @@ class Sides(PackageView):
         return self._join
 
     def on_pypi(self, version: str) -> ListedRelease | None:
-        listing = self._listing if self._listing is not _UNREAD else self.listing()
+        listing = self._listing if self._listing is not UNREAD else self.listing()
         return None if listing is None else listing.read(version, self.reader.pace)
 
     def on_piwheels(self, version: str) -> ListedRelease | None:
-        joined = self._join if self._join is not _UNREAD else self.joined()
+        joined = self._join if self._join is not UNREAD else self.joined()
         if joined is None:
             return None
         found = None
@@ -106,6 +108,28 @@ class Sides(PackageView):
             if entry := joined[0].read(spelling, self.reader.pace):
                 found = entry if found is None else _with_files_of(found, entry)
         return found
+
+    def on_both(self, version: str) -> tuple[ListedRelease | None, ListedRelease | None]:
+        """What could be had. It is an error only when an outage leaves nothing."""
+        listing, joined, pace = self._listing, self._join, self.reader.pace
+        if listing is not UNREAD and joined is not UNREAD and not (joined and joined[1].release_of):
+            # The usual case, asked once for each release on a page, in as few calls as can be.
+            return (
+                listing.read(version, pace) if listing else None,
+                joined[0].read(version, pace) if joined else None,
+            )
+        try:
+            on_piwheels = self.on_piwheels(version)
+        except UpstreamUnavailableError:
+            if (on_pypi := self.on_pypi(version)) is None:
+                raise
+            return on_pypi, None
+        try:
+            return self.on_pypi(version), on_piwheels
+        except UpstreamUnavailableError:
+            if on_piwheels is None:
+                raise
+            return None, on_piwheels
 
     def require_piwheels(self) -> None:
         if not self._uses_piwheels:

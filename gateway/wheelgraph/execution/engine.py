@@ -6,18 +6,19 @@ from typing import Any, TypeVar
 
 from wheelgraph.catalog.budget import Budget
 from wheelgraph.catalog.catalog import Library
-from wheelgraph.execution.compiler import NotCompilableError, Plan, Run, finish
+from wheelgraph.execution.compiler import Plan, Run, bind_arguments, finish
 from wheelgraph.execution.context import Context
-from wheelgraph.execution.errors import Formatted, RequestError, describe
-from wheelgraph.execution.operations import Operation, Operations
+from wheelgraph.execution.errors import Formatted
+from wheelgraph.execution.operations import Operation, Operations, Query
 from wheelgraph.execution.results import (
     SMALL_ENOUGH_TO_ENCODE_AT_ONCE,
     Result,
+    awaited,
     encode,
     encode_in_pieces,
+    response_of,
 )
 from wheelgraph.execution.stock import execute_stock
-from wheelgraph.settings import MIB
 from wheelgraph_schema.build import build_schema
 
 T = TypeVar("T")
@@ -40,7 +41,6 @@ class Engine:
             node_field=not settings.no_node_field, type_prefix=settings.type_prefix
         )
         self._operations = Operations(self._schema, settings)
-        self._size_limit = settings.max_response_size * MIB
         self.compiles = True
         """False sends everything to the stock executor, to compare the two."""
 
@@ -52,75 +52,121 @@ class Engine:
         budget: Budget,
         is_get: bool = False,
     ) -> Result:
-        context = Context(self._library, budget)
+        return await awaited(self.start(text, given, operation_name, budget, is_get))
+
+    def start(
+        self,
+        text: str,
+        given: dict[str, Any],
+        operation_name: str | None,
+        budget: Budget,
+        is_get: bool = False,
+    ) -> Result | Awaitable[Result]:
+        """The result at once when the operation is planned and its data is in memory."""
         try:
-            try:
-                query = self._operations.known[text]
-            except KeyError:
-                query = None
-            if query is None:
-                query = await _in_time(budget, self._operations.prepare(text))
-                budget.start_slice()
+            query = self._operations.known[text]
+        except KeyError:
+            return self._prepare_and_execute(text, given, operation_name, budget, is_get)
+        return self._execute(query, given, operation_name, budget, is_get)
+
+    async def _prepare_and_execute(
+        self,
+        text: str,
+        given: dict[str, Any],
+        operation_name: str | None,
+        budget: Budget,
+        is_get: bool,
+    ) -> Result:
+        try:
+            query = await _in_time(budget, self._operations.prepare(text))
+        except Exception as error:
+            return Result.failed(error)
+        budget.start_slice()
+        return await awaited(self._execute(query, given, operation_name, budget, is_get))
+
+    def _execute(
+        self,
+        query: Query,
+        given: dict[str, Any],
+        operation_name: str | None,
+        budget: Budget,
+        is_get: bool,
+    ) -> Result | Awaitable[Result]:
+        try:
             if (operation := query.operations.get(operation_name)) is None:
                 raise query.refuse(operation_name, is_get=is_get)
             variables = operation.variables.values(given)
-            switches = tuple(map(variables.get, operation.conditions))
-            if switches in operation.plans:
-                plan = operation.plans[switches]
-            else:
-                plan = await _in_time(budget, self._operations.plan(operation, switches))
-            run = self._bind(plan, operation, variables, given, context)
-            errors: list[Formatted] = []
-            if plan is None or run is None:
-                work = execute_stock(self._schema._schema, operation, given, context)
-                data, errors = await _in_time(budget, work)
-            else:
-                data = plan.root.one(None, run)
-                if run.has_holes:
-                    await _in_time(budget, run.fill_holes())
-                    data, errors = finish(data, plan.root, run)
-                run.check_limits()
-            return await self._result(data, errors, context)
-        except RequestError as refusal:
-            return Result.refused(refusal)
+            switches = (
+                tuple(map(variables.get, operation.conditions)) if operation.conditions else ()
+            )
+            if switches not in operation.plans:
+                return self._plan_and_run(operation, switches, variables, given, budget)
+            return self._run(operation, operation.plans[switches], variables, given, budget)
         except Exception as error:
-            described = describe(error)
-            body = encode({"data": None, "errors": [described]})
-            return Result(body, None, [described["extensions"]["code"]])
-        finally:
-            context.close()
+            return Result.failed(error)
 
-    def _bind(
+    async def _plan_and_run(
         self,
-        plan: Plan | None,
         operation: Operation,
+        switches: tuple[Any, ...],
         variables: dict[str, Any],
         given: dict[str, Any],
-        context: Context,
-    ) -> Run | None:
-        if plan is None or not self.compiles:
-            return None
-        coerced = operation.variables.coerce(given) if plan.has_inner_variables else None
+        budget: Budget,
+    ) -> Result:
         try:
-            return Run(context, [each.bind(variables, coerced) for each in plan.variable_arguments])
-        except NotCompilableError:
-            return None
+            plan = await _in_time(budget, self._operations.plan(operation, switches))
+            return await awaited(self._run(operation, plan, variables, given, budget))
+        except Exception as error:
+            return Result.failed(error)
 
-    async def _result(self, data: Any, errors: list[Formatted], context: Context) -> Result:
+    def _run(
+        self,
+        operation: Operation,
+        plan: Plan | None,
+        variables: dict[str, Any],
+        given: dict[str, Any],
+        budget: Budget,
+    ) -> Result | Awaitable[Result]:
+        arguments = None
+        if plan is not None and self.compiles:
+            coerced = operation.variables.coerce(given) if plan.has_inner_variables else None
+            arguments = bind_arguments(plan.late_arguments, variables, coerced)
+        context = Context(self._library, budget)
+        if plan is None or arguments is None:
+            return _conclude(
+                execute_stock(self._schema._schema, operation, given, context), context
+            )
+        run = Run(context, arguments)
+        try:
+            data = plan.root.one(None, run)
+            run.check_limits()
+        except Exception:
+            context.close()
+            raise
+        if run.is_waiting or budget.size >= SMALL_ENOUGH_TO_ENCODE_AT_ONCE:
+            return _conclude(_complete(data, plan, run), context)
+        data, errors = finish(data, plan.root, run) if run.has_holes else (data, [])
+        context.close()
         reader = context.reader
-        response: dict[str, Any] = {"data": data}
-        if errors:
-            response["errors"] = errors
-        if reader.warnings:
-            response["extensions"] = {"warnings": [w for _, w in sorted(reader.warnings.items())]}
-        budget = reader.budget
+        return Result.of(encode(response_of(data, errors, reader)), errors, reader)
+
+
+async def _complete(data: dict[str, Any], plan: Plan, run: Run) -> tuple[Any, list[Formatted]]:
+    await run.fill_holes()
+    run.check_limits()
+    return finish(data, plan.root, run) if run.has_holes else (data, [])
+
+
+async def _conclude(work: Awaitable[tuple[Any, list[Formatted]]], context: Context) -> Result:
+    reader = context.reader
+    budget = reader.budget
+    try:
+        data, errors = await _in_time(budget, work)
+        response = response_of(data, errors, reader)
         if budget.size < SMALL_ENOUGH_TO_ENCODE_AT_ONCE:
-            body = encode(response)
-        else:
-            body = await _in_time(budget, encode_in_pieces(response, budget))
-        budget.encoded += len(body)
-        if budget.encoded > self._size_limit:
-            raise budget.too_large()
-        if len(response) == 1:
-            return Result(body, reader.leases)
-        return Result(body, None, list({error["extensions"]["code"] for error in errors}))
+            return Result.of(encode(response), errors, reader)
+        return Result.of(await _in_time(budget, encode_in_pieces(response, budget)), errors, reader)
+    except Exception as error:
+        return Result.failed(error)
+    finally:
+        context.close()

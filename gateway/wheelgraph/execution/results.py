@@ -1,13 +1,14 @@
 """An operation's result, and its encoding within the size limit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from wheelgraph.cache.documents import Lease
 from wheelgraph.catalog.budget import Budget
-from wheelgraph.execution.errors import RequestError
+from wheelgraph.catalog.reader import Reader
+from wheelgraph.execution.errors import Formatted, RequestError, describe
 from wheelgraph.settings import MIB
 
 SMALL_ENOUGH_TO_ENCODE_AT_ONCE = MIB
@@ -22,10 +23,41 @@ class Result(msgspec.Struct, gc=False):
     error_codes: Sequence[str] = ()
     refusal: RequestError | None = None
 
+    @staticmethod
+    def of(body: bytes, errors: list[Formatted], reader: Reader) -> "Result":
+        budget = reader.budget
+        budget.encoded += len(body)
+        if budget.encoded > budget.settings.max_response_size * MIB:
+            raise budget.too_large()
+        if errors or reader.warnings:
+            return Result(body, None, list({error["extensions"]["code"] for error in errors}))
+        return Result(body, reader.leases)
+
+    @classmethod
+    def failed(cls, error: Exception) -> "Result":
+        if isinstance(error, RequestError):
+            return cls.refused(error)
+        described = describe(error)
+        body = encode({"data": None, "errors": [described]})
+        return cls(body, None, [described["extensions"]["code"]])
+
     @classmethod
     def refused(cls, refusal: RequestError) -> "Result":
         codes = [refusal.errors[0]["extensions"]["code"]]
         return cls(encode({"errors": refusal.errors}), None, codes, refusal.with_traceback(None))
+
+
+async def awaited(result: Result | Awaitable[Result]) -> Result:
+    return result if isinstance(result, Result) else await result
+
+
+def response_of(data: Any, errors: list[Formatted], reader: Reader) -> dict[str, Any]:
+    response: dict[str, Any] = {"data": data}
+    if errors:
+        response["errors"] = errors
+    if reader.warnings:
+        response["extensions"] = {"warnings": [w for _, w in sorted(reader.warnings.items())]}
+    return response
 
 
 async def encode_in_pieces(response: dict[str, Any], budget: Budget) -> bytes:

@@ -1,7 +1,7 @@
 """graphql-core's own executor, for what is not compiled, under the same limits."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any
 
 import graphql
@@ -10,7 +10,7 @@ from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import Formatted, describe, describe_graphql, locate
 from wheelgraph.execution.operations import Operation
 from wheelgraph_schema.model.errors import BudgetSpentError
-from wheelgraph_schema.pending import settle_field
+from wheelgraph_schema.pending import Slots, settle_field
 
 
 class _Metering:
@@ -36,7 +36,7 @@ class _Metering:
                 if is_composite:
                     self._budget.pace()
                 value = next_(parent, info, **given)
-                objects = len(value) if isinstance(value, list | tuple) else value is not None
+                objects = _count(value)
                 size = len(str(info.path.key)) + 4 + (len(value) if type(value) is str else 0)
                 self._budget.spend(objects if is_composite else 0, size)
             except BudgetSpentError as error:
@@ -45,6 +45,16 @@ class _Metering:
             return value
 
         return settle_field(resolve)
+
+
+def _count(value: object) -> int:
+    if isinstance(value, Slots):
+        return len(value.keys)
+    return (
+        len(value)
+        if type(value) in (list, tuple) and isinstance(value, Sized)
+        else value is not None
+    )
 
 
 async def execute_stock(

@@ -22,7 +22,6 @@ _AS_THEY_ARE: dict[str, Check] = {
     "ID": lambda value: type(value) is str,
     "Boolean": lambda value: type(value) is bool,
     "Int": lambda value: type(value) is int and -(2**31) <= value < 2**31,
-    "_Any": lambda value: value is not None,
 }
 
 
@@ -31,6 +30,8 @@ def _check_for(type_: graphql.GraphQLType | None) -> Check:
     if isinstance(type_, graphql.GraphQLNonNull):
         return _check_for(type_.of_type)
     if isinstance(type_, graphql.GraphQLList):
+        if str(type_.of_type) == "_Any!":
+            return lambda value: type(value) is list and None not in value
         check_item = _check_for(type_.of_type)
         return lambda value: type(value) is list and all(map(check_item, value))
     return _AS_THEY_ARE.get(getattr(type_, "name", ""), lambda _value: False)

@@ -1,6 +1,7 @@
 """From the bytes of a request to a response: single, persisted or batched."""
 
 import asyncio
+from collections.abc import Awaitable
 from time import time
 
 from wheelgraph.catalog.budget import Budget
@@ -13,6 +14,8 @@ from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, Preferences
 from wheelgraph.service import Service
 from wheelgraph_schema.model.errors import OverloadedError
 
+Answered = tuple[int, Response]
+
 
 class Answerer:
     def __init__(self, service: Service, responses: ResponseCache | None) -> None:
@@ -22,33 +25,39 @@ class Answerer:
         self._responses = responses
         self._unfinished = 0
 
-    async def answer(self, key: CacheKey, wants: Preferences) -> tuple[int, Response]:
+    def answer(self, key: CacheKey, wants: Preferences) -> Answered | Awaitable[Answered]:
+        """At once when nothing has to be waited for. Raises `RequestError`."""
         settings = self._settings
         if self._unfinished >= settings.max_concurrent_requests:
             raise RequestError.of(OverloadedError(), 503)
         is_get, sent = key
         asked = read_query_string(sent, settings) if is_get else read_body(sent, settings)
         budget = Budget(settings)
+        if isinstance(asked, list):
+            return self._wait(self._execute_batch(asked, budget), key, wants, asked)
+        if asked.query is None or (asked.extensions and "persistedQuery" in asked.extensions):
+            return self._wait(self._execute(asked, budget, is_get), key, wants, [asked])
+        result = self._service.engine.start(
+            asked.query, asked.variables or {}, asked.operation_name or None, budget, is_get
+        )
+        if isinstance(result, Result):
+            return self.conclude(result, wants, key)
+        return self._wait(result, key, wants, [])
+
+    async def _wait(
+        self,
+        work: Awaitable[Result],
+        key: CacheKey,
+        wants: Preferences,
+        asked: list[Parameters | RequestError],
+    ) -> Answered:
         self._unfinished += 1
         try:
-            if isinstance(asked, list):
-                result = await self._execute_batch(asked, budget)
-                items = asked
-            elif asked.extensions is None and asked.query is not None:
-                result = await self._service.engine.execute(
-                    asked.query, asked.variables or {}, asked.operation_name or None, budget, is_get
-                )
-                items = []
-            else:
-                result = await self._execute(asked, budget, is_get)
-                items = [asked]
+            result = await work
         finally:
             self._unfinished -= 1
-        status, response = self.conclude(result, wants)
         # A cached answer to a registration would keep the text from being stored again.
-        if self._responses and result.leases is not None and not any(map(_registers, items)):
-            self._responses.put(key, response)
-        return status, response
+        return self.conclude(result, wants, None if any(map(_registers, asked)) else key)
 
     async def _execute(
         self, asked: Parameters | RequestError, budget: Budget, is_get: bool = False
@@ -86,7 +95,8 @@ class Answerer:
             list({code for result in results for code in result.error_codes}),
         )
 
-    def conclude(self, result: Result, wants: Preferences) -> tuple[int, Response]:
+    def conclude(self, result: Result, wants: Preferences, key: CacheKey | None = None) -> Answered:
+        """With a key, what may be cached is kept under it."""
         status = 200
         for code in result.error_codes:
             self._listener.error_reported(code)
@@ -94,7 +104,10 @@ class Answerer:
             status = result.refusal.status or (400 if wants.media_type == GRAPHQL_RESPONSE else 200)
         elif "OVERLOADED" in result.error_codes:
             status = 503
-        return status, Response(result.body, result.leases, time() + self._settings.ttl)
+        response = Response(result.body, result.leases, time() + self._settings.ttl)
+        if self._responses and key and result.leases is not None:
+            self._responses.put(key, response)
+        return status, response
 
 
 def _registers(asked: Parameters | RequestError) -> bool:

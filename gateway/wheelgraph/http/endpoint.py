@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+from collections.abc import Awaitable
 from time import monotonic, time
 
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -10,9 +11,9 @@ from wheelgraph.execution.errors import RequestError, describe
 from wheelgraph.execution.response_cache import CacheKey, Response, ResponseCache
 from wheelgraph.execution.results import Result
 from wheelgraph.http.access import Cors, Headers, Tokens
-from wheelgraph.http.answering import Answerer
+from wheelgraph.http.answering import Answered, Answerer
 from wheelgraph.http.envelope import bad_request
-from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, Preferences, negotiate
+from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, Preferences, preferences_of
 from wheelgraph.http.receiving import ClientLeftError, receive_body
 from wheelgraph.service import Service
 from wheelgraph.settings import MIB, allowed_origins
@@ -36,6 +37,9 @@ _EXTRA_HEADERS = {
 }
 
 
+Outgoing = tuple[int, Headers, bytes]
+
+
 class GraphQLEndpoint:
     def __init__(self, service: Service, page: ASGIApp) -> None:
         """`page` answers browsers."""
@@ -55,66 +59,113 @@ class GraphQLEndpoint:
         self._answerer = Answerer(service, self._responses)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = monotonic()
         method = scope["method"]
         request: dict[bytes, bytes] = dict(scope["headers"])
-        get = request.get
-        wants = negotiate(
-            get(b"accept", b""), get(b"accept-encoding", b""), get(b"content-type", b"")
-        )
-        is_get = method != "POST"
-        if is_get:
-            if method == "OPTIONS":
-                return await self._preflight(request, send)
-            if wants.prefers_html and method in ("GET", "HEAD"):
-                return await self._page(scope, receive, send)
-        key: CacheKey | None = None
-        status = 200
-        try:
-            if is_get or self._tokens or not wants.sends_json or wants.media_type is None:
-                self._admit(method, request, wants)
-            if is_get:
-                key = (True, scope["query_string"])
-            else:
-                message = await receive()
-                body = message.get("body", b"")
-                if message.get("more_body") or len(body) > self._body_limit or not body:
-                    body = await receive_body(message, receive, self._settings)
-                key = (False, body)
-            response = self._responses.get(key) if self._responses else None
-            if response is None:
-                status, response = await self._answerer.answer(key, wants)
-        except ClientLeftError:
-            return None
-        except RequestError as refusal:
-            status, response = self._answerer.conclude(Result.refused(refusal), wants)
-        except Exception as error:
-            status, response = self._answerer.conclude(
-                Result.refused(RequestError([describe(error)], 500)), wants
-            )
+        refusal = None
+        if method == "POST":
+            message = await receive()
+            sent = message.get("body", b"")
+            if message.get("more_body") or len(sent) > self._body_limit or not sent:
+                try:
+                    # Checked first, so that a stranger cannot make it hold a large body.
+                    self._admit(method, request, preferences_of(request))
+                    sent = await receive_body(message, receive, self._settings)
+                except ClientLeftError:
+                    return
+                except RequestError as error:
+                    refusal = error
+        elif method == "OPTIONS":
+            await self._preflight(request, send)
+            return
+        elif method in ("GET", "HEAD") and preferences_of(request).prefers_html:
+            await self._page(scope, receive, send)
+            return
+        else:
+            sent = scope["query_string"]
+        outgoing = self.respond(method, request, sent, refusal)
+        status, headers, body = outgoing if isinstance(outgoing, tuple) else await outgoing
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": b"" if method == "HEAD" else body})
 
+    def respond(
+        self,
+        method: str,
+        request: dict[bytes, bytes],
+        sent: bytes,
+        refusal: RequestError | None = None,
+    ) -> Outgoing | Awaitable[Outgoing]:
+        """`sent` is the body of a POST, or else the query string."""
+        started = monotonic()
+        wants = preferences_of(request)
+        key = (method != "POST", sent)
+        answered: Answered | Awaitable[Answered]
+        try:
+            if refusal is not None:
+                raise refusal
+            if key[0] or self._tokens or not wants.sends_json or wants.media_type is None:
+                self._admit(method, request, wants)
+            cached = self._responses.get(key) if self._responses else None
+            answered = (200, cached) if cached else self._answerer.answer(key, wants)
+        except Exception as error:
+            answered = self._refuse(error, wants)
+        if isinstance(answered, tuple) and not (
+            wants.takes_gzip and _is_slow_to_compress(answered[1])
+        ):
+            return self._dress(answered, key, request, wants, started)
+        return self._respond_later(answered, key, request, wants, started)
+
+    async def _respond_later(
+        self,
+        work: Answered | Awaitable[Answered],
+        key: CacheKey,
+        request: dict[bytes, bytes],
+        wants: Preferences,
+        started: float,
+    ) -> Outgoing:
+        try:
+            answered = work if isinstance(work, tuple) else await work
+        except Exception as error:
+            answered = self._refuse(error, wants)
+        response = answered[1]
+        if wants.takes_gzip and _is_slow_to_compress(response):
+            self._keep_gzipped(key, response, await asyncio.to_thread(_compress, response.body))
+        return self._dress(answered, key, request, wants, started)
+
+    def _refuse(self, error: Exception, wants: Preferences) -> Answered:
+        refusal = error if isinstance(error, RequestError) else RequestError([describe(error)], 500)
+        return self._answerer.conclude(Result.refused(refusal), wants)
+
+    def _dress(
+        self,
+        answered: Answered,
+        key: CacheKey,
+        request: dict[bytes, bytes],
+        wants: Preferences,
+        started: float,
+    ) -> Outgoing:
+        status, response = answered
         body = response.body
+        is_get = key[0]
         headers = [_CONTENT_TYPES[wants.media_type or JSON]]
-        origin = get(b"origin")
         # A cache may hand what one client got by GET to a page, so that always says who may read.
-        if is_get or origin is not None:
-            headers += self._cors.headers(origin)
+        if is_get or b"origin" in request:
+            headers += self._cors.headers(request.get(b"origin"))
         if status != 200:
             headers += _EXTRA_HEADERS.get(status, ())
         if is_get:
             headers += self._cache_headers(response)
-            if response.leases is not None and _matches(get(b"if-none-match"), response.etag):
+            known_tags = request.get(b"if-none-match")
+            if response.leases is not None and known_tags and _matches(known_tags, response.etag):
                 status, body = 304, b""
         elif response.leases is None:
             headers.append(_NO_STORE)
         if wants.takes_gzip and len(body) >= WORTH_COMPRESSING:
-            body = response.gzipped or await self._compress(key, response)
+            body = response.gzipped or self._keep_gzipped(key, response, _compress(body))
             headers.append(_GZIP)
         if status != 304:
             headers.append((b"content-length", b"%d" % len(body)))
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": b"" if method == "HEAD" else body})
-        return self._listener.request_finished(status, monotonic() - started)
+        self._listener.request_finished(status, monotonic() - started)
+        return status, headers, body
 
     async def _preflight(self, request: dict[bytes, bytes], send: Send) -> None:
         asked = request.get(b"access-control-request-headers", b"")
@@ -141,19 +192,21 @@ class GraphQLEndpoint:
         control = (b"cache-control", b"%b, max-age=%d" % (self._scope, lifetime))
         return [control, (b"etag", response.etag), self._vary]
 
-    async def _compress(self, key: CacheKey | None, response: Response) -> bytes:
-        if len(response.body) < _LARGE_ENOUGH_FOR_A_THREAD:
-            gzipped = gzip.compress(response.body, _GZIP_LEVEL, mtime=0)
-        else:
-            gzipped = await asyncio.to_thread(gzip.compress, response.body, _GZIP_LEVEL, mtime=0)
+    def _keep_gzipped(self, key: CacheKey, response: Response, gzipped: bytes) -> bytes:
         response.gzipped = gzipped
-        if self._responses and key and response.size:
+        if self._responses and response.size:
             self._responses.put(key, response)
         return gzipped
 
 
-def _matches(if_none_match: bytes | None, etag: bytes) -> bool:
-    if if_none_match is None:
-        return False
+def _is_slow_to_compress(response: Response) -> bool:
+    return len(response.body) >= _LARGE_ENOUGH_FOR_A_THREAD and response.gzipped is None
+
+
+def _compress(body: bytes) -> bytes:
+    return gzip.compress(body, _GZIP_LEVEL, mtime=0)
+
+
+def _matches(if_none_match: bytes, etag: bytes) -> bool:
     tags = {tag.strip().removeprefix(b"W/") for tag in if_none_match.split(b",")}
     return b"*" in tags or etag.removeprefix(b"W/") in tags

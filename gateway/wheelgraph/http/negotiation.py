@@ -44,6 +44,11 @@ def _rank(accepted: dict[str, float], media_type: str) -> tuple[float, int, int]
     return 0, 0, 0
 
 
+def preferences_of(request: dict[bytes, bytes]) -> Preferences:
+    get = request.get
+    return negotiate(get(b"accept", b""), get(b"accept-encoding", b""), get(b"content-type", b""))
+
+
 @lru_cache(maxsize=256)
 def negotiate(accept: bytes, accept_encoding: bytes, content_type: bytes) -> Preferences:
     accepted = _weighted(accept if accept.strip() else b"*/*")

@@ -25,6 +25,7 @@ def _normalize(text: str) -> Name | None:
         return None
 
 
+@lru_cache(maxsize=8192)
 def parse_name(text: str, argument: str = "name") -> Name:
     name = read_name(text)
     if name is None:

@@ -4,7 +4,10 @@ import pytest
 
 from tests.support.gateways import codes
 
-ENTITY = '{ _entities(representations: [{__typename: "Package", name: "lib"}]) { ... on Package { %s } } }'
+ENTITY = (
+    '{ _entities(representations: [{__typename: "Package", name: "lib"}]) '
+    "{ ... on Package { %s } } }"
+)
 BAD = [
     *(
         ("name", "query($v: String!) { package(name: $v) { name } }", value)

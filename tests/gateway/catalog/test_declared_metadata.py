@@ -155,7 +155,9 @@ def test_rendered_descriptions_hold_nothing_that_runs_or_reads_a_file(read_each,
     html = '<script>x</script><img id="config" src=x onerror=x><iframe src=x></iframe><form></form>'
     texts = {
         "text/markdown": f'{html}\n\n[a](javascript:x) <a href="data:text/html,x" style="x">b</a>',
-        "text/x-rst": f"`a <javascript:x>`_\n\n.. raw:: html\n\n  {html}\n\n.. include:: {tmp_path}/private",
+        "text/x-rst": (
+            f"`a <javascript:x>`_\n\n.. raw:: html\n\n  {html}\n\n.. include:: {tmp_path}/private"
+        ),
         "text/plain": html,
     }
     infos = [
@@ -206,7 +208,10 @@ def test_advisories_that_are_aliases_are_one_vulnerability(gateway, pypi):
 
 def test_a_release_whose_only_advisory_is_withdrawn_is_not_vulnerable(gateway, pypi):
     pypi.publish("lib", {"1.0": release(vulnerabilities=[{"id": "X", "withdrawn": WITHDRAWN}])})
-    fields = "latestRelease { now: vulnerabilities { url } ever: vulnerabilities(includeWithdrawn: true) { withdrawnAt } }"
+    fields = (
+        "latestRelease { now: vulnerabilities { url } ever: "
+        "vulnerabilities(includeWithdrawn: true) { withdrawnAt } }"
+    )
     assert gateway.package("lib", fields)["latestRelease"] == {
         "now": [],
         "ever": [{"withdrawnAt": "2023-01-02T03:04:05+00:00"}],

@@ -106,7 +106,10 @@ def test_an_unreadable_requires_python_is_kept_and_excludes_nothing(ask, pypi):
 
 def test_every_spelling_of_a_name_is_one_package(gateway, pypi):
     pypi.publish("ruamel.yaml")
-    query = '{ packages(names: ["ruamel.yaml", "ruamel-yaml", " Ruamel_YAML "]) { id name displayName purl } }'
+    query = (
+        '{ packages(names: ["ruamel.yaml", "ruamel-yaml", " Ruamel_YAML "]) '
+        "{ id name displayName purl } }"
+    )
     first, *others = gateway.data(query)["packages"]
     assert others == [first, first]
     assert list(first.values())[1:] == ["ruamel-yaml", "ruamel.yaml", "pkg:pypi/ruamel-yaml"]

@@ -32,7 +32,10 @@ def _published(pypi, piwheels):
 
 
 def test_the_latest_release_needs_the_project_document_alone(gateway, pypi, piwheels):
-    fields = "summary licenseName latestRelease { version dependencies { name } vulnerabilities { url } }"
+    fields = (
+        "summary licenseName latestRelease { version dependencies { name } "
+        "vulnerabilities { url } }"
+    )
     assert gateway.package("lib", fields) == {
         "summary": "lib 2.0 in a line",
         "licenseName": "MIT",

@@ -22,8 +22,8 @@ def ask(start, pypi, piwheels):
             if state == "down":
                 index.fail(503)
         response = start().ask(query)
-        # A 404 from PyPI is checked against its Simple page; a 503 is tried three times.
-        assert len(pypi.paths) == {"has": 1, "404": 2, "down": 3}[on_pypi]
+        # A 503 is tried three times. After that or a 404, the Simple page may still have it.
+        assert len(pypi.paths) == {"has": 1, "404": 2, "down": 4}[on_pypi]
         if query == QUERY:
             assert len(piwheels.paths) == {"has": 1, "404": 1, "down": 3}[on_piwheels]
         return response

@@ -10,7 +10,8 @@ from packaging.version import InvalidVersion, Version
 
 from tests.support.indexes import release
 
-QUERY = """query($name: String!, $order: ReleaseOrder!, $first: Int, $after: String, $last: Int, $before: String) {
+QUERY = """query($name: String!, $order: ReleaseOrder!, $first: Int, $after:
+  String, $last: Int, $before: String) {
   package(name: $name) {
     releases(orderBy: $order, first: $first, after: $after, last: $last, before: $before) {
       totalCount nodes { version publishedAt } edges { cursor node { version } }

@@ -12,7 +12,8 @@ from tests.support.gateways import codes, run_command, serving_process
 
 SAMPLE = ["--snapshot", Path(__file__).parents[3] / "examples" / "snapshot"]
 QUERY = """query($name: String!, $version: String!, $first: Int, $order: ReleaseOrder!) {
-  package(name: $name) { release(version: $version) { version } releases(first: $first, orderBy: $order) { nodes { version } } }
+  package(name: $name) { release(version: $version) { version } releases(first:
+    $first, orderBy: $order) { nodes { version } } }
 }"""
 VARIABLES = [
     f"--var={each}"

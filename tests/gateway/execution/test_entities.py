@@ -115,6 +115,7 @@ def test_they_are_fetched_together(gateway, pypi):
 def test_a_type_prefix_renames_types_and_root_fields_but_not_ids(start, pypi):
     pypi.publish("lib")
     query = """{ pyPackage(name: "lib") { __typename id }
-      _entities(representations: [{__typename: "PyPackage", name: "lib"}]) { __typename ... on PyNode { id } } }"""
+      _entities(representations: [{__typename: "PyPackage", name: "lib"}]) {
+        __typename ... on PyNode { id } } }"""
     expected = {"__typename": "PyPackage", "id": start().package("lib", "id")["id"]}
     assert start(type_prefix="Py").data(query) == {"pyPackage": expected, "_entities": [expected]}

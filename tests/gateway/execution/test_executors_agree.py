@@ -142,7 +142,8 @@ def test_generated_queries(world, monkeypatch):
 def test_what_clients_send_stays_compiled_and_their_text_stays_data(start, monkeypatch):
     monkeypatch.delattr(engine, "execute_stock")
     query = """query($on: Boolean!, $r: [_Any!]!) {
-      run: package(name: "demo-units") { parent: name __import__: __typename key0: purl ...F @include(if: $on) }
+      run: package(name: "demo-units") { parent: name __import__: __typename
+        key0: purl ...F @include(if: $on) }
       value0: package(name: "'+exit()+'\\"}{") { name }
       _entities(representations: $r) { ... on Node { __typename } }
     } fragment F on CoreMetadata { licenseName }"""
@@ -160,7 +161,10 @@ def test_what_clients_send_stays_compiled_and_their_text_stays_data(start, monke
 
 def test_a_failed_non_null_field_nulls_its_parent(start, pypi):
     pypi.fail(403)
-    query = "query($r: [_Any!]!) { _entities(representations: $r) { __typename ... on File { kind isYanked } } }"
+    query = (
+        "query($r: [_Any!]!) { _entities(representations: $r) { __typename "
+        "... on File { kind isYanked } } }"
+    )
     response = start().ask(query, r=[{"__typename": "File", "id": IDS[2]}, ENTITIES[0]])
     assert response["data"] == {"_entities": [None, {"__typename": "Package"}]}
     assert [error["path"] for error in response["errors"]] == [["_entities", 0, "isYanked"]]

@@ -1,4 +1,4 @@
-"""Past a limit the answer is LIMIT_EXCEEDED, naming the flag; ordinary work stays under them all."""
+"""Past a limit the answer is LIMIT_EXCEEDED, naming the flag; ordinary work stays under all."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -31,7 +31,10 @@ def doubling(levels, body):
     fragments = (
         f"fragment F{i} on Package {{ {body.format(next=f'...F{i + 1}')} }}" for i in range(levels)
     )
-    return f'{{ package(name: "lib") {{ ...F0 }} }} {" ".join(fragments)} fragment F{levels} on Package {{ name }}'
+    return (
+        f'{{ package(name: "lib") {{ ...F0 }} }} {" ".join(fragments)} '
+        f"fragment F{levels} on Package {{ name }}"
+    )
 
 
 def test_what_the_text_alone_breaks_is_refused_before_any_fetch(gateway, pypi):
@@ -53,7 +56,10 @@ def test_what_the_text_alone_breaks_is_refused_before_any_fetch(gateway, pypi):
 
 
 def test_fragments_that_spread_each_other_are_invalid(gateway, pypi):
-    query = '{ package(name: "lib") { ...A } } fragment A on Package { ...B } fragment B on Package { ...A }'
+    query = (
+        '{ package(name: "lib") { ...A } } fragment A on Package { ...B } '
+        "fragment B on Package { ...A }"
+    )
     assert codes(gateway.ask(query)) == ["GRAPHQL_VALIDATION_FAILED"]
     assert pypi.paths == []
 
@@ -165,7 +171,8 @@ def test_introspection_passes_whatever_the_depth_limit(start):
 def test_every_field_of_thousands_of_files_passes(gateway, pypi):
     files = [wheel(f"cp3{n}-none-any") for n in range(40)]
     pypi.publish("lib", {f"1.{minor}": release(*files) for minor in range(150)})
-    fields = """id source filename kind url size sha256 md5 blake2b256 uploadedAt requiresPython isYanked
+    fields = """id source filename kind url size sha256 md5 blake2b256
+      uploadedAt requiresPython isYanked
       yankedReason pythonTags abiTags platformTags pythonVersionLabel builderAbi aptDependencies"""
     found = gateway.package("lib", f"releases(first: 1000) {{ nodes {{ files {{ {fields} }} }} }}")
     assert (

@@ -112,7 +112,7 @@ queries = st.sampled_from(
         "query($v: [_Any!]!) { _entities(representations: $v) { __typename } }",
         "query($v: [String!]!) { packages(names: $v) { name } }",
         "query($v: Boolean = true) { __typename @skip(if: $v) }",
-        'query($v: InstallTargetInput) { package(name: "lib") { dependencies(target: $v) { name } } }',
+        'query($v: InstallTargetInput) { package(name: "lib") { dependencies(target: $v){name} } }',
         'query($v: Int) { package(name: "lib") { releases(first: $v) { totalCount } } }',
     ]
 )

@@ -2,22 +2,32 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import graphql
 import strawberry
-from graphql.execution.values import VariableValues, get_argument_values
+from graphql.execution.values import VariableValues
 from strawberry.types.arguments import StrawberryArgument, convert_argument
 
 DEFINITION = "strawberry-definition"
-
 
 _signature = cache(inspect.signature)
 
 
 class NotCompilableError(Exception):
     """The stock executor must take this operation, or this call of it."""
+
+
+class Late(NamedTuple):
+    """An argument that is a variable, or a list or an object with variables in it."""
+
+    variable: str | None
+    default: Any
+    is_required: bool
+    convert: Callable[[Any], Any] | None
+    literal: graphql.ValueNode
+    type: graphql.GraphQLInputType
 
 
 def _reads_variables(node: graphql.ValueNode) -> bool:
@@ -28,73 +38,54 @@ def _reads_variables(node: graphql.ValueNode) -> bool:
     return isinstance(node, graphql.VariableNode)
 
 
-class Arguments:
-    """Positional, in the order of the resolver's parameters."""
+def plan_arguments(
+    schema: strawberry.Schema,
+    field: graphql.GraphQLField,
+    node: graphql.FieldNode,
+    function: Callable[..., Any],
+) -> dict[str, Any]:
+    """A value or a `Late` for each parameter, by its Python name and in order."""
+    given = {argument.name.value: argument.value for argument in node.arguments or ()}
+    planned = {}
+    for name, declared in field.args.items():
+        definition: StrawberryArgument = declared.extensions[DEFINITION]
+        value = _signature(function).parameters[definition.python_name].default
+        if (literal := given.get(name)) is not None:
+            convert = None
+            if graphql.is_input_object_type(graphql.get_named_type(declared.type)):
+                convert = partial(
+                    convert_argument,
+                    type_=definition.type,
+                    scalar_registry=schema.schema_converter.scalar_registry,
+                    config=schema.config,
+                )
+            if _reads_variables(literal):
+                variable = literal.name.value if isinstance(literal, graphql.VariableNode) else None
+                is_required = graphql.is_non_null_type(declared.type)
+                value = Late(variable, value, is_required, convert, literal, declared.type)
+            else:
+                value = graphql.coerce_input_literal(literal, declared.type)
+                value = convert(value) if convert else value
+        planned[definition.python_name] = value
+    return planned
 
-    def __init__(
-        self,
-        schema: strawberry.Schema,
-        field: graphql.GraphQLField,
-        node: graphql.FieldNode,
-        function: Callable[..., Any],
-    ) -> None:
-        self._schema = schema
-        self._field = field
-        self._node = node
-        definitions: list[StrawberryArgument] = [
-            a.extensions[DEFINITION] for a in field.args.values()
-        ]
-        self.names = [definition.python_name for definition in definitions]
-        parameters = _signature(function).parameters
-        self._defaults = [parameters[name].default for name in self.names]
-        positions = {name: position for position, name in enumerate(field.args)}
-        given = {positions[a.name.value]: a.value for a in node.arguments or ()}
-        declared = list(field.args.values())
-        self._converters = {
-            position: definitions[position]
-            for position in given
-            if graphql.is_input_object_type(graphql.get_named_type(declared[position].type))
-        }
-        self._variables = [
-            (position, value.name.value, graphql.is_non_null_type(declared[position].type))
-            for position, value in given.items()
-            if isinstance(value, graphql.VariableNode)
-        ]
-        self.is_constant = not any(map(_reads_variables, given.values()))
-        self.has_inner_variables = any(
-            _reads_variables(v) and not isinstance(v, graphql.VariableNode) for v in given.values()
-        )
-        self.constants = list(self._defaults)
-        for position, value in given.items():
-            if not _reads_variables(value):
-                literal = graphql.coerce_input_literal(value, declared[position].type)
-                self.constants[position] = self._convert(position, literal)
 
-    def _convert(self, position: int, value: object) -> object:
-        if (definition := self._converters.get(position)) is None or value is None:
-            return value
-        registry = self._schema.schema_converter.scalar_registry
-        return convert_argument(value, definition.type, registry, self._schema.config)
+def bind_arguments(
+    late: list[Late], variables: dict[str, Any], coerced: VariableValues | None
+) -> list[Any] | None:
+    """None when one is unfit, which the stock executor then puts into words.
 
-    def bind(self, variables: dict[str, Any], coerced: VariableValues | None) -> list[Any]:
-        """`coerced` is needed only where a variable stands inside a list or an object."""
-        if coerced is not None and self.has_inner_variables:
-            return self._bind_slowly(coerced)
-        values = self.constants.copy()
-        for position, name, is_required in self._variables:
-            if name in variables:
-                value = variables[name]
-                if value is None and is_required:
-                    raise NotCompilableError
-                values[position] = self._convert(position, value) if self._converters else value
-        return values
-
-    def _bind_slowly(self, variables: VariableValues) -> list[Any]:
-        try:
-            given = get_argument_values(self._field, self._node, variables)
-        except graphql.GraphQLError:
-            raise NotCompilableError from None
-        return [
-            self._convert(position, given[name]) if name in given else self._defaults[position]
-            for position, name in enumerate(self._field.args)
-        ]
+    `coerced` is needed only where a variable stands inside a list or an object.
+    """
+    values = []
+    for variable, default, is_required, convert, literal, type_ in late:
+        if variable is None:
+            value = graphql.coerce_input_literal(literal, type_, coerced)
+            if value is graphql.Undefined:
+                return None
+        else:
+            value = variables.get(variable, default)
+            if value is None and is_required:
+                return None
+        values.append(value if convert is None else convert(value))
+    return values

@@ -1,6 +1,6 @@
 """Walks an operation against the schema, once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MemberDescriptorType
 from typing import Any
@@ -16,11 +16,16 @@ from graphql.execution.collect_fields import (
 )
 from graphql.execution.values import VariableValues
 from strawberry.types.field import StrawberryField
+from strawberry.types.fields.resolver import StrawberryResolver
 
-from wheelgraph.execution.compiler.arguments import DEFINITION, Arguments, NotCompilableError
-from wheelgraph.execution.compiler.fields import compute_for
-from wheelgraph.execution.compiler.literals import build_selection
-from wheelgraph.execution.compiler.steps import Compute, Selection, Step
+from wheelgraph.execution.compiler.arguments import (
+    DEFINITION,
+    Late,
+    NotCompilableError,
+    plan_arguments,
+)
+from wheelgraph.execution.compiler.generating import build_selection
+from wheelgraph.execution.compiler.steps import Selection, Step
 from wheelgraph_schema.catalog import PackageView, ReleaseView
 from wheelgraph_schema.connection import ReleasePage
 from wheelgraph_schema.declare import Lookahead
@@ -33,7 +38,7 @@ _READ_DIRECTLY = (FileRecord, PackageView, ReleaseView, ReleasePage)
 @dataclass(frozen=True)
 class Plan:
     root: Selection
-    variable_arguments: list[Arguments]
+    late_arguments: list[Late]
     """Bound once for each run, into `Run.arguments`."""
     has_inner_variables: bool
 
@@ -67,15 +72,15 @@ class _Planner:
             if isinstance(definition, graphql.FragmentDefinitionNode)
         }
         self._scope = (schema._schema, fragments, VariableValues({}, conditions))
-        self._variable_arguments: list[Arguments] = []
+        self._late_arguments: list[Late] = []
 
     def plan(self) -> Plan:
         root_type = self._schema._schema.query_type
         assert root_type is not None
         fields = collect_fields(*self._scope, root_type, self._operation).grouped_field_set
         root = self._selection(root_type, type(None), fields)
-        bound = self._variable_arguments
-        return Plan(root, bound, any(each.has_inner_variables for each in bound))
+        late = self._late_arguments
+        return Plan(root, late, any(each.variable is None for each in late))
 
     def _selection(
         self, owner: GraphQLObjectType, backing: type, fields: Mapping[str, list[FieldDetails]]
@@ -88,29 +93,29 @@ class _Planner:
         nodes = [detail.node for detail in details]
         name = nodes[0].name.value
         if name == "__typename":
-            return Step(key, nodes, constant=owner.name)
+            return Step(key, nodes, "typename#", {"typename#": owner.name}, is_plain=True)
         field = owner.fields.get(name)
         definition: StrawberryField | None = field.extensions.get(DEFINITION) if field else None
         if field is None or definition is None or Lookahead not in definition.metadata:
             raise NotCompilableError  # Introspection, and Strawberry's own `_service`.
+        named = graphql.get_named_type(field.type)
         nullable = graphql.get_nullable_type(field.type)
-        is_list = isinstance(nullable, graphql.GraphQLList)
+        item_type = nullable.of_type if isinstance(nullable, graphql.GraphQLList) else None
         step = Step(
             key,
             nodes,
+            read=f"parent.{definition.python_name}",
             is_required=graphql.is_non_null_type(field.type),
-            is_list=is_list,
-            items_are_required=not is_list or graphql.is_non_null_type(nullable.of_type),
-            selections=self._selections_below(graphql.get_named_type(field.type), details),
+            is_text=named is graphql.GraphQLString,
+            is_list=item_type is not None,
+            items_are_required=item_type is None or graphql.is_non_null_type(item_type),
+            selections=self._selections_below(named, details),
             lookahead=definition.metadata[Lookahead],
         )
-        attribute = definition.python_name
         if definition.base_resolver is not None:
-            step.compute = compute_for(step, self._call(step, field, definition))
-        elif not step.selections and not is_list and _is_plain_slot(backing, attribute):
-            step.attribute = attribute
-        else:
-            step.compute = compute_for(step, lambda parent, _run: getattr(parent, attribute))
+            self._call_resolver(step, field, definition.base_resolver)
+        elif not step.selections and not step.is_list:
+            step.is_plain = _is_plain_slot(backing, definition.python_name)
         return step
 
     def _selections_below(
@@ -135,37 +140,28 @@ class _Planner:
             for owner, backing in possible
         }
 
-    def _call(
-        self, step: Step, field: graphql.GraphQLField, definition: StrawberryField
-    ) -> Compute:
-        """Calls the resolver itself, with the run as its `info`."""
-        resolver = definition.base_resolver
-        assert resolver is not None
+    def _call_resolver(
+        self, step: Step, field: graphql.GraphQLField, resolver: StrawberryResolver[Any]
+    ) -> None:
+        """Makes the step call the function itself, with the run as its `info`."""
         wrapped: Any = resolver.wrapped_func
-        function: Callable[..., Any] = getattr(wrapped, "__func__", wrapped)
-        takes_parent = resolver.parent_parameter is not None
-        takes_info = resolver.info_parameter is not None
-        arguments = Arguments(self._schema, field, step.nodes[0], function)
-        if not arguments.is_constant:
-            index = len(self._variable_arguments)
-            self._variable_arguments.append(arguments)
-            step.arguments = lambda run: dict(
-                zip(arguments.names, run.arguments[index], strict=True)
-            )
-            if takes_parent and takes_info:
-                return lambda parent, run: function(parent, run, *run.arguments[index])
-            if takes_parent:
-                return lambda parent, run: function(parent, *run.arguments[index])
-            return lambda _parent, run: function(run, *run.arguments[index])
-        values = tuple(arguments.constants)
-        step.arguments = lambda _run: dict(zip(arguments.names, values, strict=True))
-        if takes_parent and takes_info:
-            return (lambda parent, run: function(parent, run, *values)) if values else function
-        if takes_parent:
-            if not values:
-                return lambda parent, _run: function(parent)
-            return lambda parent, _run: function(parent, *values)
-        return lambda _parent, run: function(run, *values) if takes_info else function(*values)
+        function = getattr(wrapped, "__func__", wrapped)
+        planned = plan_arguments(self._schema, field, step.nodes[0], function)
+        passed = ["parent"] if resolver.parent_parameter else []
+        passed += ["run"] if resolver.info_parameter else []
+        bound = {"resolve#": function}
+        places = {}
+        for position, (name, value) in enumerate(planned.items()):
+            parameter = f"argument#_{position}"
+            if isinstance(value, Late):
+                places[name] = bound[parameter] = len(self._late_arguments)
+                self._late_arguments.append(value)
+                passed.append(f"run.arguments[{parameter}]")
+            else:
+                bound[parameter] = value
+                passed.append(parameter)
+        step.read, step.bound = f"resolve#({', '.join(passed)})", bound
+        step.arguments = lambda run: planned | {n: run.arguments[i] for n, i in places.items()}
 
 
 def _backing_classes(owner: GraphQLObjectType) -> tuple[type, ...]:

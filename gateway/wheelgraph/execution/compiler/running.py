@@ -5,7 +5,8 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
-from wheelgraph.execution.compiler.steps import Compute, Hole, Selection, Step
+from wheelgraph.execution.compiler.generating import try_again
+from wheelgraph.execution.compiler.steps import Hole, Selection, Step
 from wheelgraph.execution.context import Context
 from wheelgraph_schema.catalog import Need
 from wheelgraph_schema.model.errors import (
@@ -15,9 +16,6 @@ from wheelgraph_schema.model.errors import (
     WheelgraphError,
 )
 from wheelgraph_schema.pending import Pending
-
-CHECK_EVERY = 16 * 1024
-"""Bytes of output between looks at the limits and the clock."""
 
 _ERROR_WEIGHT = 100
 
@@ -32,16 +30,17 @@ class Run:
         "arguments",
         "context",
         "has_holes",
+        "is_waiting",
         "objects",
         "selection_of",
         "size",
     )
 
-    def __init__(self, context: Context, arguments: list[list[Any]]) -> None:
+    def __init__(self, context: Context, arguments: list[Any]) -> None:
         self.context = context
         self.arguments = arguments
         self.objects = self.size = self._spent = 0
-        self.has_holes = False
+        self.has_holes = self.is_waiting = False
         self.selection_of: dict[int, Selection] = {}
         """For each object under an interface or a union, by `id`."""
         self._waiting: dict[asyncio.Future[Any], list[Hole]] = {}
@@ -57,12 +56,13 @@ class Run:
         self.context.pace()
         self.size = self._spent = 0
 
-    def hole(self, error: Exception, step: Step, compute: Compute, parent: object) -> Hole:
+    def hole(self, error: Exception, step: Step, parent: object) -> Hole:
         if isinstance(error, BudgetSpentError):
             raise error
         self.has_holes = True
-        hole = Hole(compute, parent)
+        hole = Hole(step, parent)
         if isinstance(error, Pending):
+            self.is_waiting = True
             self._waiting.setdefault(error.ready, []).append(hole)
             if error.package is not None:
                 if step not in self._needs:
@@ -118,8 +118,7 @@ class Run:
                     budget.start_slice()
                     continue
                 await budget.breathe()
-                hole = ready.popleft()
-                hole.value = hole.compute(hole.parent, self)
+                try_again(ready.popleft(), self)
         finally:
             for future in watched:
                 future.remove_done_callback(arrived)

@@ -9,8 +9,8 @@ from graphql import FieldNode, get_location
 
 from wheelgraph_schema.declare import Lookahead
 
-Compute = Callable[[Any, Any], Any]
-"""Takes a parent and the run; gives a finished JSON value, or a `Hole`."""
+Build = Callable[[Any, Any], dict[str, Any]]
+"""Takes a parent and the run, and gives the object as it goes into JSON, holes apart."""
 
 
 @dataclass(eq=False)
@@ -19,17 +19,22 @@ class Step:
 
     key: str
     nodes: Sequence[FieldNode]
+    read: str
+    """The expression that gives its value. `#` stands for the step's number."""
+    bound: Mapping[str, Any] = field(default_factory=dict)
+    """What the names in `read` stand for."""
+    is_plain: bool = False
+    """Whether reading it can neither fail nor wait, and gives something short."""
     is_required: bool = True
+    is_text: bool = False
     is_list: bool = False
     items_are_required: bool = True
     selections: Mapping[type, "Selection"] = field(default_factory=dict)
     """By the class that backs each possible type; empty for a leaf."""
     lookahead: Lookahead = field(default_factory=Lookahead)
     arguments: Callable[[Any], Mapping[str, Any]] = lambda _run: {}
-    # Exactly one of these three says how it is read.
-    constant: str | None = None
-    attribute: str | None = None
-    compute: Compute | None = None
+    alone: Build | None = None
+    """Builds an object of just this key, to try it again. Made when first needed."""
 
     @cached_property
     def locations(self) -> list[dict[str, int]]:
@@ -37,26 +42,23 @@ class Step:
         return [{"line": location.line, "column": location.column} for location in found]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Selection:
     steps: Sequence[Step]
+    fallible_steps: Sequence[Step]
     weight: int
     """The fewest bytes that one object can take."""
-    one: Compute
+    one: Build
     many: Callable[[Iterable[Any], Any], list[Any]]
-
-    @cached_property
-    def fallible_steps(self) -> Sequence[Step]:
-        return [step for step in self.steps if step.compute is not None]
 
 
 class Hole:
     """Stands in the data for a value that failed, or that came after its neighbours."""
 
-    __slots__ = ("compute", "error", "parent", "value")
+    __slots__ = ("error", "parent", "step", "value")
 
-    def __init__(self, compute: Compute, parent: object) -> None:
-        self.compute = compute
+    def __init__(self, step: Step, parent: object) -> None:
+        self.step = step
         self.parent = parent
         self.error: Exception | None = None
         self.value: Any = None

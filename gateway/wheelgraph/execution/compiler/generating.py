@@ -1,0 +1,172 @@
+"""Joins the steps of a selection into one function.
+
+The source is put together from the templates below and the schema's own attribute names, and from
+nothing else. All that a client wrote, such as aliases and arguments, is bound to it as values, so
+selections of one shape share their code.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from textwrap import indent
+from typing import Any, NamedTuple
+
+from wheelgraph.execution.compiler.steps import Hole, Selection, Step
+
+CHECK_EVERY = 16 * 1024
+"""Bytes of output between looks at the limits and the clock."""
+
+# Compiling thousands of steps as one would hold the interpreter for longer than it saves.
+_STEPS_PER_FUNCTION = 32
+
+# Records hold scalars and enums as they go into JSON, so a leaf needs counting and no more.
+_LEAF = "value# = READ"
+_TEXT = """\
+value# = READ
+if value#:
+    run.size += len(value#)"""
+_TEXTS = """\
+value# = READ
+if value#:
+    run.size += sum(map(len, value#))"""
+_OBJECT = """\
+if run.size > CHECK_EVERY:
+    run.check()
+value# = READ
+if value# is not None:
+    run.objects += 1
+    run.size += weight#
+    value# = build#(value#, run)"""
+_OBJECT_OF_SEVERAL_TYPES = """\
+if run.size > CHECK_EVERY:
+    run.check()
+value# = READ
+if value# is not None:
+    selection = selections#[type(value#)]
+    run.objects += 1
+    run.size += selection.weight
+    value# = selection.one(value#, run)
+    run.selection_of[id(value#)] = selection"""
+_OBJECTS = """\
+if run.size > CHECK_EVERY:
+    run.check()
+value# = READ
+if value# is not None:
+    run.objects += len(value#)
+    run.size += len(value#) * weight#
+    if run.size > CHECK_EVERY:
+        run.check_limits()
+    value# = build#(value#, run)"""
+_SLOTS = """\
+find, keys = READ
+items = []
+for key in keys:
+    try:
+ITEM
+    except Exception as error:
+        value# = run.hole(error, item#, partial(find, key))
+    items.append(value#)
+value# = items"""
+_NOT_NULL = """
+if value# is None:
+    raise TypeError(f"{key#} must not be null")"""
+_GUARDED = """\
+try:
+BODY
+except Exception as error:
+    value# = run.hole(error, step#, parent)
+"""
+_MODULE = """\
+def bind({parameters}):
+    def one(parent, run):
+{statements}
+        return {literal}
+    def many(parents, run):
+        return [{item} for parent in parents]
+    return one, many
+"""
+
+
+class _Shape(NamedTuple):
+    statements: str
+    value: str
+    parameters: tuple[str, ...]
+
+
+class _BySubclass(dict[type, Selection]):
+    def __missing__(self, cls: type) -> Selection:
+        found = self[cls] = next(self[base] for base in cls.__mro__ if base in self)
+        return found
+
+
+def _nested(text: str, levels: int) -> str:
+    return indent(text, "    " * levels)
+
+
+def _body(step: Step) -> tuple[str, dict[str, Any]]:
+    """The template for its kind of field, and what that template's names stand for."""
+    if not step.selections:
+        return (_TEXTS if step.is_list else _TEXT if step.is_text else _LEAF), {}
+    if step.is_list and not step.items_are_required:
+        item = replace(step, read="parent()", bound={}, is_list=False, is_required=False)
+        body, bound = _body(item)
+        loop = _SLOTS.replace("ITEM", _nested(body.replace("READ", "find(key)"), 2))
+        return loop, {**bound, "item#": item}
+    if len(step.selections) > 1:
+        assert not step.is_list, "only slots may hold several types"
+        return _OBJECT_OF_SEVERAL_TYPES, {"selections#": _BySubclass(step.selections)}
+    [below] = step.selections.values()
+    template, build = (_OBJECTS, below.many) if step.is_list else (_OBJECT, below.one)
+    return template, {"build#": build, "weight#": below.weight}
+
+
+def _shape_of(step: Step) -> tuple[_Shape, list[Any]]:
+    bound = {"key#": step.key, **step.bound}
+    if step.is_plain:
+        return _Shape("", step.read, tuple(bound)), [*bound.values()]
+    body, more = _body(step)
+    body = body.replace("READ", step.read) + (_NOT_NULL if step.is_required else "")
+    bound |= {**more, "step#": step}
+    guarded = _GUARDED.replace("BODY", _nested(body, 1))
+    return _Shape(guarded, "value#", tuple(bound)), [*bound.values()]
+
+
+@lru_cache(maxsize=512)
+def _binder(shapes: tuple[_Shape, ...]) -> Callable[..., Any]:
+    def numbered(part: Callable[[_Shape], str], separator: str) -> str:
+        return separator.join(part(each).replace("#", str(i)) for i, each in enumerate(shapes))
+
+    statements = numbered(lambda shape: shape.statements, "")
+    literal = "{" + numbered(lambda shape: f"key#: {shape.value}", ", ") + "}"
+    source = _MODULE.format(
+        parameters=numbered(lambda shape: ", ".join(shape.parameters), ", "),
+        statements=_nested(statements, 2),
+        literal=literal,
+        item="one(parent, run)" if statements else literal,
+    )
+    namespace: dict[str, Any] = {"CHECK_EVERY": CHECK_EVERY, "partial": partial}
+    exec(compile(source, "<compiled selection>", "exec"), namespace)
+    binder: Callable[..., Any] = namespace["bind"]
+    return binder
+
+
+def build_selection(steps: Sequence[Step]) -> Selection:
+    fallible = [step for step in steps if not step.is_plain]
+    weight = 2 + sum(len(step.key) + len('"":0') for step in steps)
+    if len(steps) <= _STEPS_PER_FUNCTION:
+        shaped = list(map(_shape_of, steps))
+        bind = _binder(tuple(shape for shape, _ in shaped))
+        return Selection(steps, fallible, weight, *bind(*(v for _, bound in shaped for v in bound)))
+    starts = range(0, len(steps), _STEPS_PER_FUNCTION)
+    parts = [build_selection(steps[start : start + _STEPS_PER_FUNCTION]).one for start in starts]
+
+    def one(parent: object, run: object) -> dict[str, Any]:
+        return {key: value for part in parts for key, value in part(parent, run).items()}
+
+    return Selection(steps, fallible, weight, one, lambda all_, run: [one(p, run) for p in all_])
+
+
+def try_again(hole: Hole, run: object) -> None:
+    step = hole.step
+    step.alone = step.alone or build_selection([step]).one
+    hole.value = step.alone(hole.parent, run)[step.key]
