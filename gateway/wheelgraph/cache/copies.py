@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from wheelgraph.settings import Settings, credentials_for, default_pypi_url, piwheels_root
 from wheelgraph.sources.documents import Address, Reply
-from wheelgraph.sources.network import split_index_url
+from wheelgraph.sources.index import split_index_url
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 
 PREFIX = "wheelgraph:1"

@@ -4,13 +4,16 @@ import asyncio
 import contextlib
 import contextvars
 import logging
+import re
 from collections import deque
-from collections.abc import AsyncIterator, Callable
 from time import monotonic
 from typing import Any
+from urllib.parse import urlsplit
 
 from redis import exceptions
 from redis.asyncio import ConnectionPool
+
+from wheelgraph.cache.watchdog import watching
 
 PATIENCE = 0.3
 """For the first byte of an answer."""
@@ -18,7 +21,8 @@ CONNECT_PATIENCE = 1.0
 TRANSFER_PATIENCE = 2.0
 PROBE_INTERVAL = 1.0
 
-_TICK = 0.05
+_SLOW = 0.07
+_SLOW_ANSWERS_TOLERATED = 2
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
 _COMMANDS_PER_EXCHANGE = 128
 _SECONDS_BETWEEN_COMPLAINTS = 60
@@ -32,33 +36,6 @@ FAILED = object()
 _log = logging.getLogger(__name__)
 # Queries go on regardless, so this is no news for a program that has not set up logging.
 _log.addHandler(logging.NullHandler())
-
-
-@contextlib.asynccontextmanager
-async def _watchdog() -> AsyncIterator[Callable[[float], None]]:
-    """A time-out that can be set anew. It counts ticks, so that our being busy is not its fault."""
-    loop = asyncio.get_running_loop()
-    left = 0.0
-    timer: asyncio.TimerHandle
-
-    def allow(seconds: float) -> None:
-        nonlocal left
-        left = seconds
-
-    def tick() -> None:
-        nonlocal left, timer
-        left -= _TICK
-        if left < 0:
-            limit.reschedule(loop.time())
-        else:
-            timer = loop.call_later(_TICK, tick)
-
-    async with asyncio.timeout(None) as limit:
-        timer = loop.call_later(_TICK, tick)
-        try:
-            yield allow
-        finally:
-            timer.cancel()
 
 
 def _reason(error: Exception) -> str:
@@ -80,6 +57,8 @@ class CacheServer:
     def __init__(self, url: str) -> None:
         scheme, _, rest = url.partition(":")
         url = f"{scheme.lower().replace('valkey', 'redis')}:{rest}"
+        if not re.fullmatch(r"/?[0-9]*/?", urlsplit(url).path):
+            raise ValueError("--cache-url: its path must be the number of a database, such as /0")
         options: dict[str, Any] = {"socket_timeout": None, "socket_connect_timeout": None}
         try:
             pool: Any = ConnectionPool.from_url(url, protocol=2, **options)
@@ -92,6 +71,7 @@ class CacheServer:
         self._queue: deque[_Call] = deque()
         self._pump: asyncio.Task[None] | None = None
         self._quiet_until = 0.0
+        self._slow_answers = 0
 
     def call(self, *command: str | bytes | int) -> "asyncio.Future[object]":
         """The reply or `FAILED`; never an exception. It is sent even if nobody waits for it."""
@@ -126,15 +106,20 @@ class CacheServer:
         commands = [("PING",), *(self._queue[index][0] for index in range(count))]
         packed = connection.pack_commands(commands)
         try:
-            async with _watchdog() as allow:
-                allow(CONNECT_PATIENCE)
+            async with watching() as watchdog:
+                watchdog.allow(CONNECT_PATIENCE)
                 if not connection.is_connected:
                     await connection.connect()
-                allow(PATIENCE + sum(map(len, packed)) / _SLOWEST_BYTES_PER_SECOND)
+                sending = sum(map(len, packed)) / _SLOWEST_BYTES_PER_SECOND
+                watchdog.allow(PATIENCE + sending)
                 await connection.send_packed_command(packed, check_health=False)
                 if await connection.read_response() != b"PONG":
                     raise exceptions.InvalidResponse
-                allow(TRANSFER_PATIENCE)
+                is_slow = watchdog.idled > _SLOW + sending
+                self._slow_answers = self._slow_answers + 1 if is_slow else 0
+                if self._slow_answers > _SLOW_ANSWERS_TOLERATED:
+                    raise TimeoutError
+                watchdog.allow(TRANSFER_PATIENCE)
                 for _ in range(count):
                     self._settle(await self._read_reply())
         except BaseException:
@@ -162,6 +147,7 @@ class CacheServer:
 
     async def _do_without(self, reason: str) -> None:
         self.is_lost = True
+        self._slow_answers = _SLOW_ANSWERS_TOLERATED  # Only a quick answer brings it back.
         self._fail_all()
         _log.warning("The shared cache is lost: %s. Queries go on without it.", reason)
         while self.is_lost:

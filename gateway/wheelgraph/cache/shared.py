@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 import hashlib
 import math
+from collections.abc import Callable
 from time import monotonic
 
 from wheelgraph.cache.copies import PREFIX, Copy, Keys
 from wheelgraph.cache.server import CacheServer
-from wheelgraph.cache.turns import Turns
+from wheelgraph.cache.slots import Slots
 from wheelgraph.events import CacheOutcome, Listener
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.documents import Address, Reply, Ticket
@@ -28,7 +29,7 @@ _NO_SUCH_KEY = -2
 class Claim:
     """A turn to ask the source for one document, with its lock if that could be had."""
 
-    def __init__(self, server: CacheServer, key: str, turns: Turns) -> None:
+    def __init__(self, server: CacheServer, key: str, give_back: Callable[[], None]) -> None:
         self.key = key
         self.lock = f"{key}:lock"
         self.is_taken = False
@@ -36,7 +37,7 @@ class Claim:
         self.copy: Copy | None = None
         """What the server held when the lock was taken."""
         self._server = server
-        self._turns = turns
+        self._give_back = give_back
         self._renewal: asyncio.TimerHandle | None = None
 
     @property
@@ -54,7 +55,7 @@ class Claim:
             self._renewal.cancel()
             # Should the lock have passed to another by now, this costs one more fetch at worst.
             self._server.call("DEL", self.lock)
-        self._turns.release()
+        self._give_back()
 
 
 class SharedTier:
@@ -63,12 +64,12 @@ class SharedTier:
         self._keys = Keys(settings)
         self._settings = settings
         self._listener = listener
-        self._reads = Turns(_READS_AT_ONCE)
+        self._reads = Slots(_READS_AT_ONCE)
         # A lock is taken only once its fetch can start. Else a small query on one replica would
         # wait for a document at the far end of a large query's queue on another.
         self._fetches = {
-            PYPI: Turns(settings.pypi_concurrency),
-            PIWHEELS: Turns(settings.piwheels_concurrency),
+            PYPI: Slots(settings.pypi_concurrency),
+            PIWHEELS: Slots(settings.piwheels_concurrency),
         }
         self._writes: set[asyncio.Task[None]] = set()
 
@@ -86,18 +87,17 @@ class SharedTier:
     async def read(self, address: Address, ticket: Ticket) -> Copy | None:
         """Raises `ValueError` when the server failed, or holds something else."""
         key = self._keys.of(address)
-        await self._reads.acquire(ticket)
+        give_back = await self._reads.take(address, ticket)
         try:
             value = await self._server.call("GET", key)
         finally:
-            self._reads.release()
+            give_back()
         return None if value is None else Copy.decode(key, value)
 
     async def claim(self, address: Address, ticket: Ticket) -> Claim:
         """Hand it to `publish`, or release it."""
-        turns = self._fetches[address.source]
-        await turns.acquire(ticket)
-        claim = Claim(self._server, self._keys.of(address), turns)
+        give_back = await self._fetches[address.source].take(address, ticket)
+        claim = Claim(self._server, self._keys.of(address), give_back)
         try:
             await self._lock(claim)
         except BaseException:

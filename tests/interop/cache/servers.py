@@ -1,10 +1,15 @@
 """A real Valkey or Redis on loopback, which can be killed, frozen and started again."""
 
+import select
 import shutil
 import signal
 import socket
+import socketserver
 import subprocess
 import tempfile
+import threading
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import redis
@@ -71,3 +76,26 @@ class Valkey:
         self.client.close()
         self.kill()
         self._folder.cleanup()
+
+
+class _Relay(socketserver.BaseRequestHandler):
+    def handle(self):
+        with suppress(OSError), socket.create_connection(self.server.target) as far:
+            other_end = {self.request: far, far: self.request}
+            while data := (ready := select.select(list(other_end), [], [])[0][0]).recv(2**16):
+                time.sleep(self.server.delay if ready is far else 0)
+                other_end[ready].sendall(data)
+
+
+@contextmanager
+def distant(valkey, delay):
+    """A way to the server that holds each answer back for `delay` seconds."""
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Relay) as relay:
+        relay.daemon_threads = True
+        relay.target, relay.delay = ("127.0.0.1", valkey.port), delay
+        relay.url = f"redis://127.0.0.1:{relay.server_address[1]}"
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        try:
+            yield relay
+        finally:
+            relay.shutdown()

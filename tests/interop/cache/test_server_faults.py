@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import trustme
 
-from tests.interop.cache.servers import Valkey, free_port
+from tests.interop.cache.servers import Valkey, distant, free_port
 from tests.support.gateways import run_command, wait_until
 from tests.support.metrics import Scrape
 from wheelgraph import Settings
@@ -64,6 +64,23 @@ def test_a_lost_server_is_left_alone_and_picked_up_again(
     getattr(valkey, heal)()
     wait_until(lambda: "The shared cache is back." in logged())
     assert is_shared(valkey, ask_new(gateway))
+
+
+def test_a_server_that_is_always_a_little_slow_is_left_alone(replica, valkey, ask_new, logged):
+    with distant(valkey, 0.2) as relay:
+        gateway = replica(cache_url=relay.url)
+        wait_until(lambda: ask_new(gateway) and logged())
+        time.sleep(2)
+        assert logged() == ["The shared cache is lost: it is too slow. Queries go on without it."]
+        relay.delay = 0
+        wait_until(lambda: "The shared cache is back." in logged())
+        assert is_shared(valkey, ask_new(gateway))
+
+
+@pytest.mark.parametrize("ending", ["/first", "?colour=red", "?db=first"])
+def test_a_wrong_address_is_refused(replica, valkey, ending):
+    with pytest.raises(ValueError, match="--cache-url"):
+        replica(cache_url=valkey.url + ending)
 
 
 def test_losing_it_frees_those_who_wait_for_a_lock(replica, valkey, pypi):

@@ -11,6 +11,7 @@ import pytest
 from tests.support.gateways import codes, run_command, serving_process, wait_until, warnings
 from tests.support.indexes import PyPI, metadata_text, release, wheel
 from tests.support.metrics import Scrape
+from tests.support.standin import StandIn
 
 SUMMARY = '{ package(name: "demo") { summary } }'
 MANY = "query($names: [String!]!) { packages(names: $names) { summary } }"
@@ -223,6 +224,20 @@ def test_2000_cold_packages_keep_to_one_connection_and_starve_nobody(replica, va
     assert set(Counter(pypi.paths).values()) == {1}
     assert pypi.most_in_flight <= 64
     assert valkey.client.info()["total_connections_received"] - connections <= 2
+
+
+def test_a_hung_file_host_does_not_hold_up_the_index(replica, pypi):
+    gateway = replica(pypi_concurrency=4, upstream_timeout=60, request_timeout=80)
+    pypi.publish("other", summary="one")
+    with ThreadPoolExecutor() as threads, StandIn() as files:
+        files.fail("hang")
+        wheels = [wheel(f"py3{n}-none-any", metadata="", url=f"{files.url}/{n}") for n in range(9)]
+        pypi.publish("demo", {"1.0": release(*wheels)})
+        fields = "latestRelease { files(source: PYPI) { dependencyNames } }"
+        large = threads.submit(gateway.ask, SUMMARY.replace("summary", fields))
+        wait_until(lambda: len(files.paths) >= 3)
+        assert summary(gateway, "other") == "one"
+        assert (len(files.paths), large.done()) == (3, False)
 
 
 def test_a_snapshot_does_not_use_it(valkey, tmp_path, pypi, source_flags, replica):
