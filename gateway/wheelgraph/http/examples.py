@@ -16,7 +16,7 @@ Edit = tuple[graphql.Node, str]
 
 
 def examples_for(settings: Settings) -> list[str]:
-    """The text of each example that this gateway's schema can answer."""
+    """The text of each example, with the names that this gateway knows."""
     folder = _folder()
     samples = json.loads((folder / "sample.json").read_bytes()) if serves_sample(settings) else {}
     texts = []
@@ -26,8 +26,6 @@ def examples_for(settings: Settings) -> list[str]:
         operation = graphql.get_operation_ast(document)
         assert operation is not None, path.name
         roots = [s.name for s in operation.selection_set.selections if type(s) is graphql.FieldNode]
-        if settings.no_node_field and any(root.value == "node" for root in roots):
-            continue
         edits = list(_defaults(operation, samples.get(path.stem, {})))
         if settings.type_prefix:
             edits += _prefixed(document, roots, settings.type_prefix)
