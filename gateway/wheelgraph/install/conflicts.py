@@ -11,7 +11,7 @@ from wheelgraph_schema.answers import Conflict
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.model.enums import WHEEL, FileKind
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.model.versions import version_key
+from wheelgraph_schema.model.versions import finals_first, version_key
 
 _MOST_PACKAGES = 3
 _MOST_CLAUSES = 6
@@ -77,21 +77,30 @@ def _obstacle(shelf: Shelf, name: Name, causes: Sequence[Cause]) -> str:
     def can_be_met(demands: Sequence[Demand]) -> bool:
         return any(matching(versions, demands, partial(shelf.offer, name)))
 
-    demands = [cause.requirement for cause in causes if cause.requirement.exactly is None]
-    if not any(can_be_met([demand]) for demand in demands) and demands:
-        nearest = next((v for demand in demands for v in in_range(versions, [demand])), None)
-        if nearest is None:
-            return f"but {name} has no such release (it has {_span(set(versions))})"
-    else:
-        nearest = next(in_range(versions, demands), None)
+    demands = _standing_together(causes)
+    hopeless = [each for each in demands if each.exactly is None and not can_be_met([each])][:1]
+    nearest = next(iter(finals_first(in_range(versions, hopeless or demands))), None)
+    if nearest is None and hopeless:
+        return f"but {name} has no such release (it has {_span(set(versions))})"
     if nearest is None:
         return f"but no release of {name} meets them together. Loosen or drop one of them"
-    if can_be_met(demands):
+    if not hopeless and can_be_met(demands):
         return (
             f"but each release of {name} that would do conflicts with another pick. "
             "Loosen the ranges in the request"
         )
     return f"but no release in range can be installed: {_why_not(shelf, name, nearest)}"
+
+
+def _standing_together(causes: Sequence[Cause]) -> list[Demand]:
+    """Releases of one package are alternatives, so the first that was tried speaks for them."""
+    first: dict[str | None, Offer | None] = {}
+    return [
+        cause.requirement
+        for cause in causes
+        if first.setdefault(cause.parent.identifier if cause.parent else None, _asker(cause))
+        is _asker(cause)
+    ]
 
 
 def _why_not(shelf: Shelf, name: Name, version: str) -> str:

@@ -68,13 +68,12 @@ class Demand:
         self._verdicts: dict[str, bool] = {}
 
     def allows(self, version: str) -> bool:
+        if self.exactly is not None:
+            return version == self.exactly.release.version
         verdict = self._verdicts.get(version)
         if verdict is None:
             verdict = self._verdicts[version] = satisfies(version, self.specifier)
         return verdict
-
-    def is_met_by(self, offer: Offer) -> bool:
-        return self.allows(offer.release.version) if self.exactly is None else self.exactly is offer
 
 
 def applying(

@@ -43,7 +43,7 @@ def remarks_on(offer: Offer, declared: Declared, extras: Collection[str]) -> lis
     if offer.is_yanked:
         reason = next((f.yanked_reason for f in offer.alternatives if f.yanked_reason), None)
         because = f" ({quoted(reason)})" if reason else ""
-        remarks.append(f"{offer} is yanked{because}, and was taken because it is pinned.")
+        remarks.append(f"{offer} is yanked{because}; a pin with == let it in.")
     if extras and declared.dependencies is not None:
         known = {extra for each in declared.dependencies for extra in each.for_extras}
         for extra in sorted(set(extras) - known - set(map(read_name, declared.extras))):

@@ -64,7 +64,7 @@ class Search(AbstractProvider[Demand, Candidate, str], BaseReporter[Demand, Cand
         return requirement_or_candidate.identifier
 
     def is_satisfied_by(self, requirement: Demand, candidate: Candidate) -> bool:
-        return requirement.is_met_by(candidate.offer)
+        return requirement.allows(candidate.offer.release.version)
 
     def starting_round(self, index: int) -> None:
         self._turns.pace()
@@ -145,7 +145,7 @@ class Search(AbstractProvider[Demand, Candidate, str], BaseReporter[Demand, Cand
     def _offers(self, name: Name, demands: Sequence[Demand]) -> Iterator[Offer]:
         shelf = self._shelf
         if exact := next((demand.exactly for demand in demands if demand.exactly), None):
-            if all(demand.is_met_by(exact) for demand in demands):
+            if all(demand.allows(exact.release.version) for demand in demands):
                 yield exact
             return
         if name not in shelf.known_versions:

@@ -129,9 +129,13 @@ def our_picks(gateway, graph):
 def compare(pypi, gateway, seed):
     graph = generate(seed)
     publish(pypi, graph)
-    ours, pips = our_picks(gateway, graph), versions_in(pip_report(pypi.url, *graph.asked))
+    ours = our_picks(gateway, graph)
     if ours is not None and (flaws := flaws_of(graph, ours)):
-        return f"INVALID: {', '.join(flaws)}; ours {ours}, pip's {pips}"
+        return f"INVALID: {', '.join(flaws)}; ours {ours}"
+    try:
+        pips = versions_in(pip_report(pypi.url, *graph.asked))
+    except RecursionError:
+        return f"pip crashed; ours {'is valid' if ours else 'has no solution'}"
     if ours == pips:
         return "no solution for either" if ours is None else "the same picks"
     if ours is None or pips is None:

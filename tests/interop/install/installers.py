@@ -64,6 +64,8 @@ def pip_report(index_url, *arguments, cache=None):
     done = pip_install(index_url, "--dry-run", "--report", "-", *arguments, cache=cache)
     if "ResolutionImpossible" in done.stderr or "No matching distribution" in done.stderr:
         return None
+    if "RecursionError" in done.stderr:
+        raise RecursionError("pip crashed, as it does on some cycles")
     assert done.returncode == 0, done.stderr
     items = json.loads(done.stdout)["install"]
     return {canonicalize_name(item["metadata"]["name"]): item for item in items}
