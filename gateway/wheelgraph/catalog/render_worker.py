@@ -14,6 +14,7 @@ import nh3
 from readme_renderer import clean, markdown, rst
 
 _ID_PREFIX = "user-content-"
+_ABSOLUTE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _ERROR, _SEVERE = 3, 4  # docutils' levels.
 _MARKDOWN_ONLY = re.compile(r"\A\s*#+ |^```|^##+ |\]\(https?://", re.MULTILINE)
 _RST_ONLY = re.compile(r"^\.\. |::$|>`_", re.MULTILINE)
@@ -36,7 +37,7 @@ def render(text: str, content_type: str | None) -> str | None:
         html,
         tags=clean.ALLOWED_TAGS,
         attributes=clean.ALLOWED_ATTRIBUTES,
-        attribute_filter=_confine_ids,
+        attribute_filter=_confine,
         link_rel="nofollow noopener",
         url_schemes={"http", "https", "mailto"},
     )
@@ -55,12 +56,15 @@ def _render_rst(text: str, halt_level: int) -> str | None:
     return rst.render(text)
 
 
-def _confine_ids(_tag: str, attribute: str, value: str) -> str:
-    """An id of the author's choosing would shadow an element or a global of the host page."""
+def _confine(_tag: str, attribute: str, value: str) -> str | None:
+    """Keeps authors out of the host page: its ids and globals, and the addresses of its origin."""
     if attribute == "id":
         return _ID_PREFIX + value.removeprefix(_ID_PREFIX)
-    if attribute == "href" and value.startswith("#") and len(value) > 1:
+    if attribute == "href" and value.startswith("#"):
         return f"#{_ID_PREFIX}{value[1:].removeprefix(_ID_PREFIX)}"
+    if attribute in ("href", "src"):
+        address = f"https:{value}" if value.startswith("//") else value
+        return address if _ABSOLUTE.match(address) else None
     return value
 
 

@@ -125,6 +125,12 @@ DESCRIPTIONS = [
     ("text/x-rst", "Title\n=====\n\n*one* and `a slip `_", "<em>one</em>"),
     (None, "Title\n=====\n\n``code``", "<h1>"),
     (None, "# Title\n\nSee [this](https://x.example).", 'href="https://x.example"'),
+    (
+        "text/markdown",
+        "![a](/logout) ![b](https:logout) [c](../x)",
+        '<img alt="a"> <img alt="b"> <a rel=',
+    ),
+    ("text/markdown", "![a](//img.example/a) [b](#top)", 'src="https://img.example/a"'),
     ("text/plain", "a < b\n  *c*", "<pre>a &lt; b\n  *c*</pre>"),
     ("application/pdf", "<b>", "<pre>&lt;b&gt;</pre>"),
 ]
@@ -169,7 +175,7 @@ def test_rendered_descriptions_hold_nothing_that_runs_or_reads_a_file(read_each,
         assert tags
         for tag, attributes in tags:
             assert tag in {"p", "a", "img", "pre"}
-            assert attributes.keys() <= {"id", "src", "rel"}
+            assert attributes.keys() <= {"id", "rel"}
             assert attributes.get("id", "user-content-").startswith("user-content-")
 
 

@@ -1,0 +1,33 @@
+ARG BASE=python:3.11-slim-bookworm
+
+FROM ${BASE} AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+# npm fetches GraphiQL's files. It stays behind in this stage.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends npm \
+    && rm -rf /var/lib/apt/lists/*
+WORKDIR /source
+COPY requirements.txt requirements-build.txt ./
+RUN python3 -m venv /builder \
+    && /builder/bin/pip install --require-hashes -r requirements-build.txt \
+    && python3 -m venv /venv \
+    && /venv/bin/pip install --require-hashes -r requirements.txt
+COPY pyproject.toml README.md LICENSE ./
+COPY schema schema
+COPY gateway gateway
+RUN npm ci --prefix gateway/graphiql --ignore-scripts --no-audit --no-fund \
+    && npm run --prefix gateway/graphiql vendor \
+    && /builder/bin/hatchling build --target wheel \
+    && /venv/bin/pip install --no-deps dist/*.whl
+
+FROM ${BASE}
+COPY --from=build /venv /venv
+ENV PATH=/venv/bin:$PATH WHEELGRAPH_HOST=0.0.0.0 WHEELGRAPH_PORT=8000
+USER 10001
+EXPOSE 8000
+# http.client, because urllib would send the check through a configured proxy.
+HEALTHCHECK --interval=15s --timeout=5s --start-period=15s CMD ["python3", "-c", \
+    "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['WHEELGRAPH_PORT']), timeout=4); c.request('GET', '/healthz'); raise SystemExit(c.getresponse().status != 200)"]
+ENTRYPOINT ["wheelgraph"]
+CMD ["serve"]
