@@ -1,6 +1,7 @@
 """piwheels' project document."""
 
 from functools import partial
+from sys import intern
 from typing import Any
 from urllib.parse import quote
 
@@ -48,6 +49,7 @@ def _read_release(name: Name, base_url: str, version: str, raw: msgspec.Raw) -> 
     def read_file(filename: str, file: dict[str, Any]) -> FileRecord:
         listed = texts(file.get("pip_dependencies"))
         names = tuple(sorted({found for each in listed or () if (found := read_name(each))}))
+        needed = texts(file.get("apt_dependencies"))
         location = values.text(file.get("file_url")) or f"/simple/{name}/{quote(filename)}"
         return FileRecord(
             package_name=name,
@@ -58,10 +60,10 @@ def _read_release(name: Name, base_url: str, version: str, raw: msgspec.Raw) -> 
             url=safe_url(location, base_url),
             size=values.count(file.get("filesize")),
             sha256=values.digest(file.get("filehash")),
-            requires_python=label(file.get("requires_python")),
+            requires_python=values.shared_label(file.get("requires_python")),
             is_yanked=is_yanked,
-            builder_abi=label(file.get("builder_abi")),
-            apt_dependencies=texts(file.get("apt_dependencies")),
+            builder_abi=values.shared_label(file.get("builder_abi")),
+            apt_dependencies=needed and tuple(map(intern, needed)),
             listed_dependency_names=names if names or (listed == () and trusts_empty) else None,
         )
 

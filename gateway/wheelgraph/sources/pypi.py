@@ -1,7 +1,6 @@
 """PyPI's JSON documents: for a project, and for one version of it."""
 
 from functools import partial
-from sys import intern
 from typing import Any
 
 import msgspec
@@ -178,16 +177,10 @@ def _read_release(
     return release_of_files(version, files)
 
 
-def _shared(value: object) -> str | None:
-    """A label that thousands of files repeat."""
-    found = label(value)
-    return found and intern(found)
-
-
 def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -> FileRecord | None:
     get = entry.get
     url = safe_url(get("url"), base_url)
-    filename = label(get("filename")) or (url and label(url.partition("#")[0].rpartition("/")[2]))
+    filename = label(get("filename")) or values.filename_in(url)
     if not filename:
         return None
     digests = mapping(get("digests"))
@@ -206,10 +199,10 @@ def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -
         blake2b256=digest(digests.get("blake2b_256")),
         uploaded_at=read_timestamp(get("upload_time_iso_8601"))
         or read_timestamp(get("upload_time")),
-        requires_python=_shared(get("requires_python")),
+        requires_python=values.shared_label(get("requires_python")),
         is_yanked=get("yanked") is True,
         yanked_reason=label(get("yanked_reason")),
-        python_version_label=_shared(get("python_version")),
+        python_version_label=values.shared_label(get("python_version")),
         has_metadata=has_metadata,
         metadata_sha256=metadata_sha256,
     )

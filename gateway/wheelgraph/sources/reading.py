@@ -1,21 +1,15 @@
-"""Turns a reply into its record, and says how much memory that will come to hold."""
+"""Turns a reply into its record."""
 
 import asyncio
-import sys
 
 from wheelgraph.sources import piwheels, pypi, simple, wheel_metadata
 from wheelgraph.sources.documents import Address, Kind, Reply
-from wheelgraph.sources.records import Project, VersionDetails
+from wheelgraph.sources.weights import weigh
 from wheelgraph_schema.model.enums import PIWHEELS, PackageStatus
-from wheelgraph_schema.model.metadata import Metadata
+
+__all__ = ["read_document", "weigh"]
 
 _LARGE_ENOUGH_FOR_A_THREAD = 32 * 1024
-
-# Bytes, with everything decoded. A test holds their sum above what tracemalloc measures.
-_PER_DOCUMENT = 2500
-_PER_RELEASE = 500
-_PER_LISTED_TEXT = 450
-_PER_BODY_BYTE = {"json": 1.3, "piwheels": 2.0, "simple": 3.5}
 
 
 async def read_document(address: Address, reply: Reply) -> object | None:
@@ -48,20 +42,3 @@ def _read(address: Address, reply: Reply) -> object | None:
             return wheel_metadata.read_metadata(address, reply)
         case Kind.PROVENANCE:
             return pypi.read_provenance(address, reply)
-
-
-def weigh(address: Address, reply: Reply, record: object | None) -> int:
-    if isinstance(record, Project):
-        form = "simple" if record.is_simple_page else "json"
-        per_byte = _PER_BODY_BYTE["piwheels" if address.source is PIWHEELS else form]
-        releases = len(record.listing.versions) if record.listing else 0
-        listed = int(len(reply.body) * per_byte) + releases * _PER_RELEASE
-        return listed + weigh(address, reply, record.latest)
-    if isinstance(record, VersionDetails):
-        flaws = sum(1000 + sys.getsizeof(v.details) for v in record.vulnerabilities or ())
-        return flaws + weigh(address, reply, record.metadata)
-    if isinstance(record, Metadata):
-        fields = vars(record).values()
-        listed = sum(len(field) for field in fields if isinstance(field, tuple))
-        return _PER_DOCUMENT + sum(map(sys.getsizeof, fields)) + listed * _PER_LISTED_TEXT
-    return _PER_DOCUMENT // 2

@@ -1,6 +1,6 @@
 """What a document becomes. The cache holds these, and they never change once read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -54,6 +54,11 @@ class Listing:
         """Room for one thing worked out from this and another listing, with that one's identity."""
         self._entries = entries
         self._decode = decode
+
+    @property
+    def entries(self) -> Iterable[Any]:
+        """As they are held now, for weighing."""
+        return self._entries.values()
 
     def read(self, version: str, before_decoding: Callable[[], None]) -> ListedRelease | None:
         entry = self._entries.get(version)

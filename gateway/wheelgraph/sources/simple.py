@@ -1,6 +1,8 @@
 """A project's page in the Simple API, as JSON (PEP 691) or HTML (PEP 503)."""
 
 import re
+from bisect import bisect
+from sys import intern
 from typing import Any
 
 from packaging.utils import canonicalize_name
@@ -15,7 +17,7 @@ from wheelgraph_schema.model.files import FileRecord, kind_of
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
-from wheelgraph_schema.model.versions import canonical_version
+from wheelgraph_schema.model.versions import canonical_version, version_key
 
 ACCEPT = (
     "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, "
@@ -64,7 +66,7 @@ def read_page(address: Address, reply: Reply) -> Project:
             filename: url
             for entry in values.objects(page["files"])
             if (url := safe_url(entry.get("provenance"), base_url))
-            and (filename := label(entry.get("filename")))
+            and (filename := _filename_of(entry))
         },
     )
 
@@ -74,26 +76,39 @@ def _group_files(name: Name, base_url: str, page: dict[str, Any]) -> dict[str, l
     declared = [v for v in values.texts(page.get("versions")) or () if values.is_listable(v)]
     files: dict[str, list[FileRecord]] = {version: [] for version in declared}
     spellings = {canonical_version(version): version for version in reversed(declared)}
+    # PyPI lists every version, and once took files whose names gave another.
+    is_pypis = "_last-serial" in mapping(page.get("meta"))
+    complete = sorted(declared, key=version_key) if is_pypis else []
+
+    def release_for(version: str) -> str:
+        for spelling in (version, version.replace("_", "-")):
+            if spelling in files:
+                return spelling
+        canonical = canonical_version(version)
+        if complete and canonical not in spellings:
+            return complete[max(bisect(complete, version_key(version), key=version_key) - 1, 0)]
+        return spellings.setdefault(canonical, version)
+
+    unparsed = []
     for entry in values.objects(page["files"]):
-        filename = label(entry.get("filename"))
-        version = filename and _version_in(filename, name, files)
-        if filename and version:
-            if version not in files:
-                version = spellings.setdefault(canonical_version(version), version)
-            files.setdefault(version, []).append(
-                _read_file(name, version, filename, base_url, entry)
-            )
+        if filename := _filename_of(entry):
+            version = _parse_version(filename, name)
+            if version is None or not values.is_listable(version):
+                unparsed.append((filename, entry))
+                continue
+            version = intern(release_for(version))
+            file = _read_file(name, version, filename, base_url, entry)
+            files.setdefault(version, []).append(file)
+    # Too odd to parse, but such a name may still hold a version that is known by now.
+    longest_first = sorted(files, key=len, reverse=True) if unparsed else []
+    for filename, entry in unparsed:
+        if version := next((v for v in longest_first if f"-{v}" in filename), None):
+            files[version].append(_read_file(name, version, filename, base_url, entry))
     return files
 
 
-def _version_in(filename: str, name: Name, known: dict[str, Any]) -> str | None:
-    version = _parse_version(filename, name)
-    if version is None:
-        # Too odd to parse, but it may still hold a version that the page lists.
-        return max((v for v in known if f"-{v}" in filename), key=len, default=None)
-    if version not in known and version.replace("_", "-") in known:
-        return version.replace("_", "-")
-    return version if values.is_listable(version) else None
+def _filename_of(entry: dict[str, Any]) -> str | None:
+    return label(entry.get("filename")) or values.filename_in(entry.get("url"))
 
 
 def _parse_version(filename: str, name: Name) -> str | None:
@@ -133,9 +148,9 @@ def _read_file(
         md5=digest(hashes.get("md5"), 32),
         blake2b256=digest(hashes.get("blake2b_256")),
         uploaded_at=read_timestamp(entry.get("upload-time")),
-        requires_python=label(entry.get("requires-python")),
+        requires_python=values.shared_label(entry.get("requires-python")),
         is_yanked=yanked is True or (isinstance(yanked, str) and yanked != ""),
-        yanked_reason=label(yanked),
+        yanked_reason=values.shared_label(yanked),
         has_metadata=has_metadata,
         metadata_sha256=metadata_sha256,
     )

@@ -6,9 +6,9 @@ pypi-simple's reader gives up a whole page for one malformed link, and builds a 
 import re
 from html.parser import HTMLParser
 from typing import Any
-from urllib.parse import unquote
 
 from wheelgraph.sources.documents import NOT_THE_DOCUMENT, FetchError
+from wheelgraph.sources.values import filename_in
 
 _USUAL_TITLE = re.compile(r"<title>[^<]{0,200}links for ", re.IGNORECASE)
 
@@ -49,7 +49,7 @@ def _file_of(attributes: dict[str, str]) -> dict[str, Any]:
     offer = attributes.get("data-core-metadata", attributes.get("data-dist-info-metadata"))
     yank = attributes.get("data-yanked")
     return {
-        "filename": unquote(url.partition("?")[0].rpartition("/")[2]),
+        "filename": filename_in(url) or "",
         "url": url,
         "hashes": _named_hash(fragment),
         "requires-python": attributes.get("data-requires-python"),

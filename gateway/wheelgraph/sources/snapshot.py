@@ -6,7 +6,7 @@ import hashlib
 import os
 import secrets
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
@@ -68,6 +68,12 @@ def _path_of(folder: Path, address: Address) -> Path:
     return package / address.kind / f"{stem}.json"
 
 
+def _seconds(moment: datetime) -> float:
+    if not 1970 <= moment.year < 9999:
+        raise ValueError(moment)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
 class SnapshotFetcher:
     def __init__(self, folder: Path) -> None:
         check_snapshot(folder)
@@ -82,6 +88,7 @@ class SnapshotFetcher:
             saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
             if saved.status not in (200, 404):
                 raise ValueError(saved.status)
+            saved_at = _seconds(saved.saved_at)
             if saved.base64 is not None:
                 body = base64.b64decode(saved.base64)
             else:
@@ -102,7 +109,7 @@ class SnapshotFetcher:
             body,
             saved.content_type,
             saved.is_simple_page,
-            saved_at=saved.saved_at.timestamp(),
+            saved_at=saved_at,
         )
 
     async def aclose(self) -> None:

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Callable
+from sys import intern
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 
@@ -86,6 +88,18 @@ def label(value: object) -> str | None:
         return None
     trimmed = value.strip()[:MAX_LABEL_LENGTH]
     return None if trimmed in ("", "UNKNOWN") else trimmed
+
+
+def shared_label(value: object) -> str | None:
+    """A label that thousands of files repeat."""
+    found = label(value)
+    return found and intern(found)
+
+
+def filename_in(url: object) -> str | None:
+    if type(url) is not str:
+        return None
+    return label(unquote(url.partition("#")[0].partition("?")[0].rpartition("/")[2]))
 
 
 def texts(value: object) -> tuple[str, ...] | None:

@@ -9,7 +9,8 @@ from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.names import Name, parse_name, read_name
 from wheelgraph_schema.model.versions import canonical_version, parse_version
 
-MAX_KEY_LENGTH = 4096
+MAX_KEY_LENGTH = 8192
+"""Room for the id of a file whose version and name are the longest that are kept."""
 
 
 class PackageKey(NamedTuple):

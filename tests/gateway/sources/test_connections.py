@@ -1,7 +1,5 @@
 """How many requests are in flight, and whose."""
 
-import threading
-
 import pytest
 
 from tests.gateway.sources.asking import MANY, is_served, publish_many
@@ -32,14 +30,12 @@ def test_a_small_query_goes_ahead_of_a_large_ones_queue(start, pypi, piwheels, b
     names = publish_many(pypi, 60)
     pypi.publish("small")
     gateway = start(pypi_concurrency=1)
-    go, first = threading.Event(), pypi.routes["/pypi/pkg0/json"]
-    pypi.routes["/pypi/pkg0/json"] = lambda _: go.wait(30) and first
-    large = background(gateway.data, MANY, n=names)
-    wait_until(lambda: pypi.requests)
-    # Its request to piwheels shows that the one to PyPI is in the queue.
-    waiting = background(gateway.package, small, "sourceReports { state }")
-    wait_until(lambda: piwheels.requests)
-    go.set()
+    with pypi.holding():
+        large = background(gateway.data, MANY, n=names)
+        wait_until(lambda: pypi.requests)
+        # Its request to piwheels shows that the one to PyPI is in the queue.
+        waiting = background(gateway.package, small, "sourceReports { state }")
+        wait_until(lambda: piwheels.requests)
     assert waiting.result()["sourceReports"][0] == {"state": "FRESH"}
     assert None not in large.result()["packages"]
     assert pypi.paths.index(f"/pypi/{small}/json") <= 2

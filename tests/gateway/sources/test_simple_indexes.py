@@ -294,3 +294,12 @@ def test_a_file_joins_the_release_that_its_name_gives(gateway, pypi, filename, v
     pypi.routes["/simple/my-lib/"] = json_resource(page, SIMPLE_JSON)
     package = gateway.package("my-lib", f'release(version: "{version}") {{ files {{ filename }} }}')
     assert package["release"] == {"files": [{"filename": filename}]}
+
+
+def test_on_pypis_own_page_a_misnamed_file_makes_no_new_release(gateway, pypi):
+    misnamed = sdist(filename="demo-1.0.post2.tar.gz")
+    pypi.publish("demo", {"0.9": release(), "1.0": release(misnamed), "1.1": release()})
+    del pypi.routes["/pypi/demo/json"]
+    assert versions(gateway) == ["1.1", "1.0", "0.9"]
+    package = gateway.package("demo", 'release(version: "1.0") { files { filename } }')
+    assert package["release"] == {"files": [{"filename": "demo-1.0.post2.tar.gz"}]}

@@ -1,0 +1,61 @@
+"""What a record really holds, to set beside what the cache is told."""
+
+import asyncio
+import gc
+import sys
+import tracemalloc
+from functools import cached_property
+
+from wheelgraph.sources.reading import read_document, weigh
+from wheelgraph.sources.records import Project, VersionDetails
+from wheelgraph_schema.model.metadata import Metadata
+
+_DERIVED = [name for name, found in vars(Metadata).items() if isinstance(found, cached_property)]
+
+
+def measure(address, reply):
+    """The weight given, and the bytes held at most: before any use or after every use."""
+    gc.freeze()  # Collections then pass over all that the tests have loaded.
+    record = asyncio.run(read_document(address, reply))
+    weight = weigh(address, reply, record)
+    _use(record)  # Imports, and tables that are made once.
+    del record
+    _empty_shared_caches()
+    tracemalloc.start()
+    try:
+        record = asyncio.run(read_document(address, reply))
+        _empty_shared_caches()
+        unused = tracemalloc.get_traced_memory()[0]
+        _use(record)
+        _empty_shared_caches()
+        used = tracemalloc.get_traced_memory()[0]
+        del record
+        gc.collect()
+        return weight, max(unused, used) - tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        gc.unfreeze()
+
+
+def _use(record):
+    if isinstance(record, Project):
+        if listing := record.listing:
+            for version in listing.ascending:
+                listing.read(version, lambda: None)
+            listing.equal_to("1")
+        _use(record.latest)
+    elif isinstance(record, VersionDetails):
+        _use(record.metadata)
+    elif isinstance(record, Metadata):
+        for name in _DERIVED:
+            getattr(record, name)
+
+
+def _empty_shared_caches():
+    """They have bounds of their own, and would hide what a record holds once they let go."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("wheelgraph_schema.model."):
+            for found in vars(module).values():
+                if hasattr(found, "cache_clear"):
+                    found.cache_clear()
+    gc.collect()
