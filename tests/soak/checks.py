@@ -40,7 +40,8 @@ def judge(world, question, asked_at, response):
         rights = _right_answers(world, name, question.selection, asked_at, said)
         if not any(_matches(right, package, ("packages", index), excused) for right in rights):
             return WRONG
-    sources = {note["source"] for note in notes}
+    # Not for stale answers: a document that keeps failing may rest for longer than a phase lasts.
+    sources = {note["source"] for note in failures}
     if not all(world.may_be_down(source, asked_at, _RECOVERY) for source in sources):
         return BLAMED
     return None

@@ -2,6 +2,7 @@
 
 import argparse
 import socket
+import sys
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
@@ -24,24 +25,38 @@ def run(arguments: argparse.Namespace) -> int:
         configure_logging(settings)
         # Workers make their own, but a bad setting must be found here, once.
         app = create_app(settings)
-    listener = listen(settings)
+    listeners = listen(settings)
 
     def announce() -> None:
-        print(f"Wheelgraph is at {_address_to_open(listener)}", flush=True)
+        print(f"Wheelgraph is at {_address_to_open(listeners[0])}", flush=True)
 
     if settings.workers == 1:
-        Server(app, settings).run_until_stopped(listener, announce)
+        Server(app, settings).run_until_stopped(listeners[0], announce)
     else:
         from wheelgraph.cli.workers import Supervisor
 
-        Supervisor(settings).run_until_stopped(listener, announce)
+        Supervisor(settings, listeners).run_until_stopped(announce)
     return 0
 
 
-def listen(settings: Settings) -> socket.socket:
+def listen(settings: Settings) -> list[socket.socket]:
+    """A socket for each worker, though all may be the same one."""
+    # Bound alone first in any case, so that a port that is in use is refused rather than shared.
+    first = _bind(settings, settings.port)
+    if settings.workers == 1 or sys.platform != "linux":
+        return [first] * settings.workers
+    # Linux deals connections out evenly among these. From one, the quickest worker takes most.
+    with first:
+        port = first.getsockname()[1]
+    return [_bind(settings, port, reuse_port=True) for _ in range(settings.workers)]
+
+
+def _bind(settings: Settings, port: int, *, reuse_port: bool = False) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server(
+            (settings.host, port), family=family, backlog=2048, reuse_port=reuse_port
+        )
     except (OSError, UnicodeError) as error:
         reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise CommandError(

@@ -2,10 +2,12 @@
 
 import ctypes
 import gc
+import os
 import signal
 import socket
 import sys
 from collections.abc import Callable
+from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -42,6 +44,11 @@ class Server(uvicorn.Server):
         super().__init__(config)
         self._is_dismissed = is_dismissed
 
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        if self.should_exit and sig == signal.SIGINT:
+            os._exit(128 + sig)  # A second Ctrl-C. uvicorn would log a traceback for each request.
+        self.should_exit = True
+
     async def on_tick(self, counter: int) -> bool:
         if _trim is not None and counter % _TICKS_BETWEEN_TRIMS == 0:
             _trim(ctypes.c_size_t(0))
@@ -52,7 +59,7 @@ class Server(uvicorn.Server):
     ) -> None:
         # Start-up leaves many objects that never die; the collector need not look at them again.
         gc.freeze()
-        # uvicorn handles these only while it runs, and raises them again once it has stopped.
+        # uvicorn handles these only once it runs.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
         announce()

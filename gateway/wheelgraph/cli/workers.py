@@ -47,39 +47,49 @@ class _Board:
         return self.is_stopping.value or os.getppid() != self.supervisor
 
 
-def _work(settings: Settings, listener: socket.socket, board: _Board, number: int) -> None:
+def _work(settings: Settings, listeners: list[socket.socket], board: _Board, number: int) -> None:
+    for other in set(listeners) - {listeners[number]}:
+        other.close()
     configure_logging(settings)
     app = build_app(settings, Metrics(board.rows(), number))
-    Server(app, settings, board.dismisses_workers).run_until_stopped(listener)
+    Server(app, settings, board.dismisses_workers).run_until_stopped(listeners[number])
 
 
 class Supervisor:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, listeners: list[socket.socket]) -> None:
         self._settings = settings
+        # Kept open here, so that a dead worker's new connections wait for its successor.
+        self._listeners = listeners
         self._board = _Board(settings.workers)
         self._workers: dict[int, BaseProcess] = {}
         self._next_start = [0.0] * settings.workers
         self._signals: list[int] = []
 
-    def run_until_stopped(self, listener: socket.socket, announce: Callable[[], None]) -> None:
+    def run_until_stopped(self, announce: Callable[[], None]) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _frame: self._signals.append(received))
         gc.freeze()
         try:
-            self._start_missing(listener)
+            self._start_missing()
             announce()
             while not self._signals:
-                self._start_missing(listener)
+                self._start_missing()
                 self._bury_dead()
         finally:
-            listener.close()
             self._stop()
+        if self._is_urgent:
+            raise KeyboardInterrupt
 
-    def _start_missing(self, listener: socket.socket) -> None:
+    @property
+    def _is_urgent(self) -> bool:
+        """After a second Ctrl-C."""
+        return signal.SIGINT in self._signals[1:]
+
+    def _start_missing(self) -> None:
         for number, earliest in enumerate(self._next_start):
             if number not in self._workers and monotonic() >= earliest:
                 self._next_start[number] = monotonic() + SECONDS_BETWEEN_STARTS
-                arguments = (self._settings, listener, self._board, number)
+                arguments = (self._settings, self._listeners, self._board, number)
                 worker = _processes.Process(target=_work, args=arguments)
                 try:
                     worker.start()
@@ -99,10 +109,11 @@ class Supervisor:
                 self._workers.pop(number).close()
 
     def _stop(self) -> None:
+        for listener in self._listeners:
+            listener.close()
         self._board.is_stopping.value = True
         deadline = monotonic() + seconds_to_finish(self._settings) + _SECONDS_TO_CLOSE
-        # A second Ctrl-C means now.
-        while self._workers and monotonic() < deadline and signal.SIGINT not in self._signals[1:]:
+        while self._workers and monotonic() < deadline and not self._is_urgent:
             self._bury_dead()
         for worker in self._workers.values():
             worker.kill()
