@@ -11,8 +11,6 @@ from wheelgraph.sources.index import JSON, Index, split_index_url
 from wheelgraph.sources.upstream import Get, Upstream
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 
-__all__ = ["NetworkFetcher", "split_index_url"]
-
 _PROVENANCE = "application/vnd.pypi.integrity.v1+json, application/json"
 
 
