@@ -16,7 +16,7 @@ from tests.support.indexes import sha256
 from tests.support.standin import NOT_FOUND, Resource, StandIn
 
 ROOT = Path(__file__).parents[1]
-HUGE = "sized-2000-10"
+HUGE = "sized-1870-10"
 
 
 @cache

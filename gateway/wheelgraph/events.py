@@ -23,6 +23,9 @@ class Listener:
 
     def cache_read(self, cache: CacheName, outcome: CacheOutcome) -> None: ...
 
+    def documents_reused(self, count: int) -> None:
+        """An operation had this many more hits of the documents cache."""
+
     def cache_resized(self, cache: CacheName, size: float) -> None:
         """It now holds this many bytes."""
 

@@ -1,5 +1,6 @@
 """Real gateways on loopback: in a thread, which is quick to start, or as a process."""
 
+import asyncio
 import os
 import socket
 import subprocess
@@ -59,11 +60,20 @@ def wait_until(condition, seconds=30):
     return outcome
 
 
+class _PromptServer(uvicorn.Server):
+    """Looks for the signal to stop more often than ten times a second."""
+
+    async def main_loop(self):
+        await self.on_tick(0)
+        while not self.should_exit:
+            await asyncio.sleep(0.01)
+
+
 @contextmanager
 def serving(app, **config):
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", **config)
-    server = uvicorn.Server(config)
+    server = _PromptServer(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
     thread.start()

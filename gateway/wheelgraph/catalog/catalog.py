@@ -12,6 +12,7 @@ from wheelgraph.catalog.descriptions import Descriptions
 from wheelgraph.catalog.package import MergedPackage, UnknownPackage
 from wheelgraph.catalog.reader import Reader
 from wheelgraph.catalog.shortlist import Shortlist
+from wheelgraph.events import Listener
 from wheelgraph.settings import Settings, default_pypi_url, piwheels_root
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.metadata import Metadata
@@ -31,12 +32,18 @@ def _host_of(url: str) -> str | None:
 class Library:
     """What outlives a request."""
 
-    def __init__(self, settings: Settings, documents: DocumentCache, descriptions: Descriptions):
+    def __init__(
+        self,
+        settings: Settings,
+        documents: DocumentCache,
+        descriptions: Descriptions,
+        listener: Listener | None = None,
+    ) -> None:
         self.settings = settings
         self.documents = documents
         self.descriptions = descriptions
         self.shortlist = Shortlist(documents)
-        self.listener = documents._listener
+        self.listener = listener or documents._listener
         self.uses_piwheels = piwheels_root(settings) is not None
 
     @cached_property

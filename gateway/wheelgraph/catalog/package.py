@@ -195,7 +195,8 @@ class MergedPackage(Sides):
         return None if builds is None else builds.summary
 
     def requires_python(self) -> str | None:
-        return self.metadata().requires_python
+        latest = self.latest() if self.project() else None
+        return None if latest is None else latest.requires_python()
 
     def dependencies(self) -> tuple[Dependency, ...] | None:
         return latest.dependencies() if (latest := self.latest()) else None

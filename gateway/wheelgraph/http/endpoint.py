@@ -84,8 +84,17 @@ class GraphQLEndpoint:
             sent = scope["query_string"]
         outgoing = self.respond(method, request, sent, refusal)
         status, headers, body = outgoing if isinstance(outgoing, tuple) else await outgoing
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        await send({"type": "http.response.body", "body": b"" if method == "HEAD" else body})
+        await send_outgoing((status, headers, b"" if method == "HEAD" else body), send)
+
+    def respond_to_whole(
+        self, method: str, request: dict[bytes, bytes], sent: bytes
+    ) -> Outgoing | Awaitable[Outgoing] | None:
+        """For a server that holds all of a GET or a POST. None sends it the ASGI way."""
+        if len(sent) > self._body_limit or (
+            method == "GET" and preferences_of(request).prefers_html
+        ):
+            return None
+        return self.respond(method, request, sent)
 
     def respond(
         self,
@@ -170,8 +179,7 @@ class GraphQLEndpoint:
     async def _preflight(self, request: dict[bytes, bytes], send: Send) -> None:
         asked = request.get(b"access-control-request-headers", b"")
         headers = [_ALLOW, *self._cors.preflight(request.get(b"origin"), asked)]
-        await send({"type": "http.response.start", "status": 204, "headers": headers})
-        await send({"type": "http.response.body"})
+        await send_outgoing((204, headers, b""), send)
 
     def _admit(self, method: str, request: dict[bytes, bytes], wants: Preferences) -> None:
         if method not in ("GET", "HEAD", "POST"):
@@ -197,6 +205,12 @@ class GraphQLEndpoint:
         if self._responses and response.size:
             self._responses.put(key, response)
         return gzipped
+
+
+async def send_outgoing(outgoing: Outgoing, send: Send) -> None:
+    status, headers, body = outgoing
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
 
 
 def _is_slow_to_compress(response: Response) -> bool:

@@ -1,0 +1,46 @@
+"""The docs keep up with the code, and the lock files suit any mirror."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from wheelgraph import Settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+
+
+def test_every_setting_is_documented_with_its_default():
+    rows = dict(
+        re.findall(
+            r"^\| `--([a-z-]+)` \| (.*?) ?\|", (ROOT / "docs/configuration.md").read_text(), re.M
+        )
+    )
+    fields = {name.replace("_", "-"): field for name, field in Settings.model_fields.items()}
+    assert rows.keys() == fields.keys()
+    for name, field in fields.items():
+        if field.default:
+            assert rows[name].replace(",", "").strip("`") == str(field.default)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_lock_files_hold_no_addresses():
+    locks = [*ROOT.glob("requirements*.txt"), *ROOT.glob("tests/interop/*/requirements*.txt")]
+    npm_locks = [
+        *ROOT.glob("*/*/package-lock.json"),
+        *ROOT.glob("tests/interop/*/package-lock.json"),
+    ]
+    assert locks
+    assert npm_locks
+    assert [path for path in locks if "://" in path.read_text()] == []
+    assert [path for path in npm_locks if '"resolved"' in path.read_text()] == []
