@@ -1,7 +1,6 @@
 """Puts any bytes in a source's place, and asks for everything."""
 
 import asyncio
-import copy
 import json
 import logging
 import os
@@ -181,7 +180,7 @@ def leaves(value):
 
 def changed(document, *changes):
     """Encoded, with each path's value replaced by a piece of JSON text."""
-    document, pieces = copy.deepcopy(document), {}
+    document, pieces = json.loads(json.dumps(document)), {}
     for number, (path, piece) in enumerate(sorted(changes, key=lambda c: -len(c[0]))):
         holder = document
         for key in path[:-1]:
