@@ -115,6 +115,8 @@ def measure(rounds=ROUNDS):
                 tempfile.TemporaryDirectory() as folder,
                 serving_process(*sources, "--response-cache-size", "0") as gateway,
             ):
+                # A server is long-lived, so what it imports for its first request is not counted.
+                gateway.data(PLAN, requirements=["not-in-the-tree"], target=THIS_MACHINE)
                 contenders = [
                     ("Wheelgraph server", partial(_by_server, gateway), ["cold", "warm"]),
                     ("`wheelgraph resolve`", partial(_by_command, sources), ["cold"]),
@@ -140,7 +142,7 @@ def main():
     times = measure()
     print(
         f"Resolving {sum(LEVELS)} packages, {len(LEVELS)} levels deep, at "
-        f"{LATENCY * 1000:.0f} ms latency; median of {ROUNDS}. Commands include their start-up.\n"
+        f"{LATENCY * 1000:.0f} ms latency; median of {ROUNDS}. Only commands include a start-up.\n"
     )
     print("| | Cold | Warm |\n|---|--:|--:|")
     for name, by_state in times.items():

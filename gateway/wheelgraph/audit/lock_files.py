@@ -12,9 +12,11 @@ from wheelgraph_schema.model.markers import read_condition
 from wheelgraph_schema.model.names import read_name
 from wheelgraph_schema.model.versions import parse_version
 
-# No requirement starts like either of these: a table's header, or a key that only locks have.
 _FIRST_LINE = re.compile(r"^[ \t]*+[^#\s].*", re.M)
-_TOML = re.compile(r"""\s*(?:\[|["']?[\w.-]++["']?[ \t]*+=[ \t]*+(?:["'\[{]|[0-9]++\s*+(?:#|$)))""")
+# No requirement starts like a table's header or a key with its value.
+_TOML = re.compile(
+    r"""\s*+(?:\[|["']?[\w.-]++["']?\s*+=\s*+["'\[{]|(?:version|revision)\s*+=(?!=))"""
+)
 _KINDS = "Give a requirements.txt, pylock.toml, uv.lock or poetry.lock."
 
 _PYLOCK_SOURCES = ("vcs", "directory", "archive")

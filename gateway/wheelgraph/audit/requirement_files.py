@@ -49,7 +49,7 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
     parts: list[str] = []
     for number, line in enumerate(io.StringIO(text.translate(_INVISIBLE), newline=None), 1):
         content = _COMMENT.split(line, maxsplit=1)[0].rstrip()
-        if not content and not parts:
+        if not parts and not content.removesuffix("\\").strip():
             continue
         first = first if parts else number
         parts.append(content.removesuffix("\\"))

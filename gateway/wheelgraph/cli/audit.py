@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from wheelgraph.cli.asking import add_source_settings, ask
-from wheelgraph.cli.files import read_text
+from wheelgraph.cli.files import read_requirements_text
 from wheelgraph.cli.printing import counted, table, warn, write_json, write_lines
 from wheelgraph.cli.targets import add_target, is_target_given, read_target
 
@@ -54,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     target = read_target(arguments).as_input if is_target_given(arguments) else None
-    variables = {"text": read_text(arguments.file), "target": target}
+    variables = {"text": read_requirements_text(arguments.file), "target": target}
     audit, errors = ask(arguments, "Auditing", AUDIT, variables)
     for message in dict.fromkeys(error["message"] for error in errors):
         warn(f"error: {message}")

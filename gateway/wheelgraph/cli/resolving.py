@@ -6,7 +6,7 @@ from typing import Any
 from wheelgraph.audit.items import Listed
 from wheelgraph.audit.reading import read_items
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.files import read_text
+from wheelgraph.cli.files import read_requirements_text
 from wheelgraph.cli.printing import warn
 from wheelgraph.cli.targets import Machine, add_target
 from wheelgraph_schema.model.errors import BadInputError, quoted
@@ -82,7 +82,7 @@ def resolution_variables(
 
 def _read_file(name: str, machine: Machine, *, allow_skipped: bool) -> list[str]:
     try:
-        items = read_items(read_text(name))
+        items = read_items(read_requirements_text(name))
     except BadInputError as error:
         raise CommandError(f"{name}: {error.problem}") from None
     requirements = []

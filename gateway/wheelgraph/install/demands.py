@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
 
 from wheelgraph_schema.catalog import ReleaseView
 from wheelgraph_schema.model.dependencies import Dependency
@@ -65,15 +67,17 @@ class Demand:
             ("==", True) in clauses
         )
         self.names_prerelease = bool(self.specifier and self.specifier.prereleases)
-        self._verdicts: dict[str, bool] = {}
+        self._range = declared.specifier if declared and self.specifier else None
 
     def allows(self, version: str) -> bool:
         if self.exactly is not None:
             return version == self.exactly.release.version
-        verdict = self._verdicts.get(version)
-        if verdict is None:
-            verdict = self._verdicts[version] = satisfies(version, self.specifier)
-        return verdict
+        return self._range is None or _is_in(version, self._range)
+
+
+@lru_cache(maxsize=16384)
+def _is_in(version: str, specifier: str) -> bool:
+    return satisfies(version, read_specifier(specifier))
 
 
 def applying(
@@ -83,13 +87,18 @@ def applying(
 
 
 def demands_of(dependencies: Iterable[Dependency]) -> Iterator[Demand]:
-    for dependency in dependencies:
-        if dependency.name is None or dependency.is_direct_reference:
-            continue
-        if dependency.extras and dependency.specifier:
-            # The range binds the package itself, whoever else asks for it without extras.
-            yield Demand(dependency.name, (), dependency)
-        yield Demand(dependency.name, dependency.extras, dependency)
+    return chain.from_iterable(map(_demands_of_one, dependencies))
+
+
+@lru_cache(maxsize=4096)
+def _demands_of_one(dependency: Dependency) -> tuple[Demand, ...]:
+    if dependency.name is None or dependency.is_direct_reference:
+        return ()
+    demand = Demand(dependency.name, dependency.extras, dependency)
+    if dependency.extras and dependency.specifier:
+        # The range binds the package itself, whoever else asks for it without extras.
+        return Demand(dependency.name, (), dependency), demand
+    return (demand,)
 
 
 def in_range(ascending: Sequence[str], demands: Sequence[Demand]) -> Iterator[str]:

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from resolvelib import AbstractProvider, BaseReporter
-from resolvelib.resolvers import Resolution
 from resolvelib.structs import RequirementInformation
 
 from wheelgraph.install.demands import (
@@ -19,6 +18,7 @@ from wheelgraph.install.demands import (
     applying,
     demands_of,
 )
+from wheelgraph.install.rounds import Rounds
 from wheelgraph.install.scout import Scout
 from wheelgraph.install.shelf import Declared, Shelf, matching
 from wheelgraph.install.turns import Turns
@@ -38,6 +38,7 @@ class Search(AbstractProvider[Demand, Candidate, str], BaseReporter[Demand, Cand
         self._scout = scout
         self._turns = turns
         self._asked = asked
+        self._rounds = Rounds(self, self)
         self._order_asked: dict[str, int] = {}
         for position, demand in enumerate(asked):
             self._order_asked.setdefault(demand.identifier, position)
@@ -51,7 +52,7 @@ class Search(AbstractProvider[Demand, Candidate, str], BaseReporter[Demand, Cand
     def run(self, max_rounds: int) -> list[Candidate]:
         """The picks that the request leads to: backtracking can leave others behind."""
         plain_first = sorted(self._asked, key=lambda demand: bool(demand.extras))
-        pins = Resolution(self, self).resolve(plain_first, max_rounds).mapping
+        pins = self._rounds.resolve(plain_first, max_rounds).mapping
         needed: dict[Candidate, None] = {}
         waiting = list(self._asked)
         while waiting:
@@ -82,8 +83,10 @@ class Search(AbstractProvider[Demand, Candidate, str], BaseReporter[Demand, Cand
     ) -> Iterable[str]:
         """What took part in the last conflict comes first, then what keeps taking part."""
         involved = [each.identifier for cause in backtrack_causes for each in cause if each]
-        self._conflicts_while_open.update(each for each in involved if each not in resolutions)
-        if not self._conflicts_while_open and not involved:
+        if involved:
+            self._conflicts_while_open.update(each for each in involved if each not in resolutions)
+            self._rounds.forget_preferences()
+        elif not self._conflicts_while_open:
             return identifiers
         open_ones = list(identifiers)
         return (

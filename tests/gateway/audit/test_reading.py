@@ -78,6 +78,14 @@ def test_what_is_not_checked_is_skipped_with_its_reason(line, reason, may_instal
     assert reason in skipped.reason
 
 
+def test_a_slip_on_the_first_line_is_not_taken_for_toml():
+    assert pins("flask=3\nversion==1") == pins("version==1") == [("version", "1")]
+
+
+def test_a_stray_backslash_does_not_lend_its_line_number():
+    assert [item.line for item in read_items("first\n \\ # nothing\nlast")] == [1, 3]
+
+
 def test_a_password_is_not_repeated():
     [skipped] = read_items("--extra-index-url https://me:s3@cret@index.example/simple")
     assert skipped.text == "--extra-index-url https://****@index.example/simple"
@@ -127,7 +135,7 @@ def assert_presentable(items):
 @settings(max_examples=500)
 @given(st.lists(LINES, max_size=4))
 def test_no_line_is_lost(lines):
-    lines = ["first", *(line + "x" if "\\" in line else line for line in lines), "last==1"]
+    lines = ["first", *(line.replace("\\", "\\x") for line in lines), "last==1"]
     items = read_items("\n".join(lines), TARGET)
     meant = [n for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
     assert [item.line for item in items] == meant

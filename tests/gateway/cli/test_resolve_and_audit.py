@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import subprocess
@@ -119,6 +120,17 @@ def test_a_wrong_command_gets_one_line(run, arguments, cause):
 )
 def test_the_exit_status_of_an_audit(run, file, text, flags, status):
     assert run("audit", file(text, "utf-16"), *flags)[0] == status
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_an_encoding_makes_no_difference(run, file, encoding):
+    text = "native==1.0  # caf\u00e9\r\n"
+    assert run("audit", file(text, encoding)) == run("audit", file("native==1.0"))
+
+
+def test_an_empty_pipe_is_not_a_clean_audit(run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
+    assert run("audit", "-") == (2, "", "wheelgraph audit: standard input is empty\n")
 
 
 def test_an_audit_says_what_it_found_and_what_it_could_not(pypi, run, file):
