@@ -130,11 +130,16 @@ def compare(pypi, gateway, seed):
     graph = generate(seed)
     publish(pypi, graph)
     ours = our_picks(gateway, graph)
-    if ours is not None and (flaws := flaws_of(graph, ours)):
-        return f"INVALID: {', '.join(flaws)}; ours {ours}"
+    flaws = [] if ours is None else flaws_of(graph, ours)
     try:
         pips = versions_in(pip_report(pypi.url, *graph.asked))
     except RecursionError:
+        pips = "a crash"
+    if flaws and ours == pips and all(flaw.endswith("is yanked") for flaw in flaws):
+        return "the same picks, one yanked and no longer pinned"
+    if flaws:
+        return f"INVALID: {', '.join(flaws)}; ours {ours}"
+    if pips == "a crash":
         return f"pip crashed; ours {'is valid' if ours else 'has no solution'}"
     if ours == pips:
         return "no solution for either" if ours is None else "the same picks"

@@ -15,3 +15,13 @@ def test_the_independent_check_can_fail(pypi, gateway):
     assert flaws_of(graph, picks) == []
     for missing in picks:
         assert flaws_of(graph, {name: v for name, v in picks.items() if name != missing})
+
+
+def test_a_yank_stays_once_its_pin_is_dropped_as_with_pip(pypi, gateway):
+    assert compare(pypi, gateway, 176) == "the same picks, one yanked and no longer pinned"
+
+
+def test_a_cycle_that_overflows_resolvelibs_own_walk_of_the_result(pypi, gateway):
+    graph = generate(133)
+    publish(pypi, graph)
+    assert flaws_of(graph, our_picks(gateway, graph)) == []
