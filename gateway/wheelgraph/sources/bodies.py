@@ -54,26 +54,25 @@ class BodyReader:
 
     async def read(self, response: httpx.Response, limit: int) -> bytes:
         inflater = _inflater_for(response)
-        parts: list[bytes] = []
-        size = 0
+        # One block, which the allocator hands back to the system; many small ones it would keep.
+        body = bytearray()
         try:
             async for chunk in response.aiter_raw():
                 for part in (chunk,) if inflater is None else inflater.parts(chunk):
-                    parts.append(part)
-                    size += len(part)
+                    body += part
                     self._held += len(part)
-                    if size > limit:
+                    if len(body) > limit:
                         raise FetchError(self._too_large(limit))
-                    if size > NEVER_WAITS_BELOW:
-                        await self._wait_for_room(parts)
+                    if len(body) > NEVER_WAITS_BELOW:
+                        await self._wait_for_room(body)
             if inflater is not None and not inflater.is_finished:
                 raise httpx.ReadError("the compressed body was cut off")
-            return b"".join(parts)
+            return bytes(body)
         finally:
-            self._held -= size
-            if self._overdrawn is parts:
+            self._held -= len(body)
+            if self._overdrawn is body:
                 self._overdrawn = None
-            parts.clear()  # A traceback would keep them alive.
+            body.clear()  # A traceback would keep it alive.
             while self._waiting:
                 if not (waiter := self._waiting.pop(0)).done():
                     waiter.set_result(None)

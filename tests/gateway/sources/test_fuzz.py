@@ -72,6 +72,20 @@ def test_a_value_of_the_wrong_form_is_as_good_as_null_and_loses_no_file(bench, n
         assert key == "version" or all(p[0] == "data" for p, _ in found), path
 
 
+@pytest.mark.parametrize(
+    "url", ["javascript:alert(1)", "https://a.example/\"><b x='", "https://me:secret@a.example/"]
+)
+@pytest.mark.parametrize("is_simple_only", [False, True])
+def test_no_address_reaches_a_field_unchecked(bench, url, is_simple_only):
+    def with_every_address_replaced(document):
+        paths = [p for p, found in leaves(document) if str(found).startswith(("https://", "/"))]
+        return changed(document, *((path, json.dumps(url).encode()) for path in paths))
+
+    bodies = {name: with_every_address_replaced(document) for name, document in SOUND.items()}
+    bodies["metadata"] = f"{METADATA}Home-page: {url}\nRequires-Dist: a @ {url}\n".encode()
+    assert bench.ask(**bodies | ({"project": None} if is_simple_only else {}))["data"]["package"]
+
+
 @pytest.mark.parametrize("name", SOUND)
 @fuzz
 @given(data=st.data())
