@@ -72,6 +72,11 @@ async def _health(_request: Request) -> Response:
     return JSONResponse({"status": "ok"}, headers={"cache-control": "no-store"})
 
 
+def direct_endpoint(app: Gateway) -> GraphQLEndpoint | None:
+    """For a server that can skip ASGI. None when every request must pass through the app."""
+    return None if isinstance(app, _LoggedGateway) else app._graphql
+
+
 def build_app(settings: Settings, metrics: Metrics) -> Gateway:
     return (_LoggedGateway if settings.log_format == "json" else Gateway)(settings, metrics)
 

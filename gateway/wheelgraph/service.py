@@ -45,7 +45,7 @@ class Service:
         for_descriptions = int(size * _SHARE_FOR_DESCRIPTIONS)
         self.documents = DocumentCache(fetcher, settings, size - for_descriptions, listener, shared)
         self._descriptions = Descriptions(for_descriptions)
-        self.engine = Engine(Library(settings, self.documents, self._descriptions))
+        self.engine = Engine(Library(settings, self.documents, self._descriptions, listener))
         self.persisted_queries = PersistedQueries(shared)
 
     def start(self) -> None:

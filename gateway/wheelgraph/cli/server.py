@@ -10,8 +10,9 @@ from collections.abc import Callable
 from types import FrameType
 
 import uvicorn
-from starlette.types import ASGIApp
 
+from wheelgraph.app import Gateway, direct_endpoint
+from wheelgraph.http.direct import direct_protocol
 from wheelgraph.settings import Settings
 
 KEEP_ALIVE = 75
@@ -28,10 +29,12 @@ def seconds_to_finish(settings: Settings) -> int:
 
 class Server(uvicorn.Server):
     def __init__(
-        self, app: ASGIApp, settings: Settings, is_dismissed: Callable[[], bool] = lambda: False
+        self, app: Gateway, settings: Settings, is_dismissed: Callable[[], bool] = lambda: False
     ) -> None:
+        endpoint = direct_endpoint(app)
         config = uvicorn.Config(
             app,
+            http=direct_protocol(endpoint) if endpoint else "auto",
             log_config=None,
             log_level="warning",
             access_log=False,

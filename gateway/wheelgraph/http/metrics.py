@@ -58,6 +58,7 @@ _UPSTREAM_BUCKETS = _allot(PackageSource, _HISTOGRAM)
 _UPSTREAM_SECONDS = _allot(PackageSource)
 _FAILURES = _allot(PackageSource)
 ROW_SIZE = next(_cells)
+_DOCUMENT_HITS = _READS["documents"]["hit"]
 
 
 def forget_gauges(row: Row) -> None:
@@ -85,6 +86,9 @@ class Metrics(Listener):
 
     def cache_read(self, cache: CacheName, outcome: CacheOutcome) -> None:
         self._row[_READS[cache][outcome]] += 1.0
+
+    def documents_reused(self, count: int) -> None:
+        self._row[_DOCUMENT_HITS] += count
 
     def cache_resized(self, cache: CacheName, size: float) -> None:
         self._row[_SIZES[cache]] = size
