@@ -4,10 +4,12 @@ Anything here that needs a document may raise `Pending`, or `UpstreamUnavailable
 answer could not be found out. None always means that the sources were asked and have none.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
 
 from wheelgraph_schema.model import keys
 from wheelgraph_schema.model.advisories import Vulnerability
@@ -31,10 +33,11 @@ class Need(Enum):
     STATUS = auto()
 
 
-class Described(ABC):
-    """A release, or a package speaking through its latest one."""
+class Described(Struct, eq=False, gc=False):
+    """A release, or a package speaking through its latest one.
 
-    __slots__ = ()
+    Views are structs because a query makes them by the hundred. None may be part of a cycle.
+    """
 
     @abstractmethod
     def metadata(self) -> Metadata: ...
@@ -55,7 +58,6 @@ class Described(ABC):
 class PackageView(Described):
     """One name, as both sources know it. Making one fetches nothing."""
 
-    __slots__ = ("name",)
     name: Name
 
     @property
@@ -142,7 +144,6 @@ class PackageView(Described):
 
 
 class ReleaseView(Described):
-    __slots__ = ("package", "version")
     package: PackageView
     version: str
 

@@ -43,7 +43,7 @@ class ReleasePage:
 
     @property
     def nodes(self) -> list[ReleaseView]:
-        return list(map(self._package.listed, self._versions))
+        return [self._package.listed(version) for version in self._versions]
 
     @property
     def edges(self) -> list[Edge]:

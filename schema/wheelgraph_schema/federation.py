@@ -1,6 +1,5 @@
 """The field through which routers reach this subgraph's entities."""
 
-from functools import partial
 from typing import Annotated
 
 import strawberry
@@ -8,7 +7,7 @@ from strawberry.federation.schema import FederationAny
 
 from wheelgraph_schema.declare import Info, about, resolver
 from wheelgraph_schema.file import File
-from wheelgraph_schema.lookup import find_entity
+from wheelgraph_schema.lookup import entity_finder
 from wheelgraph_schema.package import Package
 from wheelgraph_schema.pending import Slots
 from wheelgraph_schema.release import Release
@@ -21,7 +20,6 @@ Entity = Annotated[
 
 def entity_queries(type_prefix: str) -> type:
     """Replaces Strawberry's `_entities`, in which one bad representation fails them all."""
-    typenames = tuple(type_prefix + name for name in ("Package", "Release", "File"))
 
     @strawberry.type
     class EntityQueries:
@@ -39,6 +37,6 @@ def entity_queries(type_prefix: str) -> type:
         ) -> Slots:
             catalog = info.context
             catalog.check_list_size(len(representations), "representations")
-            return Slots(partial(find_entity, catalog, typenames), representations)
+            return Slots(entity_finder(catalog, type_prefix), representations)
 
     return EntityQueries

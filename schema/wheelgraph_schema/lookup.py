@@ -1,12 +1,13 @@
 """Finding things by the keys that clients and routers hold."""
 
+from collections.abc import Callable
 from typing import Any
 
 from wheelgraph_schema.catalog import Catalog, PackageView, ReleaseView
 from wheelgraph_schema.model.errors import BadInputError, UpstreamUnavailableError, quoted
 from wheelgraph_schema.model.files import FileRecord, kind_of
 from wheelgraph_schema.model.keys import FileKey, PackageKey, parse_id, parse_purl
-from wheelgraph_schema.model.names import parse_name
+from wheelgraph_schema.model.names import parse_name, read_name
 from wheelgraph_schema.model.versions import parse_version
 
 _ARGUMENT = "representations"
@@ -52,25 +53,30 @@ def find_node(catalog: Catalog, token: str) -> PackageView | ReleaseView | FileR
     return catalog.package(key.name).release(key.version, exact_first=key.is_exact)
 
 
-def find_entity(catalog: Catalog, typenames: tuple[str, ...], representation: Any) -> object:
+def entity_finder(catalog: Catalog, type_prefix: str) -> Callable[[Any], object]:
     """Any well-formed key gives an object: a null would take other subgraphs' fields with it."""
+    package_type = f"{type_prefix}Package"
+
+    def find(representation: Any) -> object:
+        # Routers send this key by the hundred, so it is taken before all the checks.
+        if type(representation) is dict and representation.get("__typename") == package_type:
+            text = representation.get("name")
+            if type(text) is str and (name := read_name(text)):
+                return catalog.package(name)
+        return _find_entity(catalog, type_prefix, representation)
+
+    return find
+
+
+def _find_entity(catalog: Catalog, type_prefix: str, representation: Any) -> object:
     if not isinstance(representation, dict):
         raise BadInputError(_ARGUMENT, f"each must be an object, not {quoted(representation)}.")
+    finders = {type_prefix + name: finder for name, finder in _ENTITY_FINDERS.items()}
     typename = representation.get("__typename")
-    if typename == typenames[0]:
-        if type(name := representation.get("name")) is str:
-            return catalog.package(parse_name(name, _ARGUMENT))
-        purl = parse_purl(
-            _key_field(representation, "purl" if "purl" in representation else "name"), _ARGUMENT
-        )
-        return catalog.package(purl.name, purl.repository_url)
-    if typename == typenames[1]:
-        return _release_entity(catalog, representation)
-    if typename == typenames[2]:
-        return _file_entity(catalog, _key_field(representation, "id"))
-    raise BadInputError(
-        _ARGUMENT, f"__typename must be one of {', '.join(typenames)}, not {quoted(typename)}."
-    )
+    if not isinstance(typename, str) or typename not in finders:
+        problem = f"__typename must be one of {', '.join(finders)}, not {quoted(typename)}."
+        raise BadInputError(_ARGUMENT, problem)
+    return finders[typename](catalog, representation)
 
 
 def _key_field(representation: dict[str, Any], field: str) -> str:
@@ -79,6 +85,13 @@ def _key_field(representation: dict[str, Any], field: str) -> str:
         problem = "is missing" if value is None else f"must be a string, not {quoted(value)}"
         raise BadInputError(_ARGUMENT, f"the key field {field} {problem}.")
     return value
+
+
+def _package_entity(catalog: Catalog, representation: dict[str, Any]) -> PackageView:
+    if representation.get("name") is not None or "purl" not in representation:
+        return catalog.package(parse_name(_key_field(representation, "name"), _ARGUMENT))
+    purl = parse_purl(_key_field(representation, "purl"), _ARGUMENT)
+    return catalog.package(purl.name, purl.repository_url)
 
 
 def _release_entity(catalog: Catalog, representation: dict[str, Any]) -> ReleaseView:
@@ -94,7 +107,8 @@ def _release_entity(catalog: Catalog, representation: dict[str, Any]) -> Release
         return package.listed(version)
 
 
-def _file_entity(catalog: Catalog, token: str) -> FileRecord | UnreachableFile:
+def _file_entity(catalog: Catalog, representation: dict[str, Any]) -> FileRecord | UnreachableFile:
+    token = _key_field(representation, "id")
     key = parse_id(token, _ARGUMENT)
     if not isinstance(key, FileKey):
         raise BadInputError(_ARGUMENT, f"{quoted(token)} is not the id of a file.")
@@ -103,3 +117,6 @@ def _file_entity(catalog: Catalog, token: str) -> FileRecord | UnreachableFile:
         return catalog.package(key.name).file(key) or from_key
     except UpstreamUnavailableError as error:
         return UnreachableFile(from_key, error)
+
+
+_ENTITY_FINDERS = {"Package": _package_entity, "Release": _release_entity, "File": _file_entity}

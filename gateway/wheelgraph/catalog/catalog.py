@@ -37,13 +37,13 @@ class Library:
         settings: Settings,
         documents: DocumentCache,
         descriptions: Descriptions,
-        listener: Listener | None = None,
+        listener: Listener,
     ) -> None:
         self.settings = settings
         self.documents = documents
         self.descriptions = descriptions
         self.shortlist = Shortlist(documents)
-        self.listener = listener or documents._listener
+        self.listener = listener
         self.uses_piwheels = piwheels_root(settings) is not None
 
     @cached_property
@@ -74,16 +74,18 @@ class RequestCatalog:
         self._results: dict[Hashable, asyncio.Future[Any]] = {}
 
     def package(self, name: Name, repository_url: str | None = None) -> MergedPackage:
-        library = self.library
-        if repository_url is not None and _host_of(repository_url) not in library.hosts:
-            return UnknownPackage(name, self.reader, library.uses_piwheels)
-        package = self._packages.get(name)
-        if package is None:
-            package = self._packages[name] = MergedPackage(name, self.reader, library.uses_piwheels)
-            if (answer := self._shortlisted.get(name)) is not None:
-                package.known_project = answer.value
-                self.reader.leases.append(answer.lease)
-                self._shortlist_hits += 1
+        reader, uses_piwheels = self.reader, self.library.uses_piwheels
+        if repository_url is not None and _host_of(repository_url) not in self.library.hosts:
+            return UnknownPackage(name, reader, uses_piwheels)
+        if name in self._packages:
+            return self._packages[name]
+        if (answer := self._shortlisted.get(name)) is None:
+            package = MergedPackage(name, reader, uses_piwheels)
+        else:
+            package = MergedPackage(name, reader, uses_piwheels, answer.value)
+            reader.leases.append(answer.lease)
+            self._shortlist_hits += 1
+        self._packages[name] = package
         return package
 
     def description_html(self, metadata: Metadata) -> str | None:
@@ -119,8 +121,7 @@ class RequestCatalog:
 
     def close(self) -> None:
         """Stops the work that only this operation was waiting for."""
-        for _ in range(self._shortlist_hits):
-            self.library.listener.cache_read("documents", "hit")
+        self.library.listener.documents_reused(self._shortlist_hits)
         for future in self._results.values():
             if isinstance(future, asyncio.Task) and not future.cancel() and not future.cancelled():
                 future.exception()  # Marks it as seen.

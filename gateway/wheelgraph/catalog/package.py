@@ -19,8 +19,6 @@ from wheelgraph_schema.model.versions import latest_version, version_key
 
 
 class MergedPackage(Sides):
-    __slots__ = ()
-
     def exists(self) -> bool:
         if self.known_project is not UNREAD and self.known_project is not None:
             return True
@@ -207,8 +205,6 @@ class MergedPackage(Sides):
 
 class UnknownPackage(MergedPackage):
     """One from a repository that this gateway does not speak for. No source is asked."""
-
-    __slots__ = ()
 
     def start(self, source: PackageSource, kind: Kind = PROJECT) -> None:
         """There is nothing to fetch."""

@@ -19,12 +19,7 @@ from wheelgraph_schema.model.times import Timestamp
 
 
 class MergedRelease(ReleaseView):
-    __slots__ = ()
     package: Sides
-
-    def __init__(self, package: Sides, version: str) -> None:
-        self.package = package
-        self.version = version
 
     def _on_pypi(self) -> ListedRelease | None:
         return self.package.on_pypi(self.version)
@@ -101,10 +96,7 @@ class MergedRelease(ReleaseView):
 
     def files(self, source: PackageSource | None) -> Sequence[FileRecord] | None:
         if source is None:
-            on_pypi, on_piwheels = self.package.on_both(self.version)
-            if on_piwheels is None:
-                return None if on_pypi is None else on_pypi.files
-            return on_piwheels.files if on_pypi is None else on_pypi.files + on_piwheels.files
+            return self.package.files_on_both(self.version)
         if source is PYPI:
             listed = self.package.on_pypi(self.version)
         else:

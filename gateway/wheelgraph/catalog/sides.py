@@ -14,7 +14,6 @@ from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL, PackageSource, 
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.files import FileRecord
 from wheelgraph_schema.model.metadata import Metadata
-from wheelgraph_schema.model.names import Name
 
 PROJECT = Kind.PROJECT
 UNREAD: Any = object()
@@ -23,25 +22,23 @@ UNREAD: Any = object()
 class Sides(PackageView):
     """Every method here raises `UpstreamUnavailableError` when its source is down."""
 
-    __slots__ = ("_builds", "_join", "_listing", "_uses_piwheels", "known_project", "reader")
-
-    def __init__(self, name: Name, reader: Reader, uses_piwheels: bool) -> None:
-        self.name = name
-        self.reader = reader
-        self._uses_piwheels = uses_piwheels
-        self.known_project: Project | None = UNREAD
-        self._listing: Listing | None = UNREAD
-        self._builds: Project | None = UNREAD if uses_piwheels else None
-        self._join: tuple[Listing, Join] | None = UNREAD
+    reader: Reader
+    uses_piwheels: bool
+    known_project: Project | None = UNREAD
+    _listing: Listing | None = UNREAD
+    _builds: Project | None = UNREAD
+    _join: tuple[Listing, Join] | None = UNREAD
 
     @property
     def consults_piwheels(self) -> bool:
-        return self._uses_piwheels
+        return self.uses_piwheels
 
     def start(self, source: PackageSource, kind: Kind = PROJECT) -> None:
-        if (
-            self.known_project if source is PYPI else self._builds
-        ) is UNREAD or kind is not PROJECT:
+        if source is PIWHEELS:
+            is_needed = self._builds is UNREAD and self.uses_piwheels
+        else:
+            is_needed = self.known_project is UNREAD or kind is not PROJECT
+        if is_needed:
             self.reader.start(Address(source, kind, self.name))
 
     def project(self) -> Project | None:
@@ -52,7 +49,8 @@ class Sides(PackageView):
     def builds(self) -> Project | None:
         """piwheels' document."""
         if self._builds is UNREAD:
-            self._builds = self.reader.read(Address(PIWHEELS, PROJECT, self.name), self)
+            address = Address(PIWHEELS, PROJECT, self.name)
+            self._builds = self.reader.read(address, self) if self.uses_piwheels else None
         return self._builds
 
     def simple_page(self) -> Project | None:
@@ -111,13 +109,6 @@ class Sides(PackageView):
 
     def on_both(self, version: str) -> tuple[ListedRelease | None, ListedRelease | None]:
         """What could be had. It is an error only when an outage leaves nothing."""
-        listing, joined, pace = self._listing, self._join, self.reader.pace
-        if listing is not UNREAD and joined is not UNREAD and not (joined and joined[1].release_of):
-            # The usual case, asked once for each release on a page, in as few calls as can be.
-            return (
-                listing.read(version, pace) if listing else None,
-                joined[0].read(version, pace) if joined else None,
-            )
         try:
             on_piwheels = self.on_piwheels(version)
         except UpstreamUnavailableError:
@@ -131,8 +122,22 @@ class Sides(PackageView):
                 raise
             return None, on_piwheels
 
+    def files_on_both(self, version: str) -> tuple[FileRecord, ...] | None:
+        listing, joined = self._listing, self._join
+        # Asked once for each release on a page, so the usual case makes no further call.
+        if listing and listing is not UNREAD and joined is not UNREAD:
+            on_pypi = listing.entries.get(version)
+            if type(on_pypi) is ListedRelease:
+                if joined is None:
+                    return on_pypi.files
+                built = joined[0].entries.get(version)
+                if type(built) is ListedRelease and not joined[1].release_of:
+                    return on_pypi.files + built.files
+        found = [listed.files for listed in self.on_both(version) if listed is not None]
+        return sum(found, ()) if found else None
+
     def require_piwheels(self) -> None:
-        if not self._uses_piwheels:
+        if not self.uses_piwheels:
             raise UpstreamUnavailableError(PIWHEELS, self.name, "it is turned off in the settings")
 
     def wheel_metadata(self, file: FileRecord) -> Metadata | None:

@@ -1,6 +1,6 @@
 """What a document becomes. The cache holds these, and they never change once read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -52,20 +52,16 @@ class Listing:
         self.identity = object()
         self.derived: tuple[object, Any] | None = None
         """Room for one thing worked out from this and another listing, with that one's identity."""
-        self._entries = entries
+        self.entries = entries
+        """By version: a `ListedRelease` once read, and until then whatever `decode` takes."""
         self._decode = decode
 
-    @property
-    def entries(self) -> Iterable[Any]:
-        """As they are held now, for weighing."""
-        return self._entries.values()
-
     def read(self, version: str, before_decoding: Callable[[], None]) -> ListedRelease | None:
-        entry = self._entries.get(version)
+        entry = self.entries.get(version)
         if entry is None or type(entry) is ListedRelease:
             return entry
         before_decoding()
-        release = self._entries[version] = self._decode(version, entry)
+        release = self.entries[version] = self._decode(version, entry)
         return release
 
     @cached_property

@@ -58,12 +58,14 @@ def _of_project(address: Address, reply: Reply, project: Project) -> int:
         return size
     size += len(listing.versions) * _PER_RELEASE
     if project.is_simple_page:
-        return size + sum(_of_page_file(file) for files in listing.entries for file in files)
+        return size + sum(
+            _of_page_file(file) for files in listing.entries.values() for file in files
+        )
     return size + _of_encoded(listing, reply, is_piwheels=address.source is PIWHEELS)
 
 
 def _of_encoded(listing: Listing, reply: Reply, *, is_piwheels: bool) -> int:
-    encoded = sum(map(len, listing.entries))
+    encoded = sum(map(len, listing.entries.values()))
     # Counting a key is far cheaper than decoding. In PyPI's, it also counts the latest's twice.
     files = reply.body.count(b'.whl":' if is_piwheels else b'"filename"')
     return max(encoded, int(encoded * _KEPT_OF_A_FILES_JSON) + files * _PER_FILE)

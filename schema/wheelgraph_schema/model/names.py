@@ -1,6 +1,6 @@
 """Package names: taken in any spelling, kept in one."""
 
-from functools import lru_cache
+from collections.abc import Callable
 from typing import NewType
 
 from packaging.utils import InvalidName, canonicalize_name
@@ -11,21 +11,28 @@ Name = NewType("Name", str)
 """Valid and normalized, so safe in a cache key, an address or a path."""
 
 MAX_NAME_LENGTH = 250
+_REMEMBERED = 16384
 
 
-def read_name(text: str) -> Name | None:
-    return _normalize(text) if len(text) <= MAX_NAME_LENGTH else None
+class _KnownNames(dict[str, Name | None]):
+    """Remembers valid spellings, so that reading one again costs less than a function call."""
+
+    def __missing__(self, text: str) -> Name | None:
+        if len(text) > MAX_NAME_LENGTH:
+            return None
+        try:
+            name = Name(canonicalize_name(text.strip(), validate=True))
+        except InvalidName:
+            return None
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        self[text] = name
+        return name
 
 
-@lru_cache(maxsize=8192)
-def _normalize(text: str) -> Name | None:
-    try:
-        return Name(canonicalize_name(text.strip(), validate=True))
-    except InvalidName:
-        return None
+read_name: Callable[[str], Name | None] = _KnownNames().__getitem__
 
 
-@lru_cache(maxsize=8192)
 def parse_name(text: str, argument: str = "name") -> Name:
     name = read_name(text)
     if name is None:

@@ -37,8 +37,10 @@ class _Finisher:
             return value
         first = next(iter(step.selections.values()))
         if not is_list:
-            is_abstract = len(step.selections) > 1
-            return self.fields(value, self._run.selection_of[id(value)] if is_abstract else first)
+            if len(step.selections) == 1:
+                return self.fields(value, first)
+            selection = self._run.selection_of.get(id(value))
+            return value if selection is None else self.fields(value, selection)
         if step.items_are_required and not first.fallible_steps:
             return value
         for index, item in enumerate(value):

@@ -11,6 +11,8 @@ from functools import lru_cache, partial
 from textwrap import indent
 from typing import Any, NamedTuple
 
+from msgspec import defstruct
+
 from wheelgraph.execution.compiler.steps import Hole, Selection, Step
 
 CHECK_EVERY = 16 * 1024
@@ -18,6 +20,7 @@ CHECK_EVERY = 16 * 1024
 
 # Compiling thousands of steps as one would hold the interpreter for longer than it saves.
 _STEPS_PER_FUNCTION = 32
+_HEAVIEST_RECORD = 1024  # Record types are cached with their keys, which clients choose.
 
 # Records hold scalars and enums as they go into JSON, so a leaf needs counting and no more.
 _LEAF = "value# = READ"
@@ -42,11 +45,12 @@ if run.size > CHECK_EVERY:
     run.check()
 value# = READ
 if value# is not None:
-    selection = selections#[type(value#)]
+    selection = selections#.get(type(value#)) or selection_for(selections#, type(value#))
     run.objects += 1
     run.size += selection.weight
     value# = selection.one(value#, run)
-    run.selection_of[id(value#)] = selection"""
+    if run.has_holes:
+        run.selection_of[id(value#)] = selection"""
 _OBJECTS = """\
 if run.size > CHECK_EVERY:
     run.check()
@@ -77,12 +81,16 @@ except Exception as error:
     value# = run.hole(error, step#, parent)
 """
 _MODULE = """\
-def bind({parameters}):
+def bind(record, {parameters}):
     def one(parent, run):
 {statements}
         return {literal}
     def many(parents, run):
-        return [{item} for parent in parents]
+        built = []
+        for parent in parents:
+{statements_in_loop}
+            built.append({literal})
+        return built
     return one, many
 """
 
@@ -93,10 +101,9 @@ class _Shape(NamedTuple):
     parameters: tuple[str, ...]
 
 
-class _BySubclass(dict[type, Selection]):
-    def __missing__(self, cls: type) -> Selection:
-        found = self[cls] = next(self[base] for base in cls.__mro__ if base in self)
-        return found
+def _selection_for(by_class: dict[type, Selection], cls: type) -> Selection:
+    found = by_class[cls] = next(by_class[base] for base in cls.__mro__ if base in by_class)
+    return found
 
 
 def _nested(text: str, levels: int) -> str:
@@ -114,7 +121,7 @@ def _body(step: Step) -> tuple[str, dict[str, Any]]:
         return loop, {**bound, "item#": item}
     if len(step.selections) > 1:
         assert not step.is_list, "only slots may hold several types"
-        return _OBJECT_OF_SEVERAL_TYPES, {"selections#": _BySubclass(step.selections)}
+        return _OBJECT_OF_SEVERAL_TYPES, {"selections#": dict(step.selections)}
     [below] = step.selections.values()
     template, build = (_OBJECTS, below.many) if step.is_list else (_OBJECT, below.one)
     return template, {"build#": build, "weight#": below.weight}
@@ -132,33 +139,54 @@ def _shape_of(step: Step) -> tuple[_Shape, list[Any]]:
 
 
 @lru_cache(maxsize=512)
-def _binder(shapes: tuple[_Shape, ...]) -> Callable[..., Any]:
+def _binder(shapes: tuple[_Shape, ...], is_record: bool) -> Callable[..., Any]:
     def numbered(part: Callable[[_Shape], str], separator: str) -> str:
         return separator.join(part(each).replace("#", str(i)) for i, each in enumerate(shapes))
 
     statements = numbered(lambda shape: shape.statements, "")
-    literal = "{" + numbered(lambda shape: f"key#: {shape.value}", ", ") + "}"
+    if is_record:
+        literal = "record(" + numbered(lambda shape: shape.value, ", ") + ")"
+    else:
+        literal = "{" + numbered(lambda shape: f"key#: {shape.value}", ", ") + "}"
     source = _MODULE.format(
         parameters=numbered(lambda shape: ", ".join(shape.parameters), ", "),
         statements=_nested(statements, 2),
         literal=literal,
-        item="one(parent, run)" if statements else literal,
+        statements_in_loop=_nested(statements, 3),
     )
-    namespace: dict[str, Any] = {"CHECK_EVERY": CHECK_EVERY, "partial": partial}
+    namespace: dict[str, Any] = {
+        "CHECK_EVERY": CHECK_EVERY,
+        "partial": partial,
+        "selection_for": _selection_for,
+    }
     exec(compile(source, "<compiled selection>", "exec"), namespace)
     binder: Callable[..., Any] = namespace["bind"]
     return binder
 
 
-def build_selection(steps: Sequence[Step]) -> Selection:
+@lru_cache(maxsize=512)
+def _record_type(keys: tuple[str, ...]) -> type:
+    """For objects that can hold no hole: quicker to make and to encode than a dictionary."""
+    names = {f"field{number}": key for number, key in enumerate(keys)}
+    return defstruct("Record", list(names), rename=names, gc=False)
+
+
+def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selection:
     fallible = [step for step in steps if not step.is_plain]
     weight = 2 + sum(len(step.key) + len('"":0') for step in steps)
     if len(steps) <= _STEPS_PER_FUNCTION:
         shaped = list(map(_shape_of, steps))
-        bind = _binder(tuple(shape for shape, _ in shaped))
-        return Selection(steps, fallible, weight, *bind(*(v for _, bound in shaped for v in bound)))
+        is_record = not fallible and not as_dict and weight < _HEAVIEST_RECORD
+        bind = _binder(tuple(shape for shape, _ in shaped), is_record)
+        record = _record_type(tuple(step.key for step in steps)) if is_record else None
+        return Selection(
+            steps, fallible, weight, *bind(record, *(v for _, bound in shaped for v in bound))
+        )
     starts = range(0, len(steps), _STEPS_PER_FUNCTION)
-    parts = [build_selection(steps[start : start + _STEPS_PER_FUNCTION]).one for start in starts]
+    parts = [
+        build_selection(steps[start : start + _STEPS_PER_FUNCTION], as_dict=True).one
+        for start in starts
+    ]
 
     def one(parent: object, run: object) -> dict[str, Any]:
         return {key: value for part in parts for key, value in part(parent, run).items()}

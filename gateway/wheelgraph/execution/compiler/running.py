@@ -42,7 +42,7 @@ class Run:
         self.objects = self.size = self._spent = 0
         self.has_holes = self.is_waiting = False
         self.selection_of: dict[int, Selection] = {}
-        """For each object under an interface or a union, by `id`."""
+        """For each object under an interface or a union that may hold a hole, by `id`."""
         self._waiting: dict[asyncio.Future[Any], list[Hole]] = {}
         self._needs: dict[Step, set[Need]] = {}
 

@@ -9,7 +9,7 @@ from graphql import FieldNode, get_location
 
 from wheelgraph_schema.declare import Lookahead
 
-Build = Callable[[Any, Any], dict[str, Any]]
+Build = Callable[[Any, Any], Any]
 """Takes a parent and the run, and gives the object as it goes into JSON, holes apart."""
 
 
