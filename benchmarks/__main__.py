@@ -9,8 +9,8 @@ PARTS = ["warm", *cold.PARTS, "resolution"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=...")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-parser.add_argument("--rounds", type=int, default=5, help="of the warm comparison")
-parser.add_argument("--seconds", type=int, default=2, help="of each sample in a round")
+parser.add_argument("--rounds", type=int, default=9, help="of the warm comparison")
+parser.add_argument("--seconds", type=int, default=1, help="of each sample in a round")
 parser.add_argument("--chart", type=Path, help="where to write the warm comparison as an SVG")
 arguments = parser.parse_args()
 

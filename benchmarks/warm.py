@@ -160,12 +160,14 @@ def measure(rounds, seconds):
             (folder / query).write_text("\n".join(lines) + "\n")
             for name, server in servers.items():
                 # Node's compiler needs some seconds of each query to reach its pace.
-                load(server, folder / query, seconds * 2 if name in (APOLLO, MERCURIUS) else 1)
+                load(server, folder / query, 4 if name in (APOLLO, MERCURIUS) else 1)
         samples = defaultdict(list)
         for number in range(rounds):
             for query in bodies:
                 for name in list(servers)[:: -1 if number % 2 else 1]:
-                    samples[name, query].append(load(servers[name], folder / query, seconds))
+                    # So few of its requests fit in a second that the unfinished ones would count.
+                    length = seconds * 3 if name == STRAWBERRY else seconds
+                    samples[name, query].append(load(servers[name], folder / query, length))
     return {
         key: tuple(map(statistics.median, zip(*found, strict=True)))
         for key, found in samples.items()

@@ -5,7 +5,7 @@ answer could not be found out. None always means that the sources were asked and
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Protocol
 
@@ -125,6 +125,9 @@ class PackageView(Described):
         """The release with this spelling, taken on trust."""
 
     @abstractmethod
+    def each_listed(self, versions: Iterable[str]) -> "list[ReleaseView]": ...
+
+    @abstractmethod
     def release(self, version: str, *, exact_first: bool = True) -> "ReleaseView | None": ...
 
     @abstractmethod
@@ -192,7 +195,7 @@ class ReleaseView(Described):
     def piwheels_skip_reason(self) -> str | None: ...
 
     @abstractmethod
-    def files(self, source: PackageSource | None) -> Sequence[FileRecord] | None:
+    def files(self, source: PackageSource | None = None) -> Sequence[FileRecord] | None:
         """With a source, its outage is an error; without, this is what could be had."""
 
     @abstractmethod

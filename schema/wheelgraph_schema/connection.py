@@ -43,7 +43,7 @@ class ReleasePage:
 
     @property
     def nodes(self) -> list[ReleaseView]:
-        return [self._package.listed(version) for version in self._versions]
+        return self._package.each_listed(self._versions)
 
     @property
     def edges(self) -> list[Edge]:

@@ -37,7 +37,8 @@ class ProjectLink:
 )
 class CoreMetadata:
     @resolver(
-        "One line about it. PyPI's; on a Package, piwheels' copy where PyPI has none to give."
+        "One line about it. PyPI's; on a Package, piwheels' copy where PyPI has none to give.",
+        bare=Described.summary,
     )
     @staticmethod
     def summary(root: Parent[Described]) -> str | None:

@@ -21,6 +21,10 @@ Info = strawberry.Info[Catalog, None]
 """Resolvers may read `context` and nothing else: compiled operations pass no more."""
 
 
+BARE_METHOD = "bare method"
+"""A key of a field's metadata; see `resolver`."""
+
+
 @dataclass(frozen=True)
 class Lookahead:
     """Lets an executor start a package's documents together instead of one after another."""
@@ -57,11 +61,14 @@ def resolver(
     *,
     need: Callable[[Mapping[str, Any]], Need | None] | None = None,
     same_package: bool = False,
+    bare: Callable[[Any], Any] | None = None,
     name: str | None = None,
 ) -> Callable[[Callable[..., Any]], StrawberryField]:
     """A field with a function behind it, which takes its parent, then `info`, then its arguments.
 
     `returns` is the GraphQL type, where the function is annotated with the records it gives.
+    `bare` is the parent's method that gives the same when a query passes no argument. Compiled
+    operations then call that directly, which is worth it for the fields asked by the hundred.
     """
 
     def declare(function: Callable[..., Any]) -> StrawberryField:
@@ -69,7 +76,7 @@ def resolver(
             name=name,
             description=description,
             graphql_type=returns,
-            metadata={Lookahead: Lookahead(need, same_package)},
+            metadata={Lookahead: Lookahead(need, same_package), BARE_METHOD: bare},
         )(function)
         for argument in declared.arguments:
             # Python's default still applies; the schema just does not print `= null`.

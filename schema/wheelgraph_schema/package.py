@@ -59,6 +59,7 @@ class Package(Node, CoreMetadata):
         "cannot say.",
         Release | None,
         need=piwheels_for_a_pi,
+        bare=PackageView.latest,
         same_package=True,
     )
     @staticmethod

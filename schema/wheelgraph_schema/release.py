@@ -61,6 +61,7 @@ class Release(Node, CoreMetadata):
         "PyPI's files, then piwheels', each in file name order.",
         list[File] | None,
         need=piwheels_unless_pypi_only,
+        bare=ReleaseView.files,
         same_package=True,
     )
     @staticmethod

@@ -66,7 +66,7 @@ class RequestCatalog:
 
     def __init__(self, library: Library, budget: Budget) -> None:
         self.library = library
-        self.reader = Reader(library.documents, library.shortlist, budget)
+        self.reader = Reader(library.documents, library.shortlist, budget, library.uses_piwheels)
         self._shortlisted = library.shortlist.current()
         self._shortlist_hits = 0
         self.pace = self.reader.pace
@@ -74,15 +74,15 @@ class RequestCatalog:
         self._results: dict[Hashable, asyncio.Future[Any]] = {}
 
     def package(self, name: Name, repository_url: str | None = None) -> MergedPackage:
-        reader, uses_piwheels = self.reader, self.library.uses_piwheels
+        reader = self.reader
         if repository_url is not None and _host_of(repository_url) not in self.library.hosts:
-            return UnknownPackage(name, reader, uses_piwheels)
+            return UnknownPackage(name, reader)
         if name in self._packages:
             return self._packages[name]
         if (answer := self._shortlisted.get(name)) is None:
-            package = MergedPackage(name, reader, uses_piwheels)
+            package = MergedPackage(name, reader)
         else:
-            package = MergedPackage(name, reader, uses_piwheels, answer.value)
+            package = MergedPackage(name, reader, answer.value)
             reader.leases.append(answer.lease)
             self._shortlist_hits += 1
         self._packages[name] = package

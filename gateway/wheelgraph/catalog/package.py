@@ -1,12 +1,13 @@
 """A package: PyPI is the authority on what it says, and piwheels adds builds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 from wheelgraph.catalog.fallback import first_known
 from wheelgraph.catalog.release import MergedRelease
 from wheelgraph.catalog.sides import PROJECT, UNREAD, Sides
 from wheelgraph.sources.documents import Address, Kind
-from wheelgraph_schema.catalog import Need
+from wheelgraph_schema.catalog import Need, ReleaseView
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, PackageStatus, SourceState
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
@@ -109,6 +110,9 @@ class MergedPackage(Sides):
 
     def listed(self, version: str) -> MergedRelease:
         return MergedRelease(self, version)
+
+    def each_listed(self, versions: Iterable[str]) -> list[ReleaseView]:
+        return list(map(MergedRelease, repeat(self), versions))
 
     def release(self, version: str, *, exact_first: bool = True) -> MergedRelease | None:
         def on_pypi() -> str | None:

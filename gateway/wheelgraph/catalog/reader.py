@@ -15,12 +15,24 @@ from wheelgraph_schema.pending import Pending
 
 
 class Reader:
-    __slots__ = ("_answers", "_cache", "budget", "leases", "pace", "shortlist", "warnings")
+    __slots__ = (
+        "_answers",
+        "_cache",
+        "budget",
+        "leases",
+        "pace",
+        "shortlist",
+        "uses_piwheels",
+        "warnings",
+    )
 
-    def __init__(self, cache: DocumentCache, shortlist: Shortlist, budget: Budget) -> None:
+    def __init__(
+        self, cache: DocumentCache, shortlist: Shortlist, budget: Budget, uses_piwheels: bool
+    ) -> None:
         self._cache = cache
         self._answers: dict[Address, Answer | asyncio.Future[Answer]] = {}
         self.shortlist = shortlist
+        self.uses_piwheels = uses_piwheels
         self.budget = budget
         self.pace = budget.pace
         self.leases: list[Lease] = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from wheelgraph.catalog.fallback import first_known
-from wheelgraph.catalog.sides import Sides
+from wheelgraph.catalog.sides import UNREAD, Sides
 from wheelgraph.sources.documents import Address, Kind
 from wheelgraph.sources.records import ListedRelease, VersionDetails
 from wheelgraph_schema.catalog import ReleaseView
@@ -94,9 +94,20 @@ class MergedRelease(ReleaseView):
     def piwheels_skip_reason(self) -> str | None:
         return listed.skip_reason if (listed := self._on_piwheels()) else None
 
-    def files(self, source: PackageSource | None) -> Sequence[FileRecord] | None:
+    def files(self, source: PackageSource | None = None) -> Sequence[FileRecord] | None:
         if source is None:
-            return self.package.files_on_both(self.version)
+            listing, joined = self.package.known_listing, self.package.known_join
+            # Asked once for each release on a page, so the usual case makes no further call.
+            if listing is not None and listing is not UNREAD and joined is not UNREAD:
+                on_pypi = listing.entries.get(self.version)
+                if type(on_pypi) is ListedRelease:
+                    if joined is None:
+                        return on_pypi.files
+                    built = joined[0].entries.get(self.version)
+                    if type(built) is ListedRelease and not joined[1].release_of:
+                        return on_pypi.files + built.files
+            found = [each.files for each in self.package.on_both(self.version) if each is not None]
+            return sum(found, ()) if found else None
         if source is PYPI:
             listed = self.package.on_pypi(self.version)
         else:

@@ -23,19 +23,18 @@ class Sides(PackageView):
     """Every method here raises `UpstreamUnavailableError` when its source is down."""
 
     reader: Reader
-    uses_piwheels: bool
     known_project: Project | None = UNREAD
-    _listing: Listing | None = UNREAD
+    known_listing: Listing | None = UNREAD
     _builds: Project | None = UNREAD
-    _join: tuple[Listing, Join] | None = UNREAD
+    known_join: tuple[Listing, Join] | None = UNREAD
 
     @property
     def consults_piwheels(self) -> bool:
-        return self.uses_piwheels
+        return self.reader.uses_piwheels
 
     def start(self, source: PackageSource, kind: Kind = PROJECT) -> None:
         if source is PIWHEELS:
-            is_needed = self._builds is UNREAD and self.uses_piwheels
+            is_needed = self._builds is UNREAD and self.reader.uses_piwheels
         else:
             is_needed = self.known_project is UNREAD or kind is not PROJECT
         if is_needed:
@@ -50,7 +49,7 @@ class Sides(PackageView):
         """piwheels' document."""
         if self._builds is UNREAD:
             address = Address(PIWHEELS, PROJECT, self.name)
-            self._builds = self.reader.read(address, self) if self.uses_piwheels else None
+            self._builds = self.reader.read(address, self) if self.reader.uses_piwheels else None
         return self._builds
 
     def simple_page(self) -> Project | None:
@@ -62,14 +61,14 @@ class Sides(PackageView):
 
     def listing(self) -> Listing | None:
         """PyPI's releases."""
-        if self._listing is UNREAD:
+        if self.known_listing is UNREAD:
             project = self.project()
             if project is not None and project.listing is None:
                 project = self.simple_page()
                 if project is None:
                     raise UpstreamUnavailableError(PYPI, self.name, "it gave no list of releases")
-            self._listing = None if project is None else project.listing
-        return self._listing
+            self.known_listing = None if project is None else project.listing
+        return self.known_listing
 
     def listing_if_up(self) -> Listing | None:
         try:
@@ -79,7 +78,7 @@ class Sides(PackageView):
 
     def joined(self) -> tuple[Listing, Join] | None:
         """piwheels' releases, and how they line up with PyPI's as far as those can be had."""
-        if self._join is UNREAD:
+        if self.known_join is UNREAD:
             self.start(PIWHEELS)
             listing = self.listing_if_up()
             # piwheels may still offer what PyPI has found to be unsafe.
@@ -90,15 +89,15 @@ class Sides(PackageView):
             )
             builds = None if is_quarantined else self.builds()
             built = None if builds is None else builds.listing
-            self._join = None if built is None else (built, join(listing, built))
-        return self._join
+            self.known_join = None if built is None else (built, join(listing, built))
+        return self.known_join
 
     def on_pypi(self, version: str) -> ListedRelease | None:
-        listing = self._listing if self._listing is not UNREAD else self.listing()
+        listing = self.known_listing if self.known_listing is not UNREAD else self.listing()
         return None if listing is None else listing.read(version, self.reader.pace)
 
     def on_piwheels(self, version: str) -> ListedRelease | None:
-        joined = self._join if self._join is not UNREAD else self.joined()
+        joined = self.known_join if self.known_join is not UNREAD else self.joined()
         if joined is None:
             return None
         found = None
@@ -122,22 +121,8 @@ class Sides(PackageView):
                 raise
             return None, on_piwheels
 
-    def files_on_both(self, version: str) -> tuple[FileRecord, ...] | None:
-        listing, joined = self._listing, self._join
-        # Asked once for each release on a page, so the usual case makes no further call.
-        if listing and listing is not UNREAD and joined is not UNREAD:
-            on_pypi = listing.entries.get(version)
-            if type(on_pypi) is ListedRelease:
-                if joined is None:
-                    return on_pypi.files
-                built = joined[0].entries.get(version)
-                if type(built) is ListedRelease and not joined[1].release_of:
-                    return on_pypi.files + built.files
-        found = [listed.files for listed in self.on_both(version) if listed is not None]
-        return sum(found, ()) if found else None
-
     def require_piwheels(self) -> None:
-        if not self.uses_piwheels:
+        if not self.reader.uses_piwheels:
             raise UpstreamUnavailableError(PIWHEELS, self.name, "it is turned off in the settings")
 
     def wheel_metadata(self, file: FileRecord) -> Metadata | None:

@@ -124,6 +124,9 @@ def _body(step: Step) -> tuple[str, dict[str, Any]]:
         return _OBJECT_OF_SEVERAL_TYPES, {"selections#": dict(step.selections)}
     [below] = step.selections.values()
     template, build = (_OBJECTS, below.many) if step.is_list else (_OBJECT, below.one)
+    if below.record and not step.is_list and not any(inner.bound for inner in below.steps):
+        reads = ", ".join(inner.read.replace("parent.", "value#.") for inner in below.steps)
+        template, build = template.replace("build#(value#, run)", f"build#({reads})"), below.record
     return template, {"build#": build, "weight#": below.weight}
 
 
@@ -179,19 +182,20 @@ def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selectio
         is_record = not fallible and not as_dict and weight < _HEAVIEST_RECORD
         bind = _binder(tuple(shape for shape, _ in shaped), is_record)
         record = _record_type(tuple(step.key for step in steps)) if is_record else None
-        return Selection(
-            steps, fallible, weight, *bind(record, *(v for _, bound in shaped for v in bound))
-        )
+        one, many = bind(record, *(value for _, bound in shaped for value in bound))
+        return Selection(steps, fallible, weight, one, many, record)
     starts = range(0, len(steps), _STEPS_PER_FUNCTION)
     parts = [
         build_selection(steps[start : start + _STEPS_PER_FUNCTION], as_dict=True).one
         for start in starts
     ]
 
-    def one(parent: object, run: object) -> dict[str, Any]:
+    def joined(parent: object, run: object) -> dict[str, Any]:
         return {key: value for part in parts for key, value in part(parent, run).items()}
 
-    return Selection(steps, fallible, weight, one, lambda all_, run: [one(p, run) for p in all_])
+    return Selection(
+        steps, fallible, weight, joined, lambda all_, run: [joined(p, run) for p in all_]
+    )
 
 
 def try_again(hole: Hole, run: object) -> None:

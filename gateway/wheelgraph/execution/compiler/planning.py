@@ -28,7 +28,7 @@ from wheelgraph.execution.compiler.generating import build_selection
 from wheelgraph.execution.compiler.steps import Selection, Step
 from wheelgraph_schema.catalog import PackageView, ReleaseView
 from wheelgraph_schema.connection import ReleasePage
-from wheelgraph_schema.declare import Lookahead
+from wheelgraph_schema.declare import BARE_METHOD, Lookahead
 from wheelgraph_schema.model.files import FileRecord
 
 # Reading a slot of these cannot fail, and their text is too short to need counting.
@@ -114,6 +114,8 @@ class _Planner:
         )
         if definition.base_resolver is not None:
             self._call_resolver(step, field, definition.base_resolver)
+            if (method := definition.metadata[BARE_METHOD]) and not nodes[0].arguments:
+                step.read, step.bound = f"parent.{method.__name__}()", {}
         elif not step.selections and not step.is_list:
             step.is_plain = _is_plain_slot(backing, definition.python_name)
         return step

@@ -50,6 +50,8 @@ class Selection:
     """The fewest bytes that one object can take."""
     one: Build
     many: Callable[[Iterable[Any], Any], list[Any]]
+    record: type | None = None
+    """Set when `one` does no more than pass the parent's attributes to this."""
 
 
 class Hole:
