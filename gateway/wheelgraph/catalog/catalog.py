@@ -74,18 +74,16 @@ class RequestCatalog:
         self._results: dict[Hashable, asyncio.Future[Any]] = {}
 
     def package(self, name: Name, repository_url: str | None = None) -> MergedPackage:
-        reader = self.reader
         if repository_url is not None and _host_of(repository_url) not in self.library.hosts:
-            return UnknownPackage(name, reader)
+            return UnknownPackage(name, self.reader)
         if name in self._packages:
             return self._packages[name]
         if (answer := self._shortlisted.get(name)) is None:
-            package = MergedPackage(name, reader)
+            package = self._packages[name] = MergedPackage(name, self.reader)
         else:
-            package = MergedPackage(name, reader, answer.value)
-            reader.leases.append(answer.lease)
+            package = self._packages[name] = MergedPackage(name, self.reader, answer.value)
+            self.reader.leases.append(answer.lease)
             self._shortlist_hits += 1
-        self._packages[name] = package
         return package
 
     def description_html(self, metadata: Metadata) -> str | None:

@@ -10,8 +10,11 @@ from wheelgraph.catalog.budget import Budget
 from wheelgraph.catalog.reader import Reader
 from wheelgraph.execution.errors import Formatted, RequestError, describe
 from wheelgraph.settings import MIB
+from wheelgraph_schema.model.enums import FileKind, PackageSource
 
 SMALL_ENOUGH_TO_ENCODE_AT_ONCE = MIB
+
+_FLAT = {str, int, bool, tuple, type(None), FileKind, PackageSource}
 
 encode = msgspec.json.Encoder().encode
 
@@ -79,10 +82,20 @@ def _pieces(value: Any) -> Iterator[bytes]:
             yield b"," if index else b"["
             yield from _pieces(item)
         yield b"]"
-    elif type(value) is dict and not {dict, list}.isdisjoint(map(type, value.values())):
-        for index, (key, item) in enumerate(value.items()):
+    elif members := _members_unless_flat(value):
+        for index, (key, item) in enumerate(members):
             yield (b"," if index else b"{") + encode(key) + b":"
             yield from _pieces(item)
         yield b"}"
     else:
         yield encode(value)
+
+
+def _members_unless_flat(value: Any) -> list[tuple[str, Any]] | None:
+    if isinstance(value, msgspec.Struct):
+        keys, items = value.__struct_encode_fields__, msgspec.structs.astuple(value)
+    elif type(value) is dict:
+        keys, items = tuple(value), tuple(value.values())
+    else:
+        return None
+    return None if _FLAT.issuperset(map(type, items)) else list(zip(keys, items, strict=True))

@@ -16,7 +16,7 @@ class _Finisher:
         self.errors: list[Formatted] = []
 
     def fields(self, data: dict[str, Any], selection: Selection) -> Any:
-        for step in selection.fallible_steps:
+        for step in selection.fallible_steps if type(data) is dict else ():
             value = data[step.key]
             if type(value) is Hole or (step.selections and value):
                 self._path.append(step.key)

@@ -147,10 +147,11 @@ def _binder(shapes: tuple[_Shape, ...], is_record: bool) -> Callable[..., Any]:
         return separator.join(part(each).replace("#", str(i)) for i, each in enumerate(shapes))
 
     statements = numbered(lambda shape: shape.statements, "")
+    literal = "{" + numbered(lambda shape: f"key#: {shape.value}", ", ") + "}"
     if is_record:
-        literal = "record(" + numbered(lambda shape: shape.value, ", ") + ")"
-    else:
-        literal = "{" + numbered(lambda shape: f"key#: {shape.value}", ", ") + "}"
+        # Until the first hole is made, no object can hold one, and so none will need changing.
+        record = "record(" + numbered(lambda shape: shape.value, ", ") + ")"
+        literal = f"{literal} if run.has_holes else {record}" if statements else record
     source = _MODULE.format(
         parameters=numbered(lambda shape: ", ".join(shape.parameters), ", "),
         statements=_nested(statements, 2),
@@ -179,11 +180,11 @@ def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selectio
     weight = 2 + sum(len(step.key) + len('"":0') for step in steps)
     if len(steps) <= _STEPS_PER_FUNCTION:
         shaped = list(map(_shape_of, steps))
-        is_record = not fallible and not as_dict and weight < _HEAVIEST_RECORD
+        is_record = not as_dict and weight < _HEAVIEST_RECORD
         bind = _binder(tuple(shape for shape, _ in shaped), is_record)
         record = _record_type(tuple(step.key for step in steps)) if is_record else None
         one, many = bind(record, *(value for _, bound in shaped for value in bound))
-        return Selection(steps, fallible, weight, one, many, record)
+        return Selection(steps, fallible, weight, one, many, None if fallible else record)
     starts = range(0, len(steps), _STEPS_PER_FUNCTION)
     parts = [
         build_selection(steps[start : start + _STEPS_PER_FUNCTION], as_dict=True).one
@@ -200,5 +201,5 @@ def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selectio
 
 def try_again(hole: Hole, run: object) -> None:
     step = hole.step
-    step.alone = step.alone or build_selection([step]).one
+    step.alone = step.alone or build_selection([step], as_dict=True).one
     hole.value = step.alone(hole.parent, run)[step.key]
