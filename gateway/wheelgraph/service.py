@@ -9,7 +9,7 @@ from wheelgraph.catalog.budget import Budget
 from wheelgraph.catalog.catalog import Library
 from wheelgraph.catalog.descriptions import Descriptions
 from wheelgraph.events import Listener
-from wheelgraph.execution.engine import Engine
+from wheelgraph.execution.engine import Call, Engine
 from wheelgraph.execution.persisted import PersistedQueries
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.documents import Fetcher
@@ -58,7 +58,7 @@ class Service:
     ) -> dict[str, Any]:
         """The response as a client would get it."""
         budget = Budget(self.settings)
-        result = await self.engine.execute(text, variables or {}, operation_name, budget)
+        result = await self.engine.execute(Call(text, variables or {}, operation_name, budget))
         response: dict[str, Any] = msgspec.json.decode(result.body)
         return response
 

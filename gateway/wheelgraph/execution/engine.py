@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
 from wheelgraph.catalog.budget import Budget
 from wheelgraph.catalog.catalog import Library
 from wheelgraph.execution.compiler import Plan, Run, bind_arguments, finish
@@ -22,6 +24,16 @@ from wheelgraph.execution.stock import execute_stock
 from wheelgraph_schema.build import build_schema
 
 T = TypeVar("T")
+
+
+class Call(Struct, gc=False):
+    """One operation to run, as a client sent it."""
+
+    text: str
+    variables: dict[str, Any]
+    operation_name: str | None
+    budget: Budget
+    is_get: bool = False
 
 
 async def _in_time(budget: Budget, work: Awaitable[T]) -> T:
@@ -44,89 +56,51 @@ class Engine:
         self.compiles = True
         """False sends everything to the stock executor, to compare the two."""
 
-    async def execute(
-        self,
-        text: str,
-        given: dict[str, Any],
-        operation_name: str | None,
-        budget: Budget,
-        is_get: bool = False,
-    ) -> Result:
-        return await awaited(self.start(text, given, operation_name, budget, is_get))
-
-    def start(
-        self,
-        text: str,
-        given: dict[str, Any],
-        operation_name: str | None,
-        budget: Budget,
-        is_get: bool = False,
-    ) -> Result | Awaitable[Result]:
+    def start(self, call: Call) -> Result | Awaitable[Result]:
         """The result at once when the operation is planned and its data is in memory."""
         try:
-            query = self._operations.known[text]
+            query = self._operations.known[call.text]
         except KeyError:
-            return self._prepare_and_execute(text, given, operation_name, budget, is_get)
-        return self._execute(query, given, operation_name, budget, is_get)
+            return self._prepare_and_execute(call)
+        return self._execute(query, call)
 
-    async def _prepare_and_execute(
-        self,
-        text: str,
-        given: dict[str, Any],
-        operation_name: str | None,
-        budget: Budget,
-        is_get: bool,
-    ) -> Result:
+    async def execute(self, call: Call) -> Result:
+        return await awaited(self.start(call))
+
+    async def _prepare_and_execute(self, call: Call) -> Result:
         try:
-            query = await _in_time(budget, self._operations.prepare(text))
+            query = await _in_time(call.budget, self._operations.prepare(call.text))
         except Exception as error:
             return Result.failed(error)
-        budget.start_slice()
-        return await awaited(self._execute(query, given, operation_name, budget, is_get))
+        call.budget.start_slice()
+        return await awaited(self._execute(query, call))
 
-    def _execute(
-        self,
-        query: Query,
-        given: dict[str, Any],
-        operation_name: str | None,
-        budget: Budget,
-        is_get: bool,
-    ) -> Result | Awaitable[Result]:
+    def _execute(self, query: Query, call: Call) -> Result | Awaitable[Result]:
         try:
-            if (operation := query.operations.get(operation_name)) is None:
-                raise query.refuse(operation_name, is_get=is_get)
-            variables = operation.variables.values(given)
-            switches = (
-                tuple(map(variables.get, operation.conditions)) if operation.conditions else ()
-            )
+            if (operation := query.operations.get(call.operation_name)) is None:
+                raise query.refuse(call.operation_name, is_get=call.is_get)
+            variables = operation.variables.values(call.variables)
+            conditions = operation.conditions
+            switches = tuple(map(variables.get, conditions)) if conditions else ()
             if switches not in operation.plans:
-                return self._plan_and_run(operation, switches, variables, given, budget)
-            return self._run(operation, operation.plans[switches], variables, given, budget)
+                return self._plan_and_run(operation, switches, variables, call)
+            return self._run(operation, operation.plans[switches], variables, call)
         except Exception as error:
             return Result.failed(error)
 
     async def _plan_and_run(
-        self,
-        operation: Operation,
-        switches: tuple[Any, ...],
-        variables: dict[str, Any],
-        given: dict[str, Any],
-        budget: Budget,
+        self, operation: Operation, switches: tuple[Any, ...], variables: dict[str, Any], call: Call
     ) -> Result:
         try:
-            plan = await _in_time(budget, self._operations.plan(operation, switches))
-            return await awaited(self._run(operation, plan, variables, given, budget))
+            plan = await _in_time(call.budget, self._operations.plan(operation, switches))
+            return await awaited(self._run(operation, plan, variables, call))
         except Exception as error:
             return Result.failed(error)
 
     def _run(
-        self,
-        operation: Operation,
-        plan: Plan | None,
-        variables: dict[str, Any],
-        given: dict[str, Any],
-        budget: Budget,
+        self, operation: Operation, plan: Plan | None, variables: dict[str, Any], call: Call
     ) -> Result | Awaitable[Result]:
+        given, budget = call.variables, call.budget
         arguments = None
         if plan is not None and self.compiles:
             coerced = operation.variables.coerce(given) if plan.has_inner_variables else None

@@ -5,6 +5,7 @@ from collections.abc import Awaitable
 from time import time
 
 from wheelgraph.catalog.budget import Budget
+from wheelgraph.execution.engine import Call
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.persisted import check_hash, read_hash
 from wheelgraph.execution.response_cache import CacheKey, Response, ResponseCache
@@ -38,7 +39,7 @@ class Answerer:
         if asked.query is None or (asked.extensions and "persistedQuery" in asked.extensions):
             return self._wait(self._execute(asked, budget, is_get), key, wants, [asked])
         result = self._service.engine.start(
-            asked.query, asked.variables or {}, asked.operation_name or None, budget, is_get
+            Call(asked.query, asked.variables or {}, asked.operation_name or None, budget, is_get)
         )
         if isinstance(result, Result):
             return self.conclude(result, wants, key)
@@ -78,7 +79,7 @@ class Answerer:
         except RequestError as refusal:
             return Result.refused(refusal)
         result = await self._service.engine.execute(
-            text, asked.variables or {}, asked.operation_name or None, budget, is_get
+            Call(text, asked.variables or {}, asked.operation_name or None, budget, is_get)
         )
         if digest is not None and asked.query and result.refusal is None:
             await persisted.keep(digest, text)

@@ -27,6 +27,10 @@ class Rounds(Resolution[Demand, Candidate, str]):
         """For when the provider's order has changed for a reason of its own."""
         self._ranked.clear()
 
+    def forget_states(self) -> None:
+        """There is one for each round, and a cycle would keep them until a full collection."""
+        self._states.clear()
+
     def _push_new_state(self) -> None:
         # The pins are copied for every round; a plain dict keeps their order at a third the size.
         if type((state := self._states[-1]).mapping) is not dict:

@@ -52,7 +52,10 @@ class Search(AbstractProvider[Demand, Candidate, str], BaseReporter[Demand, Cand
     def run(self, max_rounds: int) -> list[Candidate]:
         """The picks that the request leads to: backtracking can leave others behind."""
         plain_first = sorted(self._asked, key=lambda demand: bool(demand.extras))
-        pins = self._rounds.resolve(plain_first, max_rounds).mapping
+        try:
+            pins = self._rounds.resolve(plain_first, max_rounds).mapping
+        finally:
+            self._rounds.forget_states()
         needed: dict[Candidate, None] = {}
         waiting = list(self._asked)
         while waiting:

@@ -30,7 +30,8 @@ class _KnownNames(dict[str, Name | None]):
         return name
 
 
-read_name: Callable[[str], Name | None] = _KnownNames().__getitem__
+_known_names = _KnownNames()
+read_name: Callable[[str], Name | None] = _known_names.__getitem__
 
 
 def parse_name(text: str, argument: str = "name") -> Name:

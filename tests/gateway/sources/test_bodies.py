@@ -90,7 +90,7 @@ def test_metadata_has_a_lower_limit(gateway, pypi):
 @pytest.mark.parametrize("fault", ["endless", "bomb"])
 def test_many_oversized_bodies_share_one_allowance(start, pypi, fault):
     first, *names = publish_many(pypi, 13)
-    gateway = start(max_upstream_size=16, upstream_timeout=60)
+    gateway = start(max_upstream_size=48, upstream_timeout=60)
     pypi.fail(fault, "/pypi/warm-up/")
     assert is_served(gateway, first)
     failure(gateway, "warm-up")
@@ -102,8 +102,9 @@ def test_many_oversized_bodies_share_one_allowance(start, pypi, fault):
     finally:
         tracemalloc.stop()
     assert codes(response) == ["UPSTREAM_UNAVAILABLE"] * 12
-    # Twice the limit, and 2 MiB with buffers for each; read freely, they would hold 192.
-    assert peak < (2 * 16 + 12 * 4) * MIB
+    # Twice the limit, and for each 2 MiB and the 8 that uvloop may read in one go.
+    # Read freely, they would hold 576.
+    assert peak < (2 * 48 + 12 * 12) * MIB
 
 
 def test_large_documents_that_overfill_the_allowance_all_arrive(start, pypi):

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from wheelgraph.sources.reading import read_document, weigh
 from wheelgraph.sources.records import Project, VersionDetails
+from wheelgraph_schema.model import names
 from wheelgraph_schema.model.metadata import Metadata
 
 _DERIVED = [name for name, found in vars(Metadata).items() if isinstance(found, cached_property)]
@@ -58,4 +59,5 @@ def _empty_shared_caches():
             for found in vars(module).values():
                 if hasattr(found, "cache_clear"):
                     found.cache_clear()
+    names._known_names.clear()
     gc.collect()
