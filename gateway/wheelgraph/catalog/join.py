@@ -22,6 +22,8 @@ class Join:
                 self.release_of[version] = owner
                 self._respelled[owner] = (*self._respelled.get(owner, ()), version)
         self._merged: Sequence[str] | None = None
+        self.without_wheels: set[str] = set()
+        """The releases found so far to which piwheels adds no file."""
 
     def piwheels_versions(self, release: str) -> tuple[str, ...]:
         """The spellings under which piwheels may list this release."""

@@ -78,7 +78,8 @@ class MergedPackage(Sides):
 
     def versions(self, source: PackageSource | None) -> Sequence[str] | None:
         if source is None:
-            self.start(PIWHEELS)
+            if self.known_project is UNREAD:
+                self.start(PIWHEELS)
             return first_known(self._merged_versions, self._piwheels_versions)
         if source is PYPI:
             return listing.ascending if (listing := self.listing()) else ()

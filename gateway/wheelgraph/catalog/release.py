@@ -97,23 +97,31 @@ class MergedRelease(ReleaseView):
     def files(self, source: PackageSource | None = None) -> Sequence[FileRecord] | None:
         if source is None:
             listing, joined = self.package.known_listing, self.package.known_join
-            # Asked once for each release on a page, so the usual case makes no further call.
+            # Asked once for each release on a page, so the usual cases make no further call.
             if listing is not None and listing is not UNREAD and joined is not UNREAD:
                 on_pypi = listing.entries.get(self.version)
                 if type(on_pypi) is ListedRelease:
-                    if joined is None:
+                    if joined is None or self.version in joined[1].without_wheels:
                         return on_pypi.files
                     built = joined[0].entries.get(self.version)
-                    if type(built) is ListedRelease and not joined[1].release_of:
+                    if type(built) is ListedRelease and built.files and not joined[1].release_of:
                         return on_pypi.files + built.files
-            found = [each.files for each in self.package.on_both(self.version) if each is not None]
-            return sum(found, ()) if found else None
+            return self._files_of_both()
         if source is PYPI:
             listed = self.package.on_pypi(self.version)
         else:
             self.package.require_piwheels()
             listed = self.package.on_piwheels(self.version)
         return () if listed is None else listed.files
+
+    def _files_of_both(self) -> Sequence[FileRecord] | None:
+        on_pypi, on_piwheels = self.package.on_both(self.version)
+        joined = self.package.known_join
+        if joined is not UNREAD and joined and not (on_piwheels and on_piwheels.files):
+            # Only what PyPI lists, so that clients' keys cannot make the set grow.
+            joined[1].without_wheels.update([on_pypi.version] if on_pypi else [])
+        found = [listed.files for listed in (on_pypi, on_piwheels) if listed is not None]
+        return sum(found, ()) if found else None
 
     def _details(self) -> VersionDetails | None:
         package = self.package

@@ -79,7 +79,8 @@ class Sides(PackageView):
     def joined(self) -> tuple[Listing, Join] | None:
         """piwheels' releases, and how they line up with PyPI's as far as those can be had."""
         if self.known_join is UNREAD:
-            self.start(PIWHEELS)
+            if self.known_listing is UNREAD:
+                self.start(PIWHEELS)  # So that it does not wait for PyPI's answer.
             listing = self.listing_if_up()
             # piwheels may still offer what PyPI has found to be unsafe.
             is_quarantined = (

@@ -61,6 +61,13 @@ if value# is not None:
     if run.size > CHECK_EVERY:
         run.check_limits()
     value# = build#(value#, run)"""
+_BUILD = "value# = build#(value#, run)"
+_RECORD = """item = value#
+    value# = build#(ATTRIBUTES)"""
+_RECORDS = """records = []
+    for item in value#:
+        records.append(build#(ATTRIBUTES))
+    value# = records"""
 _SLOTS = """\
 find, keys = READ
 items = []
@@ -124,9 +131,11 @@ def _body(step: Step) -> tuple[str, dict[str, Any]]:
         return _OBJECT_OF_SEVERAL_TYPES, {"selections#": dict(step.selections)}
     [below] = step.selections.values()
     template, build = (_OBJECTS, below.many) if step.is_list else (_OBJECT, below.one)
-    if below.record and not step.is_list and not any(inner.bound for inner in below.steps):
-        reads = ", ".join(inner.read.replace("parent.", "value#.") for inner in below.steps)
-        template, build = template.replace("build#(value#, run)", f"build#({reads})"), below.record
+    if below.record and not any(inner.bound for inner in below.steps):
+        # Objects of plain attributes are made in place, which saves a call for each.
+        reads = ", ".join(inner.read.replace("parent.", "item.") for inner in below.steps)
+        in_place = (_RECORDS if step.is_list else _RECORD).replace("ATTRIBUTES", reads)
+        template, build = template.replace(_BUILD, in_place), below.record
     return template, {"build#": build, "weight#": below.weight}
 
 
