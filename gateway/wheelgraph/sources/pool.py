@@ -9,7 +9,7 @@ from ssl import SSLContext
 import httpx
 
 from wheelgraph.sources.documents import FetchError, Ticket
-from wheelgraph.sources.turns import Turns
+from wheelgraph.sources.turns import GroupedTurns
 
 
 class ClientPool:
@@ -21,40 +21,30 @@ class ClientPool:
 
     def __init__(self, size: int, tls: Callable[[], SSLContext]) -> None:
         self._size = size
-        self._share = max(size * 3 // 4, 1)
         self._tls = tls
         self._begin(None)
 
     def _begin(self, loop: asyncio.AbstractEventLoop | None) -> None:
         self._loop = loop
-        self._turns = Turns(self._size)
-        self._groups: dict[Hashable, Turns] = {}
+        self._turns = GroupedTurns(self._size)
         self._clients: list[httpx.AsyncClient] = []
         self._idle: list[httpx.AsyncClient] = []
 
     @asynccontextmanager
     async def client(self, ticket: Ticket, group: Hashable) -> AsyncIterator[httpx.AsyncClient]:
-        """A group is what may hang together. None gets all the clients, so others still move."""
         if (loop := asyncio.get_running_loop()) is not self._loop:
             # Connections belong to a loop, and a host app's tests may run several in turn.
             self._begin(loop)
-        turns, groups, idle = self._turns, self._groups, self._idle
-        share = groups.get(group) or groups.setdefault(group, Turns(self._share))
-        await share.take(ticket)
+        idle = self._idle
+        give_back = await self._turns.take(ticket, group)
         try:
-            await turns.take(ticket)
+            client = idle.pop() if idle else self._new_client()
             try:
-                client = idle.pop() if idle else self._new_client()
-                try:
-                    yield client
-                finally:
-                    idle.append(client)
+                yield client
             finally:
-                turns.give_back()
+                idle.append(client)
         finally:
-            share.give_back()
-            if share.is_unused:
-                del groups[group]
+            give_back()
 
     def _new_client(self) -> httpx.AsyncClient:
         try:

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import deque
+from collections.abc import Callable, Hashable
+from contextlib import ExitStack
 
 from wheelgraph.sources.documents import Ticket
 
@@ -49,3 +51,28 @@ class Turns:
                 turn.set_result(None)
                 return
         self._free += 1
+
+
+class GroupedTurns:
+    """A group is what may hang together. None gets all the turns, so others still move."""
+
+    def __init__(self, size: int) -> None:
+        self._share = max(size * 3 // 4, 1)
+        self._all = Turns(size)
+        self._groups: dict[Hashable, Turns] = {}
+
+    async def take(self, ticket: Ticket, group: Hashable) -> Callable[[], None]:
+        """Returns the function that gives the turn back."""
+        groups = self._groups
+        share = groups.get(group) or groups.setdefault(group, Turns(self._share))
+
+        def forget_group() -> None:
+            if share.is_unused:
+                groups.pop(group, None)
+
+        with ExitStack() as held:
+            held.callback(forget_group)
+            for turns in (share, self._all):
+                await turns.take(ticket)
+                held.callback(turns.give_back)
+            return held.pop_all().close
