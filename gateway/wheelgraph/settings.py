@@ -11,6 +11,8 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BeforeValidator, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from wheelgraph_schema.model.prefixes import TYPE_PREFIX
+
 MIB = 1024 * 1024
 DEFAULT_PIWHEELS_URL = "https://www.piwheels.org"
 OFF = "off"
@@ -184,7 +186,7 @@ class Settings(BaseSettings):
     @field_validator("type_prefix")
     @classmethod
     def _check_prefix(cls, value: str) -> str:
-        if not re.fullmatch(r"(?:[A-Za-z][A-Za-z0-9_]{0,31})?", value):
+        if not TYPE_PREFIX.fullmatch(value):
             raise ValueError("must be a letter, then up to 31 letters, digits or _")
         return value
 

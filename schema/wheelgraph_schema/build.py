@@ -1,6 +1,5 @@
 """Assembles the schema, and prints it."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,11 +16,11 @@ from strawberry.types.field import StrawberryField
 from wheelgraph_schema.audit import AuditQueries
 from wheelgraph_schema.federation import entity_queries
 from wheelgraph_schema.install import InstallQueries
+from wheelgraph_schema.model.prefixes import TYPE_PREFIX
 from wheelgraph_schema.pending import settle_field
 from wheelgraph_schema.query import NodeQueries, PackageQueries
 from wheelgraph_schema.scalars import scalar_map
 
-_TYPE_PREFIX = re.compile(r"(?:[A-Za-z][A-Za-z0-9_]{0,31})?")
 _ROOTS: tuple[Any, ...] = (PackageQueries, InstallQueries, AuditQueries, NodeQueries)
 
 
@@ -59,7 +58,7 @@ def build_schema(*, node_field: bool = True, type_prefix: str = "") -> strawberr
 
     `node_field=False` leaves out `Query.node`. `type_prefix="Py"` gives `PyFile` and `pyPackage`.
     """
-    if not _TYPE_PREFIX.fullmatch(type_prefix):
+    if not TYPE_PREFIX.fullmatch(type_prefix):
         raise ValueError(
             f"type_prefix must be a letter, then letters, digits or _, not {type_prefix!r}"
         )
