@@ -10,6 +10,8 @@ from wheelgraph_schema.model.keys import FileKey, PackageKey, parse_id, parse_pu
 from wheelgraph_schema.model.names import parse_name, read_name
 from wheelgraph_schema.model.versions import parse_version
 
+_Finder = Callable[[Catalog, dict[str, Any]], object]
+
 _ARGUMENT = "representations"
 _FILE_KEY_FIELDS = {
     *("id", "package_name", "version", "source", "filename", "kind"),
@@ -56,6 +58,7 @@ def find_node(catalog: Catalog, token: str) -> PackageView | ReleaseView | FileR
 def entity_finder(catalog: Catalog, type_prefix: str) -> Callable[[Any], object]:
     """Any well-formed key gives an object: a null would take other subgraphs' fields with it."""
     package_type = f"{type_prefix}Package"
+    finders = {type_prefix + name: finder for name, finder in _ENTITY_FINDERS.items()}
 
     def find(representation: Any) -> object:
         # Routers send this key by the hundred, so it is taken before all the checks.
@@ -63,15 +66,14 @@ def entity_finder(catalog: Catalog, type_prefix: str) -> Callable[[Any], object]
             text = representation.get("name")
             if type(text) is str and (name := read_name(text)):
                 return catalog.package(name)
-        return _find_entity(catalog, type_prefix, representation)
+        return _find_entity(catalog, finders, representation)
 
     return find
 
 
-def _find_entity(catalog: Catalog, type_prefix: str, representation: Any) -> object:
+def _find_entity(catalog: Catalog, finders: dict[str, _Finder], representation: Any) -> object:
     if not isinstance(representation, dict):
         raise BadInputError(_ARGUMENT, f"each must be an object, not {quoted(representation)}.")
-    finders = {type_prefix + name: finder for name, finder in _ENTITY_FINDERS.items()}
     typename = representation.get("__typename")
     if not isinstance(typename, str) or typename not in finders:
         problem = f"__typename must be one of {', '.join(finders)}, not {quoted(typename)}."
@@ -119,4 +121,8 @@ def _file_entity(catalog: Catalog, representation: dict[str, Any]) -> FileRecord
         return UnreachableFile(from_key, error)
 
 
-_ENTITY_FINDERS = {"Package": _package_entity, "Release": _release_entity, "File": _file_entity}
+_ENTITY_FINDERS: dict[str, _Finder] = {
+    "Package": _package_entity,
+    "Release": _release_entity,
+    "File": _file_entity,
+}

@@ -117,9 +117,10 @@ class MergedRelease(ReleaseView):
     def _files_of_both(self) -> Sequence[FileRecord] | None:
         on_pypi, on_piwheels = self.package.on_both(self.version)
         joined = self.package.known_join
-        if joined is not UNREAD and joined and not (on_piwheels and on_piwheels.files):
-            # Only what PyPI lists, so that clients' keys cannot make the set grow.
-            joined[1].without_wheels.update([on_pypi.version] if on_pypi else [])
+        has_wheels = on_piwheels is not None and on_piwheels.files
+        # Only what PyPI lists, so that clients' keys cannot make the set grow.
+        if on_pypi and joined is not UNREAD and joined and not has_wheels:
+            joined[1].without_wheels.add(on_pypi.version)
         found = [listed.files for listed in (on_pypi, on_piwheels) if listed is not None]
         return sum(found, ()) if found else None
 
