@@ -1,4 +1,4 @@
-"""Known flaws. Advisories that name one another as aliases are one vulnerability."""
+"""Known vulnerabilities. Advisories that share an id or an alias are merged into one."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,8 @@ from wheelgraph_schema.model.versions import version_key
 
 
 class Vulnerability(Struct, frozen=True, gc=False):
+    """A known security problem in a release: one advisory, or several merged by their aliases."""
+
     advisory_id: str
     aliases: tuple[str, ...] = ()
     summary: str | None = None
@@ -32,7 +34,7 @@ def merge_advisories(advisories: Sequence[Vulnerability]) -> tuple[Vulnerability
             name = above
         return name
 
-    # Aliasing is transitive, so two advisories for one CVE are one flaw as well.
+    # Aliasing is transitive, so two advisories for one CVE are one vulnerability as well.
     for advisory in advisories:
         for alias in advisory.aliases:
             leaders[leader_of(alias)] = leader_of(advisory.advisory_id)
@@ -45,7 +47,7 @@ def merge_advisories(advisories: Sequence[Vulnerability]) -> tuple[Vulnerability
 def _merge(group: list[Vulnerability]) -> Vulnerability:
     advisory_id = group[0].advisory_id
     names = {name for advisory in group for name in (advisory.advisory_id, *advisory.aliases)}
-    # A duplicate is often withdrawn while the flaw stands; what stands then speaks for it.
+    # A duplicate is often withdrawn while the vulnerability remains, so prefer active advisories.
     speaking = [advisory for advisory in group if advisory.withdrawn_at is None] or group
     return Vulnerability(
         advisory_id=advisory_id,

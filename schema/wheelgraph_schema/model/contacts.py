@@ -1,4 +1,4 @@
-"""People, from the two free-text fields in which they are declared."""
+"""Authors and maintainers, parsed from the free-text name and email fields."""
 
 import re
 
@@ -19,12 +19,14 @@ _LEADING_AND = re.compile(r"^(?:and|&)(?:\s+|$)")
 
 
 class Contact(Struct, frozen=True, gc=False):
+    """An author or a maintainer. Either the name or the email address may be missing."""
+
     name: str | None
     email: str | None
 
 
 def read_contacts(names: str | None, addresses: str | None) -> tuple[Contact, ...]:
-    """An address goes to a name only where the text leaves no doubt whose it is."""
+    """The contacts in both fields. An address is paired with a name only when that is certain."""
     named = _split(names or "")
     addressed = _split(addresses or "")
     if not any(contact.email for contact in named):

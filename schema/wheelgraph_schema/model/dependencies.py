@@ -1,4 +1,4 @@
-"""Declared requirements, read as far as each allows."""
+"""Parsing of declared requirements, including those that are not valid PEP 508."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -19,6 +19,8 @@ _ARCHIVE = re.compile(r"\s*[\w.+!-]+\.(?:whl|zip|tgz|tar(?:\.gz|\.bz2|\.xz)?)\s*
 
 
 class Dependency(Struct, frozen=True, gc=False):
+    """A declared requirement. One that is not valid PEP 508 keeps the parts that could be read."""
+
     requirement: str
     is_valid: bool
     name: Name | None = None
@@ -81,7 +83,7 @@ def _salvage(text: str) -> Dependency:
 
 
 def _reference_url(url: str) -> str | None:
-    """Version-control addresses keep their scheme; none that a browser would run gets through."""
+    """A direct reference's URL, or None if it is unsafe. A version-control scheme is kept."""
     vcs = _VCS_SCHEME.match(url)
     if vcs is None:
         return safe_url(url)
@@ -95,10 +97,10 @@ def _extra_names(texts: Iterable[str]) -> tuple[str, ...]:
 
 
 def required_names(dependencies: Iterable[Dependency]) -> list[str]:
-    """What may be needed with no extras."""
+    """The names of the dependencies that may apply when no extras are requested."""
     return sorted({d.name for d in dependencies if d.name and d.can_apply({}, ())})
 
 
 def names_an_archive(text: str) -> bool:
-    """`demo-1.0.tar.gz` is a valid name, but installers take it for a file."""
+    """Whether installers take this for a file, as they do the valid name `demo-1.0.tar.gz`."""
     return _ARCHIVE.match(text) is not None

@@ -1,4 +1,4 @@
-"""The opaque ids and the Package URLs by which things are found again. Clients store these."""
+"""Opaque ids and Package URLs. Clients store them, so their formats must not change."""
 
 import base64
 from typing import NamedTuple
@@ -10,20 +10,26 @@ from wheelgraph_schema.model.names import Name, parse_name, read_name
 from wheelgraph_schema.model.versions import canonical_version, parse_version
 
 MAX_KEY_LENGTH = 8192
-"""Room for the id of a file whose version and name are the longest that are kept."""
+"""The longest id, cursor or Package URL accepted. It fits the longest possible file id."""
 
 
 class PackageKey(NamedTuple):
+    """A decoded package id."""
+
     name: Name
 
 
 class ReleaseKey(NamedTuple):
+    """A decoded release id. With `is_exact`, its own spelling is preferred to an equal one."""
+
     name: Name
     version: str
     is_exact: bool
 
 
 class FileKey(NamedTuple):
+    """A decoded file id."""
+
     name: Name
     version: str
     source: PackageSource
@@ -31,6 +37,8 @@ class FileKey(NamedTuple):
 
 
 class Purl(NamedTuple):
+    """A parsed Package URL, such as `pkg:pypi/flask@3.0.0`."""
+
     name: Name
     version: str | None
     repository_url: str | None
@@ -60,9 +68,9 @@ def package_id(name: Name) -> str:
 
 
 def release_id(name: Name, version: str, *, is_twin: bool) -> str:
-    """The same however a source spells the version, unless the spelling is all that sets it apart.
+    """A release's id, which is the same however a source spells the version.
 
-    A twin is a release whose version equals that of another, which holds the plain id.
+    The exception is a twin, such as 1.0.0 listed beside 1.0: its id keeps the exact spelling.
     """
     if is_twin:
         return pack(f"Release:{name}:{escape(version)}:exact")

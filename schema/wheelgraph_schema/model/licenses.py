@@ -1,4 +1,4 @@
-"""What a licence field and classifiers say, in SPDX terms where they leave no doubt."""
+"""Licence names, and SPDX expressions where the field and the classifiers leave no doubt."""
 
 import re
 from collections.abc import Sequence
@@ -78,7 +78,7 @@ def _classified(classifiers: Sequence[str]) -> list[str]:
 
 
 def _short_name(text: str | None) -> str | None:
-    """The field itself when it is a name, or the title of a licence text when that is one."""
+    """The licence's name: a one-line field, or a full text's title if it names a known licence."""
     lines = text.strip().splitlines() if text else []
     if not lines or len(lines[0]) > MAX_NAME_LENGTH or _POINTER.fullmatch(lines[0]):
         return None

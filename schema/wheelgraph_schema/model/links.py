@@ -1,4 +1,4 @@
-"""The links that authors give, and which of them plays which part."""
+"""A project's links, and the rules that find its home page, documentation and repository."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -19,6 +19,8 @@ _PUNCTUATION = re.compile(r"[\W_]+")
 
 
 class Link(Struct, frozen=True, gc=False):
+    """A labelled URL from a project's metadata."""
+
     label: str
     url: str
 
@@ -28,7 +30,7 @@ def _label_key(label: str) -> str:
 
 
 def read_links(candidates: Iterable[tuple[str, object]]) -> tuple[Link, ...]:
-    """The first safe address given for each label."""
+    """One link for each label, with the first safe URL that was given for it."""
     links: dict[str, Link] = {}
     for label, address in candidates:
         if url := safe_url(address):
@@ -50,7 +52,7 @@ def documentation_url(links: Sequence[Link]) -> str | None:
 
 
 def repository_url(links: Sequence[Link]) -> str | None:
-    """The link labelled so, else the repository that the home page or the tracker is part of."""
+    """The repository's URL: a link labelled so, else derived from one such as the home page."""
     if url := _labelled(links, _REPOSITORY):
         return url
     for labels in (_HOMEPAGE, ("issues", "bugtracker", "issuetracker", "tracker"), ("download",)):

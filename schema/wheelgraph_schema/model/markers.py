@@ -36,7 +36,7 @@ _Alternatives = list[list["_Comparison | _Alternatives"]]
 
 
 class Condition:
-    """A parsed marker."""
+    """A parsed environment marker, which evaluates to true, false or unknown (None)."""
 
     def __init__(self, marker: Marker) -> None:
         self.text = str(marker)
@@ -60,7 +60,7 @@ class Condition:
         return alternatives
 
     def holds(self, environment: Mapping[str, str], extras: Collection[str] = ()) -> bool | None:
-        """Whether it holds with these extras installed; None when that rests on an unknown."""
+        """Whether the marker is true with these extras; None if that depends on an unknown."""
         return _any_of(
             [
                 _evaluate(self._alternatives, {**environment, "extra": extra})
@@ -74,7 +74,7 @@ class Condition:
         return {unnamed, *self._mentioned_extras.intersection(extras)} - {""}
 
     def needed_extras(self) -> tuple[str, ...]:
-        """The extras that can make it hold; () when it needs none."""
+        """The extras that can make the marker true; () when it needs none."""
         if not self._mentioned_extras or self.holds({}) is not False:
             return ()
         return tuple(e for e in sorted(self._mentioned_extras) if self.holds({}, [e]) is not False)

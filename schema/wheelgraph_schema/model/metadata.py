@@ -1,4 +1,4 @@
-"""What authors declared about a release, and what follows from it on first use."""
+"""The core metadata that authors declare, and the values derived from it."""
 
 import re
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _KEYWORD_SEPARATOR = re.compile(r"[,\n]")
 
 @dataclass(frozen=True, eq=False)
 class Metadata:
+    """A release's or a wheel's core metadata. Derived values are computed on first use."""
+
     summary: str | None = None
     description: str | None = None
     description_content_type: str | None = None
@@ -69,7 +71,7 @@ class Metadata:
         return tuple(map(read_dependency, self.requires_dist))
 
     def extras(self, dependencies: tuple[Dependency, ...] | None) -> list[str] | None:
-        """Older records list no extras, but the markers of their dependencies name them."""
+        """The names of the extras. Older metadata lists none, so markers are read for them too."""
         if self.provides_extra is None and dependencies is None:
             return None
         declared = map(canonicalize_name, self.provides_extra or ())

@@ -1,4 +1,4 @@
-"""Package names: taken in any spelling, kept in one."""
+"""Validation and normalization of package names."""
 
 from collections.abc import Callable
 from typing import NewType
@@ -8,14 +8,14 @@ from packaging.utils import InvalidName, canonicalize_name
 from wheelgraph_schema.model.errors import BadInputError, quoted
 
 Name = NewType("Name", str)
-"""Valid and normalized, so safe in a cache key, an address or a path."""
+"""A valid, normalized package name. It is safe in a cache key, a URL or a path."""
 
 MAX_NAME_LENGTH = 250
 _REMEMBERED = 16384
 
 
 class _KnownNames(dict[str, Name | None]):
-    """Remembers valid spellings, so that reading one again costs less than a function call."""
+    """A cache of normalized names by spelling. It is a dict, so a hit needs no Python call."""
 
     def __missing__(self, text: str) -> Name | None:
         if len(text) > MAX_NAME_LENGTH:

@@ -22,18 +22,22 @@ _BY_DATE = (ReleaseOrder.PUBLISHED_DESC, ReleaseOrder.PUBLISHED_ASC)
 
 
 class Position(NamedTuple):
+    """A decoded cursor: a place in the order of releases."""
+
     version: str
     published_at: Timestamp | None
 
 
 class Page(NamedTuple):
+    """One page of versions, and whether there are more before and after it."""
+
     versions: Sequence[str]
     has_previous: bool
     has_next: bool
 
 
 class Paging:
-    """Checked paging arguments."""
+    """Validated Relay paging arguments, which select a page and make its cursors."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""From a machine's newest platform tag to all that it accepts, and to what its markers read."""
+"""The wheel tags and marker values of a platform, derived from its newest platform tag."""
 
 import re
 from typing import NamedTuple
@@ -16,9 +16,11 @@ _ARM32 = ("armv6l", "armv7l", "armv8l")
 
 
 class Platform(NamedTuple):
+    """An operating system and processor: the wheel tags it accepts, and its marker values."""
+
     name: str
     tags: list[str]
-    """Best first, as pip orders them."""
+    """The platform tags that it accepts, best first, as pip orders them."""
     markers: dict[str, str]
     is_arm32: bool = False
 

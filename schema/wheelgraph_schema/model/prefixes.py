@@ -1,4 +1,4 @@
-"""What may stand before the schema's own names, to keep them apart in a supergraph."""
+"""The pattern of a type prefix, which keeps the schema's names from clashing in a supergraph."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Raspberry Pi OS as shipped."""
+"""Preset targets for Raspberry Pi OS, with the Python and glibc that each release ships."""
 
 from enum import StrEnum
 
@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class TargetPreset(StrEnum):
+    """The name of a preset target: a Raspberry Pi OS release and a processor."""
+
     RPI_BULLSEYE_ARMV6 = "RPI_BULLSEYE_ARMV6"
     RPI_BULLSEYE_ARMV7 = "RPI_BULLSEYE_ARMV7"
     RPI_BULLSEYE_ARM64 = "RPI_BULLSEYE_ARM64"
@@ -18,6 +20,8 @@ class TargetPreset(StrEnum):
 
 
 class Preset(Struct, frozen=True, gc=False):
+    """The label, Python version and platform tag that a `TargetPreset` stands for."""
+
     preset: TargetPreset
     label: str
     python: str

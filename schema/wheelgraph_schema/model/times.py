@@ -1,14 +1,14 @@
-"""Instants, kept as the text in which they are given out."""
+"""Timestamps, stored as the text that the API returns."""
 
 from datetime import UTC, datetime
 from typing import NewType
 
 Timestamp = NewType("Timestamp", str)
-"""RFC 3339 in UTC with a `+00:00` offset. In this form, text order is time order."""
+"""An RFC 3339 time in UTC with a `+00:00` offset. In this form, text order is time order."""
 
 
 def read_timestamp(value: object) -> Timestamp | None:
-    """From ISO 8601; a time without a zone is UTC."""
+    """The timestamp for an ISO 8601 string, or None. A time without a zone is taken as UTC."""
     if not isinstance(value, str):
         return None
     try:

@@ -1,4 +1,4 @@
-"""Addresses that are safe to put in a page."""
+"""Sanitizing of URLs, so that they are safe to put in a web page."""
 
 import re
 from urllib.parse import quote, urljoin, urlsplit
@@ -12,7 +12,7 @@ _LEFT_AS_IS = "%/:?#[]@!$&()*+,;=~"
 
 
 def safe_url(value: object, base: str | None = None) -> str | None:
-    """Absolute http(s), with no credentials and nothing that could end an attribute; else None."""
+    """An absolute http(s) URL that has no credentials and cannot end an HTML attribute, or None."""
     if not isinstance(value, str) or len(value) > MAX_URL_LENGTH:
         return None
     if _ALREADY_SAFE.fullmatch(value):

@@ -22,7 +22,7 @@ _DIGITS = re.compile(r"([0-9]+)")
 
 
 def read_version(text: str) -> Version | None:
-    """None when it is not PEP 440."""
+    """The parsed version, or None when the text is not PEP 440."""
     return _read_version(text) if len(text) <= MAX_VERSION_LENGTH else None
 
 
@@ -47,7 +47,7 @@ def parse_version(text: str, argument: str = "version") -> str:
 
 
 def version_key(text: str) -> VersionKey:
-    """A total order: PEP 440's, with other versions below and equal ones told apart by text."""
+    """A sort key in PEP 440's order. Other versions sort lowest, and equal ones by their text."""
     if (version := read_version(text)) is not None:
         return (1, version, text)
     parts = _DIGITS.split(text[:MAX_VERSION_LENGTH])
@@ -66,7 +66,7 @@ def is_prerelease(text: str) -> bool:
 
 
 def read_specifier(text: str | None) -> SpecifierSet | None:
-    """None when absent or unreadable: a constraint that cannot be parsed excludes nothing."""
+    """The parsed specifier, or None if it is absent or malformed. None excludes no version."""
     return _read_specifier(text) if text and len(text) <= MAX_SPECIFIER_LENGTH else None
 
 
@@ -88,7 +88,7 @@ def parse_specifier(text: str, argument: str = "specifier") -> SpecifierSet:
 
 
 def satisfies(text: str, specifier: SpecifierSet | None) -> bool:
-    """Whether the version is in range. Prereleases count; their rule is the caller's."""
+    """Whether the version is in range. Prereleases match too; the caller may filter them."""
     if not specifier:
         return True
     if len(text) > MAX_VERSION_LENGTH:
@@ -109,7 +109,7 @@ def finals_first(descending: Iterable[str]) -> Iterable[str]:
 
 
 def latest_version(ascending: Sequence[str], is_yanked: Callable[[str], object]) -> str | None:
-    """PyPI's rule: not yanked before yanked, then final before prerelease, then the highest."""
+    """The latest version by PyPI's rule: prefer not yanked, then final, then the highest."""
     best_yanked = None
     for version in finals_first(reversed(ascending)):
         if not is_yanked(version):
