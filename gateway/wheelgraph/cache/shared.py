@@ -8,8 +8,8 @@ from collections.abc import Callable
 from time import monotonic
 
 from wheelgraph.cache.copies import PREFIX, Copy, Keys
-from wheelgraph.cache.server import CacheServer
 from wheelgraph.cache.slots import Slots
+from wheelgraph.cache.valkey import Valkey
 from wheelgraph.events import CacheOutcome, Listener
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.documents import Address, Reply, Ticket
@@ -29,7 +29,7 @@ _NO_SUCH_KEY = -2
 class Claim:
     """A turn to ask the source for one document, with its lock if that could be had."""
 
-    def __init__(self, server: CacheServer, key: str, give_back: Callable[[], None]) -> None:
+    def __init__(self, server: Valkey, key: str, give_back: Callable[[], None]) -> None:
         self.key = key
         self.lock = f"{key}:lock"
         self.is_taken = False
@@ -60,7 +60,7 @@ class Claim:
 
 class SharedTier:
     def __init__(self, url: str, settings: Settings, listener: Listener) -> None:
-        self._server = CacheServer(url)
+        self._server = Valkey(url)
         self._keys = Keys(settings)
         self._settings = settings
         self._listener = listener

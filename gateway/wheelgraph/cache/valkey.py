@@ -1,4 +1,4 @@
-"""One connection to Valkey or Redis, which nothing waits for once it is slow or lost."""
+"""The connection to Valkey or Redis."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import contextvars
 import logging
 import re
 from collections import deque
+from itertools import islice
 from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,22 +14,19 @@ from urllib.parse import urlsplit
 from redis import exceptions
 from redis.asyncio import ConnectionPool
 
-from wheelgraph.cache.watchdog import watching
-
-PATIENCE = 0.3
-"""For the first byte of an answer."""
-CONNECT_PATIENCE = 1.0
-TRANSFER_PATIENCE = 2.0
+CONNECT_TIMEOUT = 1.0
+FIRST_BYTE_TIMEOUT = 0.3
+TRANSFER_TIMEOUT = 2.0
 PROBE_INTERVAL = 1.0
 
-_SLOW = 0.07
+_POLL_INTERVAL = 0.025
+_SLOW_POLLS = 3
 _SLOW_ANSWERS_TOLERATED = 2
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
-_COMMANDS_PER_EXCHANGE = 128
-_SECONDS_BETWEEN_COMPLAINTS = 60
+_MAX_BATCH = 128
+_SECONDS_BETWEEN_WARNINGS = 60
 
 Command = tuple[str | bytes | int, ...]
-_Call = tuple[Command, "asyncio.Future[object]"]
 
 FAILED = object()
 """The reply to a command that the server refused, or never answered."""
@@ -39,7 +37,7 @@ _log.addHandler(logging.NullHandler())
 
 
 def _reason(error: Exception) -> str:
-    """In our own words, as the client's may hold the address."""
+    """Why the server is lost. The error's own text may hold the address."""
     if isinstance(error, exceptions.AuthenticationError):
         return "it refused the credentials"
     if isinstance(error, TimeoutError | exceptions.TimeoutError):
@@ -51,8 +49,12 @@ def _reason(error: Exception) -> str:
     return f"its answer was not the expected one ({type(error).__name__})"
 
 
-class CacheServer:
-    """Commands run in the order given, and those given together share a round trip."""
+class Valkey:
+    """A client for Valkey or Redis that fails at once while the server is slow or unreachable.
+
+    Commands run in the order given, and those given together share a round trip. That takes a
+    single connection: on redis-py's pool, one command can overtake another.
+    """
 
     def __init__(self, url: str) -> None:
         scheme, _, rest = url.partition(":")
@@ -68,84 +70,87 @@ class CacheServer:
             raise ValueError("--cache-url: an option after its ? is unknown or wrong") from None
         self.is_lost = False
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._queue: deque[_Call] = deque()
-        self._pump: asyncio.Task[None] | None = None
+        self._queue: deque[tuple[Command, asyncio.Future[object]]] = deque()
+        self._sender: asyncio.Task[None] | None = None
         self._quiet_until = 0.0
         self._slow_answers = 0
 
     def call(self, *command: str | bytes | int) -> "asyncio.Future[object]":
-        """The reply or `FAILED`; never an exception. It is sent even if nobody waits for it."""
+        """Sends a command, even if nobody awaits it. The result is its reply or `FAILED`."""
         loop = asyncio.get_running_loop()
         if loop is not self._loop:
             # A connection belongs to a loop, and a host app's tests may run several in turn.
-            self._loop, self._queue, self._pump, self.is_lost = loop, deque(), None, False
+            self._loop, self._queue, self._sender, self.is_lost = loop, deque(), None, False
             self._connection = self._new_connection()
         reply: asyncio.Future[object] = loop.create_future()
         if self.is_lost:
             reply.set_result(FAILED)
             return reply
         self._queue.append((command, reply))
-        if self._pump is None or self._pump.done():
+        if self._sender is None or self._sender.done():
             # It outlives the request that starts it, so it must not log under that one's id.
-            self._pump = loop.create_task(self._run(), context=contextvars.Context())
+            self._sender = loop.create_task(self._run(), context=contextvars.Context())
         return reply
 
     async def _run(self) -> None:
         while self._queue:
             was_connected = self._connection.is_connected
             try:
-                await self._exchange(min(len(self._queue), _COMMANDS_PER_EXCHANGE))
+                await self._send([command for command, _ in islice(self._queue, _MAX_BATCH)])
             except Exception as error:
                 # Servers close idle connections, which says nothing of a new one.
                 if not (was_connected and isinstance(error, exceptions.ConnectionError)):
-                    await self._do_without(_reason(error))
+                    await self._reconnect(_reason(error))
 
-    async def _exchange(self, count: int) -> None:
-        connection = self._connection
+    async def _send(self, commands: list[Command]) -> None:
         # The ping's reply is short, so it tells a slow server from a large document.
-        commands = [("PING",), *(self._queue[index][0] for index in range(count))]
-        packed = connection.pack_commands(commands)
+        packed = self._connection.pack_commands([("PING",), *commands])
+        sending = sum(map(len, packed)) / _SLOWEST_BYTES_PER_SECOND
         try:
-            async with watching() as watchdog:
-                watchdog.allow(CONNECT_PATIENCE)
-                if not connection.is_connected:
-                    await connection.connect()
-                sending = sum(map(len, packed)) / _SLOWEST_BYTES_PER_SECOND
-                watchdog.allow(PATIENCE + sending)
-                await connection.send_packed_command(packed, check_health=False)
-                if await connection.read_response() != b"PONG":
-                    raise exceptions.InvalidResponse
-                is_slow = watchdog.idled > _SLOW + sending
-                self._slow_answers = self._slow_answers + 1 if is_slow else 0
-                if self._slow_answers > _SLOW_ANSWERS_TOLERATED:
-                    raise TimeoutError
-                watchdog.allow(TRANSFER_PATIENCE)
-                for _ in range(count):
-                    self._settle(await self._read_reply())
+            async with asyncio.timeout(CONNECT_TIMEOUT):
+                await self._connection.connect()
+            async with asyncio.timeout(TRANSFER_TIMEOUT + sending):
+                await self._connection.send_packed_command(packed, check_health=False)
+                await self._read_pong()
+                for _ in commands:
+                    self._resolve(await self._read_reply())
         except BaseException:
             await self._disconnect()
             raise
+
+    async def _read_pong(self) -> None:
+        # Many short time-outs: a busy event loop uses up only one, so the server is not blamed.
+        polls = 0
+        while (reply := await self._connection.read_response(timeout=_POLL_INTERVAL)) is None:
+            polls += 1
+            if polls * _POLL_INTERVAL >= FIRST_BYTE_TIMEOUT:
+                raise TimeoutError
+        if reply != b"PONG":
+            raise exceptions.InvalidResponse
+        self._slow_answers = self._slow_answers + 1 if polls >= _SLOW_POLLS else 0
+        if self._slow_answers > _SLOW_ANSWERS_TOLERATED:
+            raise TimeoutError
 
     async def _read_reply(self) -> object:
         try:
             return await self._connection.read_response()
         except exceptions.ResponseError as error:
             if monotonic() >= self._quiet_until:
-                self._quiet_until = monotonic() + _SECONDS_BETWEEN_COMPLAINTS
+                self._quiet_until = monotonic() + _SECONDS_BETWEEN_WARNINGS
                 command = self._queue[0][0][0]
                 _log.warning("The shared cache refused a %s (%s).", command, type(error).__name__)
             return FAILED
 
-    def _settle(self, value: object) -> None:
+    def _resolve(self, value: object) -> None:
         _, reply = self._queue.popleft()
         if not reply.done():
             reply.set_result(value)
 
     def _fail_all(self) -> None:
         while self._queue:
-            self._settle(FAILED)
+            self._resolve(FAILED)
 
-    async def _do_without(self, reason: str) -> None:
+    async def _reconnect(self, reason: str) -> None:
         self.is_lost = True
         self._slow_answers = _SLOW_ANSWERS_TOLERATED  # Only a quick answer brings it back.
         self._fail_all()
@@ -153,7 +158,7 @@ class CacheServer:
         while self.is_lost:
             await asyncio.sleep(PROBE_INTERVAL)
             with contextlib.suppress(Exception):
-                await self._exchange(0)
+                await self._send([])
                 self.is_lost = False
         _log.info("The shared cache is back.")
 
@@ -162,10 +167,11 @@ class CacheServer:
             await self._connection.disconnect(nowait=True)
 
     async def aclose(self) -> None:
-        if self._loop is asyncio.get_running_loop() and self._pump is not None:
+        """Sends what is queued, and disconnects. A later call connects again."""
+        if self._loop is asyncio.get_running_loop() and self._sender is not None:
             await self.call("PING")  # What was queued before it has then been sent.
-            self._pump.cancel()
-            await asyncio.wait([self._pump])
+            self._sender.cancel()
+            await asyncio.wait([self._sender])
             self._fail_all()
             await self._disconnect()
         self._loop, self.is_lost = None, False
