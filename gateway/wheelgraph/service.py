@@ -7,10 +7,10 @@ import msgspec
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.catalog.budget import Budget
 from wheelgraph.catalog.catalog import Library
-from wheelgraph.catalog.descriptions import Descriptions
 from wheelgraph.events import Listener
 from wheelgraph.execution.engine import Call, Engine
 from wheelgraph.execution.persisted import PersistedQueries
+from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.documents import Fetcher
 from wheelgraph.sources.network import NetworkFetcher
@@ -44,7 +44,7 @@ class Service:
         size = int(settings.cache_size * MIB)
         for_descriptions = int(size * _SHARE_FOR_DESCRIPTIONS)
         self.documents = DocumentCache(fetcher, settings, size - for_descriptions, listener, shared)
-        self._descriptions = Descriptions(for_descriptions)
+        self._descriptions = DescriptionRenderer(for_descriptions)
         self.engine = Engine(Library(settings, self.documents, self._descriptions, listener))
         self.persisted_queries = PersistedQueries(shared)
 

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.catalog.budget import Budget
-from wheelgraph.catalog.descriptions import Descriptions
 from wheelgraph.catalog.package import MergedPackage, UnknownPackage
 from wheelgraph.catalog.reader import Reader
 from wheelgraph.catalog.shortlist import Shortlist
 from wheelgraph.events import Listener
+from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.settings import Settings, default_pypi_url, piwheels_root
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.metadata import Metadata
@@ -36,7 +36,7 @@ class Library:
         self,
         settings: Settings,
         documents: DocumentCache,
-        descriptions: Descriptions,
+        descriptions: DescriptionRenderer,
         listener: Listener,
     ) -> None:
         self.settings = settings

@@ -4,7 +4,9 @@ Authors write the input, and the renderers can spend minutes on it while they ho
 Each line of input is a JSON pair of text and media type; each line of output is HTML or null.
 """
 
+import faulthandler
 import json
+import os
 import re
 import signal
 import sys
@@ -21,7 +23,7 @@ _RST_ONLY = re.compile(r"^\.\. |::$|>`_", re.MULTILINE)
 
 
 def render(text: str, content_type: str | None) -> str | None:
-    """None when it is plain text, or not valid in the markup that it claims."""
+    """Sanitized HTML; None for plain text, or for text that is not valid in its markup."""
     header = Message()
     header["content-type"] = " ".join((content_type or "").split())
     if content_type is None:
@@ -37,7 +39,7 @@ def render(text: str, content_type: str | None) -> str | None:
         html,
         tags=clean.ALLOWED_TAGS,
         attributes=clean.ALLOWED_ATTRIBUTES,
-        attribute_filter=_confine,
+        attribute_filter=_filter_attribute,
         link_rel="nofollow noopener",
         url_schemes={"http", "https", "mailto"},
     )
@@ -52,11 +54,12 @@ def _render_undeclared(text: str) -> str | None:
 
 def _render_rst(text: str, halt_level: int) -> str | None:
     # readme_renderer gives up at the first warning, which would cost a README all its form.
+    # It takes no options, so its global is changed; nothing else in this process uses it.
     rst.SETTINGS["halt_level"] = halt_level
     return rst.render(text)
 
 
-def _confine(_tag: str, attribute: str, value: str) -> str | None:
+def _filter_attribute(_tag: str, attribute: str, value: str) -> str | None:
     """Keeps authors out of the host page: its ids and globals, and the addresses of its origin."""
     if attribute == "id":
         return _ID_PREFIX + value.removeprefix(_ID_PREFIX)
@@ -68,15 +71,20 @@ def _confine(_tag: str, attribute: str, value: str) -> str | None:
     return value
 
 
-def main() -> None:
+def main(timeout: float) -> None:
+    """Answers each line of input, and exits if one takes more than `timeout` seconds."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when its parent closes the pipe.
+    nowhere = os.open(os.devnull, os.O_WRONLY)
     for line in sys.stdin.buffer:
+        # This timer fires even while C code holds the interpreter, or after the parent has died.
+        faulthandler.dump_traceback_later(timeout, exit=True, file=nowhere)
         try:
             html = render(*json.loads(line))
         except Exception:
             html = None
+        faulthandler.cancel_dump_traceback_later()
         print(json.dumps(html), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(float(sys.argv[1]))

@@ -1,0 +1,79 @@
+"""The processes that render descriptions."""
+
+import asyncio
+import subprocess
+import sys
+from contextlib import closing
+
+import psutil
+import pytest
+from readme_renderer import rst
+
+from wheelgraph.rendering import DescriptionRenderer
+
+BOLD = ("**a**", "text/markdown")
+BOLD_HTML = "<p><strong>a</strong></p>\n"
+
+
+@pytest.fixture
+def renderer():
+    with closing(DescriptionRenderer(2**20)) as made:
+        yield made
+
+
+def render(renderer, source):
+    async def wait():
+        return await renderer.html(source)
+
+    return asyncio.run(wait())
+
+
+def test_processes_start_on_first_use_and_end_on_close():
+    before = set(psutil.Process().children())
+    with closing(DescriptionRenderer(2**20)) as renderer:
+        assert set(psutil.Process().children()) <= before
+        assert render(renderer, BOLD) == BOLD_HTML
+        [worker] = set(psutil.Process().children()) - before
+    assert not worker.is_running()
+    assert renderer.html(BOLD) == BOLD_HTML
+
+
+def test_a_render_past_its_time_is_plain_text_and_the_next_one_works(renderer, monkeypatch, capfd):
+    text = "*a*\n\n" * 100_000
+    with monkeypatch.context() as patch:
+        patch.setattr("wheelgraph.rendering.renderer.RENDER_TIMEOUT", 0.01)
+        assert render(renderer, (text, "text/x-rst")) == f"<pre>{text}</pre>"
+    assert render(renderer, BOLD) == BOLD_HTML
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_caller_that_gives_up_does_not_cancel_the_others(renderer):
+    async def ask():
+        # Both processes are taken, so the third render is still queued.
+        earlier = [renderer.html((text, None)) for text in "ab"]
+        abandoned, wanted = renderer.html(BOLD), renderer.html(BOLD)
+        abandoned.cancel()
+        return await asyncio.gather(wanted, *earlier)
+
+    assert asyncio.run(ask())[0] == BOLD_HTML
+
+
+def test_a_script_without_a_main_guard_runs_once(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import asyncio\n"
+        "from wheelgraph.rendering import DescriptionRenderer\n"
+        "renderer = DescriptionRenderer(0)\n"
+        f"async def ask(): return await renderer.html({BOLD})\n"
+        "print(asyncio.run(ask()), end='')\n"
+    )
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert (run.returncode, run.stdout, run.stderr) == (0, BOLD_HTML, "")
+
+
+def test_readme_renderer_still_takes_its_halt_level_from_settings(monkeypatch):
+    moved = "readme_renderer has changed: see _render_rst in rendering/worker.py"
+    assert "halt_level" in getattr(rst, "SETTINGS", {}), moved
+    for level, is_rendered in ((2, False), (4, True)):
+        monkeypatch.setitem(rst.SETTINGS, "halt_level", level)
+        assert bool(rst.render("An *unclosed emphasis")) == is_rendered, moved
