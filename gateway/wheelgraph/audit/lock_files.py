@@ -30,6 +30,7 @@ def is_structured(text: str) -> bool:
 
 
 def read_lock(text: str) -> Iterator[Item]:
+    """An item for each locked package. An odd one is skipped, and the rest are still read."""
     if text.lstrip().startswith("{"):
         raise BadInputError("text", f"it looks like JSON. {_KINDS}")
     try:

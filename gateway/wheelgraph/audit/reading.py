@@ -9,7 +9,8 @@ from wheelgraph_schema.model.targets import Target
 
 
 def read_items(text: str, target: Target | None = None, most: int | None = None) -> list[Item]:
-    text = text.lstrip("\ufeff")
+    """The first `most` items of a requirements or lock file. Markers are tested on `target`."""
+    text = text.replace("\ufeff", "")  # Joined files have byte-order marks in the middle too.
     items = read_lock(text) if is_structured(text) else read_requirements(text)
     return [_for_target(item, target) for item in islice(items, most)]
 

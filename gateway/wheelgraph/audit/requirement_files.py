@@ -12,8 +12,8 @@ from wheelgraph_schema.model.dependencies import (
 )
 from wheelgraph_schema.model.versions import read_specifier
 
-# What pasting from a page or joining files leaves behind.
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060")) | dict.fromkeys(
+# What pasting from a page leaves behind.
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060")) | dict.fromkeys(
     map(ord, "\u00a0\u2007\u2009\u202f\u3000"), " "
 )
 _COMMENT = re.compile(r"(?:^|\s)#")
@@ -39,6 +39,7 @@ _SWITCHES = {"--no-index", "--pre", "--prefer-binary", "--require-hashes", "--no
 
 
 def read_requirements(text: str) -> Iterator[Item]:
+    """An item for each logical line: its requirement, or the reason why it is skipped."""
     for number, line in _logical_lines(text):
         yield _read_option(number, line) if line.startswith("-") else _read_line(number, line)
 
