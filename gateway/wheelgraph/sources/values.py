@@ -1,6 +1,6 @@
 """Lenient readers: a value of the wrong form is absent, and costs nothing else."""
 
-import json
+import codecs
 import re
 from collections.abc import Callable
 from sys import intern
@@ -18,50 +18,46 @@ MAX_LABEL_LENGTH = 1024
 _MAX_EXACT_INTEGER = 2**53
 
 _HEX = re.compile(r"[0-9a-f]+")
-_UNREADABLE = (ValueError, RecursionError)
+# The escape of half a surrogate pair, without the other half.
+_LONE_SURROGATE = re.compile(
+    rb"""\\u (?<!\\\\u) (?: [dD][89abAB]\w\w (?!\\u[dD][c-fC-F])
+                          | (?<!\\u[dD][89abAB]\w\w\\u) [dD][c-fC-F]\w\w )""",
+    re.VERBOSE,
+)
+# With the hook, a number such as 1e999 is infinity instead of an error.
+_VALUES = msgspec.json.Decoder(float_hook=float)
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
-def decode_json(body: bytes | msgspec.Raw, decode: Callable[[Any], T] = msgspec.json.decode) -> T:
+def _decode_values(data: Any) -> Any:
+    return _VALUES.decode(str(data, "utf-8", "replace"))
+
+
+def decode_json(body: bytes | msgspec.Raw, decode: Callable[[Any], T] = _decode_values) -> T:
+    """A JSON document or a member of one, decoded. Raises `FetchError` if it is malformed."""
+    if isinstance(body, bytes):  # A member was cleaned with its document.
+        body = _LONE_SURROGATE.sub(b"?", body.removeprefix(codecs.BOM_UTF8))
     try:
         return decode(body)
-    except _UNREADABLE:
-        pass
-    try:
-        return decode(_repair(bytes(body)))
-    except _UNREADABLE:
+    except (ValueError, RecursionError):
         raise FetchError(NOT_THE_DOCUMENT) from None
 
 
-def _repair(body: bytes) -> bytes:
-    """Rewrites what strict JSON forbids: bad UTF-8, lone surrogates, NaN, numbers out of range."""
-    document = json.loads(
-        body.decode("utf-8-sig", errors="replace"),
-        strict=False,
-        parse_constant=lambda _: None,
-        parse_float=lambda _: None,
-        parse_int=lambda digits: int(digits) if len(digits) < 19 else None,
-    )
-    return json.dumps(document, ensure_ascii=False).encode(errors="replace")
-
-
 def decode_part(raw: msgspec.Raw) -> Any:
-    """One member of a document; None when even repair cannot read it."""
+    """One member of a document, decoded; None if it is absent or unreadable."""
     try:
         return decode_json(raw) if len(raw) else None
     except FetchError:
         return None
 
 
-_decode_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-
-
 def split_object(body: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
     """An object's members, still encoded."""
-    return decode_json(body, _decode_members)
+    return decode_json(body, _MEMBERS.decode)
 
 
 def split_releases(raw: msgspec.Raw) -> dict[str, msgspec.Raw] | None:
-    """Each is copied out, so that the body can go, and so can each once it is decoded."""
+    """The releases by version, still encoded. They are copies, so that the body can be freed."""
     if bytes(memoryview(raw)[:1]) != b"{":
         return None
     return {
@@ -103,6 +99,7 @@ def filename_in(url: object) -> str | None:
 
 
 def texts(value: object) -> tuple[str, ...] | None:
+    """The texts in a list."""
     if type(value) is not list:
         return None
     return readable(value, tuple(item for item in value if text(item)))
@@ -114,18 +111,22 @@ def readable(listed: object, items: tuple[T, ...]) -> tuple[T, ...] | None:
 
 
 def mapping(value: object) -> dict[str, Any]:
+    """A JSON object; an empty one for anything else."""
     return value if type(value) is dict else {}
 
 
 def objects(value: object) -> list[dict[str, Any]]:
+    """The JSON objects in a list."""
     return [item for item in value if type(item) is dict] if type(value) is list else []
 
 
 def count(value: object) -> int | None:
+    """A whole number from 0 up to the largest that JavaScript holds exactly."""
     return value if type(value) is int and 0 <= value <= _MAX_EXACT_INTEGER else None
 
 
 def digest(value: object, length: int = 64) -> str | None:
+    """A hash of `length` hexadecimal digits, in lower case."""
     if type(value) is not str or len(value) != length:
         return None
     lowered = value.lower()

@@ -65,7 +65,7 @@ def test_a_value_of_the_wrong_form_is_as_good_as_null_and_loses_no_file(bench, n
     whole = files(answer(("unknown",), b"1"))
     by_key = {path[-1]: path for path, _ in leaves(SOUND[name])}
     for number, (key, path) in enumerate(by_key.items()):
-        found = answer(path, [b"1e999", b"[[]]", b"-1", b"NaN"][number % 4])
+        found = answer(path, [b"1e999", b"[[]]", b"-1", b"9" * 30][number % 4])
         # An explicit null says more than an odd value does.
         assert key == "requires_dist" or found == answer(path, b"null"), path
         assert files(found) == whole, path
