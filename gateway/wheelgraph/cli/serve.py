@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    """Serves until it is told to stop, and returns the exit status."""
     settings = read_settings(arguments)
 
     from wheelgraph.app import create_app

@@ -1,4 +1,4 @@
-"""Several processes on one port, and the one that keeps them running."""
+"""Worker processes that share one port, and their supervisor."""
 
 import ctypes
 import gc
@@ -21,7 +21,7 @@ from wheelgraph.http.metrics import ROW_SIZE, Metrics, Row, forget_gauges
 from wheelgraph.settings import Settings
 
 SECONDS_BETWEEN_STARTS = 1.0
-"""Of one worker, so that one that cannot start does not spin."""
+"""The least time between starts of one worker, so that one that cannot start does not spin."""
 
 _POLL = 0.1
 _SECONDS_TO_CLOSE = 5
@@ -31,7 +31,7 @@ _processes: Any = multiprocessing.get_context("fork" if sys.platform == "linux" 
 _log = logging.getLogger("wheelgraph.workers")
 
 
-class _Board:
+class _SharedState:
     """The memory that all the processes share."""
 
     def __init__(self, workers: int) -> None:
@@ -43,29 +43,38 @@ class _Board:
         cells = memoryview(self._cells).cast("B").cast("d")
         return [cast(Row, cells[at : at + ROW_SIZE]) for at in range(0, len(cells), ROW_SIZE)]
 
-    def dismisses_workers(self) -> bool:
+    def should_stop(self) -> bool:
         return self.is_stopping.value or os.getppid() != self.supervisor
 
 
-def _work(settings: Settings, listeners: list[socket.socket], board: _Board, number: int) -> None:
+def _work(
+    settings: Settings, listeners: list[socket.socket], shared: _SharedState, number: int
+) -> None:
     for other in set(listeners) - {listeners[number]}:
         other.close()
     configure_logging(settings)
-    app = build_app(settings, Metrics(board.rows(), number))
-    Server(app, settings, board.dismisses_workers).run_until_stopped(listeners[number])
+    app = build_app(settings, Metrics(shared.rows(), number))
+    Server(app, settings, shared.should_stop).run_until_stopped(listeners[number])
 
 
 class Supervisor:
+    """Runs a worker process on each listener, replaces those that die, and stops them gracefully.
+
+    uvicorn's own gives every worker the same sockets and no number for its row of the metrics,
+    and its workers outlive a supervisor that is killed.
+    """
+
     def __init__(self, settings: Settings, listeners: list[socket.socket]) -> None:
         self._settings = settings
         # Kept open here, so that a dead worker's new connections wait for its successor.
         self._listeners = listeners
-        self._board = _Board(settings.workers)
+        self._shared = _SharedState(settings.workers)
         self._workers: dict[int, BaseProcess] = {}
         self._next_start = [0.0] * settings.workers
         self._signals: list[int] = []
 
     def run_until_stopped(self, announce: Callable[[], None]) -> None:
+        """Blocks until SIGINT or SIGTERM. Calls `announce` once the workers are started."""
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _frame: self._signals.append(received))
         gc.freeze()
@@ -74,14 +83,14 @@ class Supervisor:
             announce()
             while not self._signals:
                 self._start_missing()
-                self._bury_dead()
+                self._reap()
         finally:
             self._stop()
-        if self._is_urgent:
+        if self._is_forced:
             raise KeyboardInterrupt
 
     @property
-    def _is_urgent(self) -> bool:
+    def _is_forced(self) -> bool:
         """After a second Ctrl-C."""
         return signal.SIGINT in self._signals[1:]
 
@@ -89,7 +98,7 @@ class Supervisor:
         for number, earliest in enumerate(self._next_start):
             if number not in self._workers and monotonic() >= earliest:
                 self._next_start[number] = monotonic() + SECONDS_BETWEEN_STARTS
-                arguments = (self._settings, self._listeners, self._board, number)
+                arguments = (self._settings, self._listeners, self._shared, number)
                 worker = _processes.Process(target=_work, args=arguments)
                 try:
                     worker.start()
@@ -98,23 +107,23 @@ class Supervisor:
                 else:
                     self._workers[number] = worker
 
-    def _bury_dead(self) -> None:
+    def _reap(self) -> None:
         wait([worker.sentinel for worker in self._workers.values()], _POLL)
         for number, worker in list(self._workers.items()):
             if (status := worker.exitcode) is not None:
                 if not self._signals:
                     cause = f"signal {-status}" if status < 0 else f"status {status}"
                     _log.warning("Worker %s ended with %s, and is replaced.", worker.pid, cause)
-                forget_gauges(self._board.rows()[number])
+                forget_gauges(self._shared.rows()[number])
                 self._workers.pop(number).close()
 
     def _stop(self) -> None:
         for listener in self._listeners:
             listener.close()
-        self._board.is_stopping.value = True
+        self._shared.is_stopping.value = True
         deadline = monotonic() + seconds_to_finish(self._settings) + _SECONDS_TO_CLOSE
-        while self._workers and monotonic() < deadline and not self._is_urgent:
-            self._bury_dead()
+        while self._workers and monotonic() < deadline and not self._is_forced:
+            self._reap()
         for worker in self._workers.values():
             worker.kill()
             worker.join()

@@ -11,11 +11,14 @@ _EXPOSED = (b"access-control-expose-headers", b"etag, retry-after, x-request-id"
 
 
 class Tokens:
+    """The bearer tokens that give access."""
+
     def __init__(self, tokens: list[str]) -> None:
         # Digests have one length, so a comparison gives away nothing of a token's.
         self._digests = [hashlib.sha256(token.encode()).digest() for token in tokens]
 
     def check(self, authorization: bytes) -> None:
+        """Raises a 401 unless the `Authorization` header has one of the tokens."""
         scheme, _, token = authorization.strip().partition(b" ")
         digest = hashlib.sha256(token.strip()).digest()
         matches = [hmac.compare_digest(digest, known) for known in self._digests]
@@ -25,6 +28,12 @@ class Tokens:
 
 
 class Cors:
+    """The CORS headers for a list of allowed origins.
+
+    Unlike Starlette's middleware, it answers `*` without an `Origin` too, so that an HTTP cache
+    can keep one copy for all.
+    """
+
     def __init__(self, origins: list[str]) -> None:
         self.allows_any = "*" in origins
         self.depends_on_origin = bool(origins) and not self.allows_any

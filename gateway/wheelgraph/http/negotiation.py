@@ -9,6 +9,8 @@ HTML = "text/html"
 
 
 class Preferences(NamedTuple):
+    """The formats that a request accepts and sends."""
+
     media_type: str | None
     """None when neither form of JSON is acceptable."""
     prefers_html: bool
@@ -38,19 +40,21 @@ def _split_parameters(item: str) -> tuple[str, dict[str, str]]:
 def _rank(accepted: dict[str, float], media_type: str) -> tuple[float, int, int]:
     """By the weight of the most specific range that covers it, then by how it was listed."""
     ranges = (media_type, f"{media_type.partition('/')[0]}/*", "*/*")
-    for vagueness, media_range in enumerate(ranges):
+    for wildcards, media_range in enumerate(ranges):
         if media_range in accepted:
-            return accepted[media_range], -vagueness, -list(accepted).index(media_range)
+            return accepted[media_range], -wildcards, -list(accepted).index(media_range)
     return 0, 0, 0
 
 
 def preferences_of(request: dict[bytes, bytes]) -> Preferences:
+    """The preferences in a request's headers, whose names are in lower case."""
     get = request.get
     return negotiate(get(b"accept", b""), get(b"accept-encoding", b""), get(b"content-type", b""))
 
 
 @lru_cache(maxsize=256)
 def negotiate(accept: bytes, accept_encoding: bytes, content_type: bytes) -> Preferences:
+    """The preferences in three header values. Of equal weights, the type listed first wins."""
     accepted = _weighted(accept if accept.strip() else b"*/*")
     # On a tie, as for */*, the older type wins: every client understands it.
     media_type = max((JSON, GRAPHQL_RESPONSE), key=lambda each: _rank(accepted, each))
