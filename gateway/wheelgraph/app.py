@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+import strawberry
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
@@ -14,14 +15,16 @@ from wheelgraph.http.endpoint import GraphQLEndpoint
 from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.logs import FailureLog, log_request
 from wheelgraph.http.metrics import Metrics
-from wheelgraph.service import Service
 from wheelgraph.settings import Settings
+from wheelgraph.state import AppState
 
 
 class Gateway(Starlette):
-    def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self._service = Service(settings, combine([metrics, FailureLog()]))
-        self._graphql = GraphQLEndpoint(self._service, graphiql_page(settings))
+    """The Starlette app: the GraphQL route, GraphiQL, the health check and the metrics."""
+
+    def __init__(self, state: AppState, metrics: Metrics) -> None:
+        self._app_state = state
+        self._graphql = GraphQLEndpoint(state, graphiql_page(state.settings))
         routes = [
             Route("/graphql", self._graphql),
             Route("/", _lead_to_graphiql),
@@ -39,17 +42,18 @@ class Gateway(Starlette):
             and scope["path"].removeprefix(scope.get("root_path", "")) == "/graphql"
             and not self.user_middleware
         ):
+            scope["app"] = self
             await self._graphql(scope, receive, send)
         else:
             await super().__call__(scope, receive, send)
 
     async def aclose(self) -> None:
         """Closes connections and helpers. A host app calls it, as mounted apps get no lifespan."""
-        await self._service.aclose()
+        await self._app_state.aclose()
 
     @asynccontextmanager
     async def _lifespan(self, _app: Starlette) -> AsyncIterator[None]:
-        self._service.start()
+        self._app_state.start()
         try:
             yield
         finally:
@@ -57,7 +61,7 @@ class Gateway(Starlette):
 
 
 class _LoggedGateway(Gateway):
-    """A class of its own, so that the other does not even check whether to log."""
+    """A gateway that logs each request."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await log_request(super().__call__, scope, receive, send)
@@ -72,15 +76,18 @@ async def _health(_request: Request) -> Response:
     return JSONResponse({"status": "ok"}, headers={"cache-control": "no-store"})
 
 
-def direct_endpoint(app: Gateway) -> GraphQLEndpoint | None:
-    """For a server that can skip ASGI. None when every request must pass through the app."""
-    return None if isinstance(app, _LoggedGateway) else app._graphql
+def build_app(
+    settings: Settings, metrics: Metrics, schema: strawberry.Schema | None = None
+) -> Gateway:
+    state = AppState(settings, schema, combine([metrics, FailureLog()]))
+    return (_LoggedGateway if settings.log_format == "json" else Gateway)(state, metrics)
 
 
-def build_app(settings: Settings, metrics: Metrics) -> Gateway:
-    return (_LoggedGateway if settings.log_format == "json" else Gateway)(settings, metrics)
+def create_app(
+    settings: Settings | None = None, *, schema: strawberry.Schema | None = None
+) -> Gateway:
+    """An app that can be served or mounted.
 
-
-def create_app(settings: Settings | None = None) -> Gateway:
-    """An app that can be served or mounted. Without settings, it reads the environment."""
-    return build_app(settings or Settings(), Metrics())
+    Without settings, it reads the environment. `schema` is one from `build_schema`.
+    """
+    return build_app(settings or Settings(), Metrics(), schema)

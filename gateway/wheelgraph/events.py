@@ -1,9 +1,9 @@
-"""What the layers report. Logs and metrics listen; no layer knows of either."""
+"""The events that the layers report. Logs and metrics listen, and no layer knows of either."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from wheelgraph_schema.model.enums import PackageSource
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
 CacheName = Literal["documents", "responses", "shared"]
 CacheOutcome = Literal["hit", "miss", "stale", "error"]
@@ -13,7 +13,7 @@ UpstreamOutcome = Literal[
 
 
 class Listener:
-    """Override what you care about. These run on the hot path, so they take plain values."""
+    """A receiver of events, which ignores those that a subclass does not override."""
 
     def request_finished(self, status: int, seconds: float) -> None:
         """A request to the GraphQL route was answered."""
@@ -21,20 +21,16 @@ class Listener:
     def error_reported(self, code: str) -> None:
         """A response held at least one error with this code."""
 
-    def cache_read(self, cache: CacheName, outcome: CacheOutcome) -> None: ...
-
-    def documents_reused(self, count: int) -> None:
-        """An operation had this many more hits of the documents cache."""
+    def cache_read(self, cache: CacheName, outcome: CacheOutcome, count: int = 1) -> None:
+        """A cache was asked for so many items, with this outcome."""
 
     def cache_resized(self, cache: CacheName, size: float) -> None:
-        """It now holds this many bytes."""
+        """A cache now holds this many bytes."""
 
-    def upstream_finished(
-        self, source: PackageSource, outcome: UpstreamOutcome, seconds: float
-    ) -> None:
+    def upstream_finished(self, source: str, outcome: UpstreamOutcome, seconds: float) -> None:
         """One attempt ended, or was `skipped` because the source is being left alone."""
 
-    def fetch_failed(self, source: PackageSource, package: str, reason: str) -> None:
+    def fetch_failed(self, error: UpstreamUnavailableError) -> None:
         """A document could not be had, after any retries."""
 
 

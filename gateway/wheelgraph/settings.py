@@ -3,7 +3,6 @@
 import netrc
 import os
 import re
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
@@ -12,12 +11,13 @@ from pydantic import BeforeValidator, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
+from wheelgraph_schema.model.urls import safe_url
 
 MIB = 1024 * 1024
-DEFAULT_PIWHEELS_URL = "https://www.piwheels.org"
 OFF = "off"
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+", re.ASCII)
+_SIMPLE_SUFFIX = re.compile(r"/\+?simple$")  # devpi spells it +simple.
 
 
 def _split_commas(value: object) -> object:
@@ -45,7 +45,7 @@ def default_pypi_url() -> str:
 
 
 class Settings(BaseSettings):
-    """What is not given is read from `WHEELGRAPH_*` variables. Times are seconds, sizes MiB."""
+    """A gateway's settings, in seconds and MiB. Those not given are read from `WHEELGRAPH_*`."""
 
     model_config = SettingsConfigDict(
         env_prefix="WHEELGRAPH_",
@@ -190,26 +190,28 @@ class Settings(BaseSettings):
             raise ValueError("must be a letter, then up to 31 letters, digits or _")
         return value
 
-    @cached_property
-    def _pypi_credentials(self) -> tuple[str, str] | None:
-        return None if self.pypi_url is None else credentials_for(self.pypi_url)
+
+def split_index_url(url: str) -> tuple[str, str]:
+    """An index's root and its Simple API, without credentials or a final slash."""
+    bare = (safe_url(url) or "").rstrip("/")
+    if not bare:
+        raise ValueError("the address of an index is not a usable http(s) address")
+    root = _SIMPLE_SUFFIX.sub("", bare) if bare.count("/") > 2 else bare
+    return root, bare if root != bare else f"{root}/simple"
 
 
-def piwheels_root(settings: Settings) -> str | None:
-    if settings.piwheels_url is None:
-        # Asking piwheels about a private package would tell it the name.
-        return None if settings._pypi_credentials else DEFAULT_PIWHEELS_URL
-    return None if settings.piwheels_url == OFF else settings.piwheels_url
+def has_private_index(settings: Settings) -> bool:
+    return settings.pypi_url is not None and credentials_for(settings.pypi_url) is not None
 
 
 def allowed_origins(settings: Settings) -> list[str]:
     if settings.cors_origins is not None:
         return settings.cors_origins
-    return [] if settings.api_tokens or settings._pypi_credentials else ["*"]
+    return [] if settings.api_tokens or has_private_index(settings) else ["*"]
 
 
 def credentials_for(url: str) -> tuple[str, str] | None:
-    """From the address itself, else from the host's own entry in `.netrc`."""
+    """The user and password from the address itself, else from the host's own entry in `.netrc`."""
     parts = urlsplit(url)
     if parts.username or parts.password:
         return unquote(parts.username or ""), unquote(parts.password or "")

@@ -1,27 +1,33 @@
 """Assembles the schema, and prints it."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterable
 from typing import Any
 
 import graphql
 import strawberry
-from strawberry.extensions import SchemaExtension
+from strawberry.federation.schema_directives import Key
 from strawberry.schema.config import StrawberryConfig
 from strawberry.schema.name_converter import NameConverter
+from strawberry.types import ExecutionContext
 from strawberry.types.base import StrawberryObjectDefinition
 from strawberry.types.enum import StrawberryEnumDefinition
 from strawberry.types.field import StrawberryField
 
-from wheelgraph_schema.audit import AuditQueries
-from wheelgraph_schema.federation import entity_queries
-from wheelgraph_schema.install import InstallQueries
+from wheelgraph_schema.model.errors import WheelgraphError
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
-from wheelgraph_schema.pending import settle_field
-from wheelgraph_schema.query import NodeQueries, PackageQueries
-from wheelgraph_schema.scalars import scalar_map
+from wheelgraph_schema.strawberry_internals import core_schema, definition_of
+from wheelgraph_schema.types.audit import AuditQueries
+from wheelgraph_schema.types.entities import entity_queries
+from wheelgraph_schema.types.install import InstallQueries
+from wheelgraph_schema.types.query import NodeQueries, PackageQueries
+from wheelgraph_schema.types.scalars import scalar_map
 
 _ROOTS: tuple[Any, ...] = (PackageQueries, InstallQueries, AuditQueries, NodeQueries)
+
+
+def is_built_in(declared_by: Any) -> bool:
+    """Whether a class or a function is this package's own, rather than one that was added."""
+    return getattr(declared_by, "__module__", "").startswith("wheelgraph_schema.")
 
 
 class _Prefixer(NameConverter):
@@ -32,8 +38,7 @@ class _Prefixer(NameConverter):
         self._prefix = prefix
 
     def _prefixed(self, name: str, declared_by: type) -> str:
-        is_ours = declared_by.__module__.startswith("wheelgraph_schema.") and name != "Query"
-        return self._prefix + name if is_ours else name
+        return self._prefix + name if is_built_in(declared_by) and name != "Query" else name
 
     def from_object(self, object_type: StrawberryObjectDefinition) -> str:
         return self._prefixed(super().from_object(object_type), object_type.origin)
@@ -48,38 +53,81 @@ class _Prefixer(NameConverter):
         return name
 
 
-class _WaitForData(SchemaExtension):
-    def resolve(self, _next: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        return settle_field(partial(_next, *args, **kwargs))
+class Schema(strawberry.federation.Schema):
+    """A Strawberry schema that remembers its options, and logs only unexpected errors."""
+
+    node_field: bool
+    type_prefix: str
+
+    def process_errors(
+        self, errors: list[graphql.GraphQLError], execution_context: ExecutionContext | None = None
+    ) -> None:
+        expected = WheelgraphError | graphql.GraphQLError | None
+        unexpected = [error for error in errors if not isinstance(error.original_error, expected)]
+        super().process_errors(unexpected, execution_context)
 
 
-def build_schema(*, node_field: bool = True, type_prefix: str = "") -> strawberry.federation.Schema:
+def build_schema(
+    *,
+    query: type | None = None,
+    mutation: type | None = None,
+    extensions: Iterable[Any] = (),
+    types: Iterable[type] = (),
+    directives: Iterable[Any] = (),
+    node_field: bool = True,
+    type_prefix: str = "",
+) -> Schema:
     """The schema, a federation 2.7 subgraph.
 
-    `node_field=False` leaves out `Query.node`. `type_prefix="Py"` gives `PyFile` and `pyPackage`.
+    The fields of `query` join the built-in root fields. `mutation`, `extensions`, `types` and
+    `directives` mean what they do to `strawberry.Schema`. `node_field=False` leaves out
+    `Query.node`, and `type_prefix="Py"` gives `PyFile` and `pyPackage`.
     """
     if not TYPE_PREFIX.fullmatch(type_prefix):
         raise ValueError(
             f"type_prefix must be a letter, then letters, digits or _, not {type_prefix!r}"
         )
+    if query is not None and not hasattr(query, "__strawberry_definition__"):
+        raise TypeError(f"query must be a class decorated with @strawberry.type, not {query!r}")
     roots = [root for root in _ROOTS if node_field or root is not NodeQueries]
-    query = strawberry.type(
-        type("Query", (entity_queries(type_prefix), *reversed(roots)), {}),
-        description="Python packages, as PyPI and piwheels know them.",
-    )
-    schema = strawberry.federation.Schema(
-        query=query,
-        federation_version="2.7",
-        extensions=[_WaitForData],
-        config=StrawberryConfig(
+    roots += [query] if query else []
+    options: dict[str, Any] = {
+        "mutation": mutation,
+        "extensions": list(extensions),
+        "types": list(types),
+        "directives": list(directives),
+        "config": StrawberryConfig(
             name_converter=_Prefixer(type_prefix), scalar_map=scalar_map(type_prefix)
         ),
-    )
-    _finish(schema._schema)
+    }
+
+    def assemble(added_entities: dict[str, type]) -> Schema:
+        bases = (entity_queries(type_prefix, added_entities), *reversed(roots))
+        description = "Python packages, as PyPI and piwheels know them."
+        root = strawberry.type(type("Query", bases, {}), description=description)
+        return Schema(root, federation_version="2.7", **options)
+
+    schema = assemble({})
+    # Which entity types were added is known only once the schema has been walked.
+    if added := _added_entities(core_schema(schema)):
+        schema = assemble(added)
+    schema.node_field, schema.type_prefix = node_field, type_prefix
+    _describe_federation(core_schema(schema))
     return schema
 
 
-def _finish(schema: graphql.GraphQLSchema) -> None:
+def _added_entities(schema: graphql.GraphQLSchema) -> dict[str, type]:
+    return {
+        name: definition.origin
+        for name, type_ in schema.type_map.items()
+        if graphql.is_object_type(type_)
+        and (definition := definition_of(type_))
+        and not is_built_in(definition.origin)
+        and any(isinstance(directive, Key) for directive in definition.directives or ())
+    }
+
+
+def _describe_federation(schema: graphql.GraphQLSchema) -> None:
     types: dict[str, Any] = schema.type_map
     types["Query"].fields["_service"].description = "For federation: this subgraph's definition."
     types["_Service"].description = "A subgraph, as composition reads it."
@@ -87,7 +135,10 @@ def _finish(schema: graphql.GraphQLSchema) -> None:
     types["_Any"].description = "The key of an entity, as a JSON object."
 
 
-def print_sdl(*, subgraph: bool = False, node_field: bool = True, type_prefix: str = "") -> str:
-    """The schema as client tools read it or, with `subgraph=True`, as composition does."""
-    schema = build_schema(node_field=node_field, type_prefix=type_prefix)
-    return (schema.as_str() if subgraph else graphql.print_schema(schema._schema)) + "\n"
+def print_sdl(*, subgraph: bool = False, **options: Any) -> str:
+    """The schema as client tools read it or, with `subgraph=True`, as composition does.
+
+    The other keywords are those of `build_schema`.
+    """
+    schema = build_schema(**options)
+    return (schema.as_str() if subgraph else graphql.print_schema(core_schema(schema))) + "\n"

@@ -1,73 +1,82 @@
-"""Choosing among a package's releases and files."""
+"""The rules that choose among a package's releases and files."""
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
 
-from wheelgraph_schema.catalog import Need, PackageView, ReleaseView
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
-from wheelgraph_schema.model.files import FileRecord
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import finals_first, latest_version, satisfies
+from wheelgraph_schema.model.versions import finals_first, satisfies
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.file import File
+    from wheelgraph_schema.types.package import Package
+    from wheelgraph_schema.types.release import Release
 
 
-def candidate_files(release: ReleaseView, target: Target) -> list[FileRecord]:
+def _sources_for(package: "Package", target: Target) -> tuple[PackageSource, ...]:
+    """The sources that an installer on the target asks. Their documents are fetched together."""
+    if not (target.uses_piwheels and package.uses_piwheels):
+        return (PYPI,)
+    package.prefetch_builds()
+    return (PYPI, PIWHEELS)
+
+
+async def candidate_files(release: "Release", target: Target) -> "list[File]":
     """What an installer on the target can see. An outage is an error, never a shorter list."""
-    if not target.uses_piwheels:
-        return list(release.files(PYPI) or ())
-    release.package.prefetch(Need.PIWHEELS)
-    pypi_files = release.files(PYPI) or ()
-    if not release.package.consults_piwheels:
-        return list(pypi_files)
-    return [*pypi_files, *(release.files(PIWHEELS) or ())]
+    sources = _sources_for(release.package, target)
+    return [file for source in sources for file in await release.files_from(source)]
 
 
-def best_file(release: ReleaseView, target: Target) -> FileRecord | None:
-    return target.best_file(candidate_files(release, target))
+async def has_wheel(
+    release: "Release", target: Target, source: PackageSource | None = None
+) -> bool:
+    """Whether a wheel fits. A later source is waited for only if the earlier ones have none."""
+    for each in (source,) if source else _sources_for(release.package, target):
+        if any(map(target.fits_wheel, await release.files_from(each))):
+            return True
+    return False
 
 
-def has_wheel(release: ReleaseView, target: Target, source: PackageSource | None = None) -> bool:
-    """Asks piwheels only when PyPI's files leave the question open."""
-    if source is not None:
-        return any(map(target.fits_wheel, release.files(source) or ()))
-    if target.uses_piwheels:
-        release.package.prefetch(Need.PIWHEELS)
-    return has_wheel(release, target, PYPI) or (
-        target.uses_piwheels
-        and release.package.consults_piwheels
-        and has_wheel(release, target, PIWHEELS)
-    )
+async def latest(
+    package: "Package", source: PackageSource | None, target: Target | None
+) -> "Release | None":
+    """PyPI's rule: not yanked before yanked, then final before prerelease, then the highest."""
+    versions = await (package.versions(source) if source else package.current_versions())
+    best_yanked = None
+    for version in finals_first(reversed(versions or ())):
+        release = package.listed(version)
+        if target is None or await has_wheel(release, target, source):
+            if not await release.is_yanked():
+                return release
+            best_yanked = best_yanked or release
+    return best_yanked
 
 
-def latest_compatible(
-    package: PackageView, target: Target, source: PackageSource | None
-) -> ReleaseView | None:
-    versions = package.current_versions() if source is None else package.versions(source) or ()
-    fitting = [v for v in versions if has_wheel(package.listed(v), target, source)]
-    latest = latest_version(fitting, lambda version: package.listed(version).is_yanked)
-    return None if latest is None else package.listed(latest)
-
-
-def best_match(
-    package: PackageView,
+async def best_match(
+    package: "Package",
     specifier: SpecifierSet | None,
     target: Target | None = None,
     *,
     or_source: bool = False,
-) -> ReleaseView | None:
-    """With a target it must have a wheel that fits or, with `or_source`, any usable file."""
-    versions: Sequence[str] = package.current_versions()
-    in_range = (version for version in reversed(versions) if satisfies(version, specifier))
-    for version in in_range if specifier and specifier.prereleases else finals_first(in_range):
-        release = package.listed(version)
-        if not release.is_yanked and _is_installable(release, target, or_source):
-            return release
+) -> "Release | None":
+    """The highest release in range that is not yanked and has a file.
+
+    With a target, that file is a wheel that fits or, with `or_source`, any that can be used.
+    """
+    descending = reversed(await package.current_versions())
+    for version in descending if specifier and specifier.prereleases else finals_first(descending):
+        await package.context.checkpoint()
+        if satisfies(version, specifier):
+            release = package.listed(version)
+            if not await release.is_yanked() and await _is_installable(release, target, or_source):
+                return release
     return None
 
 
-def _is_installable(release: ReleaseView, target: Target | None, or_source: bool) -> bool:
+async def _is_installable(release: "Release", target: Target | None, or_source: bool) -> bool:
     if target is not None:
-        has_source = or_source and any(map(target.can_use, release.files(PYPI) or ()))
-        return has_source or has_wheel(release, target)
+        has_source = or_source and any(map(target.can_use, await release.files_from(PYPI)))
+        return has_source or await has_wheel(release, target)
     # A release that PyPI lists has a date exactly when it has files.
-    return release.published_at is not None or bool(release.files(None))
+    return await release.published_at() is not None or bool(await release.files())

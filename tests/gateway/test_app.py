@@ -13,8 +13,10 @@ from wheelgraph import Settings, create_app
 
 
 def test_the_public_names():
-    assert wheelgraph.__all__ == ["Settings", "create_app"]
-    assert wheelgraph_schema.__all__ == ["build_schema", "print_sdl"]
+    assert wheelgraph.__all__ == ["AsyncClient", "Client", "Settings", "create_app"]
+    assert wheelgraph_schema.__all__ == ["File", "Package", "Release", "build_schema", "print_sdl"]
+    for module in (wheelgraph, wheelgraph_schema):
+        assert [getattr(module, name).__name__ for name in module.__all__] == module.__all__
 
 
 def test_two_apps_can_be_mounted_in_another(pypi):

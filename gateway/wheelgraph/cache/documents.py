@@ -1,53 +1,54 @@
-"""Records in memory: fresh, stale or being fetched."""
+"""Documents in memory: fresh, stale or being fetched."""
 
 import asyncio
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Hashable
 from contextlib import ExitStack
 from time import time
 from typing import TYPE_CHECKING, Any
 
-from cachetools import LRUCache
+from cachetools import FIFOCache
 from msgspec import Struct
 
 from wheelgraph.events import CacheOutcome, Listener
 from wheelgraph.settings import MIB, Settings
-from wheelgraph.sources.documents import (
-    NOT_THE_DOCUMENT,
-    Address,
-    Fetcher,
-    FetchError,
-    Reply,
-    Ticket,
-    Validator,
-)
-from wheelgraph.sources.reading import read_document, weigh
+from wheelgraph.sources.base import DocumentKey, Fetcher
+from wheelgraph.sources.registry import Registry
+from wheelgraph.transport.fair_semaphore import Waiters
+from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Validator
+from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.errors import OverloadedError
 
 if TYPE_CHECKING:  # The client library is slow to import, and most runs have no use for it.
-    from wheelgraph.cache.copies import Copy
+    from wheelgraph.cache.codec import SharedCopy
     from wheelgraph.cache.shared import Claim, SharedTier
 
 MAX_FLIGHTS = 20_000
 PATIENCE_AFTER_FAILURE = 1.0
 """How long a stale record's readers wait for a source that failed the last time."""
+ENTRY_OVERHEAD = 1000
+"""The bytes that any entry takes beside its record: its key, validator and times."""
 
 _WAITS_FOR_OTHERS = 2
 _KEPT_FOR_ITS_ETAG = 3600
 
 _log = logging.getLogger(__name__)
 
+DocumentId = tuple[Document[Any, Any], Hashable]
+
 
 class Lease(Struct, gc=False):
-    """Until when things built from a record may be served. It outlives the record."""
+    """The time until which things built from a record may be served. It outlives the record."""
 
     expires_at: float
 
 
-class Answer(Struct, frozen=True):
-    value: Any
-    """The record; None after a 404, or after a failure with nothing stale to serve."""
+class CachedDocument(Struct, frozen=True):
+    """A document as an operation gets it from the cache."""
+
+    record: Any
+    """None after a 404, or after a failure with nothing stale to serve."""
     lease: Lease
     fetched_at: float | None = None
     is_stale: bool = False
@@ -55,82 +56,106 @@ class Answer(Struct, frozen=True):
 
 
 class _Entry(Struct):
-    answer: Answer
+    document: CachedDocument
     fresh_until: float
     validator: Validator | None
     size: int
     last_failure: str | None = None
+    was_read: bool = False
 
 
 class _Flight(Struct):
-    answer: "asyncio.Future[Answer]"
-    ticket: Ticket
+    """A fetch in progress, which all who need the document share."""
+
+    key: DocumentKey
+    arrival: "asyncio.Future[CachedDocument]"
+    waiters: Waiters
     entry: _Entry | None
     """The latest that is known, from memory or the shared tier."""
     started_at: float
     task: "asyncio.Task[None] | None" = None
 
-    def answer_early(self, answer: Answer) -> None:
-        """For those who wait now. Later readers wait for the outcome."""
-        if not self.answer.done():
-            self.answer.set_result(answer)
-            self.answer = self.answer.get_loop().create_future()
+    def answer_early(self, document: CachedDocument) -> None:
+        """Answers those who wait now. Later readers wait for the outcome."""
+        if not self.arrival.done():
+            self.arrival.set_result(document)
+            self.arrival = self.arrival.get_loop().create_future()
 
 
-class _Entries(LRUCache[Address, _Entry]):
-    def __init__(self, size: int, on_evict: Callable[[_Entry], None]) -> None:
-        super().__init__(size, getsizeof=lambda entry: entry.size)
-        self._on_evict = on_evict
+class _Entries(FIFOCache[DocumentId, _Entry]):
+    """A second-chance cache. It evicts much as an LRU does, but a read only sets a flag."""
 
-    def popitem(self) -> tuple[Address, _Entry]:
-        address, entry = super().popitem()
-        self._on_evict(entry)
-        return address, entry
+    revocations = 0
+    """Grows whenever a lease ends early, so that holders know when to check theirs."""
+
+    def popitem(self) -> tuple[DocumentId, _Entry]:
+        key, entry = super().popitem()
+        while entry.was_read:
+            entry.was_read = False
+            self[key] = entry
+            key, entry = super().popitem()
+        self.revoke(entry)
+        return key, entry
+
+    def revoke(self, entry: _Entry) -> None:
+        """Ends a lease. Once a record is gone, a change in its document would go unnoticed."""
+        entry.document.lease.expires_at = 0
+        self.revocations += 1
 
 
 _EXPIRED = Lease(0)
 
 
-def _is_copy_of(entry: _Entry | None, copy: "Copy | None") -> bool:
+def _is_copy_of(entry: _Entry | None, copy: "SharedCopy | None") -> bool:
     return entry is not None and copy is not None and entry.validator == copy.packed.validator
 
 
 class DocumentCache:
+    """The documents in memory, within `size` bytes. Concurrent misses share one fetch."""
+
     def __init__(
         self,
+        registry: Registry,
         fetcher: Fetcher,
         settings: Settings,
         size: int,
         listener: Listener,
         shared: "SharedTier | None" = None,
     ) -> None:
+        self.registry = registry
         self._fetcher = fetcher
         self._shared = shared
         self._settings = settings
         self._listener = listener
-        self._entries = _Entries(size, self._revoke)
-        self._flights: dict[Address, _Flight] = {}
-        self.revocations = 0
-        """Grows whenever a lease ends early, so that holders know when to check theirs."""
+        self._entries = _Entries(size, getsizeof=lambda entry: entry.size)
+        self._flights: dict[DocumentId, _Flight] = {}
 
-    def fresh(self, address: Address) -> Answer | None:
+    @property
+    def revocations(self) -> int:
+        return self._entries.revocations
+
+    def fresh(self, wanted: DocumentId) -> CachedDocument | None:
+        """The document, if it is in memory and within its lifetime. The caller counts the hit."""
         try:
-            entry = self._entries[address]
+            entry = self._entries[wanted]
         except KeyError:
             return None
-        if time() >= entry.fresh_until:
-            return None
-        self._listener.cache_read("documents", "hit")
-        return entry.answer
+        entry.was_read = True
+        return entry.document if time() < entry.fresh_until else None
 
-    def fetch(self, address: Address, owner: object) -> "Answer | asyncio.Future[Answer]":
-        """For what is not fresh: a stale answer while a refresh runs, or the fetch to wait for."""
-        entry = self._entries.get(address)
-        flight = self._flights.get(address)
-        if flight is not None and flight.answer.get_loop() is asyncio.get_running_loop():
-            flight.ticket.join(owner)
+    def count_hits(self, count: int) -> None:
+        self._listener.cache_read("documents", "hit", count)
+
+    def fetch(
+        self, key: DocumentKey, owner: object
+    ) -> "CachedDocument | asyncio.Future[CachedDocument]":
+        """For what is not fresh: a stale copy while a refresh runs, or the fetch to wait for."""
+        entry = self._entries.get(key.id)
+        flight = self._flights.get(key.id)
+        if flight is not None and flight.arrival.get_loop() is asyncio.get_running_loop():
+            flight.waiters.join(owner)
         elif len(self._flights) < MAX_FLIGHTS:
-            flight = self._start(address, entry, owner)
+            flight = self._start(key, entry, owner)
         elif stale := self._stale(entry, self._settings.stale_if_error):
             return stale
         else:
@@ -138,126 +163,124 @@ class DocumentCache:
         if stale := self._stale(entry, self._settings.stale_while_revalidate):
             return stale
         self._listener.cache_read("documents", "miss")
-        return flight.answer
+        return flight.arrival
 
-    def _stale(self, entry: _Entry | None, window: float) -> Answer | None:
+    def _stale(self, entry: _Entry | None, window: float) -> CachedDocument | None:
         # An old 404 is never served: that would say "not found" for "could not find out".
-        if entry is None or entry.answer.value is None or time() >= entry.fresh_until + window:
+        if entry is None or entry.document.record is None or time() >= entry.fresh_until + window:
             return None
         self._listener.cache_read("documents", "stale")
-        answer = entry.answer
-        return Answer(answer.value, _EXPIRED, answer.fetched_at, True, entry.last_failure)
+        known = entry.document
+        return CachedDocument(known.record, _EXPIRED, known.fetched_at, True, entry.last_failure)
 
-    def _start(self, address: Address, entry: _Entry | None, owner: object) -> _Flight:
+    def _start(self, key: DocumentKey, entry: _Entry | None, owner: object) -> _Flight:
         loop = asyncio.get_running_loop()
-        flight = _Flight(loop.create_future(), Ticket(owner), entry, time())
-        self._flights[address] = flight
+        flight = _Flight(key, loop.create_future(), Waiters(owner), entry, time())
+        self._flights[key.id] = flight
         # A task of its own, so that no client's hanging up can cancel it.
-        flight.task = loop.create_task(self._fly(address, flight))
+        flight.task = loop.create_task(self._run(flight))
         if entry is not None and entry.last_failure is not None:
             loop.call_later(PATIENCE_AFTER_FAILURE, self._stop_waiting, flight)
         return flight
 
     def _stop_waiting(self, flight: _Flight) -> None:
         window = self._settings.stale_if_error
-        if not flight.answer.done() and (stale := self._stale(flight.entry, window)):
-            flight.answer.set_result(stale)
+        if not flight.arrival.done() and (stale := self._stale(flight.entry, window)):
+            flight.arrival.set_result(stale)
 
-    async def _fly(self, address: Address, flight: _Flight) -> None:
-        answer = Answer(None, _EXPIRED, failure="the gateway is shutting down")
+    async def _run(self, flight: _Flight) -> None:
+        document = CachedDocument(None, _EXPIRED, failure="the gateway is shutting down")
         try:
-            answer = await self._refresh(address, flight)
+            document = await self._refresh(flight)
         except FetchError as error:
-            answer = self._fall_back(address, flight.entry, error.reason)
+            document = self._fall_back(flight, error.reason)
         except Exception:
-            _log.exception("Could not read a %s document of %s", address.kind, address.name)
-            answer = self._fall_back(address, flight.entry, NOT_THE_DOCUMENT)
+            _log.exception("Could not read %s for %s", flight.key.kind.document, flight.key.package)
+            document = self._fall_back(flight, NOT_THE_DOCUMENT)
         finally:
-            if self._flights.get(address) is flight:
-                del self._flights[address]
+            if self._flights.get(flight.key.id) is flight:
+                del self._flights[flight.key.id]
             flight.task = None
-            if not flight.answer.done():
-                flight.answer.set_result(answer)
+            if not flight.arrival.done():
+                flight.arrival.set_result(document)
 
-    def _fall_back(self, address: Address, entry: _Entry | None, reason: str) -> Answer:
-        self._listener.fetch_failed(address.source, address.name, reason)
-        if entry is not None:
+    def _fall_back(self, flight: _Flight, reason: str) -> CachedDocument:
+        self._listener.fetch_failed(flight.key.unavailable(reason))
+        if (entry := flight.entry) is not None:
             entry.last_failure = reason
         stale = self._stale(entry, self._settings.stale_if_error)
-        return stale or Answer(None, _EXPIRED, failure=reason)
+        return stale or CachedDocument(None, _EXPIRED, failure=reason)
 
-    async def _refresh(self, address: Address, flight: _Flight) -> Answer:
+    async def _refresh(self, flight: _Flight) -> CachedDocument:
         if self._shared is not None:
             if not self._shared.is_lost:
-                return await self._refresh_with_others(self._shared, address, flight)
+                return await self._refresh_with_others(self._shared, flight)
             self._shared.report("error")
         validator = flight.entry.validator if flight.entry else None
-        reply = await self._fetcher.fetch(address, validator, flight.ticket)
-        return (await self._accept(address, flight, reply)).answer
+        result = await self._fetcher.fetch(flight.key, validator, flight.waiters)
+        return (await self._accept(flight, result)).document
 
     async def _accept(
-        self, address: Address, flight: _Flight, reply: Reply, checked_at: float | None = None
+        self, flight: _Flight, result: FetchResult, checked_at: float | None = None
     ) -> _Entry:
         entry = flight.entry
-        if reply.status == 304 and entry is not None:
-            record, validator, size = entry.answer.value, entry.validator, entry.size
+        if result.status == 304 and entry is not None:
+            record, validator, size = entry.document.record, entry.validator, entry.size
         else:
-            record = await read_document(address, reply)
-            validator, size = reply.validator, weigh(address, reply, record)
+            record, size = await flight.key.read(result)
+            validator, size = result.validator, size + ENTRY_OVERHEAD
         checked_at = min(checked_at or math.inf, time())
-        fresh_until = checked_at + self._lifetime(address, record)
-        answer = Answer(record, Lease(fresh_until), reply.saved_at or checked_at)
-        flight.entry = _Entry(answer, fresh_until, validator, size)
-        self._store(address, flight.entry)
+        fresh_until = checked_at + self._lifetime(flight.key, record)
+        document = CachedDocument(record, Lease(fresh_until), result.saved_at or checked_at)
+        flight.entry = _Entry(document, fresh_until, validator, size)
+        self._store(flight.key, flight.entry)
         return flight.entry
 
-    async def _refresh_with_others(
-        self, shared: "SharedTier", address: Address, flight: _Flight
-    ) -> Answer:
+    async def _refresh_with_others(self, shared: "SharedTier", flight: _Flight) -> CachedDocument:
         """Takes the shared copy, else waits for whoever is fetching it, else fetches for all."""
         waits = 0
         with ExitStack() as timers:
             while True:
                 outcome: CacheOutcome = "miss"
                 try:
-                    copy = await shared.read(address, flight.ticket)
-                    if answer := await self._adopt(address, flight, copy):
+                    copy = await shared.read(flight.key, flight.waiters)
+                    if document := await self._adopt(flight, copy):
                         shared.report("hit")
-                        return answer
+                        return document
                     outcome = "stale" if copy else "miss"
                 except ValueError:
                     outcome = "error"
                 copy = None  # Thousands of flights may be queueing.
-                claim = await shared.claim(address, flight.ticket)
+                claim = await shared.claim(flight.key, flight.waiters)
                 if not claim.is_taken or waits == _WAITS_FOR_OTHERS:
-                    return await self._fetch_for_all(shared, claim, address, flight, outcome)
+                    return await self._fetch_for_all(shared, claim, flight, outcome)
                 claim.release()
                 if not waits:
                     # Should the holder fail, our own try must not double the readers' wait.
-                    seconds, loop = self._settings.upstream_timeout, flight.answer.get_loop()
-                    timers.callback(loop.call_later(seconds, self._give_up, address, flight).cancel)
+                    seconds, loop = self._settings.upstream_timeout, flight.arrival.get_loop()
+                    timers.callback(loop.call_later(seconds, self._give_up, flight).cancel)
                 waits += 1
                 await shared.wait_for_holder(claim)
 
-    def _give_up(self, address: Address, flight: _Flight) -> None:
+    def _give_up(self, flight: _Flight) -> None:
         reason = f"it gave no whole answer within {self._settings.upstream_timeout:g} s"
-        flight.answer_early(self._fall_back(address, flight.entry, reason))
+        flight.answer_early(self._fall_back(flight, reason))
 
-    async def _adopt(self, address: Address, flight: _Flight, copy: "Copy | None") -> Answer | None:
-        """An answer if the copy spares a fetch. Raises `ValueError` if it cannot be read."""
+    async def _adopt(self, flight: _Flight, copy: "SharedCopy | None") -> CachedDocument | None:
+        """The document, if the copy spares a fetch. Raises `ValueError` if it cannot be read."""
         entry = flight.entry
-        if copy is None or (entry and copy.checked_at <= (entry.answer.fetched_at or 0)):
+        if copy is None or (entry and copy.checked_at <= (entry.document.fetched_at or 0)):
             return None
         if entry and entry.validator and entry.validator.etag and _is_copy_of(entry, copy):
-            reply = Reply(304)
+            result = FetchResult(304)
         else:
-            reply = await copy.unpack(int(self._settings.max_upstream_size * MIB))
+            result = await copy.unpack(int(self._settings.max_upstream_size * MIB))
         try:
-            entry = await self._accept(address, flight, reply, copy.checked_at)
+            entry = await self._accept(flight, result, copy.checked_at)
         except Exception as error:
             raise ValueError("not the document") from error
         if time() < entry.fresh_until or copy.checked_at >= flight.started_at:
-            return entry.answer
+            return entry.document
         if stale := self._stale(entry, self._settings.stale_while_revalidate):
             flight.answer_early(stale)
         return None
@@ -266,16 +289,15 @@ class DocumentCache:
         self,
         shared: "SharedTier",
         claim: "Claim",
-        address: Address,
         flight: _Flight,
         outcome: CacheOutcome,
-    ) -> Answer:
+    ) -> CachedDocument:
         with ExitStack() as unless_published:
             unless_published.callback(claim.release)
             try:
-                if answer := await self._adopt(address, flight, claim.copy):
+                if document := await self._adopt(flight, claim.copy):
                     shared.report("hit")
-                    return answer
+                    return document
             except ValueError:
                 claim.copy = None
             shared.report(outcome)
@@ -284,36 +306,31 @@ class DocumentCache:
                 claim.copy = None
                 # Memory holds records, not bodies: a 304 would leave nothing to share.
                 validator = None if claim.is_locked else validator
-            reply = await self._fetcher.fetch(address, validator, flight.ticket)
-            answer = (await self._accept(address, flight, reply)).answer
-            useful_for = self._lifetime(address, answer.value)
-            if answer.value is not None:
+            result = await self._fetcher.fetch(flight.key, validator, flight.waiters)
+            document = (await self._accept(flight, result)).document
+            useful_for = self._lifetime(flight.key, document.record)
+            if document.record is not None:
                 settings = self._settings
                 windows = (settings.stale_while_revalidate, settings.stale_if_error)
                 useful_for += max(*windows, _KEPT_FOR_ITS_ETAG)
-            shared.publish(claim, reply, answer.fetched_at or time(), useful_for)
+            shared.publish(claim, result, document.fetched_at or time(), useful_for)
             unless_published.pop_all()
-            return answer
+            return document
 
-    def _lifetime(self, address: Address, record: object | None) -> float:
+    def _lifetime(self, key: DocumentKey, record: object | None) -> float:
         if record is None:
             return self._settings.not_found_ttl
-        # What was checked against a hash cannot change.
-        return math.inf if address.sha256 else self._settings.ttl
+        return key.kind.lifetime(key.key, self._settings.ttl)
 
-    def _store(self, address: Address, entry: _Entry) -> None:
-        if (replaced := self._entries.pop(address, None)) is not None:
-            self._revoke(replaced)
+    def _store(self, key: DocumentKey, entry: _Entry) -> None:
+        if (replaced := self._entries.pop(key.id, None)) is not None:
+            self._entries.revoke(replaced)
+            entry.was_read = replaced.was_read
         if entry.size <= self._entries.maxsize:
-            self._entries[address] = entry
+            self._entries[key.id] = entry
         else:
-            self._revoke(entry)
+            self._entries.revoke(entry)
         self._listener.cache_resized("documents", self._entries.currsize)
-
-    def _revoke(self, entry: _Entry) -> None:
-        """Once a record is gone, a change in its document would go unnoticed."""
-        entry.answer.lease.expires_at = 0
-        self.revocations += 1
 
     async def aclose(self) -> None:
         loop = asyncio.get_running_loop()

@@ -7,13 +7,14 @@ import math
 from collections.abc import Callable
 from time import monotonic
 
-from wheelgraph.cache.copies import PREFIX, Copy, Keys
-from wheelgraph.cache.slots import Slots
+from wheelgraph.cache.codec import PREFIX, SharedCopy, document_suffix, source_prefix
 from wheelgraph.cache.valkey import Valkey
 from wheelgraph.events import CacheOutcome, Listener
 from wheelgraph.settings import MIB, Settings
-from wheelgraph.sources.documents import Address, Reply, Ticket
-from wheelgraph_schema.model.enums import PIWHEELS, PYPI
+from wheelgraph.sources.base import DocumentKey
+from wheelgraph.sources.registry import Registry
+from wheelgraph.transport.fair_semaphore import GroupedSemaphore, Waiters
+from wheelgraph.transport.messages import FetchResult
 
 LOCK_MILLISECONDS = 2000
 """A holder keeps renewing its lock, so this is how long a dead one holds the others up."""
@@ -27,17 +28,17 @@ _NO_SUCH_KEY = -2
 
 
 class Claim:
-    """A turn to ask the source for one document, with its lock if that could be had."""
+    """A slot in which to fetch one document, with its lock if that could be had."""
 
-    def __init__(self, server: Valkey, key: str, give_back: Callable[[], None]) -> None:
+    def __init__(self, server: Valkey, key: str, release_slot: Callable[[], None]) -> None:
         self.key = key
         self.lock = f"{key}:lock"
         self.is_taken = False
         """Another process has the lock."""
-        self.copy: Copy | None = None
+        self.copy: SharedCopy | None = None
         """What the server held when the lock was taken."""
         self._server = server
-        self._give_back = give_back
+        self._release_slot = release_slot
         self._renewal: asyncio.TimerHandle | None = None
 
     @property
@@ -55,22 +56,24 @@ class Claim:
             self._renewal.cancel()
             # Should the lock have passed to another by now, this costs one more fetch at worst.
             self._server.call("DEL", self.lock)
-        self._give_back()
+        self._release_slot()
 
 
 class SharedTier:
-    def __init__(self, url: str, settings: Settings, listener: Listener) -> None:
+    """The cache behind memory, in Valkey or Redis. One process at a time fetches a document."""
+
+    def __init__(
+        self, url: str, registry: Registry, settings: Settings, listener: Listener
+    ) -> None:
+        sources = registry.enabled.values()
         self._server = Valkey(url)
-        self._keys = Keys(settings)
+        self._prefixes = {source: source_prefix(source) for source in sources}
         self._settings = settings
         self._listener = listener
-        self._reads = Slots(_READS_AT_ONCE)
+        self._reads = GroupedSemaphore(_READS_AT_ONCE)
         # A lock is taken only once its fetch can start. Else a small query on one replica would
         # wait for a document at the far end of a large query's queue on another.
-        self._fetches = {
-            PYPI: Slots(settings.pypi_concurrency),
-            PIWHEELS: Slots(settings.piwheels_concurrency),
-        }
+        self._fetches = {source: GroupedSemaphore(source.concurrency) for source in sources}
         self._writes: set[asyncio.Task[None]] = set()
 
     @property
@@ -78,26 +81,29 @@ class SharedTier:
         return self._server.is_lost
 
     def connect(self) -> None:
-        """Optional. It gets a wrong address into the log before the first query."""
+        """Connects early, which gets a wrong address into the log before the first query."""
         self._server.call("PING")
 
     def report(self, outcome: CacheOutcome) -> None:
         self._listener.cache_read("shared", outcome)
 
-    async def read(self, address: Address, ticket: Ticket) -> Copy | None:
-        """Raises `ValueError` when the server failed, or holds something else."""
-        key = self._keys.of(address)
-        give_back = await self._reads.take(address, ticket)
+    def _key(self, document: DocumentKey) -> str:
+        return f"{self._prefixes[document.source]}:{document_suffix(document)}"
+
+    async def read(self, document: DocumentKey, waiters: Waiters) -> SharedCopy | None:
+        """The stored copy. Raises `ValueError` if the server failed, or holds something else."""
+        key = self._key(document)
+        release_slot = await self._reads.acquire(waiters, document.group)
         try:
             value = await self._server.call("GET", key)
         finally:
-            give_back()
-        return None if value is None else Copy.decode(key, value)
+            release_slot()
+        return None if value is None else SharedCopy.decode(key, value)
 
-    async def claim(self, address: Address, ticket: Ticket) -> Claim:
-        """Hand it to `publish`, or release it."""
-        give_back = await self._fetches[address.source].take(address, ticket)
-        claim = Claim(self._server, self._keys.of(address), give_back)
+    async def claim(self, document: DocumentKey, waiters: Waiters) -> Claim:
+        """Tries to lock a document. Pass the result to `publish`, or release it."""
+        release_slot = await self._fetches[document.source].acquire(waiters, document.group)
+        claim = Claim(self._server, self._key(document), release_slot)
         try:
             await self._lock(claim)
         except BaseException:
@@ -113,7 +119,7 @@ class SharedTier:
         if locked == b"OK":
             claim.keep_lock()
         with contextlib.suppress(ValueError):
-            claim.copy = Copy.decode(claim.key, await reading)
+            claim.copy = SharedCopy.decode(claim.key, await reading)
 
     async def wait_for_holder(self, claim: Claim) -> None:
         deadline = monotonic() + self._settings.upstream_timeout + LOCK_MILLISECONDS / 1000
@@ -128,20 +134,24 @@ class SharedTier:
                 await self._server.call("DEL", claim.lock)  # No gateway wrote that.
                 return
 
-    def publish(self, claim: Claim, reply: Reply, checked_at: float, useful_for: float) -> None:
-        """In the background, and then releases the claim. A 304 confirms the claim's copy."""
-        task = asyncio.create_task(self._write(claim, reply, checked_at, useful_for))
+    def publish(
+        self, claim: Claim, result: FetchResult, checked_at: float, useful_for: float
+    ) -> None:
+        """Stores a result in the background, then releases the claim. A 304 renews its copy."""
+        task = asyncio.create_task(self._write(claim, result, checked_at, useful_for))
         self._writes.add(task)
         task.add_done_callback(self._writes.discard)
 
-    async def _write(self, claim: Claim, reply: Reply, checked_at: float, seconds: float) -> None:
+    async def _write(
+        self, claim: Claim, result: FetchResult, checked_at: float, seconds: float
+    ) -> None:
         try:
             if self.is_lost:
                 return
-            if reply.status != 304:
-                copy = await Copy.of(reply, checked_at)
+            if result.status != 304:
+                copy = await SharedCopy.of(result, checked_at)
             elif claim.copy is not None:
-                copy = Copy(checked_at, claim.copy.packed)
+                copy = SharedCopy(checked_at, claim.copy.packed)
             else:
                 return
             value = copy.encode(claim.key)

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from wheelgraph.cli.asking import add_source_settings, ask
 from wheelgraph.cli.files import read_requirements_text
 from wheelgraph.cli.printing import counted, table, warn, write_json, write_lines
+from wheelgraph.cli.run_query import add_source_settings, run_query
 from wheelgraph.cli.targets import add_target, is_target_given, read_target
 
 AUDIT = """
@@ -55,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     target = read_target(arguments).as_input if is_target_given(arguments) else None
     variables = {"text": read_requirements_text(arguments.file), "target": target}
-    audit, errors = ask(arguments, "Auditing", AUDIT, variables)
+    audit, errors = run_query(arguments, "Auditing", AUDIT, variables)
     for message in dict.fromkeys(error["message"] for error in errors):
         warn(f"error: {message}")
     # So that a null for "could not find out" is never read as "there is none".
@@ -82,10 +82,10 @@ def _report(audit: dict[str, Any], *, has_target: bool) -> Iterator[str]:
         yield from table(rows if has_target else [row[:-1] for row in rows])
         yield ""
     for entry in entries:
-        for flaw in entry["vulnerabilities"] or ():
-            aliases = f" ({', '.join(flaw['aliases'])})" if flaw["aliases"] else ""
-            yield f"{entry['name']} {entry['release']['version']}: {flaw['advisoryId']}{aliases}"
-            yield from (f"  {line}" for line in (flaw["summary"], flaw["url"]) if line)
+        for each in entry["vulnerabilities"] or ():
+            aliases = f" ({', '.join(each['aliases'])})" if each["aliases"] else ""
+            yield f"{entry['name']} {entry['release']['version']}: {each['advisoryId']}{aliases}"
+            yield from (f"  {line}" for line in (each["summary"], each["url"]) if line)
     if audit["vulnerableCount"]:
         yield ""
     for each in audit["skipped"]:
@@ -100,22 +100,22 @@ def _report(audit: dict[str, Any], *, has_target: bool) -> Iterator[str]:
 
 
 def _row(entry: dict[str, Any]) -> tuple[str, ...]:
-    flaws, release, fixed = entry["vulnerabilities"], entry["release"], entry["fixedRelease"]
+    found, release, fixed = entry["vulnerabilities"], entry["release"], entry["fixedRelease"]
     failed = entry.get("errors", {})
     if "vulnerabilities" in failed:
         result = "not checked: a source failed"
-    elif flaws is None:
+    elif found is None:
         result = "not checked: " + (
             "the index gives no advisories" if release else "no such release"
         )
     else:
-        result = f"VULNERABLE ({len(flaws)})" if flaws else "ok"
+        result = f"VULNERABLE ({len(found)})" if found else "ok"
     fix = fixed["version"] if fixed else "?" if "fixedRelease" in failed else "none known"
     return (
         entry["name"],
         entry["version"] or (f"{release['version']} (not pinned)" if release else "not pinned"),
         result,
-        fix if flaws else "",
+        fix if found else "",
         _YES_OR_NO[entry["isOutdated"]],
         _YES_OR_NO[entry["hasWheel"]],
     )

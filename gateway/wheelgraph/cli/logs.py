@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 from urllib.parse import unquote, urlsplit
 
 from wheelgraph.http.logs import request_id
-from wheelgraph.settings import OFF, Settings, credentials_for
+from wheelgraph.settings import Settings
+from wheelgraph.sources.registry import Registry
 
 _HIDDEN = "***"
 _SHORTEST_SECRET = 4
@@ -27,9 +28,9 @@ def configure_logging(settings: Settings) -> None:
 
 def _secrets(settings: Settings) -> list[str]:
     found = set(settings.api_tokens)
-    for url in (settings.pypi_url, settings.piwheels_url):
-        if url and url != OFF and (credentials := credentials_for(url)):
-            user, password = credentials
+    for source in Registry(settings).enabled.values():
+        if source.credentials:
+            user, password = source.credentials
             found |= {password or user, base64.b64encode(f"{user}:{password}".encode()).decode()}
     if settings.cache_url:
         found.add(unquote(urlsplit(settings.cache_url).password or ""))
@@ -37,7 +38,7 @@ def _secrets(settings: Settings) -> list[str]:
 
 
 class _Text(logging.Formatter):
-    """The gateway logs no secret itself, but an unexpected exception can quote anything."""
+    """A formatter that hides secrets, as an unexpected exception can quote anything."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()

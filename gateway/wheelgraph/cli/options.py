@@ -42,7 +42,7 @@ def add_settings(
 
 
 def read_settings(arguments: argparse.Namespace, **defaults: Any) -> Settings:
-    """Flags win over variables, which win over `defaults`."""
+    """The settings. Flags win over variables, which win over `defaults`."""
     given = {key: value for key, value in vars(arguments).items() if key in Settings.model_fields}
     try:
         settings = Settings(**given)
@@ -57,7 +57,7 @@ def read_settings(arguments: argparse.Namespace, **defaults: Any) -> Settings:
 
 @contextmanager
 def starting_up() -> Iterator[None]:
-    """Around the making of a service or an app, which can still find a setting unusable."""
+    """Turns a setting that proves unusable, as a client or an app is made, into one line."""
     from wheelgraph.sources.snapshot import SnapshotError
 
     try:

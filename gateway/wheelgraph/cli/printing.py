@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Sequence
 
 
 def _harmless(line: str) -> str:
-    """Package authors wrote some of these words, and a terminal obeys control characters."""
+    """The line without control characters, which package authors could aim at a terminal."""
     return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
 
 
 def write(text: str) -> None:
-    """As UTF-8, whatever the locale: it may be going to a file."""
+    """Writes UTF-8 whatever the locale, as the output may be going to a file."""
     sys.stdout.buffer.write(text.encode(errors="replace"))
 
 
@@ -28,7 +28,7 @@ def warn(line: str) -> None:
 
 
 def table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) -> list[str]:
-    """Never wrapped or cut, so that a row can be searched for and copied."""
+    """Aligned lines, never wrapped or cut, so that a row can be searched for and copied."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(

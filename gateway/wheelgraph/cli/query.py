@@ -1,15 +1,15 @@
 """`wheelgraph query`."""
 
 import argparse
-import asyncio
 import json
 import sys
 from typing import Any
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.files import read_text
-from wheelgraph.cli.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
-from wheelgraph.settings import Settings
+from wheelgraph.cli.options import WITHOUT_A_SERVER, add_settings, read_settings
+from wheelgraph.cli.printing import write_json
+from wheelgraph.cli.run_query import open_client
 
 _EXAMPLES = """examples:
   wheelgraph query '{ package(name: "flask") { summary } }'
@@ -39,20 +39,10 @@ def run(arguments: argparse.Namespace) -> int:
     settings = read_settings(arguments)
     text = _read_query(arguments.query)
     variables = _read_variables(text, arguments.var)
-    response = asyncio.run(_ask(settings, text, variables, arguments.operation_name))
-    sys.stdout.buffer.write(json.dumps(response, indent=2, ensure_ascii=False).encode() + b"\n")
+    with open_client(settings) as client:
+        response = client.query(text, variables, arguments.operation_name)
+    write_json(response)
     return 1 if "errors" in response else 0
-
-
-async def _ask(
-    settings: Settings, text: str, variables: dict[str, Any], operation_name: str | None
-) -> dict[str, Any]:
-    from wheelgraph.service import Service
-
-    with starting_up():
-        service = Service(settings)
-    async with service:
-        return await service.query(text, variables, operation_name)
 
 
 def _read_query(given: str | None) -> str:
@@ -77,7 +67,7 @@ def _read_variables(text: str, assignments: list[str]) -> dict[str, Any]:
 
 
 def _declared_types(text: str) -> dict[str, str] | None:
-    """None when the text does not parse, which running it will report."""
+    """Each variable's type, or None if the text does not parse, which running it will report."""
     import graphql
 
     try:
@@ -93,7 +83,7 @@ def _declared_types(text: str) -> dict[str, str] | None:
 
 
 def _read_value(value: str, declared_type: str) -> Any:
-    """The declared type decides, so that the version 1.10 never becomes the number 1.1."""
+    """A value read by its declared type, so that the version 1.10 never becomes the number 1.1."""
     is_list = declared_type.startswith("[")
     if declared_type.strip("[]!") in ("String", "ID") and not (is_list and value.startswith("[")):
         return value

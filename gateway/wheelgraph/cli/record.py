@@ -113,8 +113,8 @@ async def _record(
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
+    from wheelgraph.client import AsyncClient
     from wheelgraph.events import Listener
-    from wheelgraph.service import Service
     from wheelgraph.sources.network import NetworkFetcher
     from wheelgraph.sources.snapshot import RecordingFetcher, SnapshotError
 
@@ -123,10 +123,11 @@ async def _record(
             recorder = RecordingFetcher(NetworkFetcher(settings, Listener()), arguments.folder)
         except SnapshotError as error:
             raise CommandError(str(error)) from None
-        service = Service(settings.model_copy(update={"type_prefix": ""}), fetcher=recorder)
+        client = AsyncClient(settings.model_copy(update={"type_prefix": ""}), _fetcher=recorder)
     problems: dict[str, None] = {}
+    unavailable: set[str] = set()
     notes: list[str] = []
-    turns = asyncio.Semaphore(_PACKAGES_AT_ONCE)
+    slots = asyncio.Semaphore(_PACKAGES_AT_ONCE)
     console = Console(stderr=True)
     progress = Progress(
         "{task.description}",
@@ -139,16 +140,17 @@ async def _record(
     bar = progress.add_task("Recording", total=len(wanted) + bool(resolution))
 
     async def ask(query: str, **variables: object) -> dict[str, Any]:
-        response = await service.query(query + _DETAILS * ("...Details" in query), variables)
+        response = await client.query(query + _DETAILS * ("...Details" in query), variables)
         warnings = response.get("extensions", {}).get("warnings", [])
         problems.update(dict.fromkeys(p["message"] for p in response.get("errors", []) + warnings))
+        unavailable.update(warning["package"] for warning in warnings)
         progress.update(bar, description=f"Recording ({len(recorder.saved)} documents)")
         return response.get("data") or {}
 
     async def save(name: str, version: str | None) -> None:
-        async with turns:
+        async with slots:
             if (await ask(_PACKAGE, name=name)).get("package") is None:
-                if not any(f" about {name}:" in problem for problem in problems):
+                if name not in unavailable:
                     notes.append(f"No source has {name}; the snapshot says so too.")
             else:
                 await save_pages(name)
@@ -180,7 +182,7 @@ async def _record(
                 await ask(AUDIT, text=text, target=variables["target"])
         progress.advance(bar)
 
-    async with service:
+    async with client:
         with progress:
             if resolution is not None:
                 await save_resolution(resolution)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.asking import add_source_settings, ask
 from wheelgraph.cli.printing import (
     counted,
     readable_size,
@@ -16,6 +15,7 @@ from wheelgraph.cli.printing import (
     write_lines,
 )
 from wheelgraph.cli.resolving import RESOLUTION, add_resolution, resolution_variables
+from wheelgraph.cli.run_query import add_source_settings, run_query
 from wheelgraph.cli.targets import read_target
 from wheelgraph_schema.model.enums import PackageSource
 
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("name at least one requirement, or give -r FILE")
     machine = read_target(arguments)
     variables = resolution_variables(arguments, machine, arguments.requirements)
-    plan, errors = ask(arguments, "Resolving", RESOLUTION, variables)
+    plan, errors = run_query(arguments, "Resolving", RESOLUTION, variables)
     if errors:
         raise CommandError(errors[0]["message"])
     if arguments.format == "json":

@@ -3,8 +3,6 @@
 import argparse
 from typing import Any
 
-from wheelgraph.audit.items import Listed
-from wheelgraph.audit.reading import read_items
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.files import read_requirements_text
 from wheelgraph.cli.printing import warn
@@ -81,6 +79,10 @@ def resolution_variables(
 
 
 def _read_file(name: str, machine: Machine, *, allow_skipped: bool) -> list[str]:
+    # Slow to import, and `--help` does not need them.
+    from wheelgraph.audit.items import Listed
+    from wheelgraph.audit.reading import read_items
+
     try:
         items = read_items(read_requirements_text(name))
     except BadInputError as error:

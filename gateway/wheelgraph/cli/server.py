@@ -11,8 +11,7 @@ from types import FrameType
 
 import uvicorn
 
-from wheelgraph.app import Gateway, direct_endpoint
-from wheelgraph.http.direct import direct_protocol
+from wheelgraph.app import Gateway
 from wheelgraph.settings import Settings
 
 KEEP_ALIVE = 75
@@ -28,13 +27,13 @@ def seconds_to_finish(settings: Settings) -> int:
 
 
 class Server(uvicorn.Server):
+    """uvicorn, set up for the gateway. It also stops when `should_stop` says so."""
+
     def __init__(
-        self, app: Gateway, settings: Settings, is_dismissed: Callable[[], bool] = lambda: False
+        self, app: Gateway, settings: Settings, should_stop: Callable[[], bool] = lambda: False
     ) -> None:
-        endpoint = direct_endpoint(app)
         config = uvicorn.Config(
             app,
-            http=direct_protocol(endpoint) if endpoint else "auto",
             log_config=None,
             log_level="warning",
             access_log=False,
@@ -45,7 +44,7 @@ class Server(uvicorn.Server):
             timeout_graceful_shutdown=seconds_to_finish(settings),
         )
         super().__init__(config)
-        self._is_dismissed = is_dismissed
+        self._should_stop = should_stop
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if self.should_exit and sig == signal.SIGINT:
@@ -55,7 +54,7 @@ class Server(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
         if _trim is not None and counter % _TICKS_BETWEEN_TRIMS == 0:
             _trim(ctypes.c_size_t(0))
-        return await super().on_tick(counter) or self._is_dismissed()
+        return await super().on_tick(counter) or self._should_stop()
 
     def run_until_stopped(
         self, listener: socket.socket, announce: Callable[[], None] = lambda: None

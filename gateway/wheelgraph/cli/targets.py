@@ -13,6 +13,8 @@ _HOW = "--target rpi-bookworm-armv7, or --python 3.12 --platform manylinux_2_36_
 
 
 class Machine(NamedTuple):
+    """A target, and the GraphQL input that describes it."""
+
     target: Target
     as_input: dict[str, str | None]
 
@@ -49,6 +51,5 @@ def read_target(arguments: argparse.Namespace) -> Machine:
     try:
         target = parse_target(preset, python, platform)
     except BadInputError as error:
-        # The example that follows is written in GraphQL.
-        raise CommandError(error.problem.rpartition(" For example")[0]) from None
+        raise CommandError(error.problem) from None
     return Machine(target, {"preset": preset, "python": python, "platform": platform})

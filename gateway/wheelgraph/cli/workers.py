@@ -17,7 +17,7 @@ from typing import Any, cast
 from wheelgraph.app import build_app
 from wheelgraph.cli.logs import configure_logging
 from wheelgraph.cli.server import Server, seconds_to_finish
-from wheelgraph.http.metrics import ROW_SIZE, Metrics, Row, forget_gauges
+from wheelgraph.http.metrics import Metrics, Row, forget_gauges, row_size
 from wheelgraph.settings import Settings
 
 SECONDS_BETWEEN_STARTS = 1.0
@@ -37,11 +37,12 @@ class _SharedState:
     def __init__(self, workers: int) -> None:
         self.supervisor = os.getpid()
         self.is_stopping = _processes.RawValue(ctypes.c_bool, False)
-        self._cells = _processes.RawArray(ctypes.c_double, workers * ROW_SIZE)
+        self._cells = _processes.RawArray(ctypes.c_double, workers * row_size())
 
     def rows(self) -> list[Row]:
         cells = memoryview(self._cells).cast("B").cast("d")
-        return [cast(Row, cells[at : at + ROW_SIZE]) for at in range(0, len(cells), ROW_SIZE)]
+        size = row_size()
+        return [cast(Row, cells[at : at + size]) for at in range(0, len(cells), size)]
 
     def should_stop(self) -> bool:
         return self.is_stopping.value or os.getppid() != self.supervisor

@@ -1,37 +1,95 @@
-"""What resolvers get as `info.context`: the catalog, and what is built on top of it."""
+"""What resolvers get as `info.context`."""
 
 import asyncio
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from wheelgraph.audit.audit import start_audit
-from wheelgraph.catalog.catalog import RequestCatalog
-from wheelgraph.install.planning import make_plan
-from wheelgraph_schema.answers import AuditView, PlanView, Terms
+from wheelgraph.audit.entries import read_audit
+from wheelgraph.budget import Budget
+from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.resolver import resolve
+from wheelgraph.loader import Loader
+from wheelgraph.rendering import DescriptionRenderer
+from wheelgraph.settings import default_pypi_url
+from wheelgraph_schema.model.enums import PackageSource
+from wheelgraph_schema.model.errors import LimitExceededError
+from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.targets import Target
+from wheelgraph_schema.types.audit import RequirementsAudit
+from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
+from wheelgraph_schema.types.package import Package
+from wheelgraph_schema.types.query import find_package
 
-_TASKS_AT_ONCE = 4
-"""Resolutions and readings of a text in one operation. Each may hold a thread."""
+if TYPE_CHECKING:
+    from starlette.requests import Request
+    from starlette.types import Scope
+
+_THREADS_AT_ONCE = 4
+"""For one operation's resolutions and audits, each of which may hold a thread."""
 
 
-class Context(RequestCatalog):
-    # Made on first use: most operations neither resolve nor audit.
-    __slots__ = ("_turns",)
+class Context(Loader):
+    """The schema's `Context` protocol: the loader, and the services that are built on it."""
 
-    def _turn(self) -> asyncio.Semaphore:
-        if not hasattr(self, "_turns"):
-            self._turns = asyncio.Semaphore(_TASKS_AT_ONCE)
-        return self._turns
+    depends_on_caller = False
+    """Set once anything has looked at the HTTP request."""
 
-    def resolve(self, requirements: Sequence[str], terms: Terms) -> PlanView:
-        async def work() -> PlanView:
-            async with self._turn():
-                return await make_plan(self, requirements, terms)
+    def __init__(
+        self,
+        cache: DocumentCache,
+        renderer: DescriptionRenderer,
+        budget: Budget,
+        scope: "Scope | None" = None,
+    ) -> None:
+        Loader.__init__(self, cache, budget)
+        self._renderer = renderer
+        self._scope = scope
 
-        return self.once((PlanView, tuple(requirements), terms), work)
+    @cached_property
+    def request(self) -> "Request | None":
+        from starlette.requests import Request  # The commands have no use for it.
 
-    def audit(self, text: str, target: Target | None) -> AuditView:
-        async def work() -> AuditView:
-            async with self._turn():
-                return await start_audit(self, text, target)
+        self.depends_on_caller = True
+        return None if self._scope is None else Request(self._scope)
 
-        return self.once((AuditView, text, target), work)
+    async def package(self, name: str) -> Package | None:
+        return await find_package(self, name)
+
+    def serves_repository(self, url: str) -> bool:
+        enabled = self._cache.registry.enabled
+        served = [enabled[source].url for source in PackageSource if source in enabled]
+        return _host_of(url) in map(_host_of, [*served, default_pypi_url()])
+
+    def check_list_size(self, size: int, argument: str) -> None:
+        if size > (limit := self.budget.settings.max_list_size):
+            raise LimitExceededError(
+                f"`{argument}` has {size:,} items, and may have {limit:,}.", "--max-list-size"
+            )
+
+    async def description_html(self, metadata: Metadata) -> str | None:
+        if metadata.description is None:
+            return None
+        html = self._renderer.html((metadata.description, metadata.description_content_type))
+        return html if isinstance(html, str) else await html
+
+    @cached_property
+    def _threads(self) -> asyncio.Semaphore:
+        return asyncio.Semaphore(_THREADS_AT_ONCE)
+
+    async def resolve(self, requirements: Sequence[str], options: ResolveOptions) -> InstallPlan:
+        async with self._threads:
+            return await resolve(self, CandidateFinder(self, options), requirements)
+
+    async def audit(self, text: str, target: Target | None) -> RequirementsAudit:
+        async with self._threads:
+            return await read_audit(self, text, target, self.budget.settings.max_list_size)
+
+
+def _host_of(url: str) -> str | None:
+    try:
+        return urlsplit(url if "//" in url else f"//{url}").hostname
+    except ValueError:
+        return None

@@ -19,7 +19,7 @@ INTROSPECTION_FIELDS = ("__schema", "__type")
 
 
 class Extent(NamedTuple):
-    """Of a selection, with its fragments expanded."""
+    """The size of a selection, with its fragments expanded."""
 
     depth: int = 0
     aliases: int = 0
@@ -33,7 +33,7 @@ def too_deep(settings: Settings, what: str = "The query") -> LimitExceededError:
 
 
 def check_extent(document: DocumentNode, settings: Settings) -> int:
-    """Returns the number of fields in all its operations. Takes time linear in the text."""
+    """Checks the limits in linear time, and returns the number of fields in all operations."""
     fragments = {
         definition.name.value: definition.selection_set
         for definition in document.definitions
@@ -93,7 +93,7 @@ def _check(extent: Extent, settings: Settings) -> None:
 
 
 def is_nested_beyond(value: object, depth: int) -> bool:
-    """For decoded JSON."""
+    """Whether decoded JSON has more than so many levels."""
     level = [value]
     for _ in range(depth):
         level = [

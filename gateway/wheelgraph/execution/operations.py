@@ -1,31 +1,48 @@
 """Parses, validates and plans each query text once, off the event loop."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import MutableMapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import Any
 
 import graphql
 import strawberry
 from cachetools import LRUCache
 from graphql import DocumentNode, GraphQLError, OperationDefinitionNode
+from msgspec import Struct
 
-from wheelgraph.execution.compiler import NotCompilableError, Plan, compile_plan
+from wheelgraph.budget import Budget
+from wheelgraph.execution.compiler import Plan, compile_plan
 from wheelgraph.execution.errors import RequestError
+from wheelgraph.execution.graphql_internals import is_too_complex, is_too_deep
 from wheelgraph.execution.limits import check_extent, too_deep
 from wheelgraph.execution.variables import Variables
 from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import LimitExceededError, quoted
-
-T = TypeVar("T")
+from wheelgraph_schema.strawberry_internals import VALIDATION_RULES, core_schema
 
 CACHE_SIZE = 32 * MIB
 _BYTES_PER_CHARACTER = 100
 _BYTES_PER_PLANNED_FIELD = 800
+_BYTES_PER_ERROR = 2000
 _PLANNED_FIELDS_PER_OPERATION = 1000
 _MAX_PLANS_PER_OPERATION = 16
 _SHORT_TEXT = 4096
 _MAX_ERRORS = 20
+
+
+class Call(Struct, gc=False):
+    """One operation to run, as a client sent it."""
+
+    text: str
+    variables: dict[str, Any]
+    operation_name: str | None
+    budget: Budget
+    is_get: bool = False
+    extensions: dict[str, Any] | None = None
+    scope: MutableMapping[str, Any] | None = None
+    """The ASGI scope, if it came over HTTP."""
 
 
 class _ConditionFinder(graphql.Visitor):
@@ -34,7 +51,7 @@ class _ConditionFinder(graphql.Visitor):
         self.names: set[str] = set()
 
     def enter_directive(self, node: graphql.DirectiveNode, *_: Any) -> None:
-        for argument in node.arguments or ():
+        for argument in (node.arguments or ()) if node.name.value in ("skip", "include") else ():
             if isinstance(argument.value, graphql.VariableNode):
                 self.names.add(argument.value.name.value)
 
@@ -59,101 +76,122 @@ class Operation:
         self.conditions = tuple(name for name in declared if name in conditions)
         room = min(_PLANNED_FIELDS_PER_OPERATION // fields, _MAX_PLANS_PER_OPERATION)
         self.plan_room = max(room, 1) if self.conditions else 1
-        self.plans: dict[tuple[Any, ...], Plan | None] = {}
-        """None stands for the stock executor."""
+        self.plans: dict[tuple[Any, ...], Plan] = {}
+
+    def find_plan(self, variables: dict[str, Any]) -> Plan | None:
+        return self.plans.get(tuple(map(variables.get, self.conditions)) if self.conditions else ())
 
 
+@dataclass
 class Query:
-    """What became of one text: its operations, or why it is refused."""
+    """A text after parsing and validation: its operations, or why it is refused."""
 
-    def __init__(
-        self, operations: dict[str | None, Operation], size: int, refusal: RequestError | None
-    ) -> None:
-        self.operations = operations
-        self.size = size
-        self.refusal = refusal
-        self.mutations: set[str | None] = set()
+    size: int
+    """The bytes that it takes in the cache, plans included."""
+    document: DocumentNode | None = None
+    operations: dict[str | None, Operation] = field(default_factory=dict)
+    refusal: RequestError | None = None
+    errors: list[GraphQLError] | None = None
+    """Those of validation."""
 
-    def refuse(self, name: str | None, *, is_get: bool) -> RequestError:
-        """Why no operation goes by this name."""
+    def select(self, call: Call) -> Operation:
+        """The operation that a call names. Raises `RequestError`."""
+        name = call.operation_name
+        if call.is_get and self._is_mutation(name):
+            message = "Send a mutation by POST."
+            raise RequestError(
+                (self.refusal or RequestError.saying("BAD_REQUEST", message)).errors, 405
+            )
+        if (operation := self.operations.get(name)) is not None:
+            return operation
         if self.refusal is not None:
-            is_forbidden = is_get and bool(self.mutations) and (not name or name in self.mutations)
-            return RequestError(self.refusal.errors, 405 if is_forbidden else None)
+            raise RequestError(self.refusal.errors, is_from_graphql=self.refusal.is_from_graphql)
         if name is None:
             message = "The query has several operations; name one in `operationName`."
         else:
             message = f"The query has no operation named {quoted(name)}."
-        return RequestError.saying("BAD_REQUEST", message)
+        raise RequestError.saying("BAD_REQUEST", message)
+
+    def _is_mutation(self, name: str | None) -> bool:
+        return any(
+            isinstance(node, OperationDefinitionNode)
+            and node.operation is graphql.OperationType.MUTATION
+            and name in (None, node.name and node.name.value)
+            for node in (self.document.definitions if self.document else ())
+        )
 
 
 class Operations:
+    """The cache of prepared queries, and the threads that prepare them."""
+
     def __init__(self, schema: strawberry.Schema, settings: Settings) -> None:
         self._schema = schema
         self._settings = settings
-        self.known: LRUCache[str, Query] = LRUCache(CACHE_SIZE, getsizeof=lambda query: query.size)
+        self._known: LRUCache[str, Query] = LRUCache(CACHE_SIZE, getsizeof=lambda query: query.size)
         self._preparing: dict[str, Future[Query]] = {}
-        # Two lanes, so that a long text never queues in front of the usual short ones.
-        self._lanes = [ThreadPoolExecutor(1, "wheelgraph-prepare") for _ in range(2)]
+        # One for short texts and one for long, so that a long one never holds up the usual ones.
+        self._threads = [ThreadPoolExecutor(1, "wheelgraph-prepare") for _ in range(2)]
 
-    def _submit(self, is_long: bool, work: Callable[..., T], *arguments: object) -> Future[T]:
-        return self._lanes[is_long].submit(work, *arguments)
+    def find(self, text: str) -> Query | None:
+        try:
+            return self._known[text]
+        except KeyError:
+            return None
 
-    async def prepare(self, text: str) -> Query:
-        limit = self._settings.max_query_size
+    async def prepare(self, call: Call) -> Query:
+        text, limit = call.text, self._settings.max_query_size
         if len(text) > limit * MIB or len(text.encode(errors="replace")) > limit * MIB:
             problem = f"The text of the query is longer than {limit * 1024:g} KiB."
             raise RequestError.of(LimitExceededError(problem, "--max-query-size"))
         if text not in self._preparing:
-            self._preparing[text] = self._submit(len(text) > _SHORT_TEXT, self._prepare, text)
+            thread = self._threads[len(text) > _SHORT_TEXT]
+            self._preparing[text] = thread.submit(self._prepare, text)
         try:
-            query = await asyncio.shield(asyncio.wrap_future(self._preparing[text]))
+            preparing = asyncio.shield(asyncio.wrap_future(self._preparing[text]))
+            query = await call.budget.in_time(preparing)
         finally:
             self._preparing.pop(text, None)
         # The largest may push all the others out, but is then not prepared again and again.
         query.size = min(query.size, CACHE_SIZE)
-        self.known[text] = query
+        self._known[text] = query
+        call.budget.start_slice()
         return query
 
     def _prepare(self, text: str) -> Query:
-        document = None
+        query = Query(len(text) * _BYTES_PER_CHARACTER)
         try:
-            document = self._parse(text)
-            return self._validate(text, document)
+            query.document = self._parse(text)
+            self._validate(query, query.document, has_directives="@" in text)
         except RequestError as error:
-            refusal = RequestError(error.errors)
+            query.refusal = error.with_traceback(None)
         except LimitExceededError as error:
-            refusal = RequestError.of(error)
+            query.refusal = RequestError.of(error)
         except RecursionError:
-            refusal = RequestError.of(too_deep(self._settings))
-        query = Query({}, len(text) * 4 + len(refusal.errors) * 2000, refusal)
-        query.mutations = {
-            node.name.value if node.name else None
-            for node in (document.definitions if document else ())
-            if isinstance(node, OperationDefinitionNode)
-            and node.operation is graphql.OperationType.MUTATION
-        }
+            query.refusal = RequestError.of(too_deep(self._settings))
+        query.size += len(query.refusal.errors) * _BYTES_PER_ERROR if query.refusal else 0
         return query
 
     def _parse(self, text: str) -> DocumentNode:
         try:
             return graphql.parse(text)
         except GraphQLError as error:
-            if "nested too deeply" in error.message:
+            if is_too_deep(error):
                 raise too_deep(self._settings) from None
             raise RequestError.from_graphql("GRAPHQL_PARSE_FAILED", [error]) from None
 
-    def _validate(self, text: str, document: DocumentNode) -> Query:
-        schema = self._schema._schema
+    def _validate(self, query: Query, document: DocumentNode, *, has_directives: bool) -> None:
+        schema = core_schema(self._schema)
         fields = max(check_extent(document, self._settings), 1)
-        if errors := graphql.validate(schema, document, max_errors=_MAX_ERRORS):
-            if any("nested too deeply" in error.message for error in errors):
+        if errors := graphql.validate(schema, document, VALIDATION_RULES, _MAX_ERRORS):
+            if any(map(is_too_deep, errors)):
                 raise too_deep(self._settings)
-            if any(error.message == "Validation aborted." for error in errors):
+            if any(map(is_too_complex, errors)):
                 problem = "The query repeats too many fields to check that they agree."
                 raise LimitExceededError(problem, "--max-fields")
+            query.errors = errors
             raise RequestError.from_graphql("GRAPHQL_VALIDATION_FAILED", errors)
         finder = _ConditionFinder()
-        if "@" in text:
+        if has_directives:
             graphql.visit(document, finder)
         operations: dict[str | None, Operation] = {}
         for node in document.definitions:
@@ -164,24 +202,19 @@ class Operations:
         if len(operations) == 1:
             operations[None] = operation
             if not operation.conditions:
-                operation.plans[()] = self._compile(operation, {})
+                operation.plans[()] = compile_plan(self._schema, document, operation.node, {})
         plans = max(each.plan_room for each in operations.values())
-        size = len(text) * _BYTES_PER_CHARACTER + plans * fields * _BYTES_PER_PLANNED_FIELD
-        return Query(operations, size, None)
+        query.size += plans * fields * _BYTES_PER_PLANNED_FIELD
+        query.operations = operations
 
-    async def plan(self, operation: Operation, switches: tuple[Any, ...]) -> Plan | None:
-        conditions = dict(zip(operation.conditions, switches, strict=True))
-        is_long = operation.plan_room == 1
-        plan = await asyncio.wrap_future(
-            self._submit(is_long, self._compile, operation, conditions)
+    async def plan(self, operation: Operation, variables: dict[str, Any], budget: Budget) -> Plan:
+        """Compiles an operation for these values of its @skip and @include variables."""
+        conditions = {name: variables.get(name) for name in operation.conditions}
+        compiling = self._threads[operation.plan_room == 1].submit(
+            compile_plan, self._schema, operation.document, operation.node, conditions
         )
+        plan = await budget.in_time(asyncio.wrap_future(compiling))
         if len(operation.plans) >= operation.plan_room:
             del operation.plans[next(iter(operation.plans))]
-        operation.plans[switches] = plan
+        operation.plans[tuple(conditions.values())] = plan
         return plan
-
-    def _compile(self, operation: Operation, conditions: dict[str, Any]) -> Plan | None:
-        try:
-            return compile_plan(self._schema, operation.document, operation.node, conditions)
-        except NotCompilableError:
-            return None

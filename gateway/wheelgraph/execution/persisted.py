@@ -35,6 +35,8 @@ def check_hash(digest: str, text: str) -> None:
 
 
 class PersistedQueries:
+    """Query texts by their SHA-256, in memory and in the shared cache."""
+
     def __init__(self, shared: "SharedTier | None" = None) -> None:
         self._shared = shared
         self._texts: LRUCache[str, str] = LRUCache(STORE_SIZE, lambda t: sys.getsizeof(t) + 300)

@@ -45,6 +45,8 @@ class Response:
 
 
 class ResponseCache:
+    """Responses by the bytes of their requests, within `size` bytes."""
+
     def __init__(self, size: int, documents: DocumentCache, listener: Listener) -> None:
         self._responses: LRUCache[CacheKey, Response] = LRUCache(size, lambda each: each.size)
         self._documents = documents
@@ -67,7 +69,7 @@ class ResponseCache:
         return None
 
     def put(self, key: CacheKey, response: Response) -> None:
-        """Call it again when the response has grown."""
+        """Stores a response, or updates its size once it has grown."""
         response.check_leases()
         self._responses.pop(key, None)
         held = len(key[1]) + len(response.body) + len(response.gzipped or b"")

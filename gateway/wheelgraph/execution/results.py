@@ -1,70 +1,90 @@
 """An operation's result, and its encoding within the size limit."""
 
-from collections.abc import Awaitable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
+from graphql import GraphQLError
 
+from wheelgraph.budget import Budget
 from wheelgraph.cache.documents import Lease
-from wheelgraph.catalog.budget import Budget
-from wheelgraph.catalog.reader import Reader
+from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import Formatted, RequestError, describe
 from wheelgraph.settings import MIB
 from wheelgraph_schema.model.enums import FileKind, PackageSource
 
-SMALL_ENOUGH_TO_ENCODE_AT_ONCE = MIB
-
+_SMALL_ENOUGH_TO_ENCODE_AT_ONCE = MIB
 _FLAT = {str, int, bool, tuple, type(None), FileKind, PackageSource}
 
-encode = msgspec.json.Encoder().encode
+
+def _as_base_type(value: object) -> object:
+    """Added fields may return subclasses of text and numbers, which msgspec does not take."""
+    for base in (str, int, float):
+        if isinstance(value, base):
+            return str.__str__(value) if isinstance(value, str) else base(value)
+    raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
+
+
+encode = msgspec.json.Encoder(enc_hook=_as_base_type).encode
 
 
 class Result(msgspec.Struct, gc=False):
+    """An encoded response, with what HTTP needs to know about it."""
+
     body: bytes
     leases: Sequence[Lease] | None = None
-    """Those of the documents used; None when errors or warnings forbid caching it."""
+    """Those of the documents used; None when the response must not be cached."""
     error_codes: Sequence[str] = ()
     refusal: RequestError | None = None
-
-    @staticmethod
-    def of(body: bytes, errors: list[Formatted], reader: Reader) -> "Result":
-        budget = reader.budget
-        budget.encoded += len(body)
-        if budget.encoded > budget.settings.max_response_size * MIB:
-            raise budget.too_large()
-        if errors or reader.warnings:
-            return Result(body, None, list({error["extensions"]["code"] for error in errors}))
-        return Result(body, reader.leases)
+    is_replayable: bool = True
+    """False when the same request must run again, even if the response can be cached."""
 
     @classmethod
     def failed(cls, error: Exception) -> "Result":
-        if isinstance(error, RequestError):
-            return cls.refused(error)
-        described = describe(error)
-        body = encode({"data": None, "errors": [described]})
-        return cls(body, None, [described["extensions"]["code"]])
-
-    @classmethod
-    def refused(cls, refusal: RequestError) -> "Result":
-        codes = [refusal.errors[0]["extensions"]["code"]]
-        return cls(encode({"errors": refusal.errors}), None, codes, refusal.with_traceback(None))
+        """The result of an operation that was refused, or that ended with no data."""
+        if not isinstance(error, RequestError):
+            errors = [describe(error)]
+            return cls(encode({"data": None, "errors": errors}), None, _codes(errors))
+        extensions = {"extensions": error.extensions} if error.extensions else {}
+        body = encode({"errors": error.errors, **extensions})
+        return cls(body, None, _codes(error.errors[:1]), error.with_traceback(None))
 
 
-async def awaited(result: Result | Awaitable[Result]) -> Result:
-    return result if isinstance(result, Result) else await result
+def _codes(errors: Sequence[Formatted]) -> list[str]:
+    return list({str(error.get("extensions", {}).get("code")) for error in errors})
 
 
-def response_of(data: Any, errors: list[Formatted], reader: Reader) -> dict[str, Any]:
-    response: dict[str, Any] = {"data": data}
+def response_of(
+    data: Any, errors: Sequence[GraphQLError], extensions: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    response = {"data": data}
     if errors:
-        response["errors"] = errors
-    if reader.warnings:
-        response["extensions"] = {"warnings": [w for _, w in sorted(reader.warnings.items())]}
+        response["errors"] = [error.formatted for error in errors]
+    if extensions:
+        response["extensions"] = extensions
     return response
 
 
-async def encode_in_pieces(response: dict[str, Any], budget: Budget) -> bytes:
-    """Takes turns with other requests, and stops at the limit instead of after it."""
+async def encode_result(response: dict[str, Any], context: Context, is_cacheable: bool) -> Result:
+    """The result for a response, with the operation's warnings added."""
+    budget = context.budget
+    if context.warnings:
+        warnings = [warning for _, warning in sorted(context.warnings.items())]
+        response["extensions"] = {**response.get("extensions", {}), "warnings": warnings}
+    if budget.size < _SMALL_ENOUGH_TO_ENCODE_AT_ONCE:
+        body = encode(response)
+    else:
+        body = await budget.in_time(_encode_in_pieces(response, budget))
+    budget.encoded += len(body)
+    if budget.encoded > budget.settings.max_response_size * MIB:
+        raise budget.too_large()
+    if is_cacheable and len(response) == 1 and not context.depends_on_caller:
+        return Result(body, context.leases())
+    return Result(body, None, _codes(response.get("errors", ())))
+
+
+async def _encode_in_pieces(response: dict[str, Any], budget: Budget) -> bytes:
+    """Encodes in turns with other requests, and stops at the limit instead of after it."""
     limit = budget.settings.max_response_size * MIB
     body = bytearray()
     for number, piece in enumerate(_pieces(response)):
@@ -72,7 +92,7 @@ async def encode_in_pieces(response: dict[str, Any], budget: Budget) -> bytes:
         if len(body) > limit:
             raise budget.too_large()
         if number % 256 == 0:
-            await budget.breathe()
+            await budget.checkpoint()
     return bytes(body)
 
 
@@ -94,7 +114,7 @@ def _pieces(value: Any) -> Iterator[bytes]:
 def _members_unless_flat(value: Any) -> list[tuple[str, Any]] | None:
     if isinstance(value, msgspec.Struct):
         keys, items = value.__struct_encode_fields__, msgspec.structs.astuple(value)
-    elif type(value) is dict:
+    elif type(value) is dict and all(type(key) is str for key in value):
         keys, items = tuple(value), tuple(value.values())
     else:
         return None

@@ -5,9 +5,9 @@ from typing import Any
 
 import graphql
 from graphql import GraphQLSchema, OperationDefinitionNode, VariableDefinitionNode
-from graphql.execution.values import VariableValues, get_variable_values
 
 from wheelgraph.execution.errors import RequestError
+from wheelgraph.execution.graphql_internals import VariableValues
 from wheelgraph.execution.limits import is_nested_beyond, too_deep
 from wheelgraph.settings import Settings
 from wheelgraph_schema.model.errors import LimitExceededError
@@ -43,6 +43,8 @@ def _may_be_left_out(definition: VariableDefinitionNode) -> bool:
 
 
 class Variables:
+    """The variables that one operation declares."""
+
     def __init__(
         self, schema: GraphQLSchema, operation: OperationDefinitionNode, settings: Settings
     ) -> None:
@@ -59,6 +61,7 @@ class Variables:
         ]
 
     def values(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The coerced values. Raises `RequestError`."""
         for name, check, may_be_left_out in self._checks:
             value = given.get(name)
             if not (may_be_left_out if value is None else check(value)):
@@ -71,7 +74,7 @@ class Variables:
             if (size := _item_count(given.get(name))) > (limit := self._settings.max_list_size):
                 problem = f"${name} has {size:,} items, and may have {limit:,}."
                 raise RequestError.of(LimitExceededError(problem, "--max-list-size"))
-        coerced = get_variable_values(self._schema, self._definitions, given, _MAX_ERRORS)
+        coerced = graphql.get_variable_values(self._schema, self._definitions, given, _MAX_ERRORS)
         if not isinstance(coerced, list):
             return coerced
         if is_nested_beyond(given, MAX_VALUE_DEPTH):

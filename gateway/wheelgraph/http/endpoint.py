@@ -2,7 +2,7 @@
 
 import asyncio
 import gzip
-from collections.abc import Awaitable
+from functools import partial
 from time import monotonic, time
 
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -11,12 +11,12 @@ from wheelgraph.execution.errors import RequestError, describe
 from wheelgraph.execution.response_cache import CacheKey, Response, ResponseCache
 from wheelgraph.execution.results import Result
 from wheelgraph.http.access import Cors, Headers, Tokens
-from wheelgraph.http.answering import Answered, Answerer
 from wheelgraph.http.envelope import bad_request
+from wheelgraph.http.handler import Handler
 from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, Preferences, preferences_of
 from wheelgraph.http.receiving import ClientLeftError, receive_body
-from wheelgraph.service import Service
 from wheelgraph.settings import MIB, allowed_origins
+from wheelgraph.state import AppState
 
 WORTH_COMPRESSING = 1024
 _LARGE_ENOUGH_FOR_A_THREAD = 256 * 1024
@@ -37,125 +37,56 @@ _EXTRA_HEADERS = {
 }
 
 
-Outgoing = tuple[int, Headers, bytes]
-
-
 class GraphQLEndpoint:
-    def __init__(self, service: Service, page: ASGIApp) -> None:
-        """`page` answers browsers."""
+    """The ASGI app that answers every GraphQL request. `page` answers browsers."""
+
+    def __init__(self, state: AppState, page: ASGIApp) -> None:
         self._page = page
-        self._settings = settings = service.settings
-        self._listener = service.listener
+        self._settings = settings = state.settings
+        self._listener = state.listener
         self._tokens = Tokens(settings.api_tokens) if settings.api_tokens else None
         self._cors = Cors(allowed_origins(settings))
         size = int(settings.response_cache_size * MIB)
-        self._responses = ResponseCache(size, service.documents, self._listener) if size else None
+        self._responses = ResponseCache(size, state.documents, self._listener) if size else None
         self._body_limit = settings.max_body_size * MIB
         self._scope = b"private" if self._tokens else b"public"
         varies = ["Accept", "Accept-Encoding"]
         varies += ["Origin"] if self._cors.depends_on_origin else []
         varies += ["Authorization"] if self._tokens else []
         self._vary = (b"vary", ", ".join(varies).encode())
-        self._answerer = Answerer(service, self._responses)
+        self._handler = Handler(state)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         method = scope["method"]
         request: dict[bytes, bytes] = dict(scope["headers"])
-        refusal = None
-        if method == "POST":
-            message = await receive()
-            sent = message.get("body", b"")
-            if message.get("more_body") or len(sent) > self._body_limit or not sent:
-                try:
-                    # Checked first, so that a stranger cannot make it hold a large body.
-                    self._admit(method, request, preferences_of(request))
-                    sent = await receive_body(message, receive, self._settings)
-                except ClientLeftError:
-                    return
-                except RequestError as error:
-                    refusal = error
-        elif method == "OPTIONS":
-            await self._preflight(request, send)
-            return
-        elif method in ("GET", "HEAD") and preferences_of(request).prefers_html:
-            await self._page(scope, receive, send)
-            return
-        else:
-            sent = scope["query_string"]
-        outgoing = self.respond(method, request, sent, refusal)
-        status, headers, body = outgoing if isinstance(outgoing, tuple) else await outgoing
-        await send_outgoing((status, headers, b"" if method == "HEAD" else body), send)
-
-    def respond_to_whole(
-        self, method: str, request: dict[bytes, bytes], sent: bytes
-    ) -> Outgoing | Awaitable[Outgoing] | None:
-        """For a server that holds all of a GET or a POST. None sends it the ASGI way."""
-        if len(sent) > self._body_limit or (
-            method == "GET" and preferences_of(request).prefers_html
-        ):
-            return None
-        return self.respond(method, request, sent)
-
-    def respond(
-        self,
-        method: str,
-        request: dict[bytes, bytes],
-        sent: bytes,
-        refusal: RequestError | None = None,
-    ) -> Outgoing | Awaitable[Outgoing]:
-        """`sent` is the body of a POST, or else the query string."""
-        started = monotonic()
         wants = preferences_of(request)
-        key = (method != "POST", sent)
-        answered: Answered | Awaitable[Answered]
+        if method == "OPTIONS":
+            return await self._preflight(request, send)
+        if wants.prefers_html and method in ("GET", "HEAD"):
+            return await self._page(scope, receive, send)
+        started, is_get = monotonic(), method != "POST"
+        status, key = 200, (is_get, scope["query_string"])
         try:
-            if refusal is not None:
-                raise refusal
-            if key[0] or self._tokens or not wants.sends_json or wants.media_type is None:
-                self._admit(method, request, wants)
-            cached = self._responses.get(key) if self._responses else None
-            answered = (200, cached) if cached else self._answerer.answer(key, wants)
+            # Checked first, so that a stranger cannot make the gateway hold a large body.
+            self._admit(method, request, wants)
+            if not is_get:
+                message = await receive()
+                sent = message.get("body")
+                if not sent or message.get("more_body") or len(sent) > self._body_limit:
+                    sent = await receive_body(message, receive, self._settings)
+                    started = monotonic()
+                key = (is_get, sent)
+            if self._responses is None or (response := self._responses.get(key)) is None:
+                result = await self._handler.handle(scope, key[1], is_get)
+                status, response = self._build_response(result, wants, key)
+        except ClientLeftError:
+            return None
         except Exception as error:
-            answered = self._refuse(error, wants)
-        if isinstance(answered, tuple) and not (
-            wants.takes_gzip and _is_slow_to_compress(answered[1])
-        ):
-            return self._dress(answered, key, request, wants, started)
-        return self._respond_later(answered, key, request, wants, started)
-
-    async def _respond_later(
-        self,
-        work: Answered | Awaitable[Answered],
-        key: CacheKey,
-        request: dict[bytes, bytes],
-        wants: Preferences,
-        started: float,
-    ) -> Outgoing:
-        try:
-            answered = work if isinstance(work, tuple) else await work
-        except Exception as error:
-            answered = self._refuse(error, wants)
-        response = answered[1]
-        if wants.takes_gzip and _is_slow_to_compress(response):
-            self._keep_gzipped(key, response, await asyncio.to_thread(_compress, response.body))
-        return self._dress(answered, key, request, wants, started)
-
-    def _refuse(self, error: Exception, wants: Preferences) -> Answered:
-        refusal = error if isinstance(error, RequestError) else RequestError([describe(error)], 500)
-        return self._answerer.conclude(Result.refused(refusal), wants)
-
-    def _dress(
-        self,
-        answered: Answered,
-        key: CacheKey,
-        request: dict[bytes, bytes],
-        wants: Preferences,
-        started: float,
-    ) -> Outgoing:
-        status, response = answered
-        body = response.body
-        is_get = key[0]
-        headers = [_CONTENT_TYPES[wants.media_type or JSON]]
+            refusal = (
+                error if isinstance(error, RequestError) else RequestError([describe(error)], 500)
+            )
+            status, response = self._build_response(Result.failed(refusal), wants, key)
+        body, headers = response.body, [_CONTENT_TYPES[wants.media_type or JSON]]
         # A cache may hand what one client got by GET to a page, so that always says who may read.
         if is_get or b"origin" in request:
             headers += self._cors.headers(request.get(b"origin"))
@@ -163,23 +94,40 @@ class GraphQLEndpoint:
             headers += _EXTRA_HEADERS.get(status, ())
         if is_get:
             headers += self._cache_headers(response)
-            known_tags = request.get(b"if-none-match")
-            if response.leases is not None and known_tags and _matches(known_tags, response.etag):
+            if _is_known(request.get(b"if-none-match"), response):
                 status, body = 304, b""
         elif response.leases is None:
             headers.append(_NO_STORE)
         if wants.takes_gzip and len(body) >= WORTH_COMPRESSING:
-            body = response.gzipped or self._keep_gzipped(key, response, _compress(body))
+            body = response.gzipped or await self._compress(key, response)
             headers.append(_GZIP)
         if status != 304:
             headers.append((b"content-length", b"%d" % len(body)))
         self._listener.request_finished(status, monotonic() - started)
-        return status, headers, body
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        return await send({"type": "http.response.body", "body": b"" if method == "HEAD" else body})
+
+    def _build_response(
+        self, result: Result, wants: Preferences, key: CacheKey
+    ) -> tuple[int, Response]:
+        """The status and the response for a result, which is cached if it may be."""
+        status = 200
+        for code in result.error_codes:
+            self._listener.error_reported(code)
+        if result.refusal is not None:
+            status = result.refusal.status or (400 if wants.media_type == GRAPHQL_RESPONSE else 200)
+        elif "OVERLOADED" in result.error_codes:
+            status = 503
+        response = Response(result.body, result.leases, time() + self._settings.ttl)
+        if self._responses and result.leases is not None and result.is_replayable:
+            self._responses.put(key, response)
+        return status, response
 
     async def _preflight(self, request: dict[bytes, bytes], send: Send) -> None:
         asked = request.get(b"access-control-request-headers", b"")
         headers = [_ALLOW, *self._cors.preflight(request.get(b"origin"), asked)]
-        await send_outgoing((204, headers, b""), send)
+        await send({"type": "http.response.start", "status": 204, "headers": headers})
+        await send({"type": "http.response.body"})
 
     def _admit(self, method: str, request: dict[bytes, bytes], wants: Preferences) -> None:
         if method not in ("GET", "HEAD", "POST"):
@@ -200,27 +148,17 @@ class GraphQLEndpoint:
         control = (b"cache-control", b"%b, max-age=%d" % (self._scope, lifetime))
         return [control, (b"etag", response.etag), self._vary]
 
-    def _keep_gzipped(self, key: CacheKey, response: Response, gzipped: bytes) -> bytes:
-        response.gzipped = gzipped
+    async def _compress(self, key: CacheKey, response: Response) -> bytes:
+        compress = partial(gzip.compress, response.body, _GZIP_LEVEL, mtime=0)
+        is_large = len(response.body) >= _LARGE_ENOUGH_FOR_A_THREAD
+        response.gzipped = gzipped = await asyncio.to_thread(compress) if is_large else compress()
         if self._responses and response.size:
             self._responses.put(key, response)
         return gzipped
 
 
-async def send_outgoing(outgoing: Outgoing, send: Send) -> None:
-    status, headers, body = outgoing
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
-
-
-def _is_slow_to_compress(response: Response) -> bool:
-    return len(response.body) >= _LARGE_ENOUGH_FOR_A_THREAD and response.gzipped is None
-
-
-def _compress(body: bytes) -> bytes:
-    return gzip.compress(body, _GZIP_LEVEL, mtime=0)
-
-
-def _matches(if_none_match: bytes, etag: bytes) -> bool:
+def _is_known(if_none_match: bytes | None, response: Response) -> bool:
+    if not if_none_match or response.leases is None:
+        return False
     tags = {tag.strip().removeprefix(b"W/") for tag in if_none_match.split(b",")}
-    return b"*" in tags or etag.removeprefix(b"W/") in tags
+    return b"*" in tags or response.etag.removeprefix(b"W/") in tags

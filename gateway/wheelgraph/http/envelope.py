@@ -1,5 +1,6 @@
 """The parameters of a GraphQL request, from a JSON body or a query string."""
 
+from codecs import BOM_UTF8
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -13,6 +14,8 @@ from wheelgraph_schema.model.errors import LimitExceededError
 
 
 class Parameters(msgspec.Struct, rename="camel", gc=False):
+    """One operation's part of a request."""
+
     query: str | None = None
     variables: dict[str, Any] | None = None
     operation_name: str | None = None
@@ -44,12 +47,10 @@ def _is_too_deep(text: bytes) -> bool:
 
 
 def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters | RequestError]:
-    """A list for a batch, in which a bad item costs its own place alone."""
+    """The parameters in a body, or a list for a batch, where a bad item costs only its place."""
     try:
-        decoded: Parameters | list[msgspec.Raw] = _decode(body)
+        decoded: Parameters | list[msgspec.Raw] = _decode(body.removeprefix(BOM_UTF8))
     except (ValueError, RecursionError) as error:
-        if body.startswith(b"\xef\xbb\xbf"):  # As Windows tools save a file.
-            return read_body(body.lstrip(b"\xef\xbb\xbf"), settings)
         raise _refusal(error, "The body", body, settings) from None
     if isinstance(decoded, Parameters):
         return decoded

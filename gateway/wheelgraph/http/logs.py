@@ -10,7 +10,7 @@ from time import monotonic
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wheelgraph.events import Listener
-from wheelgraph_schema.model.enums import PackageSource
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
 SECONDS_BETWEEN_FAILURE_LINES = 10.0
 
@@ -63,25 +63,25 @@ class FailureLog(Listener):
     """Logs a source's first failure at once, and then a count now and again while more follow."""
 
     def __init__(self) -> None:
-        self._quiet_until: dict[PackageSource, float] = {}
-        self._held_back: dict[PackageSource, tuple[int, str, str]] = {}
+        self._quiet_until: dict[str, float] = {}
+        self._held_back: dict[str, tuple[int, UpstreamUnavailableError]] = {}
 
-    def fetch_failed(self, source: PackageSource, package: str, reason: str) -> None:
+    def fetch_failed(self, error: UpstreamUnavailableError) -> None:
+        source = error.source
         quiet_for = self._quiet_until.get(source, 0) - monotonic()
         count = self._held_back.get(source, (0,))[0] + 1
-        self._held_back[source] = (count, package, reason)
+        self._held_back[source] = (count, error)
         if quiet_for <= 0:
             self._log(source)
         elif count == 1:
             # The count belongs to no one request, hence the empty context.
             asyncio.get_running_loop().call_later(quiet_for, self._log, source, context=Context())
 
-    def _log(self, source: PackageSource) -> None:
+    def _log(self, source: str) -> None:
         if source not in self._held_back:
             return
-        count, package, reason = self._held_back.pop(source)
+        count, error = self._held_back.pop(source)
         self._quiet_until[source] = monotonic() + SECONDS_BETWEEN_FAILURE_LINES
         others = f" {count - 1:,} more failed since the last such line." if count > 1 else ""
-        fields = {"source": source.value, "package": package, "failures": count}
-        message = "Could not ask %s about %s: %s.%s"
-        _sources.warning(message, source.label, package, reason, others, extra={"fields": fields})
+        fields = {"source": source, "package": error.extensions["package"], "failures": count}
+        _sources.warning("%s%s", error.message, others, extra={"fields": fields})

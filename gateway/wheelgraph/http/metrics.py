@@ -13,7 +13,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from wheelgraph.events import CacheName, CacheOutcome, Listener, UpstreamOutcome
-from wheelgraph_schema.model.enums import PackageSource
+from wheelgraph.sources.registry import SOURCES
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -53,24 +54,29 @@ _REQUEST_SECONDS = next(_cells)
 _ERRORS = _allot([*ERROR_CODES, _OTHER])
 _READS = {cache: _allot(get_args(CacheOutcome)) for cache in get_args(CacheName)}
 _SIZES = _allot(["documents", "responses"])
-_UPSTREAM = {source: _allot(get_args(UpstreamOutcome)) for source in PackageSource}
-_UPSTREAM_BUCKETS = _allot(PackageSource, _HISTOGRAM)
-_UPSTREAM_SECONDS = _allot(PackageSource)
-_FAILURES = _allot(PackageSource)
-ROW_SIZE = next(_cells)
-_DOCUMENT_HITS = _READS["documents"]["hit"]
+_SOURCES_START = next(_cells)
+# Each source has a block of cells, and these are places in it.
+_OUTCOMES = {outcome: place for place, outcome in enumerate(get_args(UpstreamOutcome))}
+_FAILURES, _SECONDS, _FIRST_BUCKET = range(len(_OUTCOMES), len(_OUTCOMES) + 3)
+_PER_SOURCE = _FIRST_BUCKET + _HISTOGRAM
+
+
+def row_size() -> int:
+    return _SOURCES_START + len(SOURCES) * _PER_SOURCE
 
 
 def forget_gauges(row: Row) -> None:
-    """For a worker that died. Its counts stay, and its successor adds to them."""
+    """Clears a dead worker's gauges. Its counts stay, and its successor adds to them."""
     for cell in _SIZES.values():
         row[cell] = 0
 
 
 class Metrics(Listener):
+    """The listener that counts. Each worker writes to its own row alone, so none needs a lock."""
+
     def __init__(self, rows: Sequence[Row] | None = None, own: int = 0) -> None:
-        """Each worker writes to its own row alone, so none needs a lock."""
-        self._rows = rows or [[0.0] * ROW_SIZE]
+        self._blocks = {s.name: _SOURCES_START + n * _PER_SOURCE for n, s in enumerate(SOURCES)}
+        self._rows = rows or [[0.0] * row_size()]
         self._row = self._rows[own]
 
     def request_finished(self, status: int, seconds: float) -> None:
@@ -84,25 +90,21 @@ class Metrics(Listener):
     def error_reported(self, code: str) -> None:
         self._row[_ERRORS.get(code, _ERRORS[_OTHER])] += 1.0
 
-    def cache_read(self, cache: CacheName, outcome: CacheOutcome) -> None:
-        self._row[_READS[cache][outcome]] += 1.0
-
-    def documents_reused(self, count: int) -> None:
-        self._row[_DOCUMENT_HITS] += count
+    def cache_read(self, cache: CacheName, outcome: CacheOutcome, count: int = 1) -> None:
+        self._row[_READS[cache][outcome]] += count
 
     def cache_resized(self, cache: CacheName, size: float) -> None:
         self._row[_SIZES[cache]] = size
 
-    def upstream_finished(
-        self, source: PackageSource, outcome: UpstreamOutcome, seconds: float
-    ) -> None:
-        self._row[_UPSTREAM[source][outcome]] += 1.0
+    def upstream_finished(self, source: str, outcome: UpstreamOutcome, seconds: float) -> None:
+        block = self._blocks[source]
+        self._row[block + _OUTCOMES[outcome]] += 1.0
         if outcome != "skipped":
-            self._row[_UPSTREAM_BUCKETS[source] + bisect_left(BUCKETS, seconds)] += 1.0
-            self._row[_UPSTREAM_SECONDS[source]] += seconds
+            self._row[block + _FIRST_BUCKET + bisect_left(BUCKETS, seconds)] += 1.0
+            self._row[block + _SECONDS] += seconds
 
-    def fetch_failed(self, source: PackageSource, package: str, reason: str) -> None:
-        self._row[_FAILURES[source]] += 1.0
+    def fetch_failed(self, error: UpstreamUnavailableError) -> None:
+        self._row[self._blocks[error.source] + _FAILURES] += 1.0
 
     async def scrape(self, _request: Request) -> Response:
         from prometheus_client import generate_latest  # Slow to import.
@@ -113,11 +115,11 @@ class Metrics(Listener):
     def collect(self) -> "Iterator[Metric]":
         """Makes this a collector, in the client library's terms."""
         totals = [sum(column) for column in zip(*self._rows, strict=True)]
-        yield from _counts(totals)
-        yield from _histograms(totals)
+        yield from _counts(totals, self._blocks)
+        yield from _histograms(totals, self._blocks)
 
 
-def _counts(totals: list[float]) -> "Iterator[Metric]":
+def _counts(totals: list[float], blocks: dict[str, int]) -> "Iterator[Metric]":
     from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
     def family(
@@ -136,13 +138,13 @@ def _counts(totals: list[float]) -> "Iterator[Metric]":
     reads = [(cache, *each) for cache, cells in _READS.items() for each in cells.items()]
     yield family("cache_reads_total", "Look-ups in each cache.", "cache outcome", reads)
     yield family("cache_size_bytes", "Memory that each cache holds.", "cache", _SIZES.items())
-    asked = [(s.value, *each) for s, cells in _UPSTREAM.items() for each in cells.items()]
+    asked = [(s, o, at + place) for s, at in blocks.items() for o, place in _OUTCOMES.items()]
     yield family("upstream_requests_total", "Requests to the sources.", "source outcome", asked)
-    failed = [(source.value, cell) for source, cell in _FAILURES.items()]
+    failed = [(source, block + _FAILURES) for source, block in blocks.items()]
     yield family("fetch_failures_total", "Documents not had, after retries.", "source", failed)
 
 
-def _histograms(totals: list[float]) -> "Iterator[Metric]":
+def _histograms(totals: list[float], blocks: dict[str, int]) -> "Iterator[Metric]":
     from prometheus_client.core import HistogramMetricFamily
 
     def buckets(*starts: int) -> list[tuple[str, float]]:
@@ -158,6 +160,6 @@ def _histograms(totals: list[float]) -> "Iterator[Metric]":
     upstream = HistogramMetricFamily(
         "wheelgraph_upstream_duration_seconds", "Time for a source to answer.", labels=["source"]
     )
-    for source, start in _UPSTREAM_BUCKETS.items():
-        upstream.add_metric([source.value], buckets(start), totals[_UPSTREAM_SECONDS[source]])
+    for source, block in blocks.items():
+        upstream.add_metric([source], buckets(block + _FIRST_BUCKET), totals[block + _SECONDS])
     yield upstream

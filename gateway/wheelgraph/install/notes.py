@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from wheelgraph.install.demands import Offer, applying
-from wheelgraph.install.shelf import Declared
+from wheelgraph.install.finder import Declared
+from wheelgraph.install.requirements import Candidate, applying
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.names import read_name
@@ -38,16 +38,19 @@ def doubts_about(
     return doubts
 
 
-def remarks_on(offer: Offer, declared: Declared, extras: Collection[str]) -> list[str]:
+def remarks_on(candidate: Candidate, declared: Declared, extras: Collection[str]) -> list[str]:
+    """What is worth knowing about a pick that is not in doubt."""
     remarks = []
-    if offer.is_yanked:
-        reason = next((f.yanked_reason for f in offer.alternatives if f.yanked_reason), None)
+    if candidate.is_yanked:
+        reason = next((f.yanked_reason for f in candidate.alternatives if f.yanked_reason), None)
         because = f" ({quoted(reason)})" if reason else ""
-        remarks.append(f"{offer} is yanked{because}; a pin with == let it in.")
+        remarks.append(f"{candidate} is yanked{because}; a pin with == let it in.")
     if extras and declared.dependencies is not None:
         known = {extra for each in declared.dependencies for extra in each.for_extras}
         for extra in sorted(set(extras) - known - set(map(read_name, declared.extras))):
-            remarks.append(f"{offer} declares nothing for the extra {extra}.")
-    if offer.file.sha256 is None:
-        remarks.append(f"{offer} has no published SHA-256 hash, so --require-hashes refuses it.")
+            remarks.append(f"{candidate} declares nothing for the extra {extra}.")
+    if candidate.file.sha256 is None:
+        remarks.append(
+            f"{candidate} has no published SHA-256 hash, so --require-hashes refuses it."
+        )
     return remarks

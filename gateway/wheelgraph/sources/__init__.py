@@ -1,1 +1,1 @@
-"""Bytes from the indexes or a snapshot, turned into records. Upstream names end here."""
+"""The sources, each with its kinds of document, and snapshots. Upstream names end here."""

@@ -1,43 +1,88 @@
-"""piwheels' project document."""
+"""piwheels, and its project document."""
 
-from functools import partial
+from collections.abc import Sequence
+from functools import cached_property, partial
 from sys import intern
 from typing import Any
 from urllib.parse import quote
 
 import msgspec
 
-from wheelgraph.sources import values
-from wheelgraph.sources.documents import NOT_THE_DOCUMENT, Address, FetchError, Reply
-from wheelgraph.sources.records import ListedRelease, Listing, Project, in_name_order
+from wheelgraph.settings import OFF, Settings, credentials_for, has_private_index, split_index_url
+from wheelgraph.sources import sizes, values
+from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
 from wheelgraph.sources.values import label, mapping, texts
+from wheelgraph.sources.wheel_metadata import WheelMetadata
+from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
+from wheelgraph_schema.documents import BUILDS
 from wheelgraph_schema.model.enums import PIWHEELS
-from wheelgraph_schema.model.files import FileRecord, kind_of
+from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
+from wheelgraph_schema.records import ListedRelease, Listing, Project, in_name_order
+from wheelgraph_schema.types.file import File
+
+DEFAULT_URL = "https://www.piwheels.org"
 
 _UNKNOWN_DATE = "1970-01-01T00:00:00+00:00"
 # piwheels began to record dependencies in August 2025. Before that, [] may mean "not recorded".
 _DEPENDENCIES_RECORDED_FROM = "2025-09-01"
 
 
-def read_project(address: Address, reply: Reply) -> Project:
-    members = values.split_object(reply.body)
-    entries = values.split_releases(members.get("releases", msgspec.Raw()))
-    # PyPI's document has `releases` too, and a mistaken address can lead to it.
-    if entries is None or "info" in members:
-        raise FetchError(NOT_THE_DOCUMENT)
+class Piwheels(Source):
+    """The Raspberry Pi wheel index, which builds PyPI's releases."""
 
-    def member(key: str) -> object:
-        return values.decode_part(members[key]) if key in members else None
+    name, label = PIWHEELS.value, PIWHEELS.label
 
-    return Project(
-        listing=Listing(entries, partial(_read_release, address.name, reply.url)),
-        summary=values.text(member("summary")),
-        pypi_url=safe_url(member("pypi_url")),
-        piwheels_url=safe_url(member("piwheels_url")) or safe_url("..", reply.url),
-    )
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.concurrency = settings.piwheels_concurrency
+        given = settings.piwheels_url
+        # Asking piwheels about a private package would tell it the name.
+        self.is_enabled = given != OFF if given else not has_private_index(settings)
+        if given and self.is_enabled:
+            self.credentials = credentials_for(given)
+
+    @cached_property
+    def url(self) -> str:
+        return split_index_url(self.settings.piwheels_url or DEFAULT_URL)[0]
+
+    def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
+        return [_Builds(self), WheelMetadata(PIWHEELS)]
+
+
+class _Builds(PackageDocumentKind[Name, Project]):
+    document = BUILDS
+
+    def __init__(self, source: Piwheels) -> None:
+        self._source = source
+
+    async def fetch(self, key: Name, send: Send) -> FetchResult:
+        return await send(Request(f"{self._source.url}/project/{key}/json/"))
+
+    def parse(self, key: Name, result: FetchResult) -> Project:
+        members = values.split_object(result.body)
+        entries = values.split_releases(members.get("releases", msgspec.Raw()))
+        # PyPI's document has `releases` too, and a mistaken address can lead to it.
+        if entries is None or "info" in members:
+            raise FetchError(NOT_THE_DOCUMENT)
+
+        def member(name: str) -> object:
+            return values.decode_part(members[name]) if name in members else None
+
+        return Project(
+            listing=Listing(entries, partial(_read_release, key, result.url)),
+            summary=values.text(member("summary")),
+            pypi_url=safe_url(member("pypi_url")),
+            piwheels_url=safe_url(member("piwheels_url")) or safe_url("..", result.url),
+        )
+
+    def is_slow_to_parse(self, result: FetchResult) -> bool:
+        return False  # It is only split by release.
+
+    def size(self, record: Project, result: FetchResult) -> int:
+        return sizes.of_project(record, encoded_files=result.body.count(b'.whl":'))
 
 
 def _read_release(name: Name, base_url: str, version: str, raw: msgspec.Raw) -> ListedRelease:
@@ -46,12 +91,12 @@ def _read_release(name: Name, base_url: str, version: str, raw: msgspec.Raw) -> 
     is_yanked = entry.get("yanked") is True
     trusts_empty = (released or "") >= _DEPENDENCIES_RECORDED_FROM
 
-    def read_file(filename: str, file: dict[str, Any]) -> FileRecord:
+    def read_file(filename: str, file: dict[str, Any]) -> File:
         listed = texts(file.get("pip_dependencies"))
         names = tuple(sorted({found for each in listed or () if (found := read_name(each))}))
         needed = texts(file.get("apt_dependencies"))
         location = values.text(file.get("file_url")) or f"/simple/{name}/{quote(filename)}"
-        return FileRecord(
+        return File(
             package_name=name,
             version=version,
             source=PIWHEELS,

@@ -6,14 +6,16 @@ import hashlib
 import os
 import secrets
 import time
+from collections.abc import Hashable
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 
-from wheelgraph.sources.documents import Address, Fetcher, FetchError, Reply, Ticket, Validator
-from wheelgraph.sources.reading import read_document
+from wheelgraph.sources.base import DocumentKey, Fetcher
+from wheelgraph.transport.fair_semaphore import Waiters
+from wheelgraph.transport.messages import FetchError, FetchResult, Validator
 from wheelgraph_schema.model.times import timestamp_at
 
 FORMAT_VERSION = 1
@@ -24,7 +26,7 @@ _ABSENT = msgspec.Raw()
 
 
 class SnapshotError(ValueError):
-    """The folder cannot be used; the message says why."""
+    """A folder that cannot be used as a snapshot. The message says why."""
 
 
 class _Manifest(msgspec.Struct):
@@ -57,15 +59,16 @@ def check_snapshot(folder: Path) -> None:
         )
 
 
-def _path_of(folder: Path, address: Address) -> Path:
-    package = folder / address.source.lower() / address.name
-    if not address.detail:
-        return package / f"{address.kind}.json"
-    stem = quote(address.detail, safe="")
+def _path_of(folder: Path, key: DocumentKey) -> Path:
+    parent, kind = folder / key.source.name.lower() / (key.package or ""), key.kind.document.name
+    if not key.detail:
+        return parent / f"{kind}.json"
+    stem = quote(key.detail, safe="")
     # Some file systems ignore case, and all limit a name's length.
-    if len(stem) > _LONGEST_STEM or address.detail != address.detail.lower():
-        stem = f"{stem[:_LONGEST_STEM]}~{hashlib.sha256(address.detail.encode()).hexdigest()[:12]}"
-    return package / address.kind / f"{stem}.json"
+    if len(stem) > _LONGEST_STEM or key.detail != key.detail.lower():
+        stem = f"{stem[:_LONGEST_STEM]}~{hashlib.sha256(key.detail.encode()).hexdigest()[:12]}"
+    # The underscore keeps the folder apart from that of a package with the kind's name.
+    return parent / (kind if key.package else f"_{kind}") / f"{stem}.json"
 
 
 def _seconds(moment: datetime) -> float:
@@ -75,15 +78,19 @@ def _seconds(moment: datetime) -> float:
 
 
 class SnapshotFetcher:
+    """A fetcher that reads a snapshot, and never the network."""
+
     def __init__(self, folder: Path) -> None:
         check_snapshot(folder)
         self._folder = folder
 
-    async def fetch(self, address: Address, validator: Validator | None, ticket: Ticket) -> Reply:
-        return await asyncio.to_thread(self._load, address)
+    async def fetch(
+        self, key: DocumentKey, validator: Validator | None, waiters: Waiters
+    ) -> FetchResult:
+        return await asyncio.to_thread(self._load, key)
 
-    def _load(self, address: Address) -> Reply:
-        path = _path_of(self._folder, address)
+    def _load(self, key: DocumentKey) -> FetchResult:
+        path = _path_of(self._folder, key)
         try:
             saved = msgspec.json.decode(path.read_bytes(), type=_Saved)
             if saved.status not in (200, 404):
@@ -94,20 +101,18 @@ class SnapshotFetcher:
             else:
                 body = bytes(saved.json) if saved.text is None else saved.text.encode()
         except FileNotFoundError:
-            what = (
-                f"{address.kind} document"
-                if not address.detail
-                else f"document for {address.detail}"
-            )
+            kind = key.kind.document.name
+            what = f"document for {key.detail}" if key.detail else f"{kind} document"
             raise FetchError(f"the snapshot holds no {what}") from None
         except (OSError, ValueError, RecursionError):
             name = path.relative_to(self._folder).as_posix()
             raise FetchError(f"{name} in the snapshot is damaged") from None
-        return Reply(
+        return FetchResult(
             saved.status,
             saved.url,
             body,
-            saved.content_type,
+            # The type is optional in a snapshot, and what was saved as JSON is JSON.
+            "application/json" if saved.json else saved.content_type,
             saved.is_simple_page,
             saved_at=saved_at,
         )
@@ -117,23 +122,25 @@ class SnapshotFetcher:
 
 
 class RecordingFetcher:
-    """Saves each good answer that passes through it."""
+    """A fetcher that saves each good answer of another to a snapshot."""
 
     def __init__(self, inner: Fetcher, folder: Path) -> None:
         _prepare(folder)
         self._inner = inner
         self._folder = folder
-        self.saved: set[Address] = set()
+        self.saved: set[Hashable] = set()
 
-    async def fetch(self, address: Address, validator: Validator | None, ticket: Ticket) -> Reply:
-        reply = await self._inner.fetch(address, None, ticket)
-        await read_document(address, reply)  # Rubbish must not replace a good copy.
+    async def fetch(
+        self, key: DocumentKey, validator: Validator | None, waiters: Waiters
+    ) -> FetchResult:
+        result = await self._inner.fetch(key, None, waiters)
+        await key.read(result)  # Rubbish must not replace a good copy.
         try:
-            await asyncio.to_thread(save_document, self._folder, address, reply)
+            await asyncio.to_thread(save_document, self._folder, key, result)
         except OSError as error:
             raise FetchError(f"its answer could not be saved ({error.strerror})") from error
-        self.saved.add(address)
-        return reply
+        self.saved.add(key.id)
+        return result
 
     async def aclose(self) -> None:
         await self._inner.aclose()
@@ -151,25 +158,25 @@ def _prepare(folder: Path) -> None:
         raise SnapshotError(f"{folder} cannot be written: {error.strerror}") from None
 
 
-def save_document(folder: Path, address: Address, reply: Reply) -> None:
+def save_document(folder: Path, key: DocumentKey, result: FetchResult) -> None:
     saved = _Saved(
-        reply.status,
-        datetime.fromisoformat(timestamp_at(reply.saved_at or time.time())),
-        reply.url,
-        reply.content_type,
-        reply.is_simple_page,
+        result.status,
+        datetime.fromisoformat(timestamp_at(result.saved_at or time.time())),
+        result.url,
+        result.content_type,
+        result.is_fallback,
     )
-    if reply.body:
+    if result.body:
         try:
-            text = reply.body.decode()
+            text = result.body.decode()
         except UnicodeDecodeError:
-            saved.base64 = base64.b64encode(reply.body).decode()
+            saved.base64 = base64.b64encode(result.body).decode()
         else:
             try:
-                saved.json = msgspec.json.decode(reply.body, type=msgspec.Raw)
+                saved.json = msgspec.json.decode(result.body, type=msgspec.Raw)
             except (ValueError, RecursionError):
                 saved.text = text
-    _write_whole(_path_of(folder, address), msgspec.json.encode(saved))
+    _write_whole(_path_of(folder, key), msgspec.json.encode(saved))
 
 
 def _write_whole(path: Path, content: bytes) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from wheelgraph.sources.documents import NOT_THE_DOCUMENT, FetchError
+from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError
 from wheelgraph_schema.model.versions import MAX_VERSION_LENGTH
 
 T = TypeVar("T")

@@ -1,24 +1,61 @@
 """The `.metadata` file beside a wheel (PEP 658)."""
 
 import hashlib
+import math
+from typing import TypeVar
 
 from packaging.metadata import parse_email
 
-from wheelgraph.sources.documents import NOT_THE_DOCUMENT, Address, FetchError, Reply
+from wheelgraph.settings import MIB
+from wheelgraph.sources import sizes
+from wheelgraph.sources.base import PackageDocumentKind
 from wheelgraph.sources.values import label, text, texts
+from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
+from wheelgraph_schema.documents import WHEEL_METADATA, FileDocumentKey
+from wheelgraph_schema.model.enums import PackageSource
 from wheelgraph_schema.model.metadata import Metadata
 
+T = TypeVar("T")
 
-def metadata_url(wheel_url: str) -> str:
-    path, mark, query = wheel_url.partition("#")[0].partition("?")
-    return f"{path}.metadata{mark}{query}"
+MAX_SIZE_BESIDE_A_FILE = 16 * MIB
+"""Lower than for an index's own documents, as these are as large as an uploader chooses."""
 
 
-def read_metadata(address: Address, reply: Reply) -> Metadata:
-    if address.sha256 and hashlib.sha256(reply.body).hexdigest() != address.sha256:
-        raise FetchError(f"the metadata of {address.detail} does not match its published hash")
+class FileDocumentKind(PackageDocumentKind[FileDocumentKey, T]):
+    """A kind of document about one file, at an address that the index gave."""
+
+    accept = "*/*"
+
+    def location(self, key: FileDocumentKey) -> str:
+        return key.url
+
+    async def fetch(self, key: FileDocumentKey, send: Send) -> FetchResult:
+        return await send(
+            Request(key.url, self.accept, max_size=MAX_SIZE_BESIDE_A_FILE, is_verbatim=True)
+        )
+
+
+class WheelMetadata(FileDocumentKind[Metadata]):
+    """The `.metadata` file beside a wheel of any source."""
+
+    def __init__(self, source: PackageSource) -> None:
+        self.document = WHEEL_METADATA[source]
+
+    def parse(self, key: FileDocumentKey, result: FetchResult) -> Metadata:
+        if key.sha256 and hashlib.sha256(result.body).hexdigest() != key.sha256:
+            raise FetchError(f"the metadata of {key.filename} does not match its published hash")
+        return _read_metadata(result.body)
+
+    def size(self, record: Metadata, result: FetchResult) -> int:
+        return sizes.of_metadata(record)
+
+    def lifetime(self, key: FileDocumentKey, ttl: float) -> float:
+        return math.inf if key.sha256 else ttl  # What matched a hash cannot change.
+
+
+def _read_metadata(body: bytes) -> Metadata:
     # Decoded here, because one bad byte would make the parser give up a whole field.
-    fields, unparsed = parse_email(reply.body.decode("utf-8-sig", errors="replace"))
+    fields, unparsed = parse_email(body.decode("utf-8-sig", errors="replace"))
     if "name" not in fields and "name" not in unparsed:
         raise FetchError(NOT_THE_DOCUMENT)
     addresses = [

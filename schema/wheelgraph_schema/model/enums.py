@@ -4,15 +4,19 @@ from enum import StrEnum
 
 
 class PackageSource(StrEnum):
+    """A source of releases and files. Sources of other facts are not listed here."""
+
     PYPI = "PYPI"
     PIWHEELS = "PIWHEELS"
 
     @property
     def label(self) -> str:
-        return "PyPI" if self is PackageSource.PYPI else "piwheels"
+        return {"PYPI": "PyPI", "PIWHEELS": "piwheels"}[self]
 
 
 class SourceState(StrEnum):
+    """How a source's answer about a package stands."""
+
     FRESH = "FRESH"
     STALE = "STALE"
     NOT_FOUND = "NOT_FOUND"
@@ -21,6 +25,8 @@ class SourceState(StrEnum):
 
 
 class ReleaseOrder(StrEnum):
+    """An order in which releases can be listed."""
+
     VERSION_DESC = "VERSION_DESC"
     VERSION_ASC = "VERSION_ASC"
     PUBLISHED_DESC = "PUBLISHED_DESC"
@@ -28,12 +34,16 @@ class ReleaseOrder(StrEnum):
 
 
 class PiwheelsBuildState(StrEnum):
+    """What piwheels has made of a release."""
+
     BUILT = "BUILT"
     SKIPPED = "SKIPPED"
     NOT_BUILT = "NOT_BUILT"
 
 
 class FileKind(StrEnum):
+    """The format of a download."""
+
     WHEEL = "WHEEL"
     SDIST = "SDIST"
     EGG = "EGG"
@@ -41,6 +51,8 @@ class FileKind(StrEnum):
 
 
 class PackageStatus(StrEnum):
+    """A project's standing on its index (PEP 792)."""
+
     ACTIVE = "ACTIVE"
     ARCHIVED = "ARCHIVED"
     DEPRECATED = "DEPRECATED"
@@ -48,6 +60,8 @@ class PackageStatus(StrEnum):
 
 
 class PypiRole(StrEnum):
+    """What an account may do with a project."""
+
     OWNER = "OWNER"
     MAINTAINER = "MAINTAINER"
 

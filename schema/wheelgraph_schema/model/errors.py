@@ -2,11 +2,11 @@
 
 from typing import ClassVar
 
-from wheelgraph_schema.model.enums import PackageSource
+TURNED_OFF = "it is turned off in the settings"
 
 
 class WheelgraphError(Exception):
-    """Its message is written for clients: no traceback, credential or internal address."""
+    """An error for a client. Its message holds no traceback, credential or internal address."""
 
     code: ClassVar[str] = "INTERNAL_SERVER_ERROR"
 
@@ -17,25 +17,31 @@ class WheelgraphError(Exception):
 
 
 class BadInputError(WheelgraphError):
+    """An argument that cannot be used. `example` shows a good one, written in GraphQL."""
+
     code = "BAD_USER_INPUT"
 
-    def __init__(self, argument: str, problem: str) -> None:
-        super().__init__(f"Bad value for `{argument}`: {problem}", argument=argument)
+    def __init__(self, argument: str, problem: str, example: str = "") -> None:
+        super().__init__(f"Bad value for `{argument}`: {problem}{example}", argument=argument)
         self.problem = problem
 
 
 class UpstreamUnavailableError(WheelgraphError):
+    """A document that could not be had. `package` is None when it belongs to no package."""
+
     code = "UPSTREAM_UNAVAILABLE"
 
-    def __init__(self, source: PackageSource, package: str, reason: str) -> None:
+    def __init__(self, source: str, label: str, package: str | None, reason: str) -> None:
+        about = f" about {package}" if package else ""
         super().__init__(
-            f"Could not ask {source.label} about {package}: {reason}.",
-            source=source.value,
-            package=package,
+            f"Could not ask {label}{about}: {reason}.", source=str(source), package=package
         )
+        self.source = source
 
 
 class LimitExceededError(WheelgraphError):
+    """A request that is past the limit that `flag` sets."""
+
     code = "LIMIT_EXCEEDED"
 
     def __init__(self, problem: str, flag: str) -> None:
@@ -47,6 +53,8 @@ class BudgetSpentError(LimitExceededError):
 
 
 class OverloadedError(WheelgraphError):
+    """Work that is refused because a queue is full."""
+
     code = "OVERLOADED"
 
     def __init__(self) -> None:

@@ -55,37 +55,37 @@ class Paging:
             first, last = (None, DEFAULT_PAGE_SIZE) if backward else (DEFAULT_PAGE_SIZE, None)
         self._first, self._last = first, last
         self._descending = order in _DESCENDING
-        self._by_date = order in _BY_DATE
+        self.by_date = order in _BY_DATE
         self._after = None if after is None else self._read_cursor(after, "after")
         self._before = None if before is None else self._read_cursor(before, "before")
 
     def cursor(self, version: str, date_of: Callable[[str], Timestamp | None]) -> str:
-        if self._by_date:
+        if self.by_date:
             return pack(f"published:{escape(version)}:{escape(date_of(version) or '')}")
         return pack(f"version:{escape(version)}")
 
     def _read_cursor(self, cursor: str, argument: str) -> Position:
         match unpack(cursor):
-            case ["version", version] if version and not self._by_date:
+            case ["version", version] if version and not self.by_date:
                 return Position(version, None)
             case ["published", version, date] if version and (not date or read_timestamp(date)):
-                if self._by_date:
+                if self.by_date:
                     return Position(version, read_timestamp(date))
         raise BadInputError(
             argument, f"{quoted(cursor)} is not a cursor that `releases` gave for this order."
         )
 
     def _key(self, version: str, date: Timestamp | None) -> tuple[Any, ...]:
-        if not self._by_date:
+        if not self.by_date:
             return version_key(version)
         # Unknown dates come last whichever way the list is read.
         return ((date is None) != self._descending, date or "", version_key(version))
 
     def page(self, ascending: Sequence[str], date_of: Callable[[str], Timestamp | None]) -> Page:
         def key(version: str) -> tuple[Any, ...]:
-            return self._key(version, date_of(version) if self._by_date else None)
+            return self._key(version, date_of(version) if self.by_date else None)
 
-        if self._by_date:
+        if self.by_date:
             ascending = sorted(ascending, key=key)
         total = len(ascending)
         start, end = 0, total

@@ -4,21 +4,31 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain, product
+from typing import TYPE_CHECKING
 
 from packaging.tags import compatible_tags, cpython_tags
 
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind
 from wheelgraph_schema.model.errors import BadInputError, quoted
-from wheelgraph_schema.model.files import FileRecord, WheelTags
+from wheelgraph_schema.model.files import build_tag
 from wheelgraph_schema.model.platforms import Platform, read_platform
 from wheelgraph_schema.model.presets import PRESETS, TargetPreset
 from wheelgraph_schema.model.versions import read_specifier, satisfies
 
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.file import File
+
+_EXAMPLE = (
+    ' For example {python: "3.12", platform: "manylinux_2_36_x86_64"} '
+    "or {preset: RPI_BOOKWORM_ARMV7}."
+)
+
 _PYTHON = re.compile(r"(2(?=\.7)|3)\.([1-3]?[0-9])(?:\.([0-9]{1,2}))?(t?)")
-_EXAMPLE = '{python: "3.12", platform: "manylinux_2_36_x86_64"} or {preset: RPI_BOOKWORM_ARMV7}'
 
 
 class Target:
+    """A Python and a platform, with the wheel tags and marker values that follow from them."""
+
     def __init__(
         self, python: tuple[int, int, int], abi: str, platform: Platform, *, uses_piwheels: bool
     ) -> None:
@@ -44,42 +54,33 @@ class Target:
         self.accepts_python = lru_cache(maxsize=256)(self._accepts_python)
         self._rank = lru_cache(maxsize=1024)(self._best_rank)
 
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Target)
-            and self.label == other.label
-            and self.uses_piwheels == other.uses_piwheels
-        )
-
-    def __hash__(self) -> int:
-        return hash(self.label)
-
     def _accepts_python(self, requires_python: str | None) -> bool:
         return satisfies(self.python_version, read_specifier(requires_python))
 
-    def _best_rank(self, tags: WheelTags) -> int | None:
+    def _best_rank(self, *tags: tuple[str, ...]) -> int | None:
         lowered = ({tag.lower() for tag in part} for part in tags)
         ranks = (self.tag_ranks.get((python, abi, os)) for python, abi, os in product(*lowered))
         return min((rank for rank in ranks if rank is not None), default=None)
 
-    def fits_wheel(self, file: FileRecord) -> bool:
-        return self._rank(file.tags) is not None and self.accepts_python(file.requires_python)
+    def fits_wheel(self, file: "File") -> bool:
+        rank = self._rank(file.python_tags, file.abi_tags, file.platform_tags)
+        return rank is not None and self.accepts_python(file.requires_python)
 
-    def can_use(self, file: FileRecord) -> bool:
+    def can_use(self, file: "File") -> bool:
         if file.kind is FileKind.SDIST:
             return self.accepts_python(file.requires_python)
         return self.fits_wheel(file)
 
-    def best_file(self, files: Iterable[FileRecord]) -> FileRecord | None:
+    def best_file(self, files: "Iterable[File]") -> "File | None":
         """The best wheel, else a source archive; a yanked file only when nothing else fits."""
         return max(filter(self.can_use, files), key=self._preference, default=None)
 
-    def _preference(self, file: FileRecord) -> tuple[object, ...]:
+    def _preference(self, file: "File") -> tuple[object, ...]:
         return (
             not file.is_yanked,
             file.kind is WHEEL,
-            -(self._rank(file.tags) or 0),
-            file.build_tag,
+            -(self._rank(file.python_tags, file.abi_tags, file.platform_tags) or 0),
+            build_tag(file.filename, file.kind),
             file.source is PYPI,
             file.filename.endswith(".tar.gz"),
         )
@@ -92,9 +93,7 @@ def parse_target(
         python = PRESETS[preset].python if python is None else python
         platform = PRESETS[preset].platform if platform is None else platform
     if python is None or platform is None:
-        raise BadInputError(
-            argument, f"give a preset, or both python and platform. For example {_EXAMPLE}."
-        )
+        raise BadInputError(argument, "give a preset, or both python and platform.", _EXAMPLE)
     return _target(python, platform, preset is not None, argument)
 
 
@@ -105,14 +104,16 @@ def _target(python: str, platform_tag: str, is_pi: bool, argument: str) -> Targe
         raise BadInputError(
             argument,
             f"{quoted(python)} is not a CPython version such as 3.11, 3.11.2 or, from 3.13 on, "
-            f"3.13t. For example {_EXAMPLE}.",
+            "3.13t.",
+            _EXAMPLE,
         )
     platform = read_platform(re.sub(r"[-.]", "_", platform_tag.strip().lower()))
     if platform is None:
         raise BadInputError(
             argument,
             f"{quoted(platform_tag)} is not a platform tag such as manylinux_2_36_armv7l, "
-            f"musllinux_1_2_x86_64, macosx_14_0_arm64 or win_amd64. For example {_EXAMPLE}.",
+            "musllinux_1_2_x86_64, macosx_14_0_arm64 or win_amd64.",
+            _EXAMPLE,
         )
     version = (int(match[1]), int(match[2]), int(match[3] or 0))
     flags = match[4] if version >= (3, 8) else "m"

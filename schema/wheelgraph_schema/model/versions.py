@@ -1,7 +1,7 @@
 """Versions and specifiers. A version is always kept as the text that its source gave."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -106,13 +106,3 @@ def finals_first(descending: Iterable[str]) -> Iterable[str]:
         else:
             yield version
     yield from prereleases
-
-
-def latest_version(ascending: Sequence[str], is_yanked: Callable[[str], object]) -> str | None:
-    """The latest version by PyPI's rule: prefer not yanked, then final, then the highest."""
-    best_yanked = None
-    for version in finals_first(reversed(ascending)):
-        if not is_yanked(version):
-            return version
-        best_yanked = best_yanked or version
-    return best_yanked

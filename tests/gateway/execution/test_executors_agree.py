@@ -1,4 +1,4 @@
-"""Generated queries, variables and failures give the same from the compiled and stock executors."""
+"""On generated queries, variables and failures, the gateway answers as `schema.execute` does."""
 
 import asyncio
 import collections
@@ -10,15 +10,22 @@ from pathlib import Path
 import graphql
 import pytest
 
+from tests.support import added_fields
 from tests.support.gateways import codes
 from tests.support.queries import QueryMaker
 from wheelgraph import Settings
-from wheelgraph.execution import engine
-from wheelgraph.service import Service
-from wheelgraph.sources.documents import FetchError, Reply
+from wheelgraph.budget import Budget
+from wheelgraph.events import Listener
+from wheelgraph.execution.compiler import compile_plan
+from wheelgraph.execution.compiler.support import is_compilable
+from wheelgraph.execution.fallback import Fallback
+from wheelgraph.execution.operations import Call
 from wheelgraph.sources.snapshot import SnapshotFetcher
-from wheelgraph_schema import print_sdl
+from wheelgraph.state import AppState
+from wheelgraph.transport.messages import FetchError, FetchResult
+from wheelgraph_schema import build_schema
 from wheelgraph_schema.model.keys import pack
+from wheelgraph_schema.strawberry_internals import core_schema
 
 SAMPLE = Path(__file__).parents[3] / "examples" / "snapshot"
 QUERIES_PER_WORLD = int(os.environ.get("DIFFERENTIAL_QUERIES", "60"))
@@ -45,6 +52,7 @@ ENTITIES = [
     {"__typename": "Release", "purl": "pkg:pypi/demo-units@1"},
     {"__typename": "Release", "packageName": "demo-plots", "version": "9"},
     {"__typename": "Nothing"},
+    {"__typename": "Team", "label": "found"},
 ]
 TARGETS = [
     {"preset": "RPI_BOOKWORM_ARMV7"},
@@ -80,67 +88,122 @@ class Unreliable(SnapshotFetcher):
         super().__init__(SAMPLE)
         self.world = world
 
-    async def fetch(self, address, validator, ticket):
-        luck = random.Random(f"{self.world} {address}")
+    async def fetch(self, key, validator, waiters):
+        luck = random.Random(f"{self.world} {key.id}")
         await asyncio.sleep(luck.choice([0, 0, 0.002]))
         fate = luck.random() if self.world else 1
         if fate < 0.25:
             raise FetchError("it is down")
         if fate < 0.32:
-            return Reply(404, saved_at=1)
-        return await super().fetch(address, validator, ticket)
+            return FetchResult(404, saved_at=1)
+        return await super().fetch(key, validator, waiters)
 
 
 def comparable(response):
-    """The stock executor lists errors as they happen, and so in no fixed order."""
+    """graphql-core lists errors as they happen, and so in no fixed order."""
     errors = sorted(response.get("errors", []), key=lambda error: json.dumps(error.get("path")))
+    for error in errors:
+        # The gateway adds a code to graphql-core's own objections.
+        if error.get("extensions") == {"code": "BAD_USER_INPUT"} or "path" not in error:
+            error.pop("extensions", None)
+    extensions = {k: v for k, v in response.get("extensions", {}).items() if k != "warnings"}
     # Under a null, which errors were met before the one that caused it depends on timing too.
-    return json.dumps(response.get("data")), [e for e in errors if is_reachable(response, e)]
+    reachable = [error for error in errors if is_reachable(response, error)]
+    return json.dumps(response.get("data")), reachable, extensions
 
 
 def is_reachable(response, error):
     value = response.get("data")
     for key in error.get("path", [])[:-1]:
         if (value := value and value[key]) is None:
-            return error["path"][-1] == "isYanked"
-    return True
+            return False
+    return value is not None or "path" not in error
 
 
-@pytest.mark.parametrize("world", range(6))
-def test_generated_queries(world, monkeypatch):
-    schema = graphql.build_schema(print_sdl())
+async def by_the_gateway(state, text, variables):
+    result = await state.engine.execute(Call(text, variables, None, Budget(state.settings)))
+    return json.loads(result.body)
+
+
+async def by_strawberry(state, schema, text, variables):
+    context = state.engine.new_context(Call(text, variables, None, Budget(state.settings)))
+    result = await schema.execute(text, variables, context)
+    context.close()
+    errors = [error.formatted for error in result.errors or ()]
+    return {"data": result.data, "errors": errors, "extensions": result.extensions}
+
+
+SCHEMAS = {
+    "built in": {},
+    "added fields": {"query": added_fields.AddedQuery},
+    "stages": {"query": added_fields.AddedQuery, "extensions": [added_fields.Stages]},
+    "middleware": {"extensions": [added_fields.HideLicenses]},
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "world"),
+    [
+        *(("built in", world) for world in range(6)),
+        *(("added fields", world) for world in range(4)),
+        ("stages", 1),
+        ("middleware", 2),
+    ],
+)
+def test_generated_queries(kind, world):
+    schema = build_schema(**SCHEMAS[kind])
     seen = collections.Counter()
-    execute_stock = engine.execute_stock
-
-    def counting(*arguments):
-        seen["stock runs"] += 1
-        return execute_stock(*arguments)
-
-    monkeypatch.setattr(engine, "execute_stock", counting)
 
     async def compare():
         # Odd worlds cache nothing, so that every query there has to wait.
         settings = Settings(snapshot=SAMPLE, cache_size=0 if world % 2 else 64)
-        compiled, stock = (Service(settings, fetcher=Unreliable(world)) for _ in range(2))
-        stock.engine.compiles = False
-        async with compiled, stock:
-            for number in range(QUERIES_PER_WORLD):
-                text, variables = QueryMaker(schema, SAMPLES, f"{world} {number}").make()
-                ours, theirs = [await each.query(text, variables) for each in (compiled, stock)]
-                assert comparable(ours) == comparable(theirs), (text, variables)
-                seen.update({*codes(ours), "ran" if "data" in ours else "refused"})
+        tested, reference = (
+            AppState(settings, schema, Listener(), Unreliable(world)) for _ in "ab"
+        )
+        for number in range(QUERIES_PER_WORLD):
+            text, variables = QueryMaker(core_schema(schema), SAMPLES, f"{world} {number}").make()
+            ours = await by_the_gateway(tested, text, variables)
+            theirs = await by_strawberry(reference, schema, text, variables)
+            found = [error.get("extensions", {}).get("code") for error in ours.get("errors", [])]
+            seen.update({*found, "ran" if ours.get("data") else "no data"})
+            assert comparable(ours) == comparable(theirs), (text, variables)
+            assert bool(ours.get("errors")) == bool(theirs["errors"]), (text, variables)
+        await tested.aclose()
+        await reference.aclose()
 
     asyncio.run(compare())
     assert seen["INTERNAL_SERVER_ERROR"] == 0
-    assert seen["ran"] > QUERIES_PER_WORLD * 0.8
+    assert seen["ran"] > QUERIES_PER_WORLD * 0.7
     assert seen["BAD_USER_INPUT"] > 0
     assert seen["UPSTREAM_UNAVAILABLE"] > 0 or world == 0
-    fell_back = seen["stock runs"] - seen["ran"]
-    assert 0 <= fell_back < seen["ran"] * 0.15
+
+
+@pytest.mark.parametrize("prefix", ["", "Py"])
+def test_every_built_in_field_is_compiled(prefix):
+    schema = core_schema(build_schema(type_prefix=prefix))
+    fields = {
+        f"{name}.{field_name}": is_compilable(field)
+        for name, type_ in schema.type_map.items()
+        if graphql.is_object_type(type_) and not name.startswith("_")
+        for field_name, field in type_.fields.items()
+    }
+    assert len(fields) > 170
+    assert [name for name, compiles in fields.items() if not compiles] == ["Query._service"]
+
+
+def test_only_the_added_field_is_left_to_strawberry():
+    document = graphql.parse("""{
+      package(name: "a") { releases { nodes { version } } }
+      flagship { summary latestRelease { version } }
+    }""")
+    schema = build_schema(query=added_fields.AddedQuery)
+    plan = compile_plan(schema, document, document.definitions[0], {})
+    compiled = {selection.steps[0].key for selection in plan.fields.values()}
+    assert (plan.root, compiled) == (None, {"package", "summary", "latestRelease"})
 
 
 def test_what_clients_send_stays_compiled_and_their_text_stays_data(start, monkeypatch):
-    monkeypatch.delattr(engine, "execute_stock")
+    monkeypatch.delattr(Fallback, "execute")
     query = """query($on: Boolean!, $r: [_Any!]!) {
       run: package(name: "demo-units") { parent: name __import__: __typename
         key0: purl ...F @include(if: $on) }

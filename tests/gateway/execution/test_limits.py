@@ -97,7 +97,9 @@ def test_lists_are_limited(start, pypi):
     assert pypi.paths == []
 
 
-@pytest.mark.parametrize("also", ["", '__type(name: "File") { name }'], ids=["compiled", "stock"])
+@pytest.mark.parametrize(
+    "also", ["", '__type(name: "File") { name }'], ids=["compiled", "strawberry"]
+)
 def test_a_cycle_is_stopped_at_the_limit_on_objects(start, pypi, also):
     pypi.publish("lib", [f"1.{minor}" for minor in range(100)])
     gateway = start(max_objects=5000) if also else start()
@@ -144,6 +146,7 @@ def test_fetches_are_limited_for_the_whole_request_and_cached_ones_are_free(star
         [{"query": query, "variables": {"n": list(n)}} for n in ("ab", "cd")]
     ).json()
     assert broken_limit(batch[1]) == "--max-fetches"
+    gateway.data(query, n=["c"])  # Its fetch had begun, and may still be under way.
     assert len(gateway.data(query, n=list("abcdef"))["packages"]) == 6
 
 

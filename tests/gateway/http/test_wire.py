@@ -1,4 +1,4 @@
-"""`wheelgraph serve` answers whole requests without ASGI; no client may be able to tell."""
+"""`wheelgraph serve` gives one answer however the bytes of a request arrive."""
 
 import http.client
 import json
@@ -85,9 +85,8 @@ class Connection:
     ],
     ids=lambda value: str(value) if isinstance(value, int) else "request",
 )
-def test_a_whole_request_is_answered_as_one_that_takes_the_asgi_way(port, request_bytes, status):
+def test_a_whole_request_is_answered_as_one_that_comes_in_parts(port, request_bytes, status):
     answers = []
-    # An escape in the path keeps a request off the short way.
     escaped = request_bytes.replace(b"/graphql", b"/graphq%6C", 1)
     for parts in ([escaped], [request_bytes], [request_bytes[:-5], request_bytes[-5:]]):
         with Connection(port) as connection:

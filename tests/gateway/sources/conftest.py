@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from wheelgraph.sources import breaker, upstream
+from wheelgraph.transport import breaker, client
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def background():
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(upstream, "FIRST_BACKOFF", 0.001)
+    monkeypatch.setattr(client, "FIRST_BACKOFF", 0.001)
 
 
 @pytest.fixture

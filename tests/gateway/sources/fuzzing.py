@@ -21,10 +21,9 @@ from tests.support.indexes import (
     sdist,
     wheel,
 )
-from wheelgraph import Settings
-from wheelgraph.service import Service
-from wheelgraph.sources.documents import Kind, Reply
-from wheelgraph_schema.model.enums import PIWHEELS
+from wheelgraph import AsyncClient, Settings
+from wheelgraph.transport.messages import FetchResult
+from wheelgraph_schema.documents import BUILDS
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "0"))
 fuzz = settings(max_examples=EXAMPLES or 25, derandomize=not EXAMPLES, phases=[Phase.generate])
@@ -122,7 +121,7 @@ class Bench:
         uncached = dict.fromkeys(["ttl", "not_found_ttl", "cache_size"], 0)
         nowhere = dict.fromkeys(["pypi_url", "piwheels_url"], "https://index.example")
         fetcher = None if "snapshot" in options else self
-        self._service = Service(Settings(**uncached, **nowhere, **options), fetcher=fetcher)
+        self._client = AsyncClient(Settings(**uncached, **nowhere, **options), _fetcher=fetcher)
         self._runner = asyncio.Runner()
         self._complaints = _Complaints()
         self._bodies = {}
@@ -133,16 +132,17 @@ class Bench:
 
     def __exit__(self, *_):
         logging.getLogger().removeHandler(self._complaints)
-        self._runner.run(self._service.aclose())
+        self._runner.run(self._client.aclose())
         self._runner.close()
 
-    async def fetch(self, address, validator, ticket):
-        name = "piwheels" if (address.source, address.kind) == (PIWHEELS, Kind.PROJECT) else None
-        body = self._bodies[name or address.kind]
-        if address.name != "demo":
-            return Reply(404)
+    async def fetch(self, key, validator, waiters):
+        name = "piwheels" if key.kind.document is BUILDS else key.kind.document.name
+        if key.package != "demo":
+            return FetchResult(404)
+        body = self._bodies[name] or self._bodies["simple"]
+        content_type = "text/html" if not body.startswith(b"{") else "application/json"
         url = "https://index.example/simple/demo/"
-        return Reply(200, url, body or self._bodies["simple"], is_simple_page=body is None)
+        return FetchResult(200, url, body, content_type, is_fallback=self._bodies[name] is None)
 
     async def aclose(self):
         """Nothing is held open."""
@@ -151,7 +151,7 @@ class Bench:
         """The response, once it is known to be safe. `project=None` makes the index Simple-only."""
         self._bodies = _SOUND_BODIES | {"metadata": METADATA.encode()} | bodies
         self._complaints.texts.clear()
-        response = self._runner.run(self._service.query(query, variables))
+        response = self._runner.run(self._client.query(query, variables))
         assert not self._complaints.texts, self._complaints.texts[0]
         assert "INTERNAL_SERVER_ERROR" not in codes(response), response["errors"]
         for path, value in leaves(response.get("data")):

@@ -12,7 +12,7 @@ from tests.support.gateways import run_command, serving_process
 from tests.support.indexes import metadata_text, release, wheel
 from tests.support.standin import Resource, StandIn
 from wheelgraph import Settings
-from wheelgraph.settings import piwheels_root
+from wheelgraph.sources.piwheels import Piwheels as PiwheelsSource
 
 PASSWORD = "s3cret/p@ss"
 HEADER = "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
@@ -74,7 +74,7 @@ def test_the_default_entry_of_netrc_is_not_used(start, pypi, tmp_path):
 
 
 def test_with_credentials_piwheels_and_cors_are_off(start, private_url):
-    assert piwheels_root(Settings(pypi_url=private_url)) is None
+    assert not PiwheelsSource(Settings(pypi_url=private_url)).is_enabled
     response = start(pypi_url=private_url, piwheels_url="off").post(
         {"query": "{ __typename }"}, headers={"origin": "https://app.example"}
     )

@@ -21,9 +21,11 @@ from tests.gateway.sources.fuzzing import (
     spliced,
 )
 from tests.support.gateways import codes
-from wheelgraph.sources.documents import Address, Kind, Reply
+from wheelgraph import Settings
+from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import save_document
-from wheelgraph_schema.model.enums import PYPI
+from wheelgraph.transport.messages import FetchResult
+from wheelgraph_schema.documents import PROJECT
 from wheelgraph_schema.model.keys import pack
 from wheelgraph_schema.model.urls import safe_url
 
@@ -129,8 +131,8 @@ def test_damaged_metadata(bench, body):
 def snapshot(tmp_path_factory):
     folder = tmp_path_factory.mktemp("snapshot")
     (folder / "snapshot.json").write_text('{"format": 1}')
-    reply = Reply(200, "https://index.example/", json.dumps(SOUND["project"]).encode())
-    save_document(folder, Address(PYPI, Kind.PROJECT, "demo"), reply)
+    reply = FetchResult(200, "https://index.example/", json.dumps(SOUND["project"]).encode())
+    save_document(folder, Registry(Settings()).key(PROJECT, "demo"), reply)
     file = folder / "pypi" / "demo" / "project.json"
     with Bench(snapshot=folder) as made:
         yield made, file, json.loads(file.read_bytes())

@@ -15,10 +15,9 @@ import trustme
 from tests.interop.cache.servers import Valkey, distant, free_port
 from tests.support.gateways import run_command, wait_until
 from tests.support.metrics import Scrape
-from wheelgraph import Settings
-from wheelgraph.cache.copies import Copy
-from wheelgraph.service import Service
-from wheelgraph.sources.documents import Reply
+from wheelgraph import AsyncClient, Settings
+from wheelgraph.cache.codec import SharedCopy
+from wheelgraph.transport.messages import FetchResult
 
 SUMMARY = '{ package(name: "demo") { summary } }'
 _numbers = itertools.count()
@@ -113,7 +112,7 @@ def test_an_emptied_server_fills_again_as_documents_expire(replica, valkey, pypi
 
 
 def forged(key, body, age=0, pack=zlib.compress):
-    return Copy(time.time() - age, Reply(200, body=pack(body))).encode(key)
+    return SharedCopy(time.time() - age, FetchResult(200, body=pack(body))).encode(key)
 
 
 WRONG = json.dumps({"info": {"name": "demo", "version": "1", "summary": "wrong"}}).encode()
@@ -187,12 +186,12 @@ def test_tls(start, ask_new, logged, tmp_path):
         assert is_shared(secure, ask_new(gateway))
 
 
-def test_one_service_in_several_event_loops(valkey, pypi):
-    service = Service(Settings(pypi_url=pypi.url, piwheels_url="off", cache_url=valkey.url))
+def test_one_client_in_several_event_loops(valkey, pypi):
+    client = AsyncClient(Settings(pypi_url=pypi.url, piwheels_url="off", cache_url=valkey.url))
 
     async def ask(name):
         pypi.publish(name, summary=name)
-        response = await service.query(SUMMARY.replace("demo", name))
+        response = await client.query(SUMMARY.replace("demo", name))
         assert response == {"data": {"package": {"summary": name}}}
         await asyncio.to_thread(is_shared, valkey, name)
 

@@ -2,24 +2,18 @@
 
 import inspect
 from collections.abc import Callable
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 import graphql
 import strawberry
-from graphql.execution.values import VariableValues
-from strawberry.types.arguments import StrawberryArgument, convert_argument
 
-DEFINITION = "strawberry-definition"
+from wheelgraph.execution.graphql_internals import VariableValues
+from wheelgraph_schema.strawberry_internals import converter, definition_of
 
-_signature = cache(inspect.signature)
-
-
-class NotCompilableError(Exception):
-    """The stock executor must take this operation, or this call of it."""
+_PASSED_AS_COERCED = ("String", "Int", "Boolean", "_Any")
 
 
-class Late(NamedTuple):
+class LateArgument(NamedTuple):
     """An argument that is a variable, or a list or an object with variables in it."""
 
     variable: str | None
@@ -42,27 +36,22 @@ def plan_arguments(
     schema: strawberry.Schema,
     field: graphql.GraphQLField,
     node: graphql.FieldNode,
-    function: Callable[..., Any],
+    signature: inspect.Signature,
 ) -> dict[str, Any]:
-    """A value or a `Late` for each parameter, by its Python name and in order."""
+    """A value or a `LateArgument` for each parameter, by its Python name and in order."""
     given = {argument.name.value: argument.value for argument in node.arguments or ()}
     planned = {}
     for name, declared in field.args.items():
-        definition: StrawberryArgument = declared.extensions[DEFINITION]
-        value = _signature(function).parameters[definition.python_name].default
+        definition = definition_of(declared)
+        value = signature.parameters[definition.python_name].default
         if (literal := given.get(name)) is not None:
-            convert = None
-            if graphql.is_input_object_type(graphql.get_named_type(declared.type)):
-                convert = partial(
-                    convert_argument,
-                    type_=definition.type,
-                    scalar_registry=schema.schema_converter.scalar_registry,
-                    config=schema.config,
-                )
+            named = graphql.get_named_type(declared.type)
+            is_plain = graphql.is_enum_type(named) or named.name in _PASSED_AS_COERCED
+            convert = None if is_plain else converter(schema, definition)
             if _reads_variables(literal):
                 variable = literal.name.value if isinstance(literal, graphql.VariableNode) else None
                 is_required = graphql.is_non_null_type(declared.type)
-                value = Late(variable, value, is_required, convert, literal, declared.type)
+                value = LateArgument(variable, value, is_required, convert, literal, declared.type)
             else:
                 value = graphql.coerce_input_literal(literal, declared.type)
                 value = convert(value) if convert else value
@@ -71,9 +60,9 @@ def plan_arguments(
 
 
 def bind_arguments(
-    late: list[Late], variables: dict[str, Any], coerced: VariableValues | None
+    late: list[LateArgument], variables: dict[str, Any], coerced: VariableValues | None
 ) -> list[Any] | None:
-    """None when one is unfit, which the stock executor then puts into words.
+    """The values for one run, or None if one is unfit, which Strawberry will put into words.
 
     `coerced` is needed only where a variable stands inside a list or an object.
     """

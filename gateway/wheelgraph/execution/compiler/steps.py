@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-from graphql import FieldNode, get_location
+from graphql import FieldNode
 
-from wheelgraph_schema.declare import Lookahead
+from wheelgraph_schema.types.declare import Prefetch
 
 Build = Callable[[Any, Any], Any]
 """Takes a parent and the run, and gives the object as it goes into JSON, holes apart."""
@@ -25,25 +24,23 @@ class Step:
     """What the names in `read` stand for."""
     is_plain: bool = False
     """Whether reading it can neither fail nor wait, and gives something short."""
+    is_async: bool = False
     is_required: bool = True
     is_text: bool = False
     is_list: bool = False
     items_are_required: bool = True
     selections: Mapping[type, "Selection"] = field(default_factory=dict)
-    """By the class that backs each possible type; empty for a leaf."""
-    lookahead: Lookahead = field(default_factory=Lookahead)
+    """By the class of each possible type; empty for a leaf."""
+    prefetch: Prefetch = field(default_factory=Prefetch)
     arguments: Callable[[Any], Mapping[str, Any]] = lambda _run: {}
-    alone: Build | None = None
-    """Builds an object of just this key, to try it again. Made when first needed."""
-
-    @cached_property
-    def locations(self) -> list[dict[str, int]]:
-        found = (get_location(node.loc.source, node.loc.start) for node in self.nodes if node.loc)
-        return [{"line": location.line, "column": location.column} for location in found]
+    complete: "Selection | None" = None
+    """Builds an object of just this key, from a value that came late. Made when first needed."""
 
 
 @dataclass(eq=False, slots=True)
 class Selection:
+    """The fields asked of one object type, and the generated functions that build them."""
+
     steps: Sequence[Step]
     fallible_steps: Sequence[Step]
     weight: int
@@ -55,12 +52,18 @@ class Selection:
 
 
 class Hole:
-    """Stands in the data for a value that failed, or that came after its neighbours."""
+    """A placeholder in the data for a value that failed, or that comes after its neighbours."""
 
-    __slots__ = ("error", "parent", "step", "value")
+    __slots__ = ("error", "value")
 
-    def __init__(self, step: Step, parent: object) -> None:
-        self.step = step
-        self.parent = parent
+    def __init__(self) -> None:
         self.error: Exception | None = None
         self.value: Any = None
+
+
+class Suspended(Exception):
+    """Leaves a field whose resolver is waiting for the future in `args`."""
+
+
+class Postponed(Exception):
+    """Leaves a field, whose value is in `args`, because the time slice is used up."""

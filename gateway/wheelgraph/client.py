@@ -1,0 +1,117 @@
+"""Clients that run queries in this process, with no server."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine, Mapping
+from typing import Any, Self, TypeVar
+
+import msgspec
+import strawberry
+
+from wheelgraph.budget import Budget
+from wheelgraph.events import Listener
+from wheelgraph.execution.operations import Call
+from wheelgraph.settings import Settings
+from wheelgraph.sources.base import Fetcher
+from wheelgraph.state import AppState
+
+T = TypeVar("T")
+
+
+class AsyncClient:
+    """A gateway for asyncio programs. Keep one open, as it holds the cache and the connections.
+
+    Without settings, it reads the environment. The keywords that start with an underscore are for
+    the commands, and are not public.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        schema: strawberry.Schema | None = None,
+        _listener: Listener | None = None,
+        _fetcher: Fetcher | None = None,
+    ) -> None:
+        self._state = AppState(settings or Settings(), schema, _listener or Listener(), _fetcher)
+
+    async def query(
+        self,
+        text: str,
+        variables: Mapping[str, Any] | None = None,
+        operation_name: str | None = None,
+    ) -> dict[str, Any]:
+        """The response that the server would give. Errors are in it, and are not raised."""
+        given = msgspec.to_builtins(dict(variables or {}))
+        call = Call(text, given, operation_name, Budget(self._state.settings))
+        result = await self._state.engine.execute(call)
+        response: dict[str, Any] = msgspec.json.decode(result.body)
+        return response
+
+    async def aclose(self) -> None:
+        """Closes connections and helper processes."""
+        await self._state.aclose()
+
+    close = aclose
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self.aclose()
+
+
+class Client:
+    """`AsyncClient` for synchronous programs. Threads can share one.
+
+    It has an event loop in a thread of its own, so it also works where one is already running, as
+    in a notebook.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        schema: strawberry.Schema | None = None,
+        _listener: Listener | None = None,
+    ) -> None:
+        self._client = AsyncClient(settings, schema=schema, _listener=_listener)
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=self._serve, name="wheelgraph", daemon=True)
+        self._thread.start()
+
+    def query(
+        self,
+        text: str,
+        variables: Mapping[str, Any] | None = None,
+        operation_name: str | None = None,
+    ) -> dict[str, Any]:
+        """The response that the server would give. Errors are in it, and are not raised."""
+        if self._loop.is_closed():
+            raise RuntimeError("the client is closed")
+        return self._call(self._client.query(text, variables, operation_name))
+
+    def close(self) -> None:
+        """Closes connections and helper processes, and ends the thread."""
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def _serve(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._closing.wait())
+            runner.run(self._client.aclose())
+
+    def _call(self, work: Coroutine[Any, Any, T]) -> T:
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C, the query must not go on.

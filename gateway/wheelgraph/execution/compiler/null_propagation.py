@@ -1,0 +1,69 @@
+"""Replaces holes with their values, or with errors and the nulls that those cause."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from graphql import GraphQLError, located_error
+
+from wheelgraph.execution.compiler.steps import Hole, Selection, Step
+from wheelgraph.execution.errors import for_clients
+
+_FAILED: Any = object()
+
+
+class _Walker:
+    def __init__(self, selection_of: Mapping[int, Selection], path: Sequence[str | int]) -> None:
+        self._selection_of = selection_of
+        self._path = list(path)
+        self.errors: list[GraphQLError] = []
+
+    def fields(self, data: dict[str, Any], selection: Selection) -> Any:
+        for step in selection.fallible_steps if type(data) is dict else ():
+            value = data[step.key]
+            if type(value) is Hole or (step.selections and value):
+                self._path.append(step.key)
+                value = self._value(value, step, step.is_list)
+                self._path.pop()
+                if value is _FAILED and step.is_required:
+                    return _FAILED
+                data[step.key] = None if value is _FAILED else value
+        return data
+
+    def _value(self, value: Any, step: Step, is_list: bool) -> Any:
+        while type(value) is Hole:
+            if value.error is not None:
+                self.errors.append(
+                    located_error(for_clients(value.error), step.nodes, [*self._path])
+                )
+                return _FAILED
+            value = value.value
+        if not value or not step.selections:
+            return value
+        first = next(iter(step.selections.values()))
+        if not is_list:
+            if len(step.selections) == 1:
+                return self.fields(value, first)
+            selection = self._selection_of.get(id(value))
+            return value if selection is None else self.fields(value, selection)
+        if step.items_are_required and not first.fallible_steps:
+            return value
+        for index, item in enumerate(value):
+            self._path.append(index)
+            item = self._value(item, step, is_list=False)
+            self._path.pop()
+            if item is _FAILED and step.items_are_required:
+                return _FAILED
+            value[index] = None if item is _FAILED else item
+        return value
+
+
+def propagate_nulls(
+    data: dict[str, Any],
+    root: Selection,
+    selection_of: Mapping[int, Selection],
+    path: Sequence[str | int],
+) -> tuple[dict[str, Any] | None, list[GraphQLError]]:
+    """The data without its holes, or None if a null reaches the root, and the errors."""
+    walker = _Walker(selection_of, path)
+    finished = walker.fields(data, root)
+    return (None if finished is _FAILED else finished), walker.errors

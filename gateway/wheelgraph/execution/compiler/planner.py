@@ -1,0 +1,178 @@
+"""Walks an operation against the schema, once, and compiles what it can."""
+
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from types import MemberDescriptorType
+from typing import Any
+
+import graphql
+import strawberry
+from graphql import DocumentNode, FieldNode, GraphQLObjectType, OperationDefinitionNode
+
+from wheelgraph.execution.compiler.arguments import LateArgument, plan_arguments
+from wheelgraph.execution.compiler.codegen import build_selection
+from wheelgraph.execution.compiler.steps import Selection, Step
+from wheelgraph.execution.compiler.support import is_compilable, is_compilable_schema
+from wheelgraph.execution.graphql_internals import FieldCollector
+from wheelgraph_schema.strawberry_internals import core_schema, definition_of
+from wheelgraph_schema.types.declare import Prefetch
+
+FieldId = tuple[object, ...]
+
+_ABOUT_THE_SCHEMA = ("__schema", "__type", "_service")
+
+
+def field_id(parent_type: GraphQLObjectType, nodes: Iterable[FieldNode]) -> FieldId:
+    """What tells one field of an operation from the others, wherever it is met."""
+    return (parent_type.name, *map(id, nodes))
+
+
+@dataclass
+class Plan:
+    """The compiled code for an operation, with its @skip and @include variables set one way."""
+
+    conditions: dict[str, Any]
+    root: Selection | None = None
+    """The whole operation, if all of it could be compiled."""
+    fields: dict[FieldId, Selection] = field(default_factory=dict)
+    """Otherwise the fields that could, each with all below it, for Strawberry to call."""
+    late_arguments: list[LateArgument] = field(default_factory=list)
+    has_inner_variables: bool = False
+    is_cacheable: bool = True
+    """Whether the answer depends on nothing but the request's parameters and the documents."""
+
+
+def compile_plan(
+    schema: strawberry.Schema,
+    document: DocumentNode,
+    operation: OperationDefinitionNode,
+    conditions: dict[str, Any],
+) -> Plan:
+    """`conditions` has the values of the variables that @skip and @include read."""
+    if is_compilable_schema(schema):
+        try:
+            return _Planner(schema, document, operation, conditions).plan()
+        except graphql.GraphQLError:
+            pass  # Such as a null for a condition, which Strawberry will put into words.
+    return Plan(conditions, is_cacheable=False)
+
+
+class _Planner:
+    def __init__(
+        self,
+        schema: strawberry.Schema,
+        document: DocumentNode,
+        operation: OperationDefinitionNode,
+        conditions: dict[str, Any],
+    ) -> None:
+        self._schema = schema
+        self._types = core_schema(schema)
+        self._operation = operation.operation
+        self._collect = FieldCollector(self._types, document, operation, conditions)
+        self._plan = Plan(conditions)
+        self._steps: dict[tuple[type, FieldId], Step | None] = {}
+
+    def plan(self) -> Plan:
+        plan, owner = self._plan, self._types.get_root_type(self._operation)
+        assert owner is not None
+        steps = self._steps_of(owner, type(None), self._collect.root_fields(owner))
+        if self._operation is not graphql.OperationType.QUERY:
+            plan.is_cacheable = False
+        elif all(steps):
+            plan.root = build_selection([step for step in steps if step])
+        # Also for an operation that is compiled whole, as schema extensions run around it.
+        if plan.root is None or self._schema.extensions:
+            self._offer(owner, steps)
+        plan.has_inner_variables = any(late.variable is None for late in plan.late_arguments)
+        return plan
+
+    def _offer(self, owner: GraphQLObjectType, steps: Iterable[Step | None]) -> None:
+        for step in filter(None, steps):
+            self._plan.fields[field_id(owner, step.nodes)] = build_selection([step], as_dict=True)
+
+    def _steps_of(
+        self, owner: GraphQLObjectType, cls: type, fields: Mapping[str, list[FieldNode]]
+    ) -> list[Step | None]:
+        steps = []
+        for key, nodes in fields.items():
+            # Without this, nested interfaces would be walked once for each mix of their types.
+            if (known := (cls, field_id(owner, nodes))) not in self._steps:
+                self._steps[known] = self._step(owner, cls, key, nodes)
+            steps.append(self._steps[known])
+        return steps
+
+    def _step(
+        self, owner: GraphQLObjectType, cls: type, key: str, nodes: list[FieldNode]
+    ) -> Step | None:
+        """None when the field, or one below it, is left to Strawberry."""
+        name = nodes[0].name.value
+        if name == "__typename":
+            return Step(key, nodes, "typename#", {"typename#": owner.name}, is_plain=True)
+        if name in _ABOUT_THE_SCHEMA:
+            return None
+        field = owner.fields[name]
+        named = graphql.get_named_type(field.type)
+        below = [
+            (type_, each, self._steps_of(type_, each, self._collect.subfields(type_, nodes)))
+            for type_, each in self._classes_of(named)
+        ]
+        if not is_compilable(field):
+            self._plan.is_cacheable = False
+        elif all(all(steps) for _, _, steps in below):
+            selections = {each: build_selection([*filter(None, s)]) for _, each, s in below}
+            return self._compile(field, cls, Step(key, nodes, "", selections=selections))
+        for type_, each, steps in below:
+            if each is definition_of(type_).origin:
+                self._offer(type_, steps)
+        return None
+
+    def _classes_of(self, named: Any) -> Sequence[tuple[GraphQLObjectType, type]]:
+        """The object types that a field can give, each with the classes of its values."""
+        if not graphql.is_abstract_type(named):
+            return [(named, definition_of(named).origin)] if graphql.is_object_type(named) else []
+        return [
+            (type_, cls)
+            for type_ in self._types.get_possible_types(named)
+            for cls in (definition_of(type_).origin, *definition_of(type_).origin.__subclasses__())
+            if cls.__strawberry_definition__ is definition_of(type_)
+        ]
+
+    def _compile(self, field: graphql.GraphQLField, cls: type, step: Step) -> Step:
+        definition, nullable = definition_of(field), graphql.get_nullable_type(field.type)
+        step.is_required = graphql.is_non_null_type(field.type)
+        step.is_text = graphql.get_named_type(field.type) is graphql.GraphQLString
+        if isinstance(nullable, graphql.GraphQLList):
+            step.is_list, step.items_are_required = True, graphql.is_non_null_type(nullable.of_type)
+        step.prefetch = definition.metadata.get(Prefetch, step.prefetch)
+        if definition.base_resolver is not None:
+            self._call_resolver(step, field, definition.base_resolver)
+            return step
+        step.read = f"parent.{definition.python_name}"
+        # Reading a struct's slot cannot fail, and their texts are too short to need counting.
+        step.is_plain = (
+            not (step.selections or step.is_list)
+            and isinstance(getattr(cls, definition.python_name, None), MemberDescriptorType)
+            and "__getattribute__" not in vars(cls)
+        )
+        return step
+
+    def _call_resolver(self, step: Step, field: graphql.GraphQLField, resolver: Any) -> None:
+        """Makes the step call the function itself, with the run as its `info`."""
+        late = self._plan.late_arguments
+        planned = plan_arguments(self._schema, field, step.nodes[0], resolver.signature)
+        bound, places, passed = {"resolve#": resolver.wrapped_func}, {}, []
+        for position, (name, parameter) in enumerate(resolver.signature.parameters.items()):
+            argument = f"argument#_{position}"
+            if name not in planned:
+                passed.append("run" if parameter == resolver.info_parameter else "parent")
+            elif isinstance(planned[name], LateArgument):
+                places[name] = bound[argument] = len(late)
+                late.append(planned[name])
+                passed.append(f"run.arguments[{argument}]")
+            else:
+                bound[argument] = planned[name]
+                passed.append(argument)
+        step.read, step.bound = f"resolve#({', '.join(passed)})", bound
+        step.is_async = inspect.iscoroutinefunction(resolver.wrapped_func)
+        step.arguments = lambda run: planned | {n: run.arguments[i] for n, i in places.items()}

@@ -1,0 +1,137 @@
+"""One execution of compiled code."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from time import monotonic
+from typing import Any, cast
+
+from graphql import GraphQLError
+
+from wheelgraph import eager
+from wheelgraph.execution.compiler.codegen import complete
+from wheelgraph.execution.compiler.null_propagation import propagate_nulls
+from wheelgraph.execution.compiler.steps import Hole, Postponed, Selection, Step, Suspended
+from wheelgraph.loader import Loader
+from wheelgraph_schema.documents import KEYED_BY_NAME
+from wheelgraph_schema.model.errors import BadInputError, BudgetSpentError, WheelgraphError
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.types.declare import PackageDocument
+
+_ERROR_WEIGHT = 100
+
+# Making and closing a driver costs a tenth of a small query, so they are reused.
+_idle_drivers: deque[eager.Driver] = deque(maxlen=16)
+
+
+class Run:
+    """Counts a selection's output, and fills its holes. Resolvers get it as their `info`."""
+
+    objects = size = _reported_size = _unfilled = 0
+    has_holes = False
+    _spent: BudgetSpentError | None = None
+
+    def __init__(self, context: Loader, arguments: list[Any]) -> None:
+        self.context = context
+        self.arguments = arguments
+        self.selection_of: dict[int, Selection] = {}
+        """For each object under an interface or a union that may hold a hole, by `id`."""
+
+    def build(self, selection: Selection, parent: object) -> Any:
+        """The object as far as it can be built at once. If it `has_holes`, call `finish`."""
+        self._take_driver()
+        data = selection.one(parent, self)
+        _idle_drivers.append(self._driver)
+        self.check_limits()
+        return data
+
+    async def finish(
+        self, data: dict[str, Any], selection: Selection, path: Sequence[str | int] = ()
+    ) -> tuple[dict[str, Any] | None, list[GraphQLError]]:
+        """The data and its errors, once every hole is filled. The last error caused a None."""
+        if self._unfilled:
+            await self._is_over.wait()
+        if self._spent:
+            raise self._spent
+        return propagate_nulls(data, selection, self.selection_of, path)
+
+    @cached_property
+    def _is_over(self) -> asyncio.Event:
+        return asyncio.Event()
+
+    def _take_driver(self) -> None:
+        try:
+            self._driver = _idle_drivers.pop()
+        except IndexError:
+            self._driver = eager.new_driver()
+        self.start = self._driver.send
+
+    def check_limits(self) -> None:
+        """Passes what has been counted to the request's budget."""
+        self.context.budget.spend(self.objects, self.size - self._reported_size)
+        self.objects, self._reported_size = 0, self.size
+
+    def check(self, value: object) -> None:
+        """Checks the limits and the clock, before the fields of `value` are resolved."""
+        self.check_limits()
+        if monotonic() > self.context.budget.slice_ends:
+            raise Postponed(value)
+        self.size = self._reported_size = 0
+
+    def hole(self, error: Exception, step: Step) -> Hole:
+        """The placeholder for a field that generated code left with this exception."""
+        if isinstance(error, BudgetSpentError):
+            raise error
+        self.has_holes = True
+        hole, driver = Hole(), self._driver
+        self._take_driver()  # The last one may be waiting, or have ended with the error.
+        if isinstance(error, Suspended | Postponed):
+            waiting = driver if isinstance(error, Suspended) else None
+            self._unfilled += 1
+            self.context.start_task(self._fill(hole, step, waiting, error.args[0]))
+            self._prefetch(step, error.args[0])
+        else:
+            self._fail(hole, error)
+        return hole
+
+    def _fail(self, hole: Hole, error: Exception) -> None:
+        # An expected error's traceback would keep a frame alive for each failed field.
+        hole.error = error.with_traceback(None) if isinstance(error, WheelgraphError) else error
+        self.size += _ERROR_WEIGHT
+
+    async def _fill(self, hole: Hole, step: Step, driver: eager.Driver | None, value: Any) -> None:
+        try:
+            value = await eager.resume(driver, value) if driver else value
+            await self.context.budget.checkpoint()
+            hole.value = self.build(complete(step), value)[step.key]
+        except BudgetSpentError as error:
+            self._spent = error
+        except Exception as error:
+            self._fail(hole, error)
+        self._unfilled -= 1
+        if self._spent or not self._unfilled:
+            self._is_over.set()
+
+    def _prefetch(self, step: Step, future: object) -> None:
+        """If a field waits for a package, starts on what the fields below it will need of that."""
+        if (awaited := self.context.last_awaited) and awaited[0] is future:
+            document, name = awaited[1]
+            for needed in self._needed_below(step) if document in KEYED_BY_NAME else ():
+                self.context.prefetch(needed, cast(Name, name))
+
+    def _needed_below(self, step: Step) -> set[PackageDocument]:
+        by_type = []
+        for selection in step.selections.values():
+            needed = set()
+            for inner in selection.fallible_steps:
+                with suppress(BadInputError):
+                    hint = inner.prefetch.document
+                    document = hint(inner.arguments(self)) if callable(hint) else hint
+                    needed |= {document} if document else set()
+                    needed |= self._needed_below(inner) if inner.prefetch.same_package else set()
+            # Clients add these to every type, so they do not show which type is expected.
+            if {inner.nodes[0].name.value for inner in selection.steps} - {"id", "__typename"}:
+                by_type.append(needed)
+        return set.intersection(*by_type) if by_type else set()

@@ -1,0 +1,76 @@
+"""Runs the operations in a request: a single one, a persisted one or a batch."""
+
+import asyncio
+
+from starlette.types import Scope
+
+from wheelgraph.budget import Budget
+from wheelgraph.execution.errors import RequestError
+from wheelgraph.execution.operations import Call
+from wheelgraph.execution.persisted import check_hash, read_hash
+from wheelgraph.execution.results import Result
+from wheelgraph.http.envelope import Parameters, bad_request, read_body, read_query_string
+from wheelgraph.state import AppState
+from wheelgraph_schema.model.errors import OverloadedError
+
+
+class Handler:
+    """Turns the bytes of a request into a result, for up to `--max-concurrent-requests` at once."""
+
+    def __init__(self, state: AppState) -> None:
+        self._engine = state.engine
+        self._persisted = state.persisted_queries
+        self._settings = state.settings
+        self._unfinished = 0
+
+    async def handle(self, scope: Scope, sent: bytes, is_get: bool) -> Result:
+        """`sent` is the query string of a GET, or the body of a POST. Raises `RequestError`."""
+        settings = self._settings
+        if self._unfinished >= settings.max_concurrent_requests:
+            raise RequestError.of(OverloadedError(), 503)
+        asked = read_query_string(sent, settings) if is_get else read_body(sent, settings)
+        self._unfinished += 1
+        try:
+            if isinstance(asked, list):
+                return await self._run_batch(asked, Budget(settings), scope)
+            return await self._run(asked, Budget(settings), scope, is_get)
+        finally:
+            self._unfinished -= 1
+
+    async def _run(self, asked: Parameters, budget: Budget, scope: Scope, is_get: bool) -> Result:
+        text, digest = asked.query, None
+        if asked.extensions and (persisted := asked.extensions.get("persistedQuery")) is not None:
+            digest = read_hash(persisted)
+            if text:
+                check_hash(digest, text)
+            else:
+                text = await self._persisted.find(digest)
+        if text is None:
+            raise bad_request("The request has no `query`.")
+        variables, name = asked.variables or {}, asked.operation_name or None
+        call = Call(text, variables, name, budget, is_get, asked.extensions, scope)
+        result = await self._engine.execute(call)
+        if digest is not None and asked.query and result.refusal is None:
+            await self._persisted.keep(digest, text)
+            result.is_replayable = False  # A cached answer would not store the text again.
+        return result
+
+    async def _run_batch(
+        self, batch: list[Parameters | RequestError], budget: Budget, scope: Scope
+    ) -> Result:
+        async def run(asked: Parameters | RequestError) -> Result:
+            try:
+                if isinstance(asked, RequestError):
+                    raise asked
+                return await self._run(asked, budget, scope, is_get=False)
+            except RequestError as refusal:
+                return Result.failed(refusal)
+
+        results = await asyncio.gather(*map(run, batch))
+        leases = [lease for result in results for lease in result.leases or ()]
+        return Result(
+            b"[%b]" % b",".join(result.body for result in results),
+            None if any(result.leases is None for result in results) else leases,
+            list({code for result in results for code in result.error_codes}),
+            is_replayable=all(result.is_replayable for result in results),
+        )

@@ -1,0 +1,126 @@
+"""Finds the candidates that the sources offer to one target."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from typing import NamedTuple
+
+from wheelgraph.install.requirements import Candidate, Requirement, in_range
+from wheelgraph_schema.choices import candidate_files
+from wheelgraph_schema.context import Context
+from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI
+from wheelgraph_schema.model.errors import BadInputError
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.versions import is_prerelease
+from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.install import ResolveOptions
+from wheelgraph_schema.types.package import Package
+from wheelgraph_schema.types.release import Release
+
+
+class Declared(NamedTuple):
+    """What a file says of itself, as far as that can be learned without downloading it."""
+
+    dependencies: Sequence[Dependency] | None
+    requires_python: str | None = None
+    extras: Sequence[str] = ()
+
+
+class CandidateFinder:
+    """One resolution's view of the sources. The provider reads its known answers directly."""
+
+    def __init__(self, context: Context, options: ResolveOptions) -> None:
+        self.context = context
+        self.options = options
+        self._packages: dict[Name, Package] = {}
+        self.known_versions: dict[Name, Sequence[str]] = {}
+        self.known_candidates: dict[tuple[Name, str], Candidate | None] = {}
+        self.known_declarations: dict[Candidate, Declared] = {}
+
+    def package(self, name: Name) -> Package:
+        return self._packages.get(name) or self._packages.setdefault(
+            name, Package(name, self.context)
+        )
+
+    async def versions(self, name: Name) -> Sequence[str]:
+        if name not in self.known_versions:
+            package, uses_piwheels = self.package(name), self.options.target.uses_piwheels
+            if uses_piwheels:
+                package.prefetch_builds()
+            # PyPI is asked by name first, or piwheels' shorter list would hide its outage.
+            is_listed = await package.versions(PYPI) or uses_piwheels
+            self.known_versions[name] = await package.current_versions() if is_listed else ()
+        return self.known_versions[name]
+
+    async def candidate(self, name: Name, version: str) -> Candidate | None:
+        """The release, if it has a file that may be chosen."""
+        if (name, version) not in self.known_candidates:
+            release = self.package(name).listed(version)
+            fitting = await self.fitting_files(release)
+            files = [file for file in fitting if await self._is_in_time(release, file)]
+            found = None
+            if best := self.options.target.best_file(files):
+                is_yanked = bool(best.is_yanked or await release.is_yanked())
+                found = Candidate(release, best, files, is_yanked)
+            # Candidates are compared by identity, and another coroutine may have been quicker.
+            self.known_candidates.setdefault((name, version), found)
+        return self.known_candidates[name, version]
+
+    async def fitting_files(self, release: Release) -> list[File]:
+        target = self.options.target
+        fits = target.can_use if self.options.allows_source_builds else target.fits_wheel
+        return list(filter(fits, await candidate_files(release, target)))
+
+    async def _is_in_time(self, release: Release, file: File) -> bool:
+        if self.options.published_before is None:
+            return True
+        date = await release.published_at() if file.source is PIWHEELS else file.uploaded_at
+        if date is None:
+            raise BadInputError(
+                "publishedBefore", f"{file.source.label} gives no date for {file.filename}."
+            )
+        return date <= self.options.published_before
+
+    async def declared(self, candidate: Candidate) -> Declared:
+        if candidate not in self.known_declarations:
+            own = await candidate.file.metadata(self.context)
+            if own is None or own.dependencies is None:
+                declared = Declared(await candidate.release.find_dependencies())
+            else:
+                declared = Declared(own.dependencies, own.requires_python, own.provides_extra or ())
+            self.known_declarations[candidate] = declared
+        return self.known_declarations[candidate]
+
+    async def best(self, name: Name, requirements: Sequence[Requirement]) -> Candidate | None:
+        """The first candidate that pip would try."""
+        candidates = matching(name, await self.versions(name), requirements, self.candidate)
+        first = await anext(candidates, None)
+        await candidates.aclose()
+        return first
+
+
+async def matching(
+    name: Name,
+    ascending: Sequence[str],
+    requirements: Sequence[Requirement],
+    candidate_of: Callable[[Name, str], Awaitable[Candidate | None]],
+) -> AsyncGenerator[Candidate, None]:
+    """The candidates that pip would try, in its order."""
+    wants_prereleases = any(each.names_prerelease for each in requirements)
+    is_pinned = any(each.is_pinned for each in requirements)
+    yanked: list[Candidate] = []
+    found_any = False
+    # Prereleases count when a range names one, or when no final release could be taken at all.
+    for finals_only in (not wants_prereleases, False):
+        for version in in_range(ascending, requirements):
+            if finals_only and is_prerelease(version):
+                continue
+            candidate = await candidate_of(name, version)
+            if candidate is not None and candidate.is_yanked:
+                yanked.append(candidate)
+            elif candidate is not None:
+                found_any = True
+                yield candidate
+        if found_any or yanked or not finals_only:
+            break
+    for candidate in yanked if is_pinned and not found_any else ():
+        yield candidate

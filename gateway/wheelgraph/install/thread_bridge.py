@@ -1,0 +1,106 @@
+"""Runs synchronous code as if it were a coroutine.
+
+resolvelib cannot await, so it gets a thread for the sake of its stack. That thread and the event
+loop never run at the same time: each sleeps while the other works. So nothing needs a lock, and
+other requests get their turns by time slice instead of by contending for the interpreter.
+"""
+
+import threading
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from queue import SimpleQueue
+from time import monotonic
+from typing import Any, NamedTuple, TypeVar
+
+from wheelgraph.budget import TIME_SLICE, Budget
+from wheelgraph_schema.model.errors import OverloadedError
+
+T = TypeVar("T")
+
+MAX_THREADS = 512
+
+_threads = threading.BoundedSemaphore(MAX_THREADS)
+_STOP = object()
+
+
+class _Stopped(BaseException):
+    """Unwinds the thread once nobody waits for it."""
+
+
+class _Outcome(NamedTuple):
+    value: Any = None
+    error: BaseException | None = None
+
+
+class ThreadBridge:
+    """Runs a function in a thread, from which it can have the event loop await things."""
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._to_loop: SimpleQueue[Callable[[], Any] | _Outcome] = SimpleQueue()
+        self._to_thread: SimpleQueue[Any] = SimpleQueue()
+        self._slice_ends = 0.0
+
+    def call(self, read: Callable[[], Awaitable[T]]) -> T:
+        """Has the loop await `read()`. Call it from the thread. Its failure ends the work."""
+        self._to_loop.put(read)
+        answer: T = self._wait_for_turn()
+        return answer
+
+    def checkpoint(self) -> None:
+        """Lets the loop run if the time slice is used up. Call it from the thread."""
+        if monotonic() > self._slice_ends:
+            self.call(self._budget.checkpoint)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        self._start(work)
+        answer = None
+        try:
+            while True:
+                await self._budget.checkpoint()
+                self._to_thread.put(answer)
+                message = self._to_loop.get()
+                if isinstance(message, _Outcome):
+                    break
+                answer = await message()
+        finally:
+            self._to_thread.put(_STOP)
+        if message.error is not None:
+            raise message.error
+        value: T = message.value
+        return value
+
+    def _start(self, work: Callable[[], object]) -> None:
+        if not _threads.acquire(blocking=False):
+            raise OverloadedError
+        try:
+            threading.Thread(target=self._work, args=[work], name="resolution", daemon=True).start()
+        except RuntimeError:  # The system allows no more threads.
+            _threads.release()
+            raise OverloadedError from None
+
+    def _work(self, work: Callable[[], object]) -> None:
+        try:
+            self._wait_for_turn()
+            self._to_loop.put(_Outcome(work()))
+        except BaseException as error:
+            self._to_loop.put(_Outcome(error=None if isinstance(error, _Stopped) else error))
+        finally:
+            _threads.release()
+
+    def _wait_for_turn(self) -> Any:
+        answer = self._to_thread.get()
+        if answer is _STOP:
+            raise _Stopped
+        self._slice_ends = monotonic() + TIME_SLICE / 2
+        return answer
+
+
+def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
+    """The items of an asynchronous generator that never suspends, as it waits through a bridge."""
+    while True:
+        try:
+            items.asend(None).send(None)
+        except StopIteration as step:
+            yield step.value
+        except StopAsyncIteration:
+            return

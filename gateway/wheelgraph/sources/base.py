@@ -1,0 +1,129 @@
+"""The classes that a source extends. docs/extending.md shows how to add one."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from wheelgraph.settings import Settings
+from wheelgraph.sources.sizes import deep_size
+from wheelgraph.transport.credentials import origin_of
+from wheelgraph.transport.fair_semaphore import Waiters
+from wheelgraph.transport.messages import FetchResult, Send, Validator
+from wheelgraph_schema.context import Document
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+_LARGE_ENOUGH_FOR_A_THREAD = 32 * 1024
+
+
+class Source(ABC):
+    """A service that documents come from, as the settings configure it."""
+
+    name: ClassVar[str]
+    """In capitals. It names the source in errors, metrics, cache keys and snapshots."""
+    label: ClassVar[str]
+    """Its name in a sentence."""
+    is_enabled = True
+    concurrency = 6
+    credentials: tuple[str, str] | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @property
+    @abstractmethod
+    def url(self) -> str:
+        """Its address, without credentials. Those are sent to this origin alone."""
+
+    @abstractmethod
+    def kinds(self) -> "Sequence[DocumentKind[Any, Any]]": ...
+
+
+class DocumentKind(ABC, Generic[K, T]):
+    """The way to fetch, parse and keep one kind of document, with keys `K` and records `T`."""
+
+    document: Document[K, T]
+
+    @abstractmethod
+    async def fetch(self, key: K, send: Send) -> FetchResult: ...
+
+    @abstractmethod
+    def parse(self, key: K, result: FetchResult) -> T | None:
+        """The record in a 200, or None if that amounts to a 404. Raises `FetchError`."""
+
+    def is_slow_to_parse(self, result: FetchResult) -> bool:
+        """Whether to parse in a thread, so that other requests are not held up."""
+        return len(result.body) > _LARGE_ENOUGH_FOR_A_THREAD
+
+    def size(self, record: T, result: FetchResult) -> int:
+        """The bytes that a record holds. Override it for one that grows as it is read."""
+        return deep_size(record)
+
+    def lifetime(self, key: K, ttl: float) -> float:
+        """For how many seconds a record is fresh, given `--ttl`."""
+        return ttl
+
+    def package(self, key: K) -> str | None:
+        """The normalized name of the package that the document is about, if there is one."""
+        return None
+
+    def detail(self, key: K) -> str:
+        """Text that tells the document from others of its kind and package, as in a file name."""
+        return "" if key is None or key == self.package(key) else str(key)
+
+    def location(self, key: K) -> str | None:
+        """The document's address, if another document gave it. It may be on another host."""
+        return None
+
+
+class PackageDocumentKind(DocumentKind[K, T]):
+    """A kind whose key is a package's name, or a tuple of that and a version or a file name."""
+
+    def package(self, key: K) -> str:
+        return str(key[0] if isinstance(key, tuple) else key)
+
+    def detail(self, key: K) -> str:
+        return str(key[1]) if isinstance(key, tuple) else ""
+
+
+class DocumentKey:
+    """One document, with all that the caches and the fetchers need to know about it."""
+
+    def __init__(self, source: Source, kind: DocumentKind[Any, Any], key: Hashable) -> None:
+        self.source, self.kind, self.key = source, kind, key
+        self.id = (kind.document, key)
+        self.package, self.detail = kind.package(key), kind.detail(key)
+
+    @property
+    def group(self) -> Hashable:
+        """What may hang together with it: all of a file host, or else all of its package."""
+        location = self.kind.location(self.key)
+        if location and (host := origin_of(location)) != origin_of(self.source.url):
+            return host
+        return self.package or self.id
+
+    def unavailable(self, reason: str) -> UpstreamUnavailableError:
+        return UpstreamUnavailableError(self.source.name, self.source.label, self.package, reason)
+
+    async def read(self, result: FetchResult) -> tuple[Any, int]:
+        """The record, or None for a 404, and its size. Raises `FetchError`."""
+
+        def parse() -> tuple[Any, int]:
+            record = None if result.status == 404 else self.kind.parse(self.key, result)
+            return record, 0 if record is None else self.kind.size(record, result)
+
+        return await asyncio.to_thread(parse) if self.kind.is_slow_to_parse(result) else parse()
+
+
+class Fetcher(Protocol):
+    """Where documents come from: the network or a snapshot."""
+
+    async def fetch(
+        self, key: DocumentKey, validator: Validator | None, waiters: Waiters
+    ) -> FetchResult:
+        """Raises `FetchError`."""
+
+    async def aclose(self) -> None: ...

@@ -1,0 +1,228 @@
+"""PyPI's JSON documents: for a project, and for one version of it."""
+
+from functools import partial
+from typing import Any
+
+import msgspec
+
+from wheelgraph.sources import values
+from wheelgraph.sources.values import digest, label, mapping, objects, text, texts
+from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
+from wheelgraph_schema.model.advisories import Vulnerability, merge_advisories
+from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PypiRole
+from wheelgraph_schema.model.files import kind_of
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.times import read_timestamp
+from wheelgraph_schema.model.urls import safe_url
+from wheelgraph_schema.model.versions import canonical_version
+from wheelgraph_schema.records import (
+    ListedRelease,
+    Listing,
+    Project,
+    VersionDetails,
+    release_of_files,
+)
+from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.trust import FileProvenance, PypiAccount, TrustedPublisher
+
+_KINDS = {"bdist_wheel": WHEEL, "sdist": FileKind.SDIST, "bdist_egg": FileKind.EGG}
+_ROLES = {"Owner": PypiRole.OWNER, "Maintainer": PypiRole.MAINTAINER}
+_ABSENT = msgspec.Raw()
+
+
+class _Document(msgspec.Struct, gc=False):
+    """The top level, with every member left encoded until it is needed."""
+
+    info: msgspec.Raw = _ABSENT
+    releases: msgspec.Raw = _ABSENT
+    urls: msgspec.Raw = _ABSENT
+    vulnerabilities: msgspec.Raw = _ABSENT
+    ownership: msgspec.Raw = _ABSENT
+    last_serial: msgspec.Raw = _ABSENT
+
+
+_decode_document = msgspec.json.Decoder(_Document).decode
+
+
+def open_document(result: FetchResult) -> tuple[_Document, dict[str, Any]]:
+    """A project or version document, and its `info`. Raises `FetchError` for anything else."""
+    document = values.decode_json(result.body, _decode_document)
+    info = mapping(values.decode_part(document.info))
+    if not (label(info.get("name")) or label(info.get("version"))):
+        raise FetchError(NOT_THE_DOCUMENT)
+    return document, info
+
+
+def read_project(name: Name, result: FetchResult) -> Project:
+    document, info = open_document(result)
+    latest = _read_details(document, info)
+    listing = None
+    if (entries := values.split_releases(document.releases)) is not None:
+        if latest is not None and latest.version not in entries:
+            latest = _reconcile(latest, entries, document.urls)
+        own_yank = (
+            (latest.version, info.get("yanked"), label(info.get("yanked_reason")))
+            if latest
+            else None
+        )
+        listing = Listing(entries, partial(_read_release, name, result.url, own_yank))
+    ownership = mapping(values.decode_part(document.ownership))
+    serial = values.count(values.decode_part(document.last_serial))
+    return Project(
+        listing=listing,
+        latest=latest,
+        display_name=label(info.get("name")),
+        pypi_url=safe_url(info.get("package_url")) or safe_url(info.get("project_url")),
+        serial=None if serial is None else str(serial),
+        accounts=_read_accounts(ownership.get("roles")),
+        organization=label(ownership.get("organization")),
+    )
+
+
+def _reconcile(
+    latest: VersionDetails, entries: dict[str, msgspec.Raw], files: msgspec.Raw
+) -> VersionDetails:
+    """The latest release, for a list that spells it otherwise. If it is missing, it is added."""
+    canonical = canonical_version(latest.version)
+    if listed := next((v for v in entries if canonical_version(v) == canonical), None):
+        return msgspec.structs.replace(latest, version=listed)
+    entries[latest.version] = files.copy()
+    return latest
+
+
+def read_version(version: str, result: FetchResult) -> VersionDetails:
+    details = _read_details(*open_document(result))
+    if details is None or canonical_version(details.version) != canonical_version(version):
+        raise FetchError(NOT_THE_DOCUMENT)
+    return details
+
+
+def _read_details(document: _Document, info: dict[str, Any]) -> VersionDetails | None:
+    version = info.get("version")
+    if not isinstance(version, str) or not values.is_listable(version):
+        return None
+    return VersionDetails(
+        version=version,
+        metadata=_read_metadata(info),
+        vulnerabilities=_read_vulnerabilities(values.decode_part(document.vulnerabilities)),
+        page_url=safe_url(info.get("release_url")),
+        declares_no_dependencies=info.get("requires_dist", ...) is None,
+    )
+
+
+def _read_metadata(info: dict[str, Any]) -> Metadata:
+    addresses = [
+        *mapping(info.get("project_urls")).items(),
+        ("Homepage", info.get("home_page")),
+        ("Download", info.get("download_url")),
+        ("Documentation", info.get("docs_url")),
+    ]
+    keywords = info.get("keywords")
+    return Metadata(
+        summary=text(info.get("summary")),
+        description=text(info.get("description")),
+        description_content_type=label(info.get("description_content_type")),
+        license_expression=label(info.get("license_expression")),
+        license_text=text(info.get("license")),
+        license_files=texts(info.get("license_files")),
+        author=text(info.get("author")),
+        author_email=text(info.get("author_email")),
+        maintainer=text(info.get("maintainer")),
+        maintainer_email=text(info.get("maintainer_email")),
+        keywords_text=text(keywords) or ",".join((*(texts(keywords) or ()), "")),
+        classifiers=texts(info.get("classifiers")),
+        addresses=tuple((name, url) for name, given in addresses if (url := text(given))),
+        requires_python=label(info.get("requires_python")),
+        provides_extra=texts(info.get("provides_extra")),
+        requires_dist=texts(info.get("requires_dist")),
+    )
+
+
+def _read_vulnerabilities(listed: object) -> tuple[Vulnerability, ...] | None:
+    advisories = [
+        Vulnerability(
+            advisory_id=advisory_id,
+            aliases=texts(entry.get("aliases")) or (),
+            summary=text(entry.get("summary")),
+            details=text(entry.get("details")),
+            url=safe_url(entry.get("link")),
+            fixed_in=texts(entry.get("fixed_in")) or (),
+            withdrawn_at=read_timestamp(entry.get("withdrawn")),
+        )
+        for entry in objects(listed)
+        if (advisory_id := label(entry.get("id")))
+    ]
+    return values.readable(listed, merge_advisories(advisories))
+
+
+def _read_accounts(roles: object) -> tuple[PypiAccount, ...] | None:
+    accounts = tuple(
+        PypiAccount(username=user, role=role)
+        for entry in objects(roles)
+        if (user := label(entry.get("user"))) and (role := _ROLES.get(str(entry.get("role"))))
+    )
+    return values.readable(roles, accounts)
+
+
+def _read_release(
+    name: Name,
+    base_url: str,
+    latest_yank: tuple[str, object, str | None] | None,
+    version: str,
+    raw: msgspec.Raw,
+) -> ListedRelease:
+    entries = objects(values.decode_part(raw))
+    files = [file for entry in entries if (file := _read_file(name, version, base_url, entry))]
+    if not files and latest_yank and latest_yank[0] == version:
+        return ListedRelease(version, (), None, latest_yank[1] is True, latest_yank[2])
+    return release_of_files(version, files)
+
+
+def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -> File | None:
+    get = entry.get
+    url = safe_url(get("url"), base_url)
+    filename = label(get("filename")) or values.filename_in(url)
+    if not filename:
+        return None
+    digests = mapping(get("digests"))
+    package_type = label(get("packagetype"))
+    has_metadata, metadata_sha256 = values.metadata_offer(get("core-metadata"))
+    return File(
+        package_name=name,
+        version=version,
+        source=PYPI,
+        filename=filename,
+        kind=_KINDS.get(package_type, FileKind.OTHER) if package_type else kind_of(filename),
+        url=url,
+        size=values.count(get("size")),
+        sha256=digest(digests.get("sha256")),
+        md5=digest(digests.get("md5"), 32) or digest(get("md5_digest"), 32),
+        blake2b256=digest(digests.get("blake2b_256")),
+        uploaded_at=read_timestamp(get("upload_time_iso_8601"))
+        or read_timestamp(get("upload_time")),
+        requires_python=values.shared_label(get("requires_python")),
+        is_yanked=get("yanked") is True,
+        yanked_reason=label(get("yanked_reason")),
+        python_version_label=values.shared_label(get("python_version")),
+        has_metadata=has_metadata,
+        metadata_sha256=metadata_sha256,
+    )
+
+
+def read_provenance(url: str, result: FetchResult) -> FileProvenance:
+    bundles = mapping(values.decode_json(result.body)).get("attestation_bundles")
+    if not isinstance(bundles, list):
+        raise FetchError(NOT_THE_DOCUMENT)
+    publishers = [
+        TrustedPublisher(
+            kind=kind,
+            repository=label(publisher.get("repository")),
+            # GitLab's key differs from GitHub's.
+            workflow=label(publisher.get("workflow")) or label(publisher.get("workflow_filepath")),
+            environment=label(publisher.get("environment")),
+        )
+        for publisher in (mapping(bundle.get("publisher")) for bundle in objects(bundles))
+        if (kind := label(publisher.get("kind")))
+    ]
+    return FileProvenance(url=url, publishers=publishers)

@@ -1,0 +1,29 @@
+"""The list of sources. The caches, snapshots, metrics and the transport know them only from it."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from wheelgraph.settings import Settings
+from wheelgraph.sources.base import DocumentKey, Source
+from wheelgraph.sources.piwheels import Piwheels
+from wheelgraph.sources.pypi import PyPI
+from wheelgraph_schema.context import Document
+
+SOURCES: list[type[Source]] = [
+    PyPI,
+    Piwheels,
+]
+
+
+class Registry:
+    """The sources as one gateway's settings configure them, and their kinds of document."""
+
+    def __init__(self, settings: Settings) -> None:
+        sources = [source(settings) for source in SOURCES]
+        self.enabled = {source.name: source for source in sources if source.is_enabled}
+        self._kinds = {kind.document: (each, kind) for each in sources for kind in each.kinds()}
+
+    def key(self, document: Document[Any, Any], key: Hashable) -> DocumentKey:
+        if document not in self._kinds:
+            raise LookupError(f"no source in the registry has {document}")
+        return DocumentKey(*self._kinds[document], key)

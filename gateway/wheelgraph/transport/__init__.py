@@ -1,0 +1,1 @@
+"""HTTP to a source: retries, the breaker, fair connections and bounded bodies."""

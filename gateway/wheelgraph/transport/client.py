@@ -1,0 +1,258 @@
+"""HTTP to one source: time-outs, retries and redirects."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from importlib.metadata import version
+from typing import NamedTuple
+
+import httpx
+from msgspec.structs import replace
+
+from wheelgraph.events import UpstreamOutcome
+from wheelgraph.settings import MIB, Settings
+from wheelgraph.transport.bodies import BodyReader, drain
+from wheelgraph.transport.breaker import Attempt, Breaker
+from wheelgraph.transport.credentials import Credentials
+from wheelgraph.transport.fair_semaphore import Waiters
+from wheelgraph.transport.messages import FetchError, FetchResult, Request, Send, Validator
+from wheelgraph.transport.pauses import Pauses
+from wheelgraph.transport.pool import ClientPool
+from wheelgraph_schema.model.urls import safe_url
+
+USER_AGENT = f"wheelgraph/{version('wheelgraph')} (GraphQL gateway) httpx/{httpx.__version__}"
+MAX_REDIRECTS = 4
+FIRST_BACKOFF = 0.1
+LONGEST_PAUSE_WAITED_OUT = 2.0
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_OUTCOMES: dict[int, UpstreamOutcome] = {
+    200: "ok",
+    304: "not_modified",
+    404: "not_found",
+    410: "not_found",
+    429: "rate_limited",
+}
+
+
+class _RetryableError(FetchError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, is_transient=True)
+
+
+class ServerError(_RetryableError):
+    """A 5xx with no `Retry-After`."""
+
+
+class _RefusedError(FetchError):
+    """A refusal of one document by a host that works, as when a mirror blocks a package."""
+
+
+class _Fetch(NamedTuple):
+    """The fetching of one document, which may take several requests."""
+
+    client: httpx.AsyncClient
+    attempt: Attempt
+    validator: Validator | None
+    deadline: float
+
+
+class Transport:
+    """One source's connections, breaker and pauses. `report` hears how each request ended."""
+
+    def __init__(
+        self,
+        pool: ClientPool,
+        credentials: Credentials | None,
+        settings: Settings,
+        report: Callable[[UpstreamOutcome, float], None],
+    ) -> None:
+        self._pool = pool
+        self._credentials = credentials
+        self._timeout = settings.upstream_timeout
+        self._body_limit = int(settings.max_upstream_size * MIB)
+        self._bodies = BodyReader(self._body_limit)
+        self._breaker = Breaker()
+        self._pauses = Pauses()
+        self._report = report
+
+    async def fetch(
+        self,
+        attempt: Attempt,
+        waiters: Waiters,
+        validator: Validator | None,
+        steps: Callable[[Send], Awaitable[FetchResult]],
+    ) -> FetchResult:
+        """Runs `steps` on one connection and one time-out, which starts when it gets its slot."""
+        self._check_allowed(attempt)
+        async with self._pool.client(waiters, attempt.group) as client:
+            self._check_allowed(attempt)
+            self._breaker.begin(attempt)
+            try:
+                deadline = time.monotonic() + self._timeout
+                return await self._run(_Fetch(client, attempt, validator, deadline), steps)
+            finally:
+                self._breaker.end(attempt)
+
+    def _check_allowed(self, attempt: Attempt) -> None:
+        if not _can_wait(self._pauses.seconds_left(attempt), self._timeout):
+            reason = "it asked for fewer requests, and is being left alone"
+        elif (failure := self._breaker.refusal(attempt)) is not None:
+            reason = f"it keeps failing, and is being left alone for a while; last time, {failure}"
+        else:
+            return
+        self._report("skipped", 0)
+        raise FetchError(reason, is_transient=True)
+
+    async def _run(
+        self, fetch: _Fetch, steps: Callable[[Send], Awaitable[FetchResult]]
+    ) -> FetchResult:
+        try:
+            async with asyncio.timeout(self._timeout):
+                result = await steps(partial(self._send, fetch))
+        except TimeoutError:
+            self._report("timeout", self._timeout)
+            reason = f"it gave no whole answer within {self._timeout:g} s"
+            self._breaker.failed(fetch.attempt, reason, blames_host=True)
+            raise FetchError(reason, is_transient=True) from None
+        except FetchError as error:
+            blames_host = not isinstance(error, _RefusedError)
+            self._breaker.failed(fetch.attempt, error.reason, blames_host=blames_host)
+            raise
+        self._breaker.succeeded(fetch.attempt)
+        return result
+
+    async def _send(self, fetch: _Fetch, request: Request) -> FetchResult:
+        failures = 0
+        while True:
+            # Another fetch may be told to pause, or to pause for longer, while this one sleeps.
+            while pause := self._pauses.seconds_left(fetch.attempt):
+                if not _can_wait(pause, fetch.deadline - time.monotonic()):
+                    raise FetchError("it asked for fewer requests", is_transient=True)
+                await asyncio.sleep(pause)
+            try:
+                return await self._follow(fetch, request)
+            except _RetryableError:
+                failures += 1
+                backoff = FIRST_BACKOFF * 2 ** (failures - 1) * random.uniform(0.25, 1)
+                pause = self._pauses.seconds_left(fetch.attempt)
+                time_left = fetch.deadline - time.monotonic() - backoff
+                if failures == request.tries or not _can_wait(pause, time_left):
+                    raise
+                await asyncio.sleep(pause + backoff)
+
+    async def _follow(self, fetch: _Fetch, request: Request) -> FetchResult:
+        asked, headers = request.url, _headers_for(request, fetch.validator)
+        for _ in range(MAX_REDIRECTS + 1):
+            url = request.url
+            response, body = await self._exchange(fetch, request, headers)
+            if response.status_code not in _REDIRECTS:
+                return self._interpret(fetch.attempt, asked, url, response, body)
+            target = safe_url(response.headers.get("location"), url)
+            if target is None or (url.startswith("https:") and not target.startswith("https:")):
+                raise FetchError("it redirected to an address that cannot be trusted")
+            # Only a 303 says that the answer lies elsewhere; after the others, a query goes there.
+            query = None if response.status_code == 303 else request.json
+            request = replace(request, url=target, json=query)
+        raise FetchError("it redirected too many times")
+
+    async def _exchange(
+        self, fetch: _Fetch, request: Request, headers: dict[str, str]
+    ) -> tuple[httpx.Response, bytes]:
+        if self._credentials is not None:
+            headers = headers | self._credentials.headers_for(request.url)
+        started = time.monotonic()
+        outcome: UpstreamOutcome | None = "error"
+        try:
+            method = "GET" if request.json is None else "POST"
+            outgoing = httpx.Request(method, request.url, headers=headers, json=request.json)
+            response = await fetch.client.send(outgoing, stream=True)
+            try:
+                body = await self._read(request, response)
+            finally:
+                await response.aclose()
+            status = response.status_code
+            outcome = "ok" if status in _REDIRECTS else _OUTCOMES.get(status, "error")
+            return response, body
+        except asyncio.CancelledError:
+            outcome = None  # `_run` reports the time-out.
+            raise
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError) as error:
+            raise _translate(error) from error
+        finally:
+            if outcome is not None:
+                self._report(outcome, time.monotonic() - started)
+
+    async def _read(self, request: Request, response: httpx.Response) -> bytes:
+        if response.status_code != 200:
+            await drain(response)
+            return b""
+        limit = min(self._body_limit, request.max_size or self._body_limit)
+        body = await self._bodies.read(response, limit)
+        if self._credentials is None or request.is_verbatim:
+            return body
+        return self._credentials.remove_from(body)
+
+    def _interpret(
+        self, attempt: Attempt, asked: str, url: str, response: httpx.Response, body: bytes
+    ) -> FetchResult:
+        status, headers = response.status_code, response.headers
+        if status == 200:
+            validator = Validator(
+                asked, _echoable(headers, "etag"), _echoable(headers, "last-modified")
+            )
+            return FetchResult(200, url, body, headers.get("content-type", ""), validator=validator)
+        sent = response.request.headers
+        if status == 304 and ("if-none-match" in sent or "if-modified-since" in sent):
+            return FetchResult(304, url)
+        if status in (404, 410):
+            return FetchResult(404, url)
+        if status in (401, 403):
+            raise (FetchError if status == 401 else _RefusedError)(f"it refused access ({status})")
+        if status == 407:
+            raise FetchError("the proxy refused access (407)", is_transient=True)
+        reason = f"it answered {status}"
+        if status not in (408, 429) and (status < 500 or status == 501):
+            raise _RefusedError(reason)
+        self._pauses.note(attempt, response)
+        is_bare = status >= 500 and "retry-after" not in headers
+        raise (ServerError if is_bare else _RetryableError)(reason)
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+
+def _headers_for(request: Request, validator: Validator | None) -> dict[str, str]:
+    headers = {"user-agent": USER_AGENT, "accept": request.accept, "accept-encoding": "gzip"}
+    # On a POST these headers would be a precondition, which fails with 412.
+    if validator is not None and validator.url == request.url and request.json is None:
+        if validator.etag:
+            headers["if-none-match"] = validator.etag
+        elif validator.last_modified:
+            headers["if-modified-since"] = validator.last_modified
+    return headers
+
+
+def _can_wait(pause: float, time_left: float) -> bool:
+    return pause <= LONGEST_PAUSE_WAITED_OUT and pause < time_left
+
+
+def _translate(error: Exception) -> FetchError:
+    if isinstance(error, httpx.InvalidURL | UnicodeError):
+        return FetchError("it gave an address that cannot be used")
+    if isinstance(error, httpx.ProxyError):
+        return _RetryableError("the proxy would not connect to it")
+    if not isinstance(error, httpx.ConnectError):
+        return _RetryableError("the connection to it broke")
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return FetchError("its TLS certificate is not trusted", is_transient=True)
+    return _RetryableError("it could not be reached")
+
+
+def _echoable(headers: httpx.Headers, name: str) -> str | None:
+    value: str | None = headers.get(name)
+    return (
+        value if value and len(value) <= 512 and value.isascii() and value.isprintable() else None
+    )

@@ -1,0 +1,63 @@
+"""What the transport is asked for, and what it gives back."""
+
+from collections.abc import Awaitable, Callable
+
+from msgspec import Struct, field
+
+MAX_TRIES = 3
+NOT_THE_DOCUMENT = "its answer was not the expected document"
+
+
+class Request(Struct, frozen=True):
+    """One HTTP request. It must only read, as it is sent again when it fails."""
+
+    url: str
+    accept: str = "application/json"
+    json: object = None
+    """The body of a POST. Without one, the request is a GET."""
+    max_size: int | None = None
+    """A limit on the answer, in bytes, if it is lower than `--max-upstream-size`."""
+    is_verbatim: bool = False
+    """Leaves credentials in the body, which is needed to check it against a hash."""
+    tries: int = MAX_TRIES
+
+
+class Validator(Struct, frozen=True, gc=False):
+    """The means to ask whether a document changed. It holds only for the URL that gave it."""
+
+    url: str
+    etag: str | None
+    last_modified: str | None
+
+
+class FetchResult(Struct, frozen=True, gc=False):
+    """A source's answer, as the shared cache and snapshots keep it."""
+
+    status: int
+    """200, 304 or 404; anything else is a `FetchError`."""
+    url: str = ""
+    """After redirects, without credentials: the base of the body's relative links."""
+    body: bytes = b""
+    content_type: str = ""
+    is_fallback: bool = field(default=False, name="is_simple_page")
+    """The source lacked the usual form of the document, and this is another."""
+    validator: Validator | None = None
+    saved_at: float | None = None
+    """When a snapshot took it."""
+
+    @property
+    def is_json(self) -> bool:
+        return self.content_type.partition(";")[0].strip().lower().endswith("json")
+
+
+class FetchError(Exception):
+    """A fetch with no usable answer. Clients see the reason, so it never holds an address."""
+
+    def __init__(self, reason: str, *, is_transient: bool = False) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.is_transient = is_transient
+
+
+Send = Callable[[Request], Awaitable[FetchResult]]
+"""Sends a request, conditionally if there is a validator for it. Raises `FetchError`."""

@@ -1,0 +1,72 @@
+"""The protocol through which resolvers get documents. The gateway implements it."""
+
+from collections.abc import Coroutine, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from wheelgraph_schema.model.enums import SourceState
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.targets import Target
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.audit import RequirementsAudit
+    from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
+    from wheelgraph_schema.types.package import Package
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Document(Generic[K, T]):
+    """The name of a kind of document, which is asked for by a key `K` and gives a record `T`."""
+
+    source: str
+    name: str
+
+
+class Context(Protocol):
+    """One operation's access to the sources. Resolvers get it as `info.context`."""
+
+    @property
+    def request(self) -> Any:
+        """Starlette's request, or None when the operation did not come over HTTP."""
+
+    async def package(self, name: str) -> "Package | None":
+        """The package with this name in any spelling, or None when no source has it."""
+
+    async def load(self, document: Document[K, T], key: K) -> T | None:
+        """A document's record, which stays the same for the rest of the operation.
+
+        None means that the source has no such document. When that could not be found out, this
+        raises `UpstreamUnavailableError`.
+        """
+
+    def prefetch(self, document: Document[K, T], key: K) -> None:
+        """Starts to fetch a document, so that it arrives together with another."""
+
+    async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
+        """How a document stands, and when its source last gave or confirmed it."""
+
+    def is_enabled(self, source: str) -> bool:
+        """False when the settings turn this source off."""
+
+    def serves_repository(self, url: str) -> bool:
+        """Whether this is the address of PyPI or of a configured source."""
+
+    async def checkpoint(self) -> None:
+        """Lets other requests run if this one has used its time slice. Await it in long loops."""
+
+    async def gather(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
+        """Runs coroutines side by side, for no longer than the operation lasts."""
+
+    def check_list_size(self, size: int, argument: str) -> None:
+        """Raises `LimitExceededError` for a list argument that is too long."""
+
+    async def description_html(self, metadata: Metadata) -> str | None: ...
+
+    async def resolve(
+        self, requirements: Sequence[str], options: "ResolveOptions"
+    ) -> "InstallPlan": ...
+
+    async def audit(self, text: str, target: Target | None) -> "RequirementsAudit": ...

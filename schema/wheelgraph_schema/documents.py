@@ -1,0 +1,40 @@
+"""The documents that the schema reads, each with its key and its record."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from wheelgraph_schema.context import Document
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.records import Project, VersionDetails
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.trust import FileProvenance
+
+
+class VersionKey(NamedTuple):
+    """The key of a document about one release."""
+
+    name: Name
+    version: str
+
+
+class FileDocumentKey(NamedTuple):
+    """The key of a document about one file, at an address that the index gave."""
+
+    name: Name
+    filename: str
+    url: str
+    sha256: str | None = None
+
+
+PROJECT: Document[Name, Project] = Document(PYPI, "project")
+SIMPLE_PAGE: Document[Name, Project] = Document(PYPI, "simple")
+VERSION: Document[VersionKey, VersionDetails] = Document(PYPI, "releases")
+PROVENANCE: "Document[FileDocumentKey, FileProvenance]" = Document(PYPI, "provenance")
+BUILDS: Document[Name, Project] = Document(PIWHEELS, "project")
+WHEEL_METADATA: dict[PackageSource, Document[FileDocumentKey, Metadata]] = {
+    source: Document(source, "metadata") for source in PackageSource
+}
+
+KEYED_BY_NAME = frozenset({PROJECT, SIMPLE_PAGE, BUILDS})

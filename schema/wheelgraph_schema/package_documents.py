@@ -1,0 +1,145 @@
+"""A package's documents. Its index is the authority on what it says, and piwheels adds builds."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents import BUILDS, PROJECT, SIMPLE_PAGE
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, PackageStatus
+from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.versions import version_key
+from wheelgraph_schema.outages import first_known, if_up
+from wheelgraph_schema.records import Join, ListedRelease, Listing, Project, in_name_order
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.file import File
+
+
+class PackageDocuments(Struct, eq=False):
+    """The part of `Package` that loads its documents, each when it is first needed.
+
+    A method gives None when the source has nothing, and raises `UpstreamUnavailableError` when
+    the source is down.
+    """
+
+    name: Name
+    context: Context
+    is_elsewhere: bool = False
+    """It belongs to a repository that the gateway does not serve, so no source is asked."""
+    loaded_project: Project | None = None
+    loaded_join: Join | None = None
+
+    @property
+    def uses_piwheels(self) -> bool:
+        return self.context.is_enabled(PIWHEELS)
+
+    def prefetch_builds(self) -> None:
+        """Starts on piwheels' document, so that it does not wait for the index's."""
+        if self.loaded_project is None and not self.is_elsewhere:
+            self.context.prefetch(BUILDS, self.name)
+
+    async def project(self) -> Project | None:
+        """The index's document."""
+        if self.loaded_project is None and not self.is_elsewhere:
+            self.loaded_project = await self.context.load(PROJECT, self.name)
+        return self.loaded_project
+
+    async def builds(self) -> Project | None:
+        """piwheels' document."""
+        if self.is_elsewhere or not self.uses_piwheels:
+            return None
+        return await self.context.load(BUILDS, self.name)
+
+    async def exists(self) -> bool:
+        return await first_known(self.project, self.builds) is not None
+
+    async def simple_page(self) -> Project | None:
+        project = await self.project()
+        if project is None or project.is_simple_page:
+            return project
+        return await self.context.load(SIMPLE_PAGE, self.name)
+
+    async def index_listing(self) -> Listing | None:
+        project = self.loaded_project or await self.project()
+        if project is not None and project.listing is None:
+            project = await self.simple_page()
+            if project is None:
+                reason = "it gave no list of releases"
+                raise UpstreamUnavailableError(PYPI, PYPI.label, self.name, reason)
+        return None if project is None else project.listing
+
+    async def builds_listing(self) -> Listing | None:
+        self.prefetch_builds()
+        project = self.loaded_project or await if_up(self.project())
+        # piwheels may still offer what the index has found to be unsafe.
+        if project is not None and project.status is PackageStatus.QUARANTINED:
+            return None
+        return builds.listing if (builds := await self.builds()) else None
+
+    async def listing(self, source: PackageSource) -> Listing | None:
+        """The releases of a source that a client named, so it is an error if that is off."""
+        if not self.context.is_enabled(source):
+            raise UpstreamUnavailableError(source, source.label, self.name, TURNED_OFF)
+        return await (self.builds_listing() if source is PIWHEELS else self.index_listing())
+
+    async def join(self) -> Join:
+        """How the listings line up, as far as they can be had. An outage is no error here."""
+        if self.loaded_join is None:
+            builds = await if_up(self.builds_listing())
+            self.loaded_join = Join.of(await if_up(self.index_listing()), builds)
+        return self.loaded_join
+
+    async def versions(self, source: PackageSource | None) -> Sequence[str] | None:
+        """Ascending, each in its release's spelling. None when no source has the package."""
+        if source is None:
+            if merged := (await self.join()).ascending:
+                return merged
+            return () if await first_known(self.index_listing, self.builds_listing) else None
+        if (listing := await self.listing(source)) is None:
+            return ()
+        if source is PIWHEELS and (respelled := (await self.join()).release_of):
+            return sorted({respelled.get(v, v) for v in listing.versions}, key=version_key)
+        return listing.ascending
+
+    async def current_versions(self) -> Sequence[str]:
+        """The index's where it can say, so that what was deleted there is never chosen."""
+        listing = await first_known(self.index_listing, self.builds_listing)
+        return () if listing is None else listing.ascending
+
+    async def in_index(self, version: str) -> ListedRelease | None:
+        listing = await self.index_listing()
+        await self.context.checkpoint()
+        return None if listing is None else listing.read(version)
+
+    async def in_builds(self, version: str) -> ListedRelease | None:
+        if (listing := await self.builds_listing()) is None:
+            return None
+        await self.context.checkpoint()
+        found = None
+        for spelling in (await self.join()).spellings.get(version, (version,)):
+            entry = listing.read(spelling)
+            if found and entry:
+                entry = replace(found, files=in_name_order(found.files + entry.files))
+            found = entry or found
+        return found
+
+    async def in_each_source(self, version: str) -> dict[PackageSource, ListedRelease]:
+        """A release in the sources that list it. It is an error if an outage leaves none."""
+        built = await if_up(self.in_builds(version))
+        found = {PYPI: await if_up(self.in_index(version)), PIWHEELS: built}
+        if not any(found.values()):
+            # Read again for their errors.
+            await self.index_listing()
+            await self.builds_listing()
+        return {source: listed for source, listed in found.items() if listed}
+
+    async def merge_files(self, version: str) -> "tuple[File, ...] | None":
+        """The files of all sources, which the join then keeps for later requests."""
+        if not (found := await self.in_each_source(version)):
+            return None
+        files = sum((listed.files for listed in found.values()), ())
+        return (await self.join()).files.setdefault(version, files)

@@ -1,0 +1,150 @@
+"""The records that index documents are parsed into. The cache shares them between requests."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from msgspec import Struct, field
+
+from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.enums import PackageStatus
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.model.versions import canonical_version, version_key
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.file import File
+    from wheelgraph_schema.types.trust import PypiAccount
+
+
+class ListedRelease(Struct, frozen=True, gc=False):
+    """A version as one source lists it."""
+
+    version: str
+    files: "tuple[File, ...]"
+    published_at: Timestamp | None
+    is_yanked: bool | None
+    yanked_reason: str | None = None
+    skip_reason: str | None = None
+
+
+def release_of_files(version: str, files: "Sequence[File]") -> ListedRelease:
+    """A release whose date and yank are those of its files, as PyPI gives it none of its own."""
+    is_yanked = all(file.is_yanked for file in files) if files else None
+    reasons = (file.yanked_reason for file in files if file.yanked_reason)
+    return ListedRelease(
+        version=version,
+        files=in_name_order(files),
+        published_at=min((file.uploaded_at for file in files if file.uploaded_at), default=None),
+        is_yanked=is_yanked,
+        yanked_reason=next(reasons, None) if is_yanked else None,
+    )
+
+
+def in_name_order(files: "Sequence[File]") -> "tuple[File, ...]":
+    by_name = {file.filename: file for file in files}
+    return tuple(by_name[filename] for filename in sorted(by_name))
+
+
+class Listing:
+    """One source's releases of one package. Each is decoded when it is first read."""
+
+    def __init__(self, entries: dict[str, Any], decode: Callable[[str, Any], ListedRelease]):
+        self.versions = entries.keys()
+        self.entries = entries
+        """By version: a `ListedRelease` once read, and until then whatever `decode` takes."""
+        self._decode = decode
+
+    def read(self, version: str) -> ListedRelease | None:
+        entry = self.entries.get(version)
+        if entry is None or type(entry) is ListedRelease:
+            return entry
+        release = self.entries[version] = self._decode(version, entry)
+        return release
+
+    @cached_property
+    def ascending(self) -> list[str]:
+        return sorted(self.versions, key=version_key)
+
+    @cached_property
+    def joins(self) -> "WeakKeyDictionary[Listing, Join]":
+        """By the other listing. The keys are weak, so that either can be evicted alone."""
+        return WeakKeyDictionary()
+
+    @cached_property
+    def _spellings(self) -> dict[str, tuple[str, ...]]:
+        spellings: dict[str, tuple[str, ...]] = {}
+        for version in sorted(self.versions, key=lambda text: (len(text), text)):
+            canonical = canonical_version(version)
+            spellings[canonical] = (*spellings.get(canonical, ()), version)
+        return spellings
+
+    def equal_to(self, version: str) -> tuple[str, ...]:
+        """The listed versions that equal this one, the shortest first."""
+        return self._spellings.get(canonical_version(version), ())
+
+    def find(self, version: str, *, exact_first: bool = True) -> str | None:
+        """The listed spelling of a version."""
+        if exact_first and version in self.versions:
+            return version
+        return next(iter(self.equal_to(version)), None)
+
+
+class Join:
+    """How the builds' versions line up with the index's: by exact text, then by equality."""
+
+    def __init__(self, index: Listing | None, builds: Listing | None) -> None:
+        self.release_of: dict[str, str] = {}
+        """The index's spelling, for each built version that it spells otherwise."""
+        self.spellings: dict[str, tuple[str, ...]] = {}
+        """For those releases, every spelling under which builds may be listed."""
+        self.files: dict[str, tuple[File, ...]] = {}
+        """The files of both listings, for each release that has been read."""
+        unlisted = []
+        for version in builds.versions if builds else ():
+            if (owner := index.find(version) if index else None) is None:
+                unlisted.append(version)
+            elif owner != version:
+                self.release_of[version] = owner
+                self.spellings[owner] = (*self.spellings.get(owner, (owner,)), version)
+        listed = index.ascending if index else []
+        self.ascending = sorted(listed + unlisted, key=version_key) if unlisted else listed
+
+    @staticmethod
+    def of(index: Listing | None, builds: Listing | None) -> "Join":
+        """The join of these listings, which is kept for as long as both are."""
+        if (first := index or builds) is None:
+            return Join(None, None)
+        second = builds or first
+        return first.joins.get(second) or first.joins.setdefault(second, Join(index, builds))
+
+
+class VersionDetails(Struct, frozen=True):
+    """What PyPI's JSON says of one release beyond its files."""
+
+    version: str
+    metadata: Metadata
+    vulnerabilities: tuple[Vulnerability, ...] | None
+    page_url: str | None
+    declares_no_dependencies: bool
+    """Its dependencies are an explicit null, which can mean none or not reported."""
+
+
+class Project(Struct, frozen=True):
+    """A package as one source knows it."""
+
+    listing: Listing | None
+    """None when the document leaves the releases to the Simple API."""
+    latest: VersionDetails | None = None
+    display_name: str | None = None
+    summary: str | None = None
+    pypi_url: str | None = None
+    piwheels_url: str | None = None
+    serial: str | None = None
+    accounts: "tuple[PypiAccount, ...] | None" = None
+    organization: str | None = None
+    status: PackageStatus | None = None
+    is_simple_page: bool = False
+    provenance_urls: dict[str, str] = field(default_factory=dict)
+    """By file name."""

@@ -1,0 +1,1 @@
+"""The Strawberry types, one module for each group of them."""

@@ -1,0 +1,164 @@
+"""Downloads."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import strawberry
+from strawberry import Private
+
+from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents import PROVENANCE, WHEEL_METADATA, FileDocumentKey
+from wheelgraph_schema.model.dependencies import Dependency, required_names
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL, FileKind, PackageSource
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.files import wheel_tags
+from wheelgraph_schema.model.keys import file_id
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.outages import if_up
+from wheelgraph_schema.package_documents import PackageDocuments
+from wheelgraph_schema.types.declare import Info, field, resolver, struct
+from wheelgraph_schema.types.dependency import (
+    ExtrasArgument,
+    MarkerTargetArgument,
+    PackageDependency,
+    select_dependencies,
+)
+from wheelgraph_schema.types.node import ID, Node
+from wheelgraph_schema.types.references import ReleaseRef
+from wheelgraph_schema.types.scalars import ByteCount
+from wheelgraph_schema.types.target import TargetArgument, target_of
+from wheelgraph_schema.types.trust import FileProvenance
+
+_TAGS = "From a wheel's file name, compressed sets expanded; [] for other kinds."
+
+
+@struct(
+    strawberry.federation.type,
+    description="One download. The same file name on both sources is two Files: "
+    "their bytes can differ.",
+    keys=["id"],
+)
+class File(Node, eq=False, gc=False):
+    """A download as its source lists it. Requests share these from the cache: never change one."""
+
+    __match_args__ = ()
+    package_name: Private[Name]
+    version: Private[str]
+    source: Annotated[PackageSource, field("The index that offers it.")]
+    filename: Annotated[str, field("Its name, without a path.")]
+    kind: Annotated[FileKind, field("Its format.")]
+    url: Annotated[str | None, field("Where to download it. Absolute, http(s).")] = None
+    size: Annotated[
+        int | None, field("The size of the download.", graphql_type=ByteCount | None)
+    ] = None
+    sha256: Annotated[str | None, field("Its SHA-256 digest, in hexadecimal.")] = None
+    md5: Annotated[str | None, field("Its MD5 digest, in hexadecimal.")] = None
+    blake2b256: Annotated[str | None, field("Its 256-bit BLAKE2b digest, in hexadecimal.")] = None
+    uploaded_at: Annotated[
+        Timestamp | None, field("When it was uploaded. piwheels gives none.")
+    ] = None
+    requires_python: Annotated[
+        str | None, field("The Python versions it supports, as published.")
+    ] = None
+    is_yanked: Annotated[bool, field("Whether its own source has yanked it (PEP 592).")] = False
+    yanked_reason: Annotated[str | None, field("Why, when a reason was given.")] = None
+    python_tags: Annotated[Sequence[str], field(f"Such as cp311. {_TAGS}")] = ()
+    abi_tags: Annotated[Sequence[str], field(f"Such as abi3. {_TAGS}")] = ()
+    platform_tags: Annotated[Sequence[str], field(f"Such as linux_armv7l. {_TAGS}")] = ()
+    python_version_label: Annotated[
+        str | None,
+        field("The uploader's own label, such as py3 or source; null for piwheels' files."),
+    ] = None
+    builder_abi: Annotated[
+        str | None,
+        field("The ABI of the piwheels builder that made it; says nothing of where it runs."),
+    ] = None
+    apt_dependencies: Annotated[
+        Sequence[str] | None,
+        field("Debian packages that it needs at run time; null for PyPI's files."),
+    ] = None
+    listed_dependency_names: Private[Sequence[str] | None] = None
+    has_metadata: Private[bool | None] = None
+    """Whether a `.metadata` file lies beside it; None when the source does not say."""
+    metadata_sha256: Private[str | None] = None
+
+    def __post_init__(self) -> None:
+        self.python_tags, self.abi_tags, self.platform_tags = wheel_tags(self.filename, self.kind)
+
+    @resolver(ID)
+    async def id(self) -> strawberry.ID:
+        return strawberry.ID(file_id(self.package_name, self.version, self.source, self.filename))
+
+    @resolver("The release that it belongs to.", same_package=True)
+    async def release(self, info: Info) -> ReleaseRef:
+        from wheelgraph_schema.types.package import Package  # Which imports this module.
+
+        package = Package(self.package_name, info.context)
+        listing = await if_up(package.index_listing())
+        return package.listed((listing and listing.find(self.version)) or self.version)
+
+    @resolver(
+        "This wheel's own, from the metadata beside it. Null when unknown.",
+        list[PackageDependency] | None,
+    )
+    async def dependencies(
+        self, info: Info, extras: ExtrasArgument = None, target: MarkerTargetArgument = None
+    ) -> Sequence[Dependency] | None:
+        context = info.context
+        return await select_dependencies(context, lambda: self._declared(context), extras, target)
+
+    @resolver("As on a release. piwheels lists these itself, so its files need no further request.")
+    async def dependency_names(self, info: Info) -> Sequence[str] | None:
+        if self.source is PIWHEELS:
+            return self.listed_dependency_names
+        declared = await self._declared(info.context)
+        return None if declared is None else required_names(declared)
+
+    @resolver("Whether this is a wheel whose tags and requiresPython fit.")
+    def is_compatible(self, target: TargetArgument) -> bool | None:
+        return target_of(target).fits_wheel(self)
+
+    @resolver(
+        "Who PyPI says published it (PEP 740). Reported, not verified here. "
+        "Null when there is none."
+    )
+    async def provenance(self, info: Info) -> FileProvenance | None:
+        documents = PackageDocuments(self.package_name, info.context)
+        page = await documents.simple_page() if self.source is PYPI else None
+        if page is None or (url := page.provenance_urls.get(self.filename)) is None:
+            return None
+        key = FileDocumentKey(self.package_name, self.filename, url)
+        return await info.context.load(PROVENANCE, key)
+
+    async def metadata(self, context: Context) -> Metadata | None:
+        """The `.metadata` file beside a wheel (PEP 658)."""
+        if self.kind is not WHEEL or self.has_metadata is False or self.url is None:
+            return None
+        path, mark, query = self.url.partition("#")[0].partition("?")
+        url = f"{path}.metadata{mark}{query}"
+        key = FileDocumentKey(self.package_name, self.filename, url, self.metadata_sha256)
+        metadata = await context.load(WHEEL_METADATA[self.source], key)
+        await context.checkpoint()  # Its requirements are parsed on first use.
+        return metadata
+
+    async def _declared(self, context: Context) -> Sequence[Dependency] | None:
+        return metadata.dependencies if (metadata := await self.metadata(context)) else None
+
+
+_NOT_IN_AN_ID = frozenset(File.__struct_fields__) - {
+    *("package_name", "version", "source", "filename", "kind"),
+    *("python_tags", "abi_tags", "platform_tags"),
+}
+
+
+class UnreachableFile(File, gc=True, kw_only=True):
+    """A file whose source is down. It gives what its id says, and fails for the rest."""
+
+    outage: UpstreamUnavailableError
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in _NOT_IN_AN_ID:
+            raise self.outage.with_traceback(None)
+        return super().__getattribute__(name)

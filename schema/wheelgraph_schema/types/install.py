@@ -1,0 +1,105 @@
+"""What it takes to install a set of requirements."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import strawberry
+from strawberry import Private
+
+from wheelgraph_schema import plan_files
+from wheelgraph_schema.model.targets import Target
+from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.types.declare import Info, about, field, resolver
+from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.scalars import ByteCount
+from wheelgraph_schema.types.target import TargetArgument, target_of
+
+
+class ResolveOptions(NamedTuple):
+    """Which files a resolution may choose from."""
+
+    target: Target
+    published_before: Timestamp | None
+    allows_source_builds: bool
+
+
+@strawberry.type(description="One package of a plan.")
+class InstallPlanEntry:
+    release: Release = field("The version chosen.")
+    file: File = field("The file that an installer would take.")
+    alternatives: Private[Sequence[File]]
+    """Every file of the release that an installer could take there, `file` among them."""
+    extras: list[str] = field("Those asked of it, normalized and sorted.")
+    required_by_names: list[str] = field("The entries that need it; [] when only the request does.")
+    needs_build: bool = field("No wheel fits, so the target would have to build it.")
+    dependencies_known: bool = field(
+        "False when no source gives them, or one could not be followed. The plan's notes say which."
+    )
+
+
+@strawberry.type(description="A requirement that has a part in a conflict.")
+class RequirementConflict:
+    requirement: str = field("As it was published or asked for.")
+    required_by: Release | None = field("Null for one of the requirements asked for.")
+
+
+@strawberry.type(description="What an installer would pick, or why it could not.")
+class InstallPlan:
+    target: Private[Target]
+    is_solved: bool = field("Whether versions were found that meet every requirement.")
+    is_complete: bool = field(
+        "False when some entry's own dependencies are unknown, so more may be needed, "
+        "and when unsolved.",
+        default=False,
+    )
+    entries: Sequence[InstallPlanEntry] = field("In name order; [] when unsolved.", default=())
+    conflicts: Sequence[RequirementConflict] = field(
+        "When unsolved: the requirements that cannot hold together.", default=()
+    )
+    explanation: str | None = field("When unsolved: why, in a sentence or two.", default=None)
+    notes: Sequence[str] = field(
+        "For a person to read: yanked picks, unknown extras, and what could not be known.",
+        default=(),
+    )
+
+    @resolver("Of all the files. Null when unsolved, or when the size of one is unknown.")
+    def download_size(self) -> ByteCount | None:
+        sizes = [entry.file.size for entry in self.entries if entry.file.size is not None]
+        return ByteCount(sum(sizes)) if self.is_solved and len(sizes) == len(self.entries) else None
+
+    @resolver("For one `apt install`: sorted, each once. Only piwheels' files declare any.")
+    def known_apt_dependencies(self) -> list[str]:
+        return sorted({name for e in self.entries for name in e.file.apt_dependencies or ()})
+
+    @resolver(
+        "Pinned with hashes, ready for `pip install --require-hashes -r`. Null when unsolved."
+    )
+    async def requirements_txt(self, info: Info) -> str | None:
+        await info.context.checkpoint()
+        return plan_files.requirements_txt(self) if self.is_solved else None
+
+    @resolver("A PEP 751 lock file. Null when unsolved.")
+    async def pylock_toml(self, info: Info) -> str | None:
+        await info.context.checkpoint()
+        return plan_files.pylock_toml(self) if self.is_solved else None
+
+
+@strawberry.type
+class InstallQueries:
+    """The root field for resolutions."""
+
+    @resolver("What an installer would pick for these PEP 508 requirements on this target.")
+    async def resolve_requirements(
+        self,
+        info: Info,
+        requirements: Annotated[list[str], about("Such as flask[async]>=3. No paths or URLs.")],
+        target: TargetArgument,
+        published_before: Annotated[
+            Timestamp | None, about("Ignore what was published later.")
+        ] = None,
+        allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
+    ) -> InstallPlan | None:
+        info.context.check_list_size(len(requirements), "requirements")
+        options = ResolveOptions(target_of(target), published_before, allow_source_builds)
+        return await info.context.resolve(requirements, options)

@@ -1,0 +1,233 @@
+"""A package and the ways to its releases."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import strawberry
+
+from wheelgraph_schema import choices
+from wheelgraph_schema.documents import BUILDS, PROJECT, SIMPLE_PAGE
+from wheelgraph_schema.model import keys
+from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.enums import (
+    PIWHEELS,
+    PackageSource,
+    PackageStatus,
+    ReleaseOrder,
+    SourceState,
+)
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.paging import parse_paging
+from wheelgraph_schema.model.times import Timestamp, timestamp_at
+from wheelgraph_schema.model.versions import parse_specifier, parse_version, satisfies
+from wheelgraph_schema.outages import first_known, if_up
+from wheelgraph_schema.package_documents import PackageDocuments
+from wheelgraph_schema.types.connection import ReleaseConnection
+from wheelgraph_schema.types.core_metadata import SUMMARY, CoreMetadata
+from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
+from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.node import ID, Node
+from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.source import SourceReport, builds_for_a_pi, builds_if_listed
+from wheelgraph_schema.types.target import CompatibleArgument, target_of
+from wheelgraph_schema.types.trust import PypiAccount
+
+SourceArgument = Annotated[
+    PackageSource | None, about("Only what this source lists; its outage is then an error.")
+]
+
+
+@struct(
+    strawberry.federation.type,
+    description="A Python package, as both sources know it.",
+    keys=["name", "purl"],
+)
+class Package(PackageDocuments, Node, CoreMetadata, eq=False):
+    """A package in one operation. Making one fetches nothing, so it may turn out not to exist."""
+
+    __match_args__ = ()
+    name: Annotated[
+        Name, field("Normalized: lower case, with runs of - _ . as one hyphen.", graphql_type=str)
+    ]
+
+    @resolver(ID)
+    async def id(self) -> strawberry.ID:
+        return strawberry.ID(keys.package_id(self.name))
+
+    @resolver(SUMMARY)
+    async def summary(self) -> str | None:
+        try:
+            if (declared := (await self.metadata()).summary) is not None:
+                return declared
+        except UpstreamUnavailableError:
+            if (builds := await if_up(self.builds())) is None or builds.summary is None:
+                raise
+            return builds.summary
+        # The index's word that there is none stands even if piwheels cannot be asked for a copy.
+        builds = await (if_up(self.builds()) if await self.project() else self.builds())
+        return None if builds is None else builds.summary
+
+    @resolver("As its authors spell it.")
+    async def display_name(self) -> str | None:
+        return project.display_name if (project := await self.project()) else None
+
+    @resolver("Package URL, such as pkg:pypi/flask.")
+    def purl(self) -> str:
+        return keys.package_purl(self.name)
+
+    @resolver("Its page on PyPI, as a source gives it.")
+    async def pypi_url(self) -> str | None:
+        return known.pypi_url if (known := await first_known(self.project, self.builds)) else None
+
+    @resolver("PyPI's number for its last change; it only grows.")
+    async def pypi_serial(self) -> str | None:
+        return project.serial if (project := await self.project()) else None
+
+    @resolver("Its page on piwheels; null when piwheels does not list it.", reads=BUILDS)
+    async def piwheels_url(self) -> str | None:
+        return builds.piwheels_url if (builds := await self.builds()) else None
+
+    @resolver(
+        "One entry for each source: what it knows of this package, and how recently it said so.",
+        reads=BUILDS,
+    )
+    async def source_reports(self) -> list[SourceReport]:
+        self.prefetch_builds()
+        return [await self._report(document) for document in (PROJECT, BUILDS)]
+
+    @resolver("Null when the index does not say.", reads=SIMPLE_PAGE)
+    async def status(self) -> PackageStatus | None:
+        return page.status if (page := await self.simple_page()) else None
+
+    @resolver("The PyPI accounts that may publish it; null when the index does not say.")
+    async def pypi_accounts(self) -> Sequence[PypiAccount] | None:
+        return project.accounts if (project := await self.project()) else None
+
+    @resolver("The PyPI organization that owns it.")
+    async def organization(self) -> str | None:
+        return project.organization if (project := await self.project()) else None
+
+    @resolver(
+        "The release that PyPI shows as latest; by the same rule from piwheels where PyPI "
+        "cannot say.",
+        reads=builds_for_a_pi,
+        same_package=True,
+    )
+    async def latest_release(
+        self, source: SourceArgument = None, compatible_with: CompatibleArgument = None
+    ) -> Release | None:
+        if compatible_with is None and source is not PIWHEELS:
+            project = self.loaded_project or await if_up(self.project())
+            if project is not None and project.latest is not None:
+                return Release(self.name, self, project.latest.version)
+        return await choices.latest(self, source, target_of(compatible_with, "compatibleWith"))
+
+    @resolver(
+        "The exact spelling if there is one, else an equal version: 1.0.0 finds 1.0.",
+        same_package=True,
+    )
+    async def release(self, version: Annotated[str, about("Such as 3.0.1.")]) -> Release | None:
+        return await self.find_release(parse_version(version))
+
+    @resolver(
+        "The releases of both sources, merged by version. "
+        "100 to a page unless asked, 1,000 at most.",
+        reads=builds_if_listed,
+        same_package=True,
+    )
+    async def releases(
+        self,
+        first: Annotated[int | None, about("How many to take from the start.")] = None,
+        after: Annotated[str | None, about("Only those after this cursor.")] = None,
+        last: Annotated[int | None, about("How many to take from the end.")] = None,
+        before: Annotated[str | None, about("Only those before this cursor.")] = None,
+        source: SourceArgument = None,
+        specifier: Annotated[str | None, about("A PEP 440 specifier, such as >=1.8,<2.")] = None,
+        published_after: Annotated[
+            Timestamp | None, about("Only those known to be later than this.")
+        ] = None,
+        include_prereleases: Annotated[bool, about("False leaves prereleases out.")] = True,
+        include_yanked: Annotated[bool, about("False leaves yanked releases out.")] = True,
+        order_by: Annotated[
+            ReleaseOrder, about("The order of the whole list.")
+        ] = ReleaseOrder.VERSION_DESC,
+        compatible_with: CompatibleArgument = None,
+    ) -> ReleaseConnection | None:
+        paging = parse_paging(order_by, first, after, last, before)
+        in_range = None if specifier is None else parse_specifier(specifier)
+        target = target_of(compatible_with, "compatibleWith")
+        if (versions := await self.versions(source)) is None:
+            return None
+
+        async def is_wanted(release: Release) -> bool:
+            await self.context.checkpoint()
+            return (
+                satisfies(release.version, in_range)
+                and (include_prereleases or not release.is_prerelease())
+                and (include_yanked or not await release.is_yanked())
+                and (not published_after or (await release.published_at() or "") > published_after)
+                and (target is None or await choices.has_wheel(release, target, source))
+            )
+
+        if in_range or published_after or target or not (include_prereleases and include_yanked):
+            versions = [version for version in versions if await is_wanted(self.listed(version))]
+        dates = {v: await self.listed(v).published_at() for v in versions} if paging.by_date else {}
+        page = paging.page(versions, dates.get)
+        return ReleaseConnection(
+            package=self, paging=paging, page=page, dates=dates, total_count=len(versions)
+        )
+
+    def listed(self, version: str) -> Release:
+        """The release with this spelling, without a check that it exists."""
+        return Release(self.name, self, version)
+
+    async def find_release(self, version: str, *, exact_first: bool = True) -> Release | None:
+        async def in_index() -> str | None:
+            listing = await self.index_listing()
+            return listing.find(version, exact_first=exact_first) if listing else None
+
+        async def in_builds() -> str | None:
+            listing = await self.builds_listing()
+            return listing.find(version, exact_first=exact_first) if listing else None
+
+        found = await first_known(in_index, in_builds)
+        return None if found is None else self.listed(found)
+
+    async def find_file(self, key: keys.FileKey) -> File | None:
+        listing = await self.listing(key.source)
+        await self.context.checkpoint()
+        for release in map(listing.read, listing.equal_to(key.version)) if listing else ():
+            for file in release.files if release else ():
+                if file.filename == key.filename:
+                    return file
+        return None
+
+    async def metadata(self) -> Metadata:
+        project = self.loaded_project or await self.project()
+        if project is not None and project.latest is not None:
+            return project.latest.metadata
+        latest = await self.latest_release() if project else None
+        return NO_METADATA if latest is None else await latest.metadata()
+
+    async def find_requires_python(self) -> str | None:
+        latest = await self.latest_release() if await self.project() else None
+        return None if latest is None else await latest.find_requires_python()
+
+    async def find_dependencies(self) -> tuple[Dependency, ...] | None:
+        return await latest.find_dependencies() if (latest := await self.latest_release()) else None
+
+    async def find_dependency_names(self) -> Sequence[str] | None:
+        latest = await self.latest_release()
+        return None if latest is None else await latest.find_dependency_names()
+
+    async def _report(self, document: PackageDocument) -> SourceReport:
+        state, fetched_at = SourceState.NOT_FOUND, None
+        if not self.is_elsewhere:
+            state, fetched_at = await self.context.state(document, self.name)
+        return SourceReport(
+            source=PackageSource(document.source),
+            state=state,
+            fetched_at=None if fetched_at is None else timestamp_at(fetched_at),
+        )

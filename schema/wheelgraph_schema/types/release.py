@@ -1,0 +1,260 @@
+"""One version of a package."""
+
+from collections.abc import Sequence
+from typing import Annotated
+from urllib.parse import quote
+
+import strawberry
+
+from wheelgraph_schema import choices
+from wheelgraph_schema.documents import BUILDS, VERSION, VersionKey
+from wheelgraph_schema.model import keys, versions
+from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.dependencies import Dependency, required_names
+from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PackageSource, PiwheelsBuildState
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.targets import Target
+from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.outages import first_known, if_up
+from wheelgraph_schema.records import ListedRelease, VersionDetails
+from wheelgraph_schema.types.core_metadata import CoreMetadata
+from wheelgraph_schema.types.declare import about, field, resolver, struct
+from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.node import ID, Node
+from wheelgraph_schema.types.references import PackageRef
+from wheelgraph_schema.types.source import builds_for_a_pi, builds_if_listed
+from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
+from wheelgraph_schema.types.vulnerability import PackageVulnerability
+
+
+@struct(
+    strawberry.federation.type,
+    description="One version of a package, as both sources know it.",
+    keys=["packageName version", "purl"],
+)
+class Release(Node, CoreMetadata, eq=False):
+    """A version of a package. Its facts are the index's, or piwheels' where the index has none."""
+
+    __match_args__ = ()
+    package_name: Annotated[Name, field("The normalized name of its package.", graphql_type=str)]
+    package: Annotated[PackageRef, field("The package that it is a version of.", same_package=True)]
+    version: Annotated[str, field("As PyPI spells it, else as piwheels does.")]
+
+    @resolver(ID)
+    async def id(self) -> strawberry.ID:
+        listing = await if_up(self.package.index_listing())
+        if listing is None or self.version not in listing.versions:
+            listing = await if_up(self.package.builds_listing())
+        is_twin = listing is not None and self.version in listing.equal_to(self.version)[1:]
+        return strawberry.ID(keys.release_id(self.package_name, self.version, is_twin=is_twin))
+
+    @resolver("Package URL, such as pkg:pypi/flask@3.0.0.")
+    def purl(self) -> str:
+        return keys.release_purl(self.package_name, self.version)
+
+    @resolver("Its page on PyPI.")
+    async def pypi_url(self) -> str | None:
+        if (project := await self.package.project()) is None:
+            return None
+        if project.latest and project.latest.version == self.version and project.latest.page_url:
+            return project.latest.page_url
+        if project.pypi_url is None or await self._in_index() is None:
+            return None
+        return f"{project.pypi_url.rstrip('/')}/{quote(self.version, safe='+!')}/"
+
+    @resolver(
+        "Its first upload to PyPI; for a version that PyPI does not list, "
+        "the date that piwheels gives."
+    )
+    async def published_at(self) -> Timestamp | None:
+        listed = await first_known(self._in_index, self._in_builds)
+        return None if listed is None else listed.published_at
+
+    @resolver("Whether it is its package's `latestRelease`.")
+    async def is_latest(self) -> bool | None:
+        latest = await self.package.latest_release()
+        return None if latest is None else latest.version == self.version
+
+    @resolver(
+        "PyPI's word, else piwheels'. Null for a release with no files, of which PyPI says nothing."
+    )
+    async def is_yanked(self) -> bool | None:
+        listed = await first_known(self._in_index, self._in_builds)
+        return None if listed is None else listed.is_yanked
+
+    @resolver("Why, when a reason was given.")
+    async def yanked_reason(self) -> str | None:
+        try:
+            return listed.yanked_reason if (listed := await self._in_index()) else None
+        except UpstreamUnavailableError:
+            # piwheels gives no reasons, but can tell that there is none to give.
+            if await self.is_yanked():
+                raise
+            return None
+
+    @resolver("The sources that list this version.", reads=BUILDS)
+    async def sources(self) -> list[PackageSource] | None:
+        return list(await self.package.in_each_source(self.version))
+
+    @resolver("Null when piwheels does not list this version.", reads=BUILDS)
+    async def piwheels_build_state(self) -> PiwheelsBuildState | None:
+        if (listed := await self._in_builds()) is None:
+            return None
+        if listed.files:
+            return PiwheelsBuildState.BUILT
+        return PiwheelsBuildState.SKIPPED if listed.skip_reason else PiwheelsBuildState.NOT_BUILT
+
+    @resolver("In piwheels' words. It can stand beside wheels built earlier.", reads=BUILDS)
+    async def piwheels_skip_reason(self) -> str | None:
+        return listed.skip_reason if (listed := await self._in_builds()) else None
+
+    @resolver("Whether it is an alpha, a beta, a release candidate or a development release.")
+    def is_prerelease(self) -> bool:
+        return versions.is_prerelease(self.version)
+
+    @resolver(
+        "PyPI's files, then piwheels', each in file name order.",
+        reads=builds_if_listed,
+        same_package=True,
+    )
+    async def files(
+        self,
+        source: Annotated[
+            PackageSource | None, about("Only this source's; its outage is then an error.")
+        ] = None,
+        kind: Annotated[FileKind | None, about("Only files of this format.")] = None,
+        compatible_with: Annotated[
+            InstallTargetInput | None, about("Only wheels that install there.")
+        ] = None,
+    ) -> Sequence[File] | None:
+        target = target_of(compatible_with, "compatibleWith") if compatible_with else None
+        files: Sequence[File] | None
+        if source is None:
+            join = self.package.loaded_join or await self.package.join()
+            files = join.files.get(self.version) or await self.package.merge_files(self.version)
+        else:
+            files = await self.files_from(source)
+        if files and (kind or target):
+            await self.package.context.checkpoint()
+            files = _matching(files, kind, target)
+        return files
+
+    @resolver(
+        "Null when no source can tell, which is not the same as none.",
+        list[PackageVulnerability] | None,
+    )
+    async def vulnerabilities(
+        self,
+        include_withdrawn: Annotated[bool, about("Also those no longer held to be flaws.")] = False,
+    ) -> Sequence[Vulnerability] | None:
+        known = details.vulnerabilities if (details := await self.details()) else None
+        if known is None or include_withdrawn:
+            return known
+        return [each for each in known if each.withdrawn_at is None]
+
+    @resolver(
+        "The file an installer would take there: the best wheel, else the source archive.",
+        reads=builds_for_a_pi,
+        same_package=True,
+    )
+    async def best_file(self, target: TargetArgument) -> File | None:
+        machine = target_of(target)
+        return machine.best_file(await choices.candidate_files(self, machine))
+
+    async def files_from(self, source: PackageSource) -> Sequence[File]:
+        """One source's files. It is an error when that source is down or turned off."""
+        if source is PYPI:
+            listed = await self._in_index()
+        else:
+            listed = await self._in_builds() if await self.package.listing(source) else None
+        return listed.files if listed else ()
+
+    async def details(self) -> VersionDetails | None:
+        """What PyPI's JSON says of it. The project document has that for the latest release."""
+        project = await self.package.project()
+        if project is None or project.is_simple_page:
+            return None
+        if project.latest is not None and project.latest.version == self.version:
+            return project.latest
+        listing = await self.package.index_listing()
+        if listing is None or self.version not in listing.versions:
+            return None
+        return await self.package.context.load(VERSION, VersionKey(self.package_name, self.version))
+
+    async def metadata(self) -> Metadata:
+        if details := await self.details():
+            return details.metadata
+        return await self._index_wheel_metadata() or NO_METADATA
+
+    async def find_requires_python(self) -> str | None:
+        project = await self.package.project()
+        if project is None or project.latest is None or project.latest.version != self.version:
+            # Each file repeats its release's value, which saves a request.
+            declared = {file.requires_python for file in await self.files_from(PYPI)}
+            if len(declared) == 1 and None not in declared:
+                return declared.pop()
+        return (await self.metadata()).requires_python
+
+    async def find_dependencies(self) -> tuple[Dependency, ...] | None:
+        return await first_known(self._index_dependencies, self._built_dependencies)
+
+    async def find_dependency_names(self) -> Sequence[str] | None:
+        async def from_index() -> Sequence[str] | None:
+            return _names_of(await self._index_dependencies())
+
+        async def from_builds() -> Sequence[str] | None:
+            files = listed.files if (listed := await self._in_builds()) else ()
+            known = [names for f in files if (names := f.listed_dependency_names) is not None]
+            if known:
+                return sorted({name for names in known for name in names})
+            return _names_of(await self._built_dependencies())
+
+        return await first_known(from_index, from_builds)
+
+    async def _in_index(self) -> ListedRelease | None:
+        return await self.package.in_index(self.version)
+
+    async def _in_builds(self) -> ListedRelease | None:
+        return await self.package.in_builds(self.version)
+
+    async def _index_wheel_metadata(self) -> Metadata | None:
+        wheels = [file for file in await self.files_from(PYPI) if file.kind is WHEEL]
+        advertised = [wheel for wheel in wheels if wheel.has_metadata]
+        project = await self.package.project()
+        # A Simple page has nothing else to go by, and may serve what it does not advertise.
+        may_guess = project is not None and project.is_simple_page
+        return await self._metadata_of_one(advertised or (wheels if may_guess else ()))
+
+    async def _metadata_of_one(self, wheels: Sequence[File]) -> Metadata | None:
+        # A wheel for any platform speaks for the release better than one built for a single one.
+        wheel = min(wheels, key=lambda file: file.platform_tags != ("any",), default=None)
+        return None if wheel is None else await wheel.metadata(self.package.context)
+
+    async def _index_dependencies(self) -> tuple[Dependency, ...] | None:
+        details = await self.details()
+        await self.package.context.checkpoint()  # Requirements are parsed on first use.
+        if details is not None and details.metadata.requires_dist is not None:
+            return details.metadata.dependencies
+        if (metadata := await self._index_wheel_metadata()) and metadata.requires_dist is not None:
+            return metadata.dependencies
+        # PyPI keeps what the first upload declared, and a wheel always declares its own.
+        dated = [file for file in await self.files_from(PYPI) if file.uploaded_at]
+        first = min(dated, key=lambda f: (f.uploaded_at, f.kind is WHEEL), default=None)
+        if details and details.declares_no_dependencies and first and first.kind is WHEEL:
+            return ()
+        return None
+
+    async def _built_dependencies(self) -> tuple[Dependency, ...] | None:
+        listed = await self._in_builds()
+        metadata = await self._metadata_of_one(listed.files) if listed else None
+        return None if metadata is None else metadata.dependencies
+
+
+def _matching(files: Sequence[File], kind: FileKind | None, target: Target | None) -> list[File]:
+    return [f for f in files if kind in (None, f.kind) and (not target or target.fits_wheel(f))]
+
+
+def _names_of(declared: Sequence[Dependency] | None) -> Sequence[str] | None:
+    return None if declared is None else required_names(declared)
