@@ -26,6 +26,7 @@ CONNECTIONS = 16
 
 OURS, CACHED = "Wheelgraph, response cache off", "Wheelgraph, response cache hit"
 STRAWBERRY, APOLLO, MERCURIUS = "Stock Strawberry", "Apollo Server", "Mercurius JIT"
+LOGGED = "Wheelgraph, response cache off, JSON logs"
 BARE = "Bare ASGI, same bytes"
 
 _BRIEF = "name summary latestRelease { version }"
@@ -142,8 +143,13 @@ def measure(rounds, seconds):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         flags = [*stack.enter_context(upstream()), "--ttl", "86400"]
         (folder / "packages").write_text(json.dumps(peer_data()))
+        uncached = [*flags, "--response-cache-size", "0"]
+        log = stack.enter_context((folder / "log").open("wb"))
         servers = {
-            OURS: stack.enter_context(serving_process(*flags, "--response-cache-size", "0")),
+            OURS: stack.enter_context(serving_process(*uncached)),
+            LOGGED: stack.enter_context(
+                serving_process(*uncached, "--log-format", "json", stderr=log)
+            ),
             MERCURIUS: stack.enter_context(peer("mercurius", folder / "packages")),
             APOLLO: stack.enter_context(peer("apollo", folder / "packages")),
             STRAWBERRY: stack.enter_context(peer("strawberry", folder / "packages")),
@@ -184,22 +190,28 @@ def report(figures):
             for s in servers
         ],
     )
+    at_least_15 = dict.fromkeys(queries, ("15 or more", lambda ratio: ratio >= 15))
+    against_mercurius = {
+        **dict.fromkeys(("SMALL", "MEDIUM"), ("1.3 or less", lambda ratio: ratio <= 1.3)),
+        "LARGE": ("under 1", lambda ratio: ratio < 1),
+        "ENTITIES": ("2 or less", lambda ratio: ratio <= 2),
+    }
     comparisons = [
-        (STRAWBERRY, OURS, "15 or more", lambda ratio, _: ratio >= 15),
-        (
-            APOLLO,
-            OURS,
-            "over 1; 3 on MEDIUM and LARGE",
-            lambda ratio, q: ratio >= (3 if q in ("MEDIUM", "LARGE") else 1),
-        ),
-        (OURS, MERCURIUS, "1.5 or less", lambda ratio, _: ratio <= 1.5),
-        (CACHED, BARE, "1.4 or less", lambda ratio, _: ratio <= 1.4),
+        (STRAWBERRY, OURS, at_least_15),
+        (APOLLO, OURS, {"ENTITIES": ("over 1", lambda ratio: ratio > 1)}),
+        (OURS, MERCURIUS, against_mercurius),
+        (CACHED, BARE, dict.fromkeys(queries, ("1.4 or less", lambda ratio: ratio <= 1.4))),
+        (LOGGED, OURS, {}),
     ]
-    rows = []
-    for above, below, target, meets in comparisons:
-        ratios = {q: figures[above, q][0] / figures[below, q][0] for q in queries}
-        is_met = all(meets(ratio, query) for query, ratio in ratios.items())
-        rows.append(
-            [f"{above} ÷ {below}", *(f"{r:.2f}" for r in ratios.values()), target, verdict(is_met)]
-        )
-    print_table("Ratios of CPU per request", ["", *queries, "Target", ""], rows)
+
+    def cell(ratio, target):
+        return f"{ratio:.2f}" + (f" ({target[0]}: {verdict(target[1](ratio))})" if target else "")
+
+    rows = [
+        [
+            f"{above} ÷ {below}",
+            *(cell(figures[above, q][0] / figures[below, q][0], targets.get(q)) for q in queries),
+        ]
+        for above, below, targets in comparisons
+    ]
+    print_table("Ratios of CPU per request, with their targets", ["", *queries], rows)

@@ -117,10 +117,11 @@ class _Executor(graphql.Executor[Any]):
 
     async def _finish(self, run: Run, data: Any, compiled: Any, path: Path) -> Any:
         try:
-            data, errors = await run.finish(data, compiled, path.as_list()[:-1])
+            data, failed = await run.finish(data, compiled, path.as_list()[:-1])
         except BudgetSpentError as error:
             self._execution.spent = error
             return None
+        errors = [graphql.located_error(error, step.nodes, at) for error, step, at in failed]
         self.collected_errors.errors.extend(errors if data else errors[:-1])
         if data is None:
             raise errors[-1]

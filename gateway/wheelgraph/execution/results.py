@@ -8,6 +8,7 @@ from graphql import GraphQLError
 
 from wheelgraph.budget import Budget
 from wheelgraph.cache.documents import Lease
+from wheelgraph.execution.compiler.null_propagation import FieldError
 from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import Formatted, RequestError, describe
 from wheelgraph.settings import MIB
@@ -55,7 +56,7 @@ def _codes(errors: Sequence[Formatted]) -> list[str]:
 
 
 def response_of(
-    data: Any, errors: Sequence[GraphQLError], extensions: dict[str, Any] | None = None
+    data: Any, errors: Sequence[GraphQLError | FieldError], extensions: dict[str, Any] | None = None
 ) -> dict[str, Any]:
     response = {"data": data}
     if errors:

@@ -67,7 +67,7 @@ class FailureLog(Listener):
         self._held_back: dict[str, tuple[int, UpstreamUnavailableError]] = {}
 
     def fetch_failed(self, error: UpstreamUnavailableError) -> None:
-        source = error.source
+        source = error.extensions["source"]
         quiet_for = self._quiet_until.get(source, 0) - monotonic()
         count = self._held_back.get(source, (0,))[0] + 1
         self._held_back[source] = (count, error)

@@ -104,7 +104,7 @@ class Metrics(Listener):
             self._row[block + _SECONDS] += seconds
 
     def fetch_failed(self, error: UpstreamUnavailableError) -> None:
-        self._row[self._blocks[error.source] + _FAILURES] += 1.0
+        self._row[self._blocks[error.extensions["source"]] + _FAILURES] += 1.0
 
     async def scrape(self, _request: Request) -> Response:
         from prometheus_client import generate_latest  # Slow to import.

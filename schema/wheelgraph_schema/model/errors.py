@@ -1,6 +1,6 @@
 """The failures that a client may see, each with the code that it can branch on."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 TURNED_OFF = "it is turned off in the settings"
 
@@ -12,8 +12,9 @@ class WheelgraphError(Exception):
 
     def __init__(self, message: str, **details: object) -> None:
         super().__init__(message)
+        # graphql-core copies these two. It would also take a `source` for the query's text.
         self.message = message
-        self.extensions = {"code": self.code, **details}
+        self.extensions: dict[str, Any] = {"code": self.code, **details}
 
 
 class BadInputError(WheelgraphError):
@@ -36,7 +37,6 @@ class UpstreamUnavailableError(WheelgraphError):
         super().__init__(
             f"Could not ask {label}{about}: {reason}.", source=str(source), package=package
         )
-        self.source = source
 
 
 class LimitExceededError(WheelgraphError):

@@ -196,3 +196,10 @@ def test_piwheels_build_states(gateway, piwheels):
         ["SKIPPED", "binary only", "2026-01-02T03:04:05+00:00", []],
         ["BUILT", "repeated failure", None, [file]],
     ]
+
+
+@pytest.mark.parametrize("also", ["", "__schema { description }"], ids=["compiled", "strawberry"])
+def test_an_error_points_at_its_field(gateway, pypi, also):
+    pypi.fail(403)
+    response = gateway.ask(f'{{ {also}\n\n  package(name: "lib") {{ summary }} }}')
+    assert [error["locations"] for error in response["errors"]] == [[{"line": 3, "column": 3}]]

@@ -1,21 +1,36 @@
 """Replaces holes with their values, or with errors and the nulls that those cause."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from graphql import GraphQLError, located_error
+from graphql import GraphQLError
 
 from wheelgraph.execution.compiler.steps import Hole, Selection, Step
 from wheelgraph.execution.errors import for_clients
+from wheelgraph_schema.model.errors import WheelgraphError
 
 _FAILED: Any = object()
+
+
+class FieldError(NamedTuple):
+    """A failed field. A `GraphQLError` would search the query's text anew for each one's place."""
+
+    error: WheelgraphError | GraphQLError
+    step: Step
+    path: list[str | int]
+
+    @property
+    def formatted(self) -> dict[str, Any]:
+        error, step, path = self
+        formatted = {"message": error.message, "locations": step.locations, "path": path}
+        return formatted | {"extensions": error.extensions}
 
 
 class _Walker:
     def __init__(self, selection_of: Mapping[int, Selection], path: Sequence[str | int]) -> None:
         self._selection_of = selection_of
         self._path = list(path)
-        self.errors: list[GraphQLError] = []
+        self.errors: list[FieldError] = []
 
     def fields(self, data: dict[str, Any], selection: Selection) -> Any:
         for step in selection.fallible_steps if type(data) is dict else ():
@@ -33,7 +48,7 @@ class _Walker:
         while type(value) is Hole:
             if value.error is not None:
                 self.errors.append(
-                    located_error(for_clients(value.error), step.nodes, [*self._path])
+                    FieldError(for_clients(value.error), step, [*self._path])
                 )
                 return _FAILED
             value = value.value
@@ -62,7 +77,7 @@ def propagate_nulls(
     root: Selection,
     selection_of: Mapping[int, Selection],
     path: Sequence[str | int],
-) -> tuple[dict[str, Any] | None, list[GraphQLError]]:
+) -> tuple[dict[str, Any] | None, list[FieldError]]:
     """The data without its holes, or None if a null reaches the root, and the errors."""
     walker = _Walker(selection_of, path)
     finished = walker.fields(data, root)

@@ -8,11 +8,9 @@ from functools import cached_property
 from time import monotonic
 from typing import Any, cast
 
-from graphql import GraphQLError
-
 from wheelgraph import eager
 from wheelgraph.execution.compiler.codegen import complete
-from wheelgraph.execution.compiler.null_propagation import propagate_nulls
+from wheelgraph.execution.compiler.null_propagation import FieldError, propagate_nulls
 from wheelgraph.execution.compiler.steps import Hole, Postponed, Selection, Step, Suspended
 from wheelgraph.loader import Loader
 from wheelgraph_schema.documents import KEYED_BY_NAME
@@ -49,7 +47,7 @@ class Run:
 
     async def finish(
         self, data: dict[str, Any], selection: Selection, path: Sequence[str | int] = ()
-    ) -> tuple[dict[str, Any] | None, list[GraphQLError]]:
+    ) -> tuple[dict[str, Any] | None, list[FieldError]]:
         """The data and its errors, once every hole is filled. The last error caused a None."""
         if self._unfilled:
             await self._is_over.wait()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from graphql import FieldNode
@@ -35,6 +36,10 @@ class Step:
     arguments: Callable[[Any], Mapping[str, Any]] = lambda _run: {}
     complete: "Selection | None" = None
     """Builds an object of just this key, from a value that came late. Made when first needed."""
+
+    @cached_property
+    def locations(self) -> list[Any]:
+        return [n.loc.source.get_location(n.loc.start).formatted for n in self.nodes if n.loc]
 
 
 @dataclass(eq=False, slots=True)
