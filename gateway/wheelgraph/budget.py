@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Hashable
 from time import monotonic
 from typing import TypeVar
 
+from msgspec import Struct, field
+
 from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import BudgetSpentError
 
@@ -14,20 +16,17 @@ TIME_SLICE = 0.01
 """For how many seconds a request may compute before others get to run."""
 
 
-class Budget:
+class Budget(Struct, eq=False, gc=False):
     """The time, output and fetches that a request has used so far."""
 
-    # Class-level defaults keep the making of one cheap: most requests change few of these.
-    objects = 0
-    size = 0
-    encoded = 0
+    settings: Settings
+    started: float = field(default_factory=monotonic)
+    objects: int = 0
+    size: int = 0
+    encoded: int = 0
+    _slice_started: float | None = None
     _fetched: set[Hashable] | None = None
     _pausing: asyncio.Lock | None = None
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.started = monotonic()
-        self.slice_ends = self.started + TIME_SLICE
 
     async def in_time(self, work: Awaitable[T]) -> T:
         """Awaits work until the request times out. Setting the timer costs a few microseconds."""
@@ -66,16 +65,19 @@ class Budget:
             )
         self._fetched.add(document)
 
+    def is_slice_over(self) -> bool:
+        return monotonic() > (self._slice_started or self.started) + TIME_SLICE
+
     def start_slice(self) -> None:
         """Starts a new time slice, after a wait in which others could run."""
-        self.slice_ends = monotonic() + TIME_SLICE
+        self._slice_started = monotonic()
 
     async def checkpoint(self) -> None:
         """Lets other requests run if the time slice is used up."""
-        if monotonic() > self.slice_ends:
+        if self.is_slice_over():
             self._pausing = self._pausing or asyncio.Lock()
             # The lock wakes the request's coroutines one by one, however many have come here.
             async with self._pausing:
-                if monotonic() > self.slice_ends:
+                if self.is_slice_over():
                     await asyncio.sleep(0.001)  # Not 0, so that sockets are polled first.
                     self.start_slice()

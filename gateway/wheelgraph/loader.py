@@ -1,14 +1,20 @@
 """One operation's documents and warnings."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Coroutine, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context, ContextVar, copy_context
+from functools import partial
+from time import time
 from typing import Any, TypeVar
+
+from msgspec import Struct, field
 
 from wheelgraph import eager
 from wheelgraph.budget import Budget
 from wheelgraph.cache.documents import CachedDocument, DocumentCache, DocumentId, Lease
+from wheelgraph.sources.base import DocumentKey
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.enums import SourceState
 from wheelgraph_schema.model.errors import TURNED_OFF, OverloadedError, WheelgraphError
@@ -17,44 +23,54 @@ from wheelgraph_schema.model.times import timestamp_at
 K = TypeVar("K")
 T = TypeVar("T")
 
+_Found = CachedDocument | asyncio.Future[CachedDocument]
 Warnings = dict[tuple[str, str, str], dict[str, object]]
 
 _speculative_warnings: ContextVar[Warnings | None] = ContextVar("warnings", default=None)
 
 
-class Loader:
+class Loader(Struct, eq=False, dict=True, kw_only=True):
     """Loads documents for one operation. Each is fetched once, and does not change under it."""
 
+    cache: DocumentCache
+    budget: Budget
+    warnings: Warnings = field(default_factory=dict)
     last_awaited: tuple[object, DocumentId] | None = None
     """The future that a coroutine last began to wait for, and the document behind it."""
-    _misses = 0
-    _tasks: "set[asyncio.Task[Any]] | None" = None
+    _documents: defaultdict[object, dict[Any, _Found]] = field(
+        default_factory=partial(defaultdict, dict)
+    )
+    _started: float = field(default_factory=time)
+    _misses: int = 0
+    _tasks: set[asyncio.Task[Any]] | None = None
 
-    def __init__(self, cache: DocumentCache, budget: Budget) -> None:
-        self.budget = budget
-        self.checkpoint = budget.checkpoint
-        self.warnings: Warnings = {}
-        self._cache = cache
-        self._documents: dict[DocumentId, CachedDocument | asyncio.Future[CachedDocument]] = {}
+    def peek(self, document: Document[K, T], key: K) -> T | None:
+        read = self._documents[document]
+        if key in read:
+            found = read[key]
+            return found.record if type(found) is CachedDocument and not found.failure else None
+        cached = self.cache.in_memory[document].get(key)
+        if cached is None or (lease := cached.lease).expires_at <= self._started:
+            return None
+        lease.was_read, read[key] = True, cached
+        return cached.record  # type: ignore[no-any-return]
 
     async def load(self, document: Document[K, T], key: K) -> T | None:
-        found = self._start((document, key))
-        if type(found) is not CachedDocument or found.failure is not None:
-            found = await self._settle((document, key))
-            if found.record is None and found.failure is not None:
-                raise self._cache.registry.key(document, key).unavailable(found.failure)
-        record: T | None = found.record
+        if (record := self.peek(document, key)) is None:
+            found = await self._wait_for(document, key)
+            if (record := found.record) is None and found.failure is not None:
+                raise self.cache.registry.key(document, key).unavailable(found.failure)
         return record
 
     def prefetch(self, document: Document[K, T], key: K) -> None:
         if self.is_enabled(document.source):
             with suppress(OverloadedError):  # Whoever needs the document will hear of it.
-                self._start((document, key))
+                self._start(document, key)
 
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         if not self.is_enabled(document.source):
             return SourceState.DISABLED, None
-        found = await self._settle((document, key))
+        found = await self._wait_for(document, key)
         if found.record is None:
             state = SourceState.UNAVAILABLE if found.failure else SourceState.NOT_FOUND
         else:
@@ -62,39 +78,38 @@ class Loader:
         return state, found.fetched_at
 
     def is_enabled(self, source: str) -> bool:
-        return source in self._cache.registry.enabled
+        return source in self.cache.registry.enabled
 
-    def _start(self, wanted: DocumentId) -> "CachedDocument | asyncio.Future[CachedDocument]":
-        found = self._documents.get(wanted)
-        if found is None:
-            found = self._documents[wanted] = self._cache.fresh(wanted) or self._fetch(wanted)
-        return found
+    def checkpoint(self) -> Coroutine[Any, Any, None]:
+        return self.budget.checkpoint()
 
-    def _fetch(self, wanted: DocumentId) -> "CachedDocument | asyncio.Future[CachedDocument]":
-        key = self._cache.registry.key(*wanted)
-        if not key.source.is_enabled:
-            raise key.unavailable(TURNED_OFF)
-        self.budget.count_fetch(wanted)
-        found = self._cache.fetch(key, owner=self.budget)
-        self._misses += 1
-        return found
+    def _start(self, document: Document[K, T], key: K) -> _Found:
+        """The document, or the fetch that will bring it."""
+        self.peek(document, key)
+        if key not in (read := self._documents[document]):
+            wanted = self.cache.registry.key(document, key)
+            if not wanted.source.is_enabled:
+                raise wanted.unavailable(TURNED_OFF)
+            self.budget.count_fetch(wanted.id)
+            read[key] = self.cache.fetch(wanted, owner=self.budget)
+            self._misses += 1
+        return read[key]
 
-    async def _settle(self, wanted: DocumentId) -> CachedDocument:
+    async def _wait_for(self, document: Document[K, T], key: K) -> CachedDocument:
         """Waits for a document if need be, and adds a warning if its source failed."""
-        if isinstance(found := self._start(wanted), asyncio.Future):
-            arrival = found
+        if isinstance(found := self._start(document, key), asyncio.Future):
+            arrival, read = found, self._documents[document]
             if not arrival.done():
-                self.last_awaited = (shielded := asyncio.shield(arrival), wanted)
+                self.last_awaited = (shielded := asyncio.shield(arrival), (document, key))
                 await shielded
-                if self._documents[wanted] is arrival:  # Once, however many were waiting.
+                if read[key] is arrival:  # Once, however many were waiting.
                     self.budget.start_slice()
-            found = self._documents[wanted] = arrival.result()
+            found = read[key] = arrival.result()
         if found.failure is not None:
-            self._warn(wanted, found, found.failure)
+            self._warn(self.cache.registry.key(document, key), found, found.failure)
         return found
 
-    def _warn(self, wanted: DocumentId, found: CachedDocument, failure: str) -> None:
-        key = self._cache.registry.key(*wanted)
+    def _warn(self, key: DocumentKey, found: CachedDocument, failure: str) -> None:
         code = "SOURCE_UNAVAILABLE" if found.record is None else "STALE"
         message = key.unavailable(failure).message
         if found.fetched_at is not None:
@@ -115,7 +130,8 @@ class Loader:
 
     def leases(self) -> list[Lease]:
         """Those of the documents that have been read."""
-        return [each.lease for each in self._documents.values() if type(each) is CachedDocument]
+        documents = self._documents.values()
+        return [d.lease for read in documents for d in read.values() if type(d) is CachedDocument]
 
     def start_task(
         self, work: Coroutine[Any, Any, T], variables: Context | None = None
@@ -140,6 +156,7 @@ class Loader:
 
     def close(self) -> None:
         """Stops the work that only this operation was waiting for, and reports its cache hits."""
-        self._cache.count_hits(len(self._documents) - self._misses)
+        hits = sum(map(len, self._documents.values())) - self._misses
+        self.cache.listener.cache_read("documents", "hit", hits)
         for task in self._tasks or ():
             task.cancel()

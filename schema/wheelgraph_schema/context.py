@@ -1,6 +1,6 @@
 """The protocol through which resolvers get documents. The gateway implements it."""
 
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
@@ -42,6 +42,9 @@ class Context(Protocol):
         raises `UpstreamUnavailableError`.
         """
 
+    def peek(self, document: Document[K, T], key: K) -> T | None:
+        """What `load` would give if that needs no wait and no warning, and else None."""
+
     def prefetch(self, document: Document[K, T], key: K) -> None:
         """Starts to fetch a document, so that it arrives together with another."""
 
@@ -54,7 +57,7 @@ class Context(Protocol):
     def serves_repository(self, url: str) -> bool:
         """Whether this is the address of PyPI or of a configured source."""
 
-    async def checkpoint(self) -> None:
+    def checkpoint(self) -> Awaitable[None]:
         """Lets other requests run if this one has used its time slice. Await it in long loops."""
 
     async def gather(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:

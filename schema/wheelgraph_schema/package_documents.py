@@ -28,10 +28,10 @@ class PackageDocuments(Struct, eq=False):
 
     name: Name
     context: Context
-    is_elsewhere: bool = False
-    """It belongs to a repository that the gateway does not serve, so no source is asked."""
     loaded_project: Project | None = None
     loaded_join: Join | None = None
+    is_elsewhere: bool = False
+    """It belongs to a repository that the gateway does not serve, so no source is asked."""
 
     @property
     def uses_piwheels(self) -> bool:
@@ -55,7 +55,7 @@ class PackageDocuments(Struct, eq=False):
         return await self.context.load(BUILDS, self.name)
 
     async def exists(self) -> bool:
-        return await first_known(self.project, self.builds) is not None
+        return (self.loaded_project or await first_known(self.project, self.builds)) is not None
 
     async def simple_page(self) -> Project | None:
         project = await self.project()

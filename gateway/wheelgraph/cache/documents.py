@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import math
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
 from contextlib import ExitStack
 from time import time
 from typing import TYPE_CHECKING, Any
@@ -42,6 +43,8 @@ class Lease(Struct, gc=False):
     """The time until which things built from a record may be served. It outlives the record."""
 
     expires_at: float
+    was_read: bool = False
+    """Whoever reads the record sets this, which spares it from the next eviction."""
 
 
 class CachedDocument(Struct, frozen=True):
@@ -61,7 +64,6 @@ class _Entry(Struct):
     validator: Validator | None
     size: int
     last_failure: str | None = None
-    was_read: bool = False
 
 
 class _Flight(Struct):
@@ -85,13 +87,24 @@ class _Flight(Struct):
 class _Entries(FIFOCache[DocumentId, _Entry]):
     """A second-chance cache. It evicts much as an LRU does, but a read only sets a flag."""
 
-    revocations = 0
-    """Grows whenever a lease ends early, so that holders know when to check theirs."""
+    def __init__(self, size: int) -> None:
+        super().__init__(size, getsizeof=lambda entry: entry.size)
+        self.by_kind: defaultdict[object, dict[Any, CachedDocument]] = defaultdict(dict)
+        self.revocations = 0
+        """Grows whenever a lease ends early, so that holders know when to check theirs."""
+
+    def __setitem__(self, key: DocumentId, entry: _Entry) -> None:
+        super().__setitem__(key, entry)
+        self.by_kind[key[0]][key[1]] = entry.document
+
+    def __delitem__(self, key: DocumentId) -> None:
+        super().__delitem__(key)
+        del self.by_kind[key[0]][key[1]]
 
     def popitem(self) -> tuple[DocumentId, _Entry]:
         key, entry = super().popitem()
-        while entry.was_read:
-            entry.was_read = False
+        while entry.document.lease.was_read:
+            entry.document.lease.was_read = False
             self[key] = entry
             key, entry = super().popitem()
         self.revoke(entry)
@@ -126,31 +139,22 @@ class DocumentCache:
         self._fetcher = fetcher
         self._shared = shared
         self._settings = settings
-        self._listener = listener
-        self._entries = _Entries(size, getsizeof=lambda entry: entry.size)
+        self.listener = listener
+        self._entries = _Entries(size)
         self._flights: dict[DocumentId, _Flight] = {}
+        self.in_memory: Mapping[object, Mapping[Any, CachedDocument]] = self._entries.by_kind
+        """By kind and key. A document is fresh until its lease expires; then call `fetch`."""
 
     @property
     def revocations(self) -> int:
         return self._entries.revocations
 
-    def fresh(self, wanted: DocumentId) -> CachedDocument | None:
-        """The document, if it is in memory and within its lifetime. The caller counts the hit."""
-        try:
-            entry = self._entries[wanted]
-        except KeyError:
-            return None
-        entry.was_read = True
-        return entry.document if time() < entry.fresh_until else None
-
-    def count_hits(self, count: int) -> None:
-        self._listener.cache_read("documents", "hit", count)
-
     def fetch(
         self, key: DocumentKey, owner: object
     ) -> "CachedDocument | asyncio.Future[CachedDocument]":
         """For what is not fresh: a stale copy while a refresh runs, or the fetch to wait for."""
-        entry = self._entries.get(key.id)
+        if (entry := self._entries.get(key.id)) is not None:
+            entry.document.lease.was_read = True
         flight = self._flights.get(key.id)
         if flight is not None and flight.arrival.get_loop() is asyncio.get_running_loop():
             flight.waiters.join(owner)
@@ -162,14 +166,14 @@ class DocumentCache:
             raise OverloadedError
         if stale := self._stale(entry, self._settings.stale_while_revalidate):
             return stale
-        self._listener.cache_read("documents", "miss")
+        self.listener.cache_read("documents", "miss")
         return flight.arrival
 
     def _stale(self, entry: _Entry | None, window: float) -> CachedDocument | None:
         # An old 404 is never served: that would say "not found" for "could not find out".
         if entry is None or entry.document.record is None or time() >= entry.fresh_until + window:
             return None
-        self._listener.cache_read("documents", "stale")
+        self.listener.cache_read("documents", "stale")
         known = entry.document
         return CachedDocument(known.record, _EXPIRED, known.fetched_at, True, entry.last_failure)
 
@@ -205,7 +209,7 @@ class DocumentCache:
                 flight.arrival.set_result(document)
 
     def _fall_back(self, flight: _Flight, reason: str) -> CachedDocument:
-        self._listener.fetch_failed(flight.key.unavailable(reason))
+        self.listener.fetch_failed(flight.key.unavailable(reason))
         if (entry := flight.entry) is not None:
             entry.last_failure = reason
         stale = self._stale(entry, self._settings.stale_if_error)
@@ -325,12 +329,12 @@ class DocumentCache:
     def _store(self, key: DocumentKey, entry: _Entry) -> None:
         if (replaced := self._entries.pop(key.id, None)) is not None:
             self._entries.revoke(replaced)
-            entry.was_read = replaced.was_read
+            entry.document.lease.was_read = replaced.document.lease.was_read
         if entry.size <= self._entries.maxsize:
             self._entries[key.id] = entry
         else:
             self._entries.revoke(entry)
-        self._listener.cache_resized("documents", self._entries.currsize)
+        self.listener.cache_resized("documents", self._entries.currsize)
 
     async def aclose(self) -> None:
         loop = asyncio.get_running_loop()

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from wheelgraph.audit.entries import read_audit
-from wheelgraph.budget import Budget
-from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.resolver import resolve
 from wheelgraph.loader import Loader
@@ -31,35 +29,26 @@ _THREADS_AT_ONCE = 4
 """For one operation's resolutions and audits, each of which may hold a thread."""
 
 
-class Context(Loader):
+class Context(Loader, kw_only=True):
     """The schema's `Context` protocol: the loader, and the services that are built on it."""
 
-    depends_on_caller = False
+    renderer: DescriptionRenderer
+    scope: "Scope | None" = None
+    depends_on_caller: bool = False
     """Set once anything has looked at the HTTP request."""
-
-    def __init__(
-        self,
-        cache: DocumentCache,
-        renderer: DescriptionRenderer,
-        budget: Budget,
-        scope: "Scope | None" = None,
-    ) -> None:
-        Loader.__init__(self, cache, budget)
-        self._renderer = renderer
-        self._scope = scope
 
     @cached_property
     def request(self) -> "Request | None":
         from starlette.requests import Request  # The commands have no use for it.
 
         self.depends_on_caller = True
-        return None if self._scope is None else Request(self._scope)
+        return None if self.scope is None else Request(self.scope)
 
     async def package(self, name: str) -> Package | None:
         return await find_package(self, name)
 
     def serves_repository(self, url: str) -> bool:
-        enabled = self._cache.registry.enabled
+        enabled = self.cache.registry.enabled
         served = [enabled[source].url for source in PackageSource if source in enabled]
         return _host_of(url) in map(_host_of, [*served, default_pypi_url()])
 
@@ -72,7 +61,7 @@ class Context(Loader):
     async def description_html(self, metadata: Metadata) -> str | None:
         if metadata.description is None:
             return None
-        html = self._renderer.html((metadata.description, metadata.description_content_type))
+        html = self.renderer.html((metadata.description, metadata.description_content_type))
         return html if isinstance(html, str) else await html
 
     @cached_property

@@ -1,15 +1,13 @@
 """Runs operations: by compiled code where that covers all, and else by `schema.execute`."""
 
-from typing import Any
-
 import strawberry
 
 from wheelgraph.cache.documents import DocumentCache
-from wheelgraph.execution.compiler import Plan, Run, bind_arguments
+from wheelgraph.execution.compiler import Run, bind_arguments
 from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.fallback import Fallback
-from wheelgraph.execution.operations import Call, Operation, Operations
+from wheelgraph.execution.operations import Call, Operations
 from wheelgraph.execution.results import Result, encode_result, response_of
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.settings import Settings
@@ -32,7 +30,9 @@ class Engine:
         self._has_extensions = bool(schema.extensions or schema.directives)
 
     def new_context(self, call: Call) -> Context:
-        return Context(self._documents, self._renderer, call.budget, call.scope)
+        return Context(
+            cache=self._documents, budget=call.budget, renderer=self._renderer, scope=call.scope
+        )
 
     async def execute(self, call: Call) -> Result:
         """The result, also of a call that fails. With warm data, this never waits."""
@@ -52,7 +52,10 @@ class Engine:
                     operation, variables, budget
                 )
                 if plan.root is not None and not self._has_extensions:
-                    arguments = _bind(operation, plan, variables, call)
+                    coerced = None
+                    if plan.has_inner_variables:
+                        coerced = operation.variables.coerce(call.variables)
+                    arguments = bind_arguments(plan.late_arguments, variables, coerced)
             if plan is None or plan.root is None or arguments is None:
                 response = await budget.in_time(self._fallback.execute(call, query, plan, context))
             else:
@@ -67,10 +70,3 @@ class Engine:
             return Result.failed(error)
         finally:
             context.close()
-
-
-def _bind(
-    operation: Operation, plan: Plan, variables: dict[str, Any], call: Call
-) -> list[Any] | None:
-    coerced = operation.variables.coerce(call.variables) if plan.has_inner_variables else None
-    return bind_arguments(plan.late_arguments, variables, coerced)

@@ -8,7 +8,6 @@ import copy
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from time import monotonic
 from typing import Any
 
 import graphql
@@ -139,7 +138,7 @@ class _Executor(graphql.Executor[Any]):
             await self._budget.checkpoint()
             return await await_maybe(complete(*args))
 
-        return after_a_pause() if monotonic() > self._budget.slice_ends else complete(*args)
+        return after_a_pause() if self._budget.is_slice_over() else complete(*args)
 
     def handle_field_error(
         self, raw_error: Exception, return_type: Any, field_details_list: Any, path: Path

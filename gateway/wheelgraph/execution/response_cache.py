@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from time import time
 
 from cachetools import LRUCache
+from msgspec import Struct
 
 from wheelgraph.cache.documents import DocumentCache, Lease
 from wheelgraph.events import Listener
@@ -16,19 +17,16 @@ _OVERHEAD = 700
 _PER_LEASE = 60
 
 
-class Response:
+class Response(Struct, gc=False):
     """A body, with what has been derived from it so far."""
 
-    __slots__ = ("_etag", "body", "checked_at", "expires_at", "gzipped", "leases", "size")
-
-    def __init__(self, body: bytes, leases: Sequence[Lease] | None, latest_expiry: float) -> None:
-        self.body = body
-        self.leases = leases
-        self.expires_at = latest_expiry
-        self.gzipped: bytes | None = None
-        self.checked_at = -1
-        self.size = 0
-        self._etag: bytes | None = None
+    body: bytes
+    leases: Sequence[Lease] | None
+    expires_at: float
+    gzipped: bytes | None = None
+    checked_at: int = -1
+    size: int = 0
+    _etag: bytes | None = None
 
     def check_leases(self) -> None:
         if self.leases is None:

@@ -31,7 +31,7 @@ def _check_for(type_: graphql.GraphQLType | None) -> Check:
         return _check_for(type_.of_type)
     if isinstance(type_, graphql.GraphQLList):
         if str(type_.of_type) == "_Any!":
-            return lambda value: type(value) is list and None not in value
+            return lambda value: type(value) is list and all(value)
         check_item = _check_for(type_.of_type)
         return lambda value: type(value) is list and all(map(check_item, value))
     return _AS_THEY_ARE.get(getattr(type_, "name", ""), lambda _value: False)

@@ -8,10 +8,11 @@ import strawberry
 from strawberry.federation.schema import FederationAny
 
 from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents import PROJECT
 from wheelgraph_schema.model.errors import BadInputError, UpstreamUnavailableError, quoted
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.keys import FileKey, parse_id, parse_purl
-from wheelgraph_schema.model.names import parse_name
+from wheelgraph_schema.model.names import parse_name, read_name
 from wheelgraph_schema.model.versions import parse_version
 from wheelgraph_schema.outages import if_up
 from wheelgraph_schema.types.declare import Info, about, resolver
@@ -65,15 +66,21 @@ def _find_each(context: Context, finders: Finders, keys: Sequence[Any]) -> Itera
     """
     for key in keys:
         try:
-            if not isinstance(key, dict):
-                raise BadInputError(_ARGUMENT, f"each must be an object, not {quoted(key)}.")
-            typename = key.get("__typename")
-            if not isinstance(typename, str) or typename not in finders:
-                problem = f"__typename must be one of {', '.join(finders)}, not {quoted(typename)}."
-                raise BadInputError(_ARGUMENT, problem)
-            yield finders[typename](context, key)
+            find = finders[key["__typename"]]
+        except (KeyError, TypeError):
+            yield _without_a_type(key, finders)
+            continue
+        try:
+            yield find(context, key)
         except BadInputError as error:
             yield error
+
+
+def _without_a_type(key: object, finders: Finders) -> BadInputError:
+    if not isinstance(key, dict):
+        return BadInputError(_ARGUMENT, f"each must be an object, not {quoted(key)}.")
+    names, given = ", ".join(finders), quoted(key.get("__typename"))
+    return BadInputError(_ARGUMENT, f"__typename must be one of {names}, not {given}.")
 
 
 def _added_entity(info: Info, _context: Context, key: Representation) -> object:
@@ -90,9 +97,12 @@ def _key_field(key: Representation, field: str) -> str:
 
 
 def _package(context: Context, key: Representation) -> Package:
-    if "purl" in key and key.get("name") is None:
+    text = key.get("name")
+    if text is None and "purl" in key:
         return package_of_purl(context, parse_purl(_key_field(key, "purl"), _ARGUMENT))
-    return Package(parse_name(_key_field(key, "name"), _ARGUMENT), context)
+    # Routers send this key by the hundred, so the calls that word an error come last.
+    name = (type(text) is str and read_name(text)) or parse_name(_key_field(key, "name"), _ARGUMENT)
+    return Package(name, context, context.peek(PROJECT, name))
 
 
 async def _release(context: Context, key: Representation) -> Release:

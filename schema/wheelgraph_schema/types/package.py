@@ -16,7 +16,6 @@ from wheelgraph_schema.model.enums import (
     ReleaseOrder,
     SourceState,
 )
-from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.paging import parse_paging
@@ -58,16 +57,10 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
 
     @resolver(SUMMARY)
     async def summary(self) -> str | None:
-        try:
-            if (declared := (await self.metadata()).summary) is not None:
-                return declared
-        except UpstreamUnavailableError:
-            if (builds := await if_up(self.builds())) is None or builds.summary is None:
-                raise
-            return builds.summary
-        # The index's word that there is none stands even if piwheels cannot be asked for a copy.
-        builds = await (if_up(self.builds()) if await self.project() else self.builds())
-        return None if builds is None else builds.summary
+        project = self.loaded_project or await if_up(self.project())
+        if project is not None and project.summary is not None:
+            return project.summary
+        return await first_known(self._summary_of_latest, self._summary_from_builds)
 
     @resolver("As its authors spell it.")
     async def display_name(self) -> str | None:
@@ -205,10 +198,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         return None
 
     async def metadata(self) -> Metadata:
-        project = self.loaded_project or await self.project()
-        if project is not None and project.latest is not None:
-            return project.latest.metadata
-        latest = await self.latest_release() if project else None
+        latest = await self.latest_release() if await self.project() else None
         return NO_METADATA if latest is None else await latest.metadata()
 
     async def find_requires_python(self) -> str | None:
@@ -221,6 +211,15 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     async def find_dependency_names(self) -> Sequence[str] | None:
         latest = await self.latest_release()
         return None if latest is None else await latest.find_dependency_names()
+
+    async def _summary_of_latest(self) -> str | None:
+        """For a Simple page, which has no summary of its own."""
+        return (await self.metadata()).summary
+
+    async def _summary_from_builds(self) -> str | None:
+        # The index's word that there is none stands even if piwheels cannot be asked for a copy.
+        builds = await (if_up(self.builds()) if self.loaded_project else self.builds())
+        return None if builds is None else builds.summary
 
     async def _report(self, document: PackageDocument) -> SourceReport:
         state, fetched_at = SourceState.NOT_FOUND, None

@@ -6,6 +6,7 @@ from typing import Annotated
 import strawberry
 
 from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents import PROJECT
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.keys import FileKey, PackageKey, Purl, parse_id, parse_purl
 from wheelgraph_schema.model.names import parse_name
@@ -21,13 +22,15 @@ NameArgument = Annotated[str, about("The package's name, in any spelling.")]
 
 
 async def find_package(context: Context, name: str, argument: str = "name") -> Package | None:
-    package = Package(parse_name(name, argument), context)
+    name = parse_name(name, argument)
+    package = Package(name, context, context.peek(PROJECT, name))
     return package if await package.exists() else None
 
 
 def package_of_purl(context: Context, purl: Purl) -> Package:
     url = purl.repository_url
-    return Package(purl.name, context, url is not None and not context.serves_repository(url))
+    is_elsewhere = url is not None and not context.serves_repository(url)
+    return Package(purl.name, context, is_elsewhere=is_elsewhere)
 
 
 def parse_release_purl(context: Context, text: str, argument: str) -> tuple[Package, str]:

@@ -23,9 +23,11 @@ CHECK_EVERY = 16 * 1024
 _STEPS_PER_FUNCTION = 32
 _HEAVIEST_RECORD = 1024  # Record types are cached with their keys, which clients choose.
 
+# A function in an attribute is read first, as Python is slow to call one as if it were a method.
 _READ = "value# = READ\n"
 _START = """\
-value# = run.start(READ)
+start = run.start
+value# = start(READ)
 if type(value#) is not tuple:
     raise Suspended(value#)
 value#, = value#
@@ -37,8 +39,8 @@ if value#:
 _TEXTS = """\
 if value#:
     run.size += sum(map(len, value#))"""
-_IF_PRESENT = """\
-if value# is not None:
+_IF_PRESENT = "if value# is not None:\n"
+_CHECK = """\
     if run.size > CHECK_EVERY:
         run.check(value#)
 """
@@ -50,7 +52,8 @@ _OBJECT_OF_SEVERAL_TYPES = """\
     selection = selections#[type(value#)]
     run.objects += 1
     run.size += selection.weight
-    value# = selection.one(value#, run)
+    build = selection.one
+    value# = build(value#, run)
     if run.has_holes:
         run.selection_of[id(value#)] = selection"""
 _OBJECTS = """\
@@ -73,9 +76,10 @@ if value# is not None:
     items = []
     for value# in value#:
         try:
-            if isinstance(value#, UNSETTLED):
+            if type(value#) not in classes#:
                 if isinstance(value#, Exception):
                     raise value#
+                if isinstance(value#, CoroutineType):
 START
 ITEM
         except Exception as error:
@@ -123,10 +127,14 @@ def _body(step: Step) -> tuple[str, dict[str, Any]]:
     if step.is_list and not step.items_are_required:
         item = replace(step, is_list=False, is_required=False)
         body, bound = _body(item)
-        loop = _OPTIONAL_ITEMS.replace("START", _nested(_START.replace("READ", "value#"), 4))
-        return loop.replace("ITEM", _nested(body, 3)), {**bound, "item#": item}
+        loop = _OPTIONAL_ITEMS.replace("START", _nested(_START.replace("READ", "value#"), 5))
+        return loop.replace("ITEM", _nested(body, 3)), {
+            **bound,
+            "item#": item,
+            "classes#": step.selections,
+        }
     if len(step.selections) > 1:
-        return _IF_PRESENT + _OBJECT_OF_SEVERAL_TYPES, {"selections#": step.selections}
+        return _IF_PRESENT + _CHECK + _OBJECT_OF_SEVERAL_TYPES, {"selections#": step.selections}
     [below] = step.selections.values()
     template, build = (_OBJECTS, below.many) if step.is_list else (_OBJECT, below.one)
     if below.record and not any(inner.bound for inner in below.steps):
@@ -134,7 +142,9 @@ def _body(step: Step) -> tuple[str, dict[str, Any]]:
         reads = ", ".join(inner.read.replace("parent.", "item.") for inner in below.steps)
         in_place = (_RECORDS if step.is_list else _RECORD).replace("ATTRIBUTES", reads)
         template, build = template.replace(_BUILD, in_place), below.record
-    return _IF_PRESENT + template, {"build#": build, "weight#": below.weight}
+    # A single object of plain attributes takes too little time to need a look at the clock.
+    opening = _IF_PRESENT if build is below.record and not step.is_list else _IF_PRESENT + _CHECK
+    return opening + template, {"build#": build, "weight#": below.weight}
 
 
 def _shape_of(step: Step) -> tuple[_Shape, list[Any]]:
@@ -169,7 +179,7 @@ def _binder(shapes: tuple[_Shape, ...], is_record: bool) -> Callable[..., Any]:
     namespace: dict[str, Any] = {
         "CHECK_EVERY": CHECK_EVERY,
         "Suspended": Suspended,
-        "UNSETTLED": (CoroutineType, Exception),
+        "CoroutineType": CoroutineType,
     }
     exec(compile(source, "<compiled selection>", "exec"), namespace)
     binder: Callable[..., Any] = namespace["bind"]

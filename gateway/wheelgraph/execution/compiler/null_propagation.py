@@ -47,9 +47,7 @@ class _Walker:
     def _value(self, value: Any, step: Step, is_list: bool) -> Any:
         while type(value) is Hole:
             if value.error is not None:
-                self.errors.append(
-                    FieldError(for_clients(value.error), step, [*self._path])
-                )
+                self.errors.append(FieldError(for_clients(value.error), step, [*self._path]))
                 return _FAILED
             value = value.value
         if not value or not step.selections:

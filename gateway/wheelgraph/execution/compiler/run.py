@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from time import monotonic
 from typing import Any, cast
 
 from wheelgraph import eager
@@ -27,13 +26,12 @@ _idle_drivers: deque[eager.Driver] = deque(maxlen=16)
 class Run:
     """Counts a selection's output, and fills its holes. Resolvers get it as their `info`."""
 
-    objects = size = _reported_size = _unfilled = 0
-    has_holes = False
-    _spent: BudgetSpentError | None = None
-
     def __init__(self, context: Loader, arguments: list[Any]) -> None:
         self.context = context
         self.arguments = arguments
+        self.objects = self.size = self._reported_size = self._unfilled = 0
+        self.has_holes = False
+        self._spent: BudgetSpentError | None = None
         self.selection_of: dict[int, Selection] = {}
         """For each object under an interface or a union that may hold a hole, by `id`."""
 
@@ -74,7 +72,7 @@ class Run:
     def check(self, value: object) -> None:
         """Checks the limits and the clock, before the fields of `value` are resolved."""
         self.check_limits()
-        if monotonic() > self.context.budget.slice_ends:
+        if self.context.budget.is_slice_over():
             raise Postponed(value)
         self.size = self._reported_size = 0
 

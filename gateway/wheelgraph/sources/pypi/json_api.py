@@ -72,6 +72,7 @@ def read_project(name: Name, result: FetchResult) -> Project:
     return Project(
         listing=listing,
         latest=latest,
+        summary=latest.metadata.summary if latest else None,
         display_name=label(info.get("name")),
         pypi_url=safe_url(info.get("package_url")) or safe_url(info.get("project_url")),
         serial=None if serial is None else str(serial),
