@@ -1,6 +1,7 @@
 # Each target sets up what it needs. Pass flags with ARGS, as in `make run ARGS="--port 9000"`.
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := tests/interop/lowest
 GRAPHIQL := gateway/wheelgraph/http/static/vendor
 
 .PHONY: run demo test lint interop bench soak schema lock graphiql
@@ -23,6 +24,7 @@ lint: .venv/dev.stamp
 interop: .venv/dev.stamp $(GRAPHIQL)
 	set -e; for installer in tests/interop/*/install.sh; do bash $$installer; done
 	$(BIN)/pytest -q tests/interop $(ARGS)
+	$(if $(ARGS),,.tools/lowest/bin/pytest -q -n auto)
 
 bench: .venv/dev.stamp
 	bash benchmarks/install.sh
@@ -42,6 +44,8 @@ lock: .venv/dev.stamp
 	$(LOCK) pyproject.toml -o requirements.txt
 	$(LOCK) --group build -c requirements.txt -o requirements-build.txt
 	$(LOCK) --group dev -c requirements.txt -c requirements-build.txt -o requirements-dev.txt
+	$(LOCK) pyproject.toml --resolution lowest-direct -o $(LOWEST)/requirements.txt
+	$(LOCK) --group test --group build -c $(LOWEST)/requirements.txt -o $(LOWEST)/requirements-test.txt
 
 # Without npm, or when it fails, the page loads the same files from a CDN.
 graphiql:

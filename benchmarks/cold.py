@@ -6,6 +6,7 @@ import statistics
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from benchmarks.documents import HUGE, project_body, upstream
 from benchmarks.measuring import cpu_seconds, print_table, resident_mib, verdict
@@ -17,6 +18,22 @@ EVERY_FILE = (
     "releases(first: 1000, source: PYPI) { nodes { version "
     "files(source: PYPI) { filename size } } }"
 )
+PI = "compatibleWith: {preset: RPI_BOOKWORM_ARMV7}"
+FILTERS = [
+    f"latestRelease({PI}) {{ version }}",
+    *(
+        f"releases({arguments}) {{ totalCount nodes {{ version }} }}"
+        for arguments in (
+            PI,
+            "includeYanked: false",
+            "includePrereleases: false",
+            'specifier: ">=0.1"',
+            'publishedAfter: "2020-01-01"',
+            "source: PIWHEELS",
+            "orderBy: PUBLISHED_DESC",
+        )
+    ),
+]
 DEFAULTS = {name: field.default for name, field in Settings.model_fields.items()}
 
 
@@ -36,6 +53,24 @@ def cost(gateway, names, fields):
 
 def numbered(shape, count, start=0):
     return [f"{shape}-{number}" for number in range(start, start + count)]
+
+
+def longest_wait(gateway, disturb):
+    """Of a client that keeps asking a warm query while `disturb` runs, in seconds."""
+    stop, waits = threading.Event(), []
+
+    def keep_asking():
+        while not stop.wait(0.002):
+            waits.append(cost(gateway, ["sample-0"], LATEST)[1])
+
+    with ThreadPoolExecutor() as threads:
+        asking = threads.submit(keep_asking)
+        try:
+            disturb()
+        finally:
+            stop.set()
+        asking.result()
+    return max(waits)
 
 
 def large_document():
@@ -126,22 +161,6 @@ def memory():
 
 
 def stalls():
-    def longest_wait(gateway, disturb):
-        stop, waits = threading.Event(), []
-
-        def keep_asking():
-            while not stop.wait(0.002):
-                waits.append(cost(gateway, ["sample-0"], LATEST)[1])
-
-        with ThreadPoolExecutor() as threads:
-            asking = threads.submit(keep_asking)
-            try:
-                disturb()
-            finally:
-                stop.set()
-            asking.result()
-        return max(waits)
-
     def take_in(gateway):
         for name in numbered(HUGE, 10):
             ask(gateway, [name], "releases(source: PYPI, includeYanked: false) { totalCount }")
@@ -172,7 +191,7 @@ def stalls():
             ("1 MB of Markdown and 300 kB of reStructuredText are rendered", render),
             ("a cycle runs into the limit on objects", run_away),
         ]:
-            wait = longest_wait(gateway, lambda disturb=disturb: disturb(gateway))
+            wait = longest_wait(gateway, partial(disturb, gateway))
             rows.append(
                 [
                     f"Longest warm query while {label}",
@@ -181,6 +200,38 @@ def stalls():
                     verdict(wait <= 0.1),
                 ]
             )
+    return rows
+
+
+def filters():
+    def growth_of(gateway, small, large, number, fields):
+        """The median over pairs of cold packages, so that the machine's drift cancels out."""
+        pairs = zip(numbered(small, 9, number * 9), numbered(large, 9, number * 9), strict=True)
+        return statistics.median(
+            cost(gateway, [more], fields)[0] / cost(gateway, [less], fields)[0]
+            for less, more in pairs
+        )
+
+    def ask_each(gateway, shape, times):
+        for name, fields in zip(numbered(shape, len(FILTERS), 1000), FILTERS, strict=True):
+            times.append(cost(gateway, [name], fields)[1])
+
+    rows = []
+    with upstream() as flags, serving_process(*flags, "--response-cache-size", "0") as gateway:
+        for fields in FILTERS:
+            ask(gateway, ["sample-0"], fields)
+        for releases, files in ((2000, 10), (250, 40)):
+            small, large = f"sized-{releases // 10}-{files}", f"sized-{releases}-{files}"
+            ratio = max(growth_of(gateway, small, large, *each) for each in enumerate(FILTERS))
+            times = []
+            ask(gateway, ["sample-0"], LATEST)
+            wait = longest_wait(gateway, partial(ask_each, gateway, large, times))
+            label = f"The filters, on a cold package of {releases:,} releases of {files} files"
+            found = (
+                f"{max(times) * 1e3:.0f} ms at most; {ratio:.1f} times the CPU of a tenth of it; "
+                f"a warm query waits {wait * 1e3:.0f} ms"
+            )
+            rows.append([label, found, "12 times; 100 ms", verdict(ratio <= 12 and wait <= 0.1)])
     return rows
 
 
@@ -203,7 +254,8 @@ def new_texts():
 
 
 PARTS = {
-    part.__name__: part for part in (large_document, fan_out, growth, memory, stalls, new_texts)
+    part.__name__: part
+    for part in (large_document, fan_out, growth, memory, stalls, filters, new_texts)
 }
 
 

@@ -1,9 +1,13 @@
 """The docs keep up with the code, and the lock files suit any mirror."""
 
+import ast
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 from wheelgraph import Settings
 
@@ -34,6 +38,16 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
+def test_the_examples_of_the_python_api_run(monkeypatch, capsys):
+    monkeypatch.setenv("WHEELGRAPH_SNAPSHOT", str(ROOT / "examples/snapshot"))
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-api.md").read_text(), re.S)
+    exec("\n".join(blocks), {"__name__": __name__})
+    version, *responses = capsys.readouterr().out.splitlines()
+    assert version == "1.1.0"
+    assert [list(ast.literal_eval(response)) for response in responses] == [["data"], ["data"]]
+    assert "'name': 'demo-units'" in responses[-1]
+
+
 def test_lock_files_hold_no_addresses():
     locks = [*ROOT.glob("requirements*.txt"), *ROOT.glob("tests/interop/*/requirements*.txt")]
     npm_locks = [
@@ -44,3 +58,12 @@ def test_lock_files_hold_no_addresses():
     assert npm_locks
     assert [path for path in locks if "://" in path.read_text()] == []
     assert [path for path in npm_locks if '"resolved"' in path.read_text()] == []
+
+
+def test_the_lowest_versions_that_are_tested_are_those_allowed():
+    allowed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    lock = (ROOT / "tests/interop/lowest/requirements.txt").read_text()
+    pinned = dict(re.findall(r"^([\w-]+)==(\S+)", lock, re.M))
+    for requirement in map(Requirement, allowed):
+        [floor] = [clause.version for clause in requirement.specifier if clause.operator == ">="]
+        assert Version(pinned[requirement.name]) == Version(floor), "run `make lock`"

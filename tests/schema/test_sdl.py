@@ -49,3 +49,20 @@ def test_a_prefix_reaches_every_type_and_root_field():
 def test_a_bad_prefix_is_refused():
     with pytest.raises(ValueError, match="type_prefix"):
         build_schema(type_prefix="__")
+
+
+def keys_in(sdl):
+    """Each entity type's keys, and whether a router can resolve by them."""
+    found = set()
+    for node in graphql.parse(sdl).definitions:
+        for directive in node.directives or ():
+            if directive.name.value == "key":
+                given = {a.name.value: a.value.value for a in directive.arguments}
+                found.add((node.name.value, given["fields"], given.get("resolvable", True)))
+    return found
+
+
+def test_every_released_key_is_still_there():
+    released = keys_in((EXPORTS / "released-subgraph.graphql").read_text())
+    assert ("Release", "packageName version", True) in released
+    assert released - keys_in(print_sdl(subgraph=True)) == set()

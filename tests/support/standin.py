@@ -18,6 +18,8 @@ class Request(NamedTuple):
     path: str
     headers: dict[str, str]
     at: float
+    method: str
+    body: bytes
 
 
 @dataclass
@@ -157,7 +159,8 @@ class StandIn:
         first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").split("\r\n")
         method, target, _ = first.split(" ")
         headers = {k.lower(): v.strip() for k, _, v in (x.partition(":") for x in lines if x)}
-        request = Request(unquote(target), headers, time.monotonic())
+        body = await reader.readexactly(int(headers.get("content-length", 0)))
+        request = Request(unquote(target), headers, time.monotonic(), method, body)
         self.requests.append(request)
         fault = next(
             (f for f in self._faults if f.times and request.path.startswith(f.prefix)), None

@@ -156,10 +156,8 @@ class Provider(AbstractProvider[Requirement, Pin, str], BaseReporter[Requirement
 
     def _candidates(self, name: Name, needs: Sequence[Requirement]) -> Iterator[Candidate]:
         finder = self._finder
-        if exact := next(
-            (requirement.exactly for requirement in needs if requirement.exactly), None
-        ):
-            if all(requirement.allows(exact.release.version) for requirement in needs):
+        if exact := next((each.exactly for each in needs if each.exactly), None):
+            if all(each.allows(exact.release.version) for each in needs):
                 yield exact
             return
         if name not in finder.known_versions:
@@ -180,21 +178,19 @@ class Provider(AbstractProvider[Requirement, Pin, str], BaseReporter[Requirement
         return self._finder.known_declarations[candidate]
 
     def get_dependencies(self, candidate: Pin) -> list[Requirement]:
-        return self._requirements_of(candidate)
+        if candidate not in self._dependencies:
+            self._dependencies[candidate] = self._find_dependencies(candidate)
+        return self._dependencies[candidate]
 
-    def _requirements_of(self, pin: Pin) -> list[Requirement]:
-        if pin not in self._dependencies:
-            candidate, extras = pin.candidate, pin.extras
-            target, declared = self._finder.options.target, self._declared(candidate)
-            needs = (
-                [Requirement(candidate.release.package_name, exactly=candidate)] if extras else []
-            )
-            # An index may leave the Python that a file needs to the file's own metadata.
-            if not target.accepts_python(declared.requires_python):
-                python = Dependency(f"Python {declared.requires_python}", is_valid=False)
-                needs.append(Requirement(PYTHON, declared=python))
-            needs += requirements_of(applying(declared.dependencies, target, extras))
-            self._dependencies[pin] = needs
-            if any(requirement.name not in self._finder.known_versions for requirement in needs):
-                self._bridge.call(partial(self._prefetcher.follow, needs))
-        return self._dependencies[pin]
+    def _find_dependencies(self, pin: Pin) -> list[Requirement]:
+        candidate, extras = pin.candidate, pin.extras
+        target, declared = self._finder.options.target, self._declared(candidate)
+        needs = [Requirement(candidate.release.package_name, exactly=candidate)] if extras else []
+        # An index may leave the Python that a file needs to the file's own metadata.
+        if not target.accepts_python(declared.requires_python):
+            python = Dependency(f"Python {declared.requires_python}", is_valid=False)
+            needs.append(Requirement(PYTHON, declared=python))
+        needs += requirements_of(applying(declared.dependencies, target, extras))
+        if any(each.name not in self._finder.known_versions for each in needs):
+            self._bridge.call(partial(self._prefetcher.follow, needs))
+        return needs

@@ -108,5 +108,5 @@ def in_range(ascending: Sequence[str], needs: Sequence[Requirement]) -> Iterator
     """The allowed versions, highest first. One that is not PEP 440 counts only if it is named."""
     is_pinned = any(requirement.is_pinned for requirement in needs)
     for version in reversed(ascending):
-        if all(d.allows(version) for d in needs) and (is_pinned or read_version(version)):
+        if all(each.allows(version) for each in needs) and (is_pinned or read_version(version)):
             yield version

@@ -47,6 +47,9 @@ class DocumentKind(ABC, Generic[K, T]):
 
     document: Document[K, T]
 
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
     @abstractmethod
     async def fetch(self, key: K, send: Send) -> FetchResult: ...
 
@@ -92,8 +95,8 @@ class PackageDocumentKind(DocumentKind[K, T]):
 class DocumentKey:
     """One document, with all that the caches and the fetchers need to know about it."""
 
-    def __init__(self, source: Source, kind: DocumentKind[Any, Any], key: Hashable) -> None:
-        self.source, self.kind, self.key = source, kind, key
+    def __init__(self, kind: DocumentKind[Any, Any], key: Hashable) -> None:
+        self.source, self.kind, self.key = kind.source, kind, key
         self.id = (kind.document, key)
         self.package, self.detail = kind.package(key), kind.detail(key)
 

@@ -49,17 +49,14 @@ class Piwheels(Source):
         return split_index_url(self.settings.piwheels_url or DEFAULT_URL)[0]
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        return [_Builds(self), WheelMetadata(PIWHEELS)]
+        return [_Builds(self), WheelMetadata(self)]
 
 
 class _Builds(PackageDocumentKind[Name, Project]):
     document = BUILDS
 
-    def __init__(self, source: Piwheels) -> None:
-        self._source = source
-
     async def fetch(self, key: Name, send: Send) -> FetchResult:
-        return await send(Request(f"{self._source.url}/project/{key}/json/"))
+        return await send(Request(f"{self.source.url}/project/{key}/json/"))
 
     def parse(self, key: Name, result: FetchResult) -> Project:
         members = values.split_object(result.body)

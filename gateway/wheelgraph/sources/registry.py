@@ -21,9 +21,9 @@ class Registry:
     def __init__(self, settings: Settings) -> None:
         sources = [source(settings) for source in SOURCES]
         self.enabled = {source.name: source for source in sources if source.is_enabled}
-        self._kinds = {kind.document: (each, kind) for each in sources for kind in each.kinds()}
+        self._kinds = {kind.document: kind for source in sources for kind in source.kinds()}
 
     def key(self, document: Document[Any, Any], key: Hashable) -> DocumentKey:
         if document not in self._kinds:
             raise LookupError(f"no source in the registry has {document}")
-        return DocumentKey(*self._kinds[document], key)
+        return DocumentKey(self._kinds[document], key)

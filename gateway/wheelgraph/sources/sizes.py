@@ -62,7 +62,8 @@ def of_project(project: Project, encoded_files: int) -> int:
 
 
 def of_details(details: VersionDetails) -> int:
-    return of_metadata(details.metadata) + deep_size(details.vulnerabilities)
+    rest = [part for part in astuple(details) if part is not details.metadata]
+    return of_metadata(details.metadata) + deep_size(rest)
 
 
 def of_metadata(metadata: Metadata) -> int:

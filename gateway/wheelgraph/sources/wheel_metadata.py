@@ -8,7 +8,7 @@ from packaging.metadata import parse_email
 
 from wheelgraph.settings import MIB
 from wheelgraph.sources import sizes
-from wheelgraph.sources.base import PackageDocumentKind
+from wheelgraph.sources.base import PackageDocumentKind, Source
 from wheelgraph.sources.values import label, text, texts
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
 from wheelgraph_schema.documents import WHEEL_METADATA, FileDocumentKey
@@ -38,8 +38,9 @@ class FileDocumentKind(PackageDocumentKind[FileDocumentKey, T]):
 class WheelMetadata(FileDocumentKind[Metadata]):
     """The `.metadata` file beside a wheel of any source."""
 
-    def __init__(self, source: PackageSource) -> None:
-        self.document = WHEEL_METADATA[source]
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.document = WHEEL_METADATA[PackageSource(source.name)]
 
     def parse(self, key: FileDocumentKey, result: FetchResult) -> Metadata:
         if key.sha256 and hashlib.sha256(result.body).hexdigest() != key.sha256:

@@ -18,7 +18,7 @@ AUDIT = """query ($text: String!, $target: InstallTargetInput) {
 PYLOCK = """lock-version = "1.0"
 created-by = "a tool"
 [[packages]]
-name = "flawed"
+name = "vulnerable"
 version = "1.0"
 [[packages]]
 name = "sound"
@@ -37,7 +37,7 @@ revision = 3
 requires-python = ">=3.11"
 
 [[package]]
-name = "flawed"
+name = "vulnerable"
 version = "1.0"
 source = { registry = "https://index.example/simple" }
 
@@ -59,7 +59,7 @@ source = { git = "https://git.example/forked#abc" }
 POETRY_LOCK = """# Generated; do not edit.
 
 [[package]]
-name = "Flawed"
+name = "Vulnerable"
 version = "1.0"
 
 [[package]]
@@ -83,15 +83,15 @@ lock-version = "2.1"
 """
 
 
-def flaw(name, *fixed_in, **fields):
+def advisory(name, *fixed_in, **fields):
     return {"id": name, "source": "osv", "fixed_in": fixed_in, **fields}
 
 
 @pytest.fixture(autouse=True)
 def _packages(pypi):
-    flawed = release(vulnerabilities=[flaw("A-1", "1.1")])
-    pypi.publish("flawed", {"1.0": flawed, "1.1": release(), "2.0": release(sdist())})
-    withdrawn = flaw("A-2", withdrawn="2024-01-01T00:00:00Z")
+    vulnerable = release(vulnerabilities=[advisory("A-1", "1.1")])
+    pypi.publish("vulnerable", {"1.0": vulnerable, "1.1": release(), "2.0": release(sdist())})
+    withdrawn = advisory("A-2", withdrawn="2024-01-01T00:00:00Z")
     pypi.publish("sound", {"2.0": release(vulnerabilities=[withdrawn])})
 
 
@@ -99,16 +99,16 @@ def audit(gateway, text, target=None):
     return gateway.data(AUDIT, text=text, target=target)["auditRequirements"]
 
 
-def test_a_pinned_flaw_with_its_fix(gateway):
-    found = audit(gateway, "# pins\nFlawed[x] == 1.0.0  # old\nsound==2.0\n")
+def test_a_pinned_vulnerability_with_its_fix(gateway):
+    found = audit(gateway, "# pins\nVulnerable[x] == 1.0.0  # old\nsound==2.0\n")
     assert found["entries"][0] == {
         "line": 2,
-        "requirement": "Flawed[x] == 1.0.0",
-        "name": "flawed",
+        "requirement": "Vulnerable[x] == 1.0.0",
+        "name": "vulnerable",
         "version": "1.0.0",
         "isOutdated": True,
         "hasWheel": None,
-        "package": {"name": "flawed"},
+        "package": {"name": "vulnerable"},
         "release": {"version": "1.0"},
         "fixedRelease": {"version": "1.1"},
         "vulnerabilities": [{"advisoryId": "A-1"}],
@@ -124,7 +124,7 @@ def test_a_pinned_flaw_with_its_fix(gateway):
 
 def test_a_range_is_checked_at_what_would_be_installed(pypi, gateway):
     pypi.publish("modern", {"1.0": release(), "2.0": release(requires_python=">=3.12")})
-    text = "flawed<1.1\nflawed==1.*\nflawed\nmodern\nsound; os_name == 'nt'"
+    text = "vulnerable<1.1\nvulnerable==1.*\nvulnerable\nmodern\nsound; os_name == 'nt'"
     found = audit(gateway, text, PI)
     assert [(e["version"], e["release"]["version"], e["hasWheel"]) for e in found["entries"]] == [
         (None, "1.0", True),
@@ -136,8 +136,8 @@ def test_a_range_is_checked_at_what_would_be_installed(pypi, gateway):
     assert len(audit(gateway, text)["entries"]) == 5
 
 
-def test_the_fix_is_one_that_is_free_of_every_flaw(pypi, gateway):
-    both_lines, new_line = flaw("A-3", "3.2", "4.3"), flaw("A-4", "4.1")
+def test_the_fix_is_one_that_is_free_of_every_vulnerability(pypi, gateway):
+    both_lines, new_line = advisory("A-3", "3.2", "4.3"), advisory("A-4", "4.1")
     releases = {
         "3.1": release(vulnerabilities=[both_lines, new_line]),
         "3.2": release(vulnerabilities=[new_line]),
@@ -145,8 +145,8 @@ def test_the_fix_is_one_that_is_free_of_every_flaw(pypi, gateway):
         "4.3": release(yanked=True),
         "4.4": release(files=[]),
         "4.5rc1": release(),
-        "4.5": release(vulnerabilities=[flaw("A-5")]),
-        "4.6": release(vulnerabilities=[flaw("A-6", "5.0b1")]),
+        "4.5": release(vulnerabilities=[advisory("A-5")]),
+        "4.6": release(vulnerabilities=[advisory("A-6", "5.0b1")]),
         "5.0b1": release(),
     }
     pypi.publish("web", releases)
@@ -158,7 +158,9 @@ def test_what_could_not_be_checked_is_never_clean(pypi, piwheels, gateway):
     piwheels.publish("down")
     piwheels.publish("deleted")
     pypi.fail(403, "/pypi/down/")
-    text = "down==1.0\ndeleted==1.0\nabsent==1.0\nsound==9\nsound>9\nsound==2.0+local\nflawed==1.0"
+    text = (
+        "down==1.0\ndeleted==1.0\nabsent==1.0\nsound==9\nsound>9\nsound==2.0+local\nvulnerable==1.0"
+    )
     response = gateway.ask(AUDIT, text=text)
     found = response["data"]["auditRequirements"]
     assert (found["vulnerableCount"], found["uncheckedCount"]) == (1, 6)
@@ -171,7 +173,7 @@ def test_what_could_not_be_checked_is_never_clean(pypi, piwheels, gateway):
 def test_lock_files_are_told_apart_by_content(gateway, text):
     found = audit(gateway, text, LINUX)
     assert [(e["line"], e["name"], e["version"]) for e in found["entries"]] == [
-        (None, "flawed", "1.0"),
+        (None, "vulnerable", "1.0"),
         (None, "sound", "2.0"),
     ]
     skipped = [(each["text"].partition("=")[0], each["mayInstall"]) for each in found["skipped"]]
@@ -183,7 +185,7 @@ def test_lock_files_are_told_apart_by_content(gateway, text):
 def test_a_text_of_another_kind_is_refused_with_the_cause(gateway):
     for text, cause in {
         UV_LOCK.replace('"sound"', '"sound'): "line 11",
-        '[project]\ndependencies = ["flawed==1.0"]': "lists no locked packages",
+        '[project]\ndependencies = ["vulnerable==1.0"]': "lists no locked packages",
         '{"default": {}}': "JSON",
         'lock-version = "2.0"\npackages = []': "format '2.0'",
         "a = " + "[" * 5000: "nests too deeply",

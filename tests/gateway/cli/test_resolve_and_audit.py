@@ -19,8 +19,8 @@ SAMPLE = Path(__file__).parents[3] / "examples" / "snapshot"
 @pytest.fixture(autouse=True)
 def _packages(pypi, piwheels):
     publish(pypi, "app", {"1.0": ["native<2"], "2.0": ["native>=3"]})
-    flaw = {"id": "A-1", "source": "osv", "fixed_in": ["2.0"], "summary": "Bad\x1b[2J news"}
-    pypi.publish("native", {"1.0": release(sdist(), vulnerabilities=[flaw]), "2.0": release()})
+    advisory = {"id": "A-1", "source": "osv", "fixed_in": ["2.0"], "summary": "Bad\x1b[2J news"}
+    pypi.publish("native", {"1.0": release(sdist(), vulnerabilities=[advisory]), "2.0": release()})
     own = metadata_text("native", "1.0")
     built = built_wheel("cp311-cp311-linux_armv7l", apt_dependencies=["libx"], metadata=own)
     piwheels.publish("native", {"1.0": build(built)})

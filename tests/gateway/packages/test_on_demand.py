@@ -19,12 +19,12 @@ def _published(pypi, piwheels):
         {"attestation_bundles": [{"publisher": {"kind": "GitHub"}}]}
     )
     own = wheel(metadata=metadata_text("lib", "2.0", "own>=1"), provenance=pypi.url + provenance)
-    flaw = {"id": "PYSEC-1"}
+    advisory = {"id": "PYSEC-1"}
     pypi.publish(
         "lib",
         {
             "0.9": release(files=[]),
-            "1.0": release(sdist(), yanked=True, requires_dist=["old"], vulnerabilities=[flaw]),
+            "1.0": release(sdist(), yanked=True, requires_dist=["old"], vulnerabilities=[advisory]),
             "2.0": release(own, requires_dist=["new"], license="MIT License"),
         },
     )

@@ -83,10 +83,12 @@ def _sound_documents():
         "requires_dist": ['idna>=3; extra == "x"'],
         "requires_python": ">=3.9",
     }
-    flaw = {"id": "GHSA-1", "aliases": ["CVE-1"], "fixed_in": ["2.0"], "withdrawn": None}
-    flaw |= {"link": "https://acme.example/1", "summary": "Bad", "details": "Very"}
+    advisory = {"id": "GHSA-1", "aliases": ["CVE-1"], "fixed_in": ["2.0"], "withdrawn": None}
+    advisory |= {"link": "https://acme.example/1", "summary": "Bad", "details": "Very"}
     signed = wheel(provenance="https://index.example/p", **{"core-metadata": True})
-    releases = {v: release(signed, sdist(), vulnerabilities=[flaw], **info) for v in ("1.0", "2.0")}
+    releases = {
+        v: release(signed, sdist(), vulnerabilities=[advisory], **info) for v in ("1.0", "2.0")
+    }
     publisher = {"kind": "GitHub", "repository": "a/b", "workflow": "ci.yml", "environment": "e"}
     built = built_wheel(apt_dependencies=["libz1"], pip_dependencies=["idna"])
     with PyPI() as pypi, Piwheels() as piwheels:

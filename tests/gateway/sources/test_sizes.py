@@ -36,7 +36,7 @@ TAGS = [f"cp3{n}-cp3{n}-manylinux_2_17_x86_64.manylinux2014_x86_64" for n in ran
 REQUIREMENTS = [
     f'lib{n}>=1.{n},<9; python_version < "3.{n}" and extra == "x{n}"' for n in range(50)
 ]
-FLAWS = [
+ADVISORIES = [
     {"id": f"GHSA-{n}", "aliases": [f"CVE-{n}"], "details": "Bad. " * 200, "fixed_in": ["2.0"]}
     for n in range(30)
 ]
@@ -90,7 +90,7 @@ def test_declared_metadata(index, info):
 
 
 def test_advisories(index):
-    index.publish("demo", {"1.0": release(vulnerabilities=FLAWS)})
+    index.publish("demo", {"1.0": release(vulnerabilities=ADVISORIES)})
     check(VERSION, index.routes["/pypi/demo/1.0/json"].body, VersionKey("demo", "1.0"))
 
 

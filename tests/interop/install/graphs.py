@@ -90,15 +90,15 @@ def publish(pypi, graph):
         pypi.publish(name, releases)
 
 
-def flaws_of(graph, picks):
+def problems_of(graph, picks):
     """Why the picks are no solution. It shares no code with the resolver."""
-    flaws, pinned, reached = [], set(), set()
+    problems, pinned, reached = [], set(), set()
     waiting = list(map(Requirement, graph.asked))
     while waiting:
         needed = waiting.pop()
         version = picks.get(needed.name)
         if version is None or not needed.specifier.contains(version, prereleases=True):
-            flaws.append(f"{needed} is not met")
+            problems.append(f"{needed} is not met")
             continue
         if any(c.operator == "==" and "*" not in c.version for c in needed.specifier):
             pinned.add(needed.name)
@@ -112,12 +112,12 @@ def flaws_of(graph, picks):
     for name, version in picks.items():
         each = graph.packages[name][version]
         if (name, "") not in reached:
-            flaws.append(f"nothing needs {name}")
+            problems.append(f"nothing needs {name}")
         if each.is_yanked and name not in pinned:
-            flaws.append(f"{name} {version} is yanked")
+            problems.append(f"{name} {version} is yanked")
         if not each.fits or THIS_MACHINE["python"] not in SpecifierSet(each.requires_python or ""):
-            flaws.append(f"{name} {version} does not fit")
-    return flaws
+            problems.append(f"{name} {version} does not fit")
+    return problems
 
 
 def our_picks(gateway, graph):
@@ -130,15 +130,15 @@ def compare(pypi, gateway, seed):
     graph = generate(seed)
     publish(pypi, graph)
     ours = our_picks(gateway, graph)
-    flaws = [] if ours is None else flaws_of(graph, ours)
+    problems = [] if ours is None else problems_of(graph, ours)
     try:
         pips = versions_in(pip_report(pypi.url, *graph.asked))
     except RecursionError:
         pips = "a crash"
-    if flaws and ours == pips and all(flaw.endswith("is yanked") for flaw in flaws):
+    if problems and ours == pips and all(problem.endswith("is yanked") for problem in problems):
         return "the same picks, one yanked and no longer pinned"
-    if flaws:
-        return f"INVALID: {', '.join(flaws)}; ours {ours}"
+    if problems:
+        return f"INVALID: {', '.join(problems)}; ours {ours}"
     if pips == "a crash":
         return f"pip crashed; ours {'is valid' if ours else 'has no solution'}"
     if ours == pips:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.interop.install.graphs import compare, flaws_of, generate, our_picks, publish
+from tests.interop.install.graphs import compare, generate, our_picks, problems_of, publish
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -12,9 +12,9 @@ def test_the_independent_check_can_fail(pypi, gateway):
     graph = generate(0)
     publish(pypi, graph)
     picks = our_picks(gateway, graph)
-    assert flaws_of(graph, picks) == []
+    assert problems_of(graph, picks) == []
     for missing in picks:
-        assert flaws_of(graph, {name: v for name, v in picks.items() if name != missing})
+        assert problems_of(graph, {name: v for name, v in picks.items() if name != missing})
 
 
 def test_a_yank_stays_once_its_pin_is_dropped_as_with_pip(pypi, gateway):
@@ -24,4 +24,4 @@ def test_a_yank_stays_once_its_pin_is_dropped_as_with_pip(pypi, gateway):
 def test_a_cycle_that_overflows_resolvelibs_own_walk_of_the_result(pypi, gateway):
     graph = generate(133)
     publish(pypi, graph)
-    assert flaws_of(graph, our_picks(gateway, graph)) == []
+    assert problems_of(graph, our_picks(gateway, graph)) == []

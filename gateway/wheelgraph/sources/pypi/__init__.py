@@ -40,23 +40,16 @@ class PyPI(Source):
         return Index(mirror or default_pypi_url(), has_json=mirror is None)
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        return [
-            _Project(self),
-            _SimplePage(self),
-            _Version(self),
-            _Provenance(),
-            WheelMetadata(PYPI),
-        ]
+        kinds = (_Project, _SimplePage, _Version, _Provenance, WheelMetadata)
+        return [kind(self) for kind in kinds]
 
 
 class _SimplePage(PackageDocumentKind[Name, Project]):
+    source: PyPI
     document = documents.SIMPLE_PAGE
 
-    def __init__(self, source: PyPI) -> None:
-        self._source = source
-
     async def fetch(self, key: Name, send: Send) -> FetchResult:
-        return await self._source.index.simple_page(send, key)
+        return await self.source.index.simple_page(send, key)
 
     def parse(self, key: Name, result: FetchResult) -> Project | None:
         return simple.read_page(key, result)
@@ -72,7 +65,7 @@ class _Project(_SimplePage):
     document = documents.PROJECT
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
-        return await self._source.index.project(send, key)
+        return await self.source.index.project(send, key)
 
     def parse(self, key: Name, result: FetchResult) -> Project | None:
         if not result.is_fallback:
@@ -87,13 +80,11 @@ class _Project(_SimplePage):
 
 
 class _Version(PackageDocumentKind[VersionKey, VersionDetails]):
+    source: PyPI
     document = documents.VERSION
 
-    def __init__(self, source: PyPI) -> None:
-        self._source = source
-
     async def fetch(self, key: VersionKey, send: Send) -> FetchResult:
-        return await self._source.index.version(send, *key)
+        return await self.source.index.version(send, *key)
 
     def parse(self, key: VersionKey, result: FetchResult) -> VersionDetails:
         return json_api.read_version(key.version, result)

@@ -1,0 +1,68 @@
+"""What Wheelgraph uses of its dependencies beyond their public APIs is still there.
+
+A failure here after an upgrade names the module to change.
+"""
+
+import inspect
+
+import graphql
+import pytest
+import strawberry
+from resolvelib import AbstractProvider, BaseReporter
+from resolvelib.resolvers import Resolution
+
+from wheelgraph.execution import fallback, graphql_internals
+from wheelgraph.install.resolvelib_internals import CachingResolution
+from wheelgraph_schema import build_schema, strawberry_internals
+from wheelgraph_schema.types.target import InstallTargetInput
+
+SCHEMA = build_schema()
+CORE = strawberry_internals.core_schema(SCHEMA)
+
+
+def test_strawberry_internals():
+    field = CORE.type_map["Release"].fields["bestFile"]
+    assert strawberry_internals.definition_of(field).python_name == "best_file"
+    argument = strawberry_internals.definition_of(field.args["target"])
+    convert = strawberry_internals.converter(SCHEMA, argument)
+    assert convert({"python": "3.12"}) == InstallTargetInput(python="3.12")
+    assert SCHEMA.execution_context_class is strawberry_internals.StrawberryExecutor
+
+
+def test_strawberry_internals_validate_by_the_same_rules(monkeypatch):
+    used = []
+    monkeypatch.setattr(strawberry.schema.schema, "validate", lambda *given: used.extend(given[2]))
+    SCHEMA.execute_sync("{ __typename }")
+    assert tuple(used) == strawberry_internals.VALIDATION_RULES
+
+
+def test_graphql_internals_collect_fields():
+    text = "{ a: __typename ...F @skip(if: $off) } fragment F on Query { b: __typename }"
+    document = graphql.parse(text)
+    for off, keys in ((True, ["a"]), (False, ["a", "b"])):
+        conditions = {"off": off}
+        collect = graphql_internals.FieldCollector(
+            CORE, document, document.definitions[0], conditions
+        )
+        assert list(collect.root_fields(CORE.query_type)) == keys
+
+
+def test_graphql_internals_know_the_messages():
+    with pytest.raises(graphql.GraphQLError) as raised:
+        graphql.parse("{ a" * 5000 + "}" * 5000)
+    assert graphql_internals.is_too_deep(raised.value)
+    repeated = graphql.parse("{ targetPresets { %s } }" % ("label " * 2000))
+    assert any(map(graphql_internals.is_too_complex, graphql.validate(CORE, repeated)))
+
+
+@pytest.mark.parametrize(
+    ("subclass", "base"), [(fallback._Executor, graphql.Executor), (CachingResolution, Resolution)]
+)
+def test_overridden_methods_still_exist(subclass, base):
+    own = {"_finish", "forget_preferences", "forget_states"}
+    overrides = [n for n, found in vars(subclass).items() if inspect.isfunction(found)]
+    assert [name for name in overrides if name not in own and not hasattr(base, name)] == []
+
+
+def test_resolvelib_internals_keep_a_list_of_states():
+    assert CachingResolution(AbstractProvider(), BaseReporter())._states == []
