@@ -2,8 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Coroutine, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
 from time import time
@@ -120,14 +120,6 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
             {"code": code, "source": key.source.name, "package": key.package, "message": message},
         )
 
-    @contextmanager
-    def speculating(self) -> Iterator[None]:
-        """Around spawned work that is only a guess. If that fails, nobody hears of the outage."""
-        _speculative_warnings.set(held_back := Warnings())
-        with suppress(WheelgraphError):
-            yield
-            self.warnings = held_back | self.warnings
-
     def leases(self) -> list[Lease]:
         """Those of the documents that have been read."""
         documents = self._documents.values()
@@ -143,13 +135,26 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None] | None":
-        """Runs a coroutine up to its first wait. Gives the task for the rest, if any is left."""
+    def speculate(self, work: Callable[[], Awaitable[object]]) -> "asyncio.Task[None] | None":
+        """Runs work that may not be needed up to its first wait, and gives the task for the rest.
+
+        If the work fails, the client hears nothing of the outage.
+        """
         driver, variables = eager.new_driver(), copy_context()
-        answer = variables.run(driver.send, work)
+        answer = variables.run(driver.send, self._speculate(work))
         if type(answer) is tuple:
             return None
         return self.start_task(eager.resume(driver, answer), variables)
+
+    async def _speculate(self, work: Callable[[], Awaitable[object]]) -> None:
+        held_back: Warnings = {}
+        _speculative_warnings.set(held_back)
+        try:
+            await self.budget.checkpoint()
+            await work()
+        except WheelgraphError:
+            return
+        self.warnings = held_back | self.warnings
 
     async def gather(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         return await asyncio.gather(*map(self.start_task, work))

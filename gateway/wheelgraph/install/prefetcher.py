@@ -76,7 +76,7 @@ class Prefetcher:
         if candidate is None or (candidate, extras) in self._seen:
             return
         self._seen.add((candidate, extras))
-        if task := self._loader.spawn(self._guess(partial(self._open, candidate, extras))):
+        if task := self._loader.speculate(partial(self._open, candidate, extras)):
             self._tasks.append(task)
             # The project's document has the latest release's, which are nearly always the file's.
             project = await candidate.release.package.project()
@@ -94,11 +94,6 @@ class Prefetcher:
         self._queue.append(job)
         if len(self._queue) == 1:
             while self._queue:
-                if task := self._loader.spawn(self._guess(self._queue[0])):
+                if task := self._loader.speculate(self._queue[0]):
                     self._tasks.append(task)
                 self._queue.popleft()
-
-    async def _guess(self, job: _Job) -> None:
-        with self._loader.speculating():
-            await self._loader.checkpoint()
-            await job()
