@@ -115,6 +115,17 @@ def test_without_metadata_every_list_is_null(gateway, form, version):
     assert list(found.values()) == [None] * 10
 
 
+@pytest.mark.parametrize("body", [b'{"info": 3}', b'{"info": {'])
+def test_damaged_json_is_an_outage_only_on_a_copy_of_pypi(start, pypi, body):
+    pypi.publish("demo")
+    pypi.routes["/pypi/demo/json"] = damaged = Resource(body)
+    query = '{ package(name: "demo") { latestRelease { version } } }'
+    assert codes(start(piwheels_url="off").ask(query)) == ["UPSTREAM_UNAVAILABLE"]
+    keep_only_simple(pypi)
+    pypi.routes["/pypi/demo/json"] = damaged
+    assert versions(start(piwheels_url="off")) == ["1.0"]
+
+
 def test_an_unknown_package_is_null(gateway, form):
     assert gateway.package("absent", "name") is None
 

@@ -98,7 +98,11 @@ class Index:
         tries = 1 if self._is_simple_only else MAX_TRIES
         result = await send(Request(f"{self._root}/pypi/{name}/json", tries=tries))
         if result.status == 200 and not (self._has_json and result.is_json):
-            json_api.open_document(result)  # Raises for a sign-in page and the like.
+            try:
+                json_api.open_document(result)
+            except FetchError as error:
+                # Damaged JSON counts as a 5xx does, and a sign-in page as a 4xx.
+                raise ServerError(error.reason) if result.is_json else error from None
         if result.status != 404 and not self._has_json:
             self._has_json = True
             self._found_in_simple_only.clear()
