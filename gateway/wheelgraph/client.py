@@ -2,8 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine, Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Mapping
+from typing import Any, Self
 
 import msgspec
 import strawberry
@@ -14,8 +14,6 @@ from wheelgraph.execution.operations import Call
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import Fetcher
 from wheelgraph.state import AppState
-
-T = TypeVar("T")
 
 
 class AsyncClient:
@@ -90,7 +88,12 @@ class Client:
         """The response that the server would give. Errors are in it, and are not raised."""
         if self._loop.is_closed():
             raise RuntimeError("the client is closed")
-        return self._call(self._client.query(text, variables, operation_name))
+        work = self._client.query(text, variables, operation_name)
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C, the query must not go on.
 
     def close(self) -> None:
         """Closes connections and helper processes, and ends the thread."""
@@ -108,10 +111,3 @@ class Client:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._closing.wait())
             runner.run(self._client.aclose())
-
-    def _call(self, work: Coroutine[Any, Any, T]) -> T:
-        future = asyncio.run_coroutine_threadsafe(work, self._loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # After Ctrl-C, the query must not go on.

@@ -11,10 +11,17 @@ if TYPE_CHECKING:
 
 __all__ = ["File", "Package", "Release", "build_schema", "print_sdl"]
 
+_MODULES = {
+    "File": "types.file",
+    "Package": "types.package",
+    "Release": "types.release",
+    "build_schema": "build",
+    "print_sdl": "build",
+}
+
 
 def __getattr__(name: str) -> Any:
     # Strawberry takes half a second to import, and the model has no need of it.
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = f"types.{name.lower()}" if name.istitle() else "build"
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

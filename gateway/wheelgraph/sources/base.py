@@ -75,7 +75,7 @@ class DocumentKind(ABC, Generic[K, T]):
 
     def detail(self, key: K) -> str:
         """Text that tells the document from others of its kind and package, as in a file name."""
-        return "" if key is None or key == self.package(key) else str(key)
+        return "" if key is None else str(key)
 
     def location(self, key: K) -> str | None:
         """The document's address, if another document gave it. It may be on another host."""

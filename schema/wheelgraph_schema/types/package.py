@@ -1,6 +1,7 @@
 """A package and the ways to its releases."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Annotated
 
 import strawberry
@@ -23,6 +24,7 @@ from wheelgraph_schema.model.times import Timestamp, timestamp_at
 from wheelgraph_schema.model.versions import parse_specifier, parse_version, satisfies
 from wheelgraph_schema.outages import first_known, if_up
 from wheelgraph_schema.package_documents import PackageDocuments
+from wheelgraph_schema.records import Listing
 from wheelgraph_schema.types.connection import ReleaseConnection
 from wheelgraph_schema.types.core_metadata import SUMMARY, CoreMetadata
 from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
@@ -177,15 +179,13 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         return Release(self.name, self, version)
 
     async def find_release(self, version: str, *, exact_first: bool = True) -> Release | None:
-        async def in_index() -> str | None:
-            listing = await self.index_listing()
+        async def find_in(load: Callable[[], Awaitable[Listing | None]]) -> str | None:
+            listing = await load()
             return listing.find(version, exact_first=exact_first) if listing else None
 
-        async def in_builds() -> str | None:
-            listing = await self.builds_listing()
-            return listing.find(version, exact_first=exact_first) if listing else None
-
-        found = await first_known(in_index, in_builds)
+        found = await first_known(
+            partial(find_in, self.index_listing), partial(find_in, self.builds_listing)
+        )
         return None if found is None else self.listed(found)
 
     async def find_file(self, key: keys.FileKey) -> File | None:

@@ -22,8 +22,12 @@ class FieldError(NamedTuple):
     @property
     def formatted(self) -> dict[str, Any]:
         error, step, path = self
-        formatted = {"message": error.message, "locations": step.locations, "path": path}
-        return formatted | {"extensions": error.extensions}
+        return {
+            "message": error.message,
+            "locations": step.locations,
+            "path": path,
+            "extensions": error.extensions,
+        }
 
 
 class _Walker:

@@ -44,8 +44,17 @@ class PyPI(Source):
         return [kind(self) for kind in kinds]
 
 
-class _SimplePage(PackageDocumentKind[Name, Project]):
+class _ProjectKind(PackageDocumentKind[Name, Project]):
+    """A kind of document that lists a package's releases."""
+
     source: PyPI
+
+    def size(self, record: Project, result: FetchResult) -> int:
+        # Counting a key is far cheaper than decoding. It counts the latest release's files twice.
+        return sizes.of_project(record, encoded_files=result.body.count(b'"filename"'))
+
+
+class _SimplePage(_ProjectKind):
     document = documents.SIMPLE_PAGE
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
@@ -54,12 +63,8 @@ class _SimplePage(PackageDocumentKind[Name, Project]):
     def parse(self, key: Name, result: FetchResult) -> Project | None:
         return simple.read_page(key, result)
 
-    def size(self, record: Project, result: FetchResult) -> int:
-        # Counting a key is far cheaper than decoding. It counts the latest release's files twice.
-        return sizes.of_project(record, encoded_files=result.body.count(b'"filename"'))
 
-
-class _Project(_SimplePage):
+class _Project(_ProjectKind):
     """The JSON document, or the Simple page where the index has none."""
 
     document = documents.PROJECT
