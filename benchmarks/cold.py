@@ -56,7 +56,7 @@ def numbered(shape, count, start=0):
 
 
 def longest_wait(gateway, disturb):
-    """Of a client that keeps asking a warm query while `disturb` runs, in seconds."""
+    """The longest that a warm query takes while `disturb` runs, in seconds."""
     stop, waits = threading.Event(), []
 
     def keep_asking():
@@ -228,8 +228,8 @@ def filters():
             wait = longest_wait(gateway, partial(ask_each, gateway, large, times))
             label = f"The filters, on a cold package of {releases:,} releases of {files} files"
             found = (
-                f"{max(times) * 1e3:.0f} ms at most; {ratio:.1f} times the CPU of a tenth of it; "
-                f"a warm query waits {wait * 1e3:.0f} ms"
+                f"{max(times) * 1e3:.0f} ms at most; ten times the releases take {ratio:.1f} times "
+                f"the CPU; a warm query waits {wait * 1e3:.0f} ms"
             )
             rows.append([label, found, "12 times; 100 ms", verdict(ratio <= 12 and wait <= 0.1)])
     return rows

@@ -121,7 +121,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         )
 
     def leases(self) -> list[Lease]:
-        """Those of the documents that have been read."""
+        """The leases of the documents that have been read."""
         documents = self._documents.values()
         return [d.lease for read in documents for d in read.values() if type(d) is CachedDocument]
 

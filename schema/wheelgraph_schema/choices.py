@@ -41,7 +41,10 @@ async def has_wheel(
 async def latest(
     package: "Package", source: PackageSource | None, target: Target | None
 ) -> "Release | None":
-    """PyPI's rule: not yanked before yanked, then final before prerelease, then the highest."""
+    """The latest release, by PyPI's rule.
+
+    One that is not yanked comes first, then a final before a prerelease, and then the highest.
+    """
     versions = await (package.versions(source) if source else package.current_versions())
     best_yanked = None
     for version in finals_first(reversed(versions or ())):

@@ -49,7 +49,7 @@ class Context(Protocol):
         """Starts to fetch a document, so that it arrives together with another."""
 
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
-        """How a document stands, and when its source last gave or confirmed it."""
+        """A document's state, and the time when its source last gave or confirmed it."""
 
     def is_enabled(self, source: str) -> bool:
         """False when the settings turn this source off."""

@@ -1,4 +1,4 @@
-"""The two ways in which an answer goes on when a source is down."""
+"""Helpers for resolvers that can still answer when one source is down."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 async def first_known(*ways: Callable[[], Awaitable[T | None]]) -> T | None:
-    """The first answer that is not None. With none, an outage along the way is an error."""
+    """The first answer that is not None. If there is none and a source was down, it raises."""
     outage = None
     for way in ways:
         try:

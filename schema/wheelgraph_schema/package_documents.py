@@ -87,14 +87,14 @@ class PackageDocuments(Struct, eq=False):
         return await (self.builds_listing() if source is PIWHEELS else self.index_listing())
 
     async def join(self) -> Join:
-        """How the listings line up, as far as they can be had. An outage is no error here."""
+        """The join of the two sources' listings. A source that is down is left out."""
         if self.loaded_join is None:
             builds = await if_up(self.builds_listing())
             self.loaded_join = Join.of(await if_up(self.index_listing()), builds)
         return self.loaded_join
 
     async def versions(self, source: PackageSource | None) -> Sequence[str] | None:
-        """Ascending, each in its release's spelling. None when no source has the package."""
+        """The versions of one source or of both, ascending. None if neither has the package."""
         if source is None:
             if merged := (await self.join()).ascending:
                 return merged
@@ -106,7 +106,7 @@ class PackageDocuments(Struct, eq=False):
         return listing.ascending
 
     async def current_versions(self) -> Sequence[str]:
-        """The index's where it can say, so that what was deleted there is never chosen."""
+        """The index's versions, or else piwheels'. They omit what the index has deleted."""
         listing = await first_known(self.index_listing, self.builds_listing)
         return () if listing is None else listing.ascending
 

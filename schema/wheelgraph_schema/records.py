@@ -69,7 +69,7 @@ class Listing:
 
     @cached_property
     def joins(self) -> "WeakKeyDictionary[Listing, Join]":
-        """By the other listing. The keys are weak, so that either can be evicted alone."""
+        """Its joins, by the other listing. The keys are weak, so either can be evicted alone."""
         return WeakKeyDictionary()
 
     @cached_property
@@ -92,7 +92,7 @@ class Listing:
 
 
 class Join:
-    """How the builds' versions line up with the index's: by exact text, then by equality."""
+    """piwheels' versions matched with the index's, by exact text and then by equality."""
 
     def __init__(self, index: Listing | None, builds: Listing | None) -> None:
         self.release_of: dict[str, str] = {}

@@ -21,9 +21,9 @@ def renderer():
         yield made
 
 
-def render(renderer, source):
+def render(renderer, description):
     async def wait():
-        return await renderer.html(source)
+        return await renderer.html(description)
 
     return asyncio.run(wait())
 

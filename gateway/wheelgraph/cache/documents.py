@@ -143,7 +143,7 @@ class DocumentCache:
         self._entries = _Entries(size)
         self._flights: dict[DocumentId, _Flight] = {}
         self.in_memory: Mapping[object, Mapping[Any, CachedDocument]] = self._entries.by_kind
-        """By kind and key. A document is fresh until its lease expires; then call `fetch`."""
+        """The documents by kind and key. Once a lease has expired, call `fetch` instead."""
 
     @property
     def revocations(self) -> int:
@@ -152,7 +152,7 @@ class DocumentCache:
     def fetch(
         self, key: DocumentKey, owner: object
     ) -> "CachedDocument | asyncio.Future[CachedDocument]":
-        """For what is not fresh: a stale copy while a refresh runs, or the fetch to wait for."""
+        """Fetches a missing or expired document. Gives a stale copy meanwhile, or a future."""
         if (entry := self._entries.get(key.id)) is not None:
             entry.document.lease.was_read = True
         flight = self._flights.get(key.id)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from starlette.types import Scope
 
 _THREADS_AT_ONCE = 4
-"""For one operation's resolutions and audits, each of which may hold a thread."""
+"""How many resolutions and audits one operation runs at once, as each may hold a thread."""
 
 
 class Context(Loader, kw_only=True):

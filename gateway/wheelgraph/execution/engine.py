@@ -61,7 +61,7 @@ class Engine:
             else:
                 run = Run(context, arguments)
                 response = {"data": run.build(plan.root, None)}
-                if run.has_holes:
+                if run.has_placeholders:
                     data, errors = await budget.in_time(run.finish(response["data"], plan.root))
                     response = response_of(data, errors)
             is_cacheable = plan is not None and plan.is_cacheable and not self._has_extensions

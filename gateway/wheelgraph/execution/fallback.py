@@ -37,7 +37,7 @@ class _Execution:
     plan: Plan | None
     context: Context
     error_code: str = "GRAPHQL_PARSE_FAILED"
-    """For errors of the present stage; empty once fields are being resolved."""
+    """The code for an error in the current stage. It is empty once fields are being resolved."""
     spent: BudgetSpentError | None = None
 
 
@@ -107,7 +107,9 @@ class _Executor(graphql.Executor[Any]):
                     run = Run(execution.context, self._arguments)
                     data = run.build(compiled, source)
                     return (
-                        self._finish(run, data, compiled, path) if run.has_holes else data[path.key]
+                        self._finish(run, data, compiled, path)
+                        if run.has_placeholders
+                        else data[path.key]
                     )
         except BudgetSpentError as error:
             execution.spent = error

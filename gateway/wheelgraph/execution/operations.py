@@ -92,7 +92,7 @@ class Query:
     operations: dict[str | None, Operation] = field(default_factory=dict)
     refusal: RequestError | None = None
     errors: list[GraphQLError] | None = None
-    """Those of validation."""
+    """The validation errors, which Strawberry reports if the schema has extensions."""
 
     def select(self, call: Call) -> Operation:
         """The operation that a call names. Raises `RequestError`."""

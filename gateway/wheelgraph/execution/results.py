@@ -19,7 +19,7 @@ _FLAT = {str, int, bool, tuple, type(None), FileKind, PackageSource}
 
 
 def _as_base_type(value: object) -> object:
-    """Added fields may return subclasses of text and numbers, which msgspec does not take."""
+    """A plain text or number, for the subclasses that added fields return and msgspec refuses."""
     for base in (str, int, float):
         if isinstance(value, base):
             return str.__str__(value) if isinstance(value, str) else base(value)
@@ -34,7 +34,7 @@ class Result(msgspec.Struct, gc=False):
 
     body: bytes
     leases: Sequence[Lease] | None = None
-    """Those of the documents used; None when the response must not be cached."""
+    """The leases of the documents used, or None when the response must not be cached."""
     error_codes: Sequence[str] = ()
     refusal: RequestError | None = None
     is_replayable: bool = True

@@ -24,7 +24,7 @@ class Handler:
         self._unfinished = 0
 
     async def handle(self, scope: Scope, sent: bytes, is_get: bool) -> Result:
-        """`sent` is the query string of a GET, or the body of a POST. Raises `RequestError`."""
+        """The result for a GET's query string or a POST's body. Raises `RequestError`."""
         settings = self._settings
         if self._unfinished >= settings.max_concurrent_requests:
             raise RequestError.of(OverloadedError(), 503)

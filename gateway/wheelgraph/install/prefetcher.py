@@ -50,7 +50,7 @@ class Prefetcher:
                 self._start(partial(self._find, each))
 
     async def expect_backtracking(self, tried: Candidate, needs: Sequence[Requirement]) -> None:
-        """Fetches releases below one that is being tried; the more that have been, the more."""
+        """Prefetches older releases than the one tried. Each further try looks further back."""
         finder, name = self._finder, tried.release.package_name
         self._tries[name] += 1
 
@@ -76,14 +76,14 @@ class Prefetcher:
         if candidate is None or (candidate, extras) in self._seen:
             return
         self._seen.add((candidate, extras))
-        if task := self._loader.speculate(partial(self._open, candidate, extras)):
+        if task := self._loader.speculate(partial(self._follow_candidate, candidate, extras)):
             self._tasks.append(task)
-            # The project's document has the latest release's, which are nearly always the file's.
+            # Meanwhile, go by the latest release's dependencies. They are nearly always the file's.
             project = await candidate.release.package.project()
             if project and project.latest and project.latest.version == candidate.release.version:
                 await self._follow_declared(project.latest.metadata.dependencies, extras)
 
-    async def _open(self, candidate: Candidate, extras: Extras) -> None:
+    async def _follow_candidate(self, candidate: Candidate, extras: Extras) -> None:
         await self._follow_declared((await self._finder.declared(candidate)).dependencies, extras)
 
     async def _follow_declared(self, declared: Sequence[Dependency] | None, extras: Extras) -> None:

@@ -23,7 +23,7 @@ class Source(ABC):
     """A service that documents come from, as the settings configure it."""
 
     name: ClassVar[str]
-    """In capitals. It names the source in errors, metrics, cache keys and snapshots."""
+    """Its name in capitals, as in errors, metrics, cache keys and snapshots."""
     label: ClassVar[str]
     """Its name in a sentence."""
     is_enabled = True
@@ -39,7 +39,8 @@ class Source(ABC):
         """Its address, without credentials. Those are sent to this origin alone."""
 
     @abstractmethod
-    def kinds(self) -> "Sequence[DocumentKind[Any, Any]]": ...
+    def kinds(self) -> "Sequence[DocumentKind[Any, Any]]":
+        """The kinds of document that it serves."""
 
 
 class DocumentKind(ABC, Generic[K, T]):
@@ -51,7 +52,8 @@ class DocumentKind(ABC, Generic[K, T]):
         self.source = source
 
     @abstractmethod
-    async def fetch(self, key: K, send: Send) -> FetchResult: ...
+    async def fetch(self, key: K, send: Send) -> FetchResult:
+        """Requests the document through `send`, which adds the retries and the credentials."""
 
     @abstractmethod
     def parse(self, key: K, result: FetchResult) -> T | None:
@@ -102,7 +104,10 @@ class DocumentKey:
 
     @property
     def group(self) -> Hashable:
-        """What may hang together with it: all of a file host, or else all of its package."""
+        """The key under which it shares connections: its file host, or else its package.
+
+        One group can hold only some of the connections, in case all its requests hang.
+        """
         location = self.kind.location(self.key)
         if location and (host := origin_of(location)) != origin_of(self.source.url):
             return host
@@ -127,6 +132,6 @@ class Fetcher(Protocol):
     async def fetch(
         self, key: DocumentKey, validator: Validator | None, waiters: Waiters
     ) -> FetchResult:
-        """Raises `FetchError`."""
+        """The source's answer for a document. Raises `FetchError`."""
 
     async def aclose(self) -> None: ...

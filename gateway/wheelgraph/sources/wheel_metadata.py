@@ -18,7 +18,7 @@ from wheelgraph_schema.model.metadata import Metadata
 T = TypeVar("T")
 
 MAX_SIZE_BESIDE_A_FILE = 16 * MIB
-"""Lower than for an index's own documents, as these are as large as an uploader chooses."""
+"""The size limit for `.metadata` and provenance. It is low because uploaders write these."""
 
 
 class FileDocumentKind(PackageDocumentKind[FileDocumentKey, T]):

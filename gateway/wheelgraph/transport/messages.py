@@ -23,7 +23,7 @@ class Request(Struct, frozen=True):
 
 
 class Validator(Struct, frozen=True, gc=False):
-    """The means to ask whether a document changed. It holds only for the URL that gave it."""
+    """A document's ETag and date, for a conditional request to the URL that gave them."""
 
     url: str
     etag: str | None
@@ -40,7 +40,7 @@ class FetchResult(Struct, frozen=True, gc=False):
     body: bytes = b""
     content_type: str = ""
     is_fallback: bool = field(default=False, name="is_simple_page")
-    """The source lacked the usual form of the document, and this is another."""
+    """Whether this is a substitute for the usual document, such as a Simple page for JSON."""
     validator: Validator | None = None
     saved_at: float | None = None
     """When a snapshot took it."""

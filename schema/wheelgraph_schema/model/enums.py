@@ -15,7 +15,7 @@ class PackageSource(StrEnum):
 
 
 class SourceState(StrEnum):
-    """How a source's answer about a package stands."""
+    """The state of a source's answer about a package."""
 
     FRESH = "FRESH"
     STALE = "STALE"

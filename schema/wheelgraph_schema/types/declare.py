@@ -21,7 +21,7 @@ class Prefetch:
     """A hint that lets a package's documents be fetched together. It never changes an answer."""
 
     document: PackageDocument | Callable[[Mapping[str, Any]], PackageDocument | None] | None = None
-    """One that the field is sure to read, or a function from the field's arguments to that."""
+    """A document that the field is sure to read, or a function that picks it by the arguments."""
     same_package: bool = False
     """Whether what the field returns belongs to its parent's package."""
 

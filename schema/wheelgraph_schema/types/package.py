@@ -213,7 +213,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         return None if latest is None else await latest.find_dependency_names()
 
     async def _summary_of_latest(self) -> str | None:
-        """For a Simple page, which has no summary of its own."""
+        """The latest release's summary, for a Simple page, which has none of its own."""
         return (await self.metadata()).summary
 
     async def _summary_from_builds(self) -> str | None:

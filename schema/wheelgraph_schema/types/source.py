@@ -1,4 +1,4 @@
-"""How a source stands, and which fields are sure to need piwheels."""
+"""`SourceReport`, and the prefetch hints of fields that may need piwheels."""
 
 from collections.abc import Mapping
 from typing import Any

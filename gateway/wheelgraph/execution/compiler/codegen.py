@@ -21,7 +21,7 @@ CHECK_EVERY = 16 * 1024
 
 # Compiling thousands of steps as one would hold the interpreter for longer than it saves.
 _STEPS_PER_FUNCTION = 32
-_HEAVIEST_RECORD = 1024  # Record types are cached with their keys, which clients choose.
+_LARGEST_RECORD = 1024  # Record types are cached with their keys, which clients choose.
 
 # A function in an attribute is read first, as Python is slow to call one as if it were a method.
 _READ = "value# = READ\n"
@@ -46,20 +46,20 @@ _CHECK = """\
 """
 _OBJECT = """\
     run.objects += 1
-    run.size += weight#
+    run.size += min_size#
     value# = build#(value#, run)"""
 _OBJECT_OF_SEVERAL_TYPES = """\
     selection = selections#[type(value#)]
     run.objects += 1
-    run.size += selection.weight
+    run.size += selection.min_size
     build = selection.one
     value# = build(value#, run)
-    if run.has_holes:
+    if run.has_placeholders:
         run.selection_of[id(value#)] = selection"""
 _OBJECTS = """\
     count = len(value#)
     run.objects += count
-    run.size += count * weight#
+    run.size += count * min_size#
     if run.size > CHECK_EVERY:
         run.check_limits()
     value# = build#(value#, run)"""
@@ -83,7 +83,7 @@ if value# is not None:
 START
 ITEM
         except Exception as error:
-            value# = run.hole(error, item#)
+            value# = run.placeholder(error, item#)
         items.append(value#)
     value# = items"""
 _NOT_NULL = """
@@ -93,7 +93,7 @@ _GUARDED = """\
 try:
 BODY
 except Exception as error:
-    value# = run.hole(error, step#)
+    value# = run.placeholder(error, step#)
 """
 _MODULE = """\
 def bind(record, {parameters}):
@@ -144,7 +144,7 @@ def _body(step: Step) -> tuple[str, dict[str, Any]]:
         template, build = template.replace(_BUILD, in_place), below.record
     # A single object of plain attributes takes too little time to need a look at the clock.
     opening = _IF_PRESENT if build is below.record and not step.is_list else _IF_PRESENT + _CHECK
-    return opening + template, {"build#": build, "weight#": below.weight}
+    return opening + template, {"build#": build, "min_size#": below.min_size}
 
 
 def _shape_of(step: Step) -> tuple[_Shape, list[Any]]:
@@ -167,9 +167,9 @@ def _binder(shapes: tuple[_Shape, ...], is_record: bool) -> Callable[..., Any]:
     statements = numbered(lambda shape: shape.statements, "")
     literal = "{" + numbered(lambda shape: f"key#: {shape.value}", ", ") + "}"
     if is_record:
-        # Until the first hole is made, no object can hold one, and so none will need changing.
+        # Until the first placeholder is made, no object holds one, so none will need changing.
         record = "record(" + numbered(lambda shape: shape.value, ", ") + ")"
-        literal = f"{literal} if run.has_holes else {record}" if statements else record
+        literal = f"{literal} if run.has_placeholders else {record}" if statements else record
     source = _MODULE.format(
         parameters=numbered(lambda shape: ", ".join(shape.parameters), ", "),
         statements=_nested(statements, 2),
@@ -188,7 +188,7 @@ def _binder(shapes: tuple[_Shape, ...], is_record: bool) -> Callable[..., Any]:
 
 @lru_cache(maxsize=512)
 def _record_type(keys: tuple[str, ...]) -> type:
-    """A struct for objects with no hole, which is quicker to make and encode than a dictionary."""
+    """A struct type for finished objects. It is quicker to make and encode than a dictionary."""
     names = {f"field{number}": key for number, key in enumerate(keys)}
     return defstruct("Record", list(names), rename=names, gc=False)
 
@@ -196,14 +196,14 @@ def _record_type(keys: tuple[str, ...]) -> type:
 def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selection:
     """Generates the functions for these steps. `as_dict` forbids building structs."""
     fallible = [step for step in steps if not step.is_plain]
-    weight = 2 + sum(len(step.key) + len('"":0') for step in steps)
+    min_size = 2 + sum(len(step.key) + len('"":0') for step in steps)
     if len(steps) <= _STEPS_PER_FUNCTION:
         shaped = list(map(_shape_of, steps))
-        is_record = not as_dict and weight < _HEAVIEST_RECORD
+        is_record = not as_dict and min_size < _LARGEST_RECORD
         bind = _binder(tuple(shape for shape, _ in shaped), is_record)
         record = _record_type(tuple(step.key for step in steps)) if is_record else None
         one, many = bind(record, *(value for _, bound in shaped for value in bound))
-        return Selection(steps, fallible, weight, one, many, None if fallible else record)
+        return Selection(steps, fallible, min_size, one, many, None if fallible else record)
     starts = range(0, len(steps), _STEPS_PER_FUNCTION)
     parts = [
         build_selection(steps[start : start + _STEPS_PER_FUNCTION], as_dict=True).one
@@ -214,7 +214,7 @@ def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selectio
         return {key: value for part in parts for key, value in part(parent, run).items()}
 
     return Selection(
-        steps, fallible, weight, joined, lambda all_, run: [joined(p, run) for p in all_]
+        steps, fallible, min_size, joined, lambda all_, run: [joined(p, run) for p in all_]
     )
 
 

@@ -1,11 +1,11 @@
-"""Replaces holes with their values, or with errors and the nulls that those cause."""
+"""Replaces placeholders with their values, or with errors and the nulls that those cause."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphql import GraphQLError
 
-from wheelgraph.execution.compiler.steps import Hole, Selection, Step
+from wheelgraph.execution.compiler.steps import Placeholder, Selection, Step
 from wheelgraph.execution.errors import for_clients
 from wheelgraph_schema.model.errors import WheelgraphError
 
@@ -39,7 +39,7 @@ class _Walker:
     def fields(self, data: dict[str, Any], selection: Selection) -> Any:
         for step in selection.fallible_steps if type(data) is dict else ():
             value = data[step.key]
-            if type(value) is Hole or (step.selections and value):
+            if type(value) is Placeholder or (step.selections and value):
                 self._path.append(step.key)
                 value = self._value(value, step, step.is_list)
                 self._path.pop()
@@ -49,7 +49,7 @@ class _Walker:
         return data
 
     def _value(self, value: Any, step: Step, is_list: bool) -> Any:
-        while type(value) is Hole:
+        while type(value) is Placeholder:
             if value.error is not None:
                 self.errors.append(FieldError(for_clients(value.error), step, [*self._path]))
                 return _FAILED
@@ -80,7 +80,7 @@ def propagate_nulls(
     selection_of: Mapping[int, Selection],
     path: Sequence[str | int],
 ) -> tuple[dict[str, Any] | None, list[FieldError]]:
-    """The data without its holes, or None if a null reaches the root, and the errors."""
+    """The data without its placeholders, or None if a null reaches the root, and the errors."""
     walker = _Walker(selection_of, path)
     finished = walker.fields(data, root)
     return (None if finished is _FAILED else finished), walker.errors

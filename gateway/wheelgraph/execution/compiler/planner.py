@@ -24,7 +24,7 @@ _ABOUT_THE_SCHEMA = ("__schema", "__type", "_service")
 
 
 def field_id(parent_type: GraphQLObjectType, nodes: Iterable[FieldNode]) -> FieldId:
-    """What tells one field of an operation from the others, wherever it is met."""
+    """A key for one field of an operation, by which the executor finds the field's code."""
     return (parent_type.name, *map(id, nodes))
 
 
@@ -36,7 +36,7 @@ class Plan:
     root: Selection | None = None
     """The whole operation, if all of it could be compiled."""
     fields: dict[FieldId, Selection] = field(default_factory=dict)
-    """Otherwise the fields that could, each with all below it, for Strawberry to call."""
+    """The fields that are compiled one by one, for when Strawberry runs the operation."""
     late_arguments: list[LateArgument] = field(default_factory=list)
     has_inner_variables: bool = False
     is_cacheable: bool = True
@@ -49,7 +49,7 @@ def compile_plan(
     operation: OperationDefinitionNode,
     conditions: dict[str, Any],
 ) -> Plan:
-    """`conditions` has the values of the variables that @skip and @include read."""
+    """The plan for an operation, given the values of its @skip and @include variables."""
     if is_compilable_schema(schema):
         try:
             return _Planner(schema, document, operation, conditions).plan()
@@ -83,11 +83,11 @@ class _Planner:
             plan.root = build_selection([step for step in steps if step])
         # Also for an operation that is compiled whole, as schema extensions run around it.
         if plan.root is None or self._schema.extensions:
-            self._offer(owner, steps)
+            self._compile_each(owner, steps)
         plan.has_inner_variables = any(late.variable is None for late in plan.late_arguments)
         return plan
 
-    def _offer(self, owner: GraphQLObjectType, steps: Iterable[Step | None]) -> None:
+    def _compile_each(self, owner: GraphQLObjectType, steps: Iterable[Step | None]) -> None:
         for step in filter(None, steps):
             self._plan.fields[field_id(owner, step.nodes)] = build_selection([step], as_dict=True)
 
@@ -105,7 +105,7 @@ class _Planner:
     def _step(
         self, owner: GraphQLObjectType, cls: type, key: str, nodes: list[FieldNode]
     ) -> Step | None:
-        """None when the field, or one below it, is left to Strawberry."""
+        """The field's step, or None when it or a field below it is left to Strawberry."""
         name = nodes[0].name.value
         if name == "__typename":
             return Step(key, nodes, "typename#", {"typename#": owner.name}, is_plain=True)
@@ -124,7 +124,7 @@ class _Planner:
             return self._compile(field, cls, Step(key, nodes, "", selections=selections))
         for type_, each, steps in below:
             if each is definition_of(type_).origin:
-                self._offer(type_, steps)
+                self._compile_each(type_, steps)
         return None
 
     def _classes_of(self, named: Any) -> Sequence[tuple[GraphQLObjectType, type]]:

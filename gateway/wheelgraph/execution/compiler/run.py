@@ -10,33 +10,36 @@ from typing import Any, cast
 from wheelgraph import eager
 from wheelgraph.execution.compiler.codegen import complete
 from wheelgraph.execution.compiler.null_propagation import FieldError, propagate_nulls
-from wheelgraph.execution.compiler.steps import Hole, Postponed, Selection, Step, Suspended
+from wheelgraph.execution.compiler.steps import Placeholder, Postponed, Selection, Step, Suspended
 from wheelgraph.loader import Loader
 from wheelgraph_schema.documents import KEYED_BY_NAME
 from wheelgraph_schema.model.errors import BadInputError, BudgetSpentError, WheelgraphError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.types.declare import PackageDocument
 
-_ERROR_WEIGHT = 100
+_ERROR_SIZE = 100
 
 # Making and closing a driver costs a tenth of a small query, so they are reused.
 _idle_drivers: deque[eager.Driver] = deque(maxlen=16)
 
 
 class Run:
-    """Counts a selection's output, and fills its holes. Resolvers get it as their `info`."""
+    """One execution of a selection. It counts the output and fills in the placeholders.
+
+    Resolvers get it as their `info`.
+    """
 
     def __init__(self, context: Loader, arguments: list[Any]) -> None:
         self.context = context
         self.arguments = arguments
         self.objects = self.size = self._reported_size = self._unfilled = 0
-        self.has_holes = False
+        self.has_placeholders = False
         self._spent: BudgetSpentError | None = None
         self.selection_of: dict[int, Selection] = {}
-        """For each object under an interface or a union that may hold a hole, by `id`."""
+        """The selection of each object of an interface or a union, by the `id` of the object."""
 
     def build(self, selection: Selection, parent: object) -> Any:
-        """The object as far as it can be built at once. If it `has_holes`, call `finish`."""
+        """The object, as far as it can be built at once. If `has_placeholders`, call `finish`."""
         self._take_driver()
         data = selection.one(parent, self)
         _idle_drivers.append(self._driver)
@@ -46,7 +49,10 @@ class Run:
     async def finish(
         self, data: dict[str, Any], selection: Selection, path: Sequence[str | int] = ()
     ) -> tuple[dict[str, Any] | None, list[FieldError]]:
-        """The data and its errors, once every hole is filled. The last error caused a None."""
+        """The data and its errors, once every placeholder is filled in.
+
+        If the data is None, the last error is the one that caused it.
+        """
         if self._unfilled:
             await self._is_over.wait()
         if self._spent:
@@ -76,42 +82,46 @@ class Run:
             raise Postponed(value)
         self.size = self._reported_size = 0
 
-    def hole(self, error: Exception, step: Step) -> Hole:
+    def placeholder(self, error: Exception, step: Step) -> Placeholder:
         """The placeholder for a field that generated code left with this exception."""
         if isinstance(error, BudgetSpentError):
             raise error
-        self.has_holes = True
-        hole, driver = Hole(), self._driver
+        self.has_placeholders = True
+        placeholder, driver = Placeholder(), self._driver
         self._take_driver()  # The last one may be waiting, or have ended with the error.
         if isinstance(error, Suspended | Postponed):
             waiting = driver if isinstance(error, Suspended) else None
             self._unfilled += 1
-            self.context.start_task(self._fill(hole, step, waiting, error.args[0]))
+            self.context.start_task(self._fill(placeholder, step, waiting, error.args[0]))
             self._prefetch(step, error.args[0])
         else:
-            self._fail(hole, error)
-        return hole
+            self._fail(placeholder, error)
+        return placeholder
 
-    def _fail(self, hole: Hole, error: Exception) -> None:
+    def _fail(self, placeholder: Placeholder, error: Exception) -> None:
         # An expected error's traceback would keep a frame alive for each failed field.
-        hole.error = error.with_traceback(None) if isinstance(error, WheelgraphError) else error
-        self.size += _ERROR_WEIGHT
+        placeholder.error = (
+            error.with_traceback(None) if isinstance(error, WheelgraphError) else error
+        )
+        self.size += _ERROR_SIZE
 
-    async def _fill(self, hole: Hole, step: Step, driver: eager.Driver | None, value: Any) -> None:
+    async def _fill(
+        self, placeholder: Placeholder, step: Step, driver: eager.Driver | None, value: Any
+    ) -> None:
         try:
             value = await eager.resume(driver, value) if driver else value
             await self.context.budget.checkpoint()
-            hole.value = self.build(complete(step), value)[step.key]
+            placeholder.value = self.build(complete(step), value)[step.key]
         except BudgetSpentError as error:
             self._spent = error
         except Exception as error:
-            self._fail(hole, error)
+            self._fail(placeholder, error)
         self._unfilled -= 1
         if self._spent or not self._unfilled:
             self._is_over.set()
 
     def _prefetch(self, step: Step, future: object) -> None:
-        """If a field waits for a package, starts on what the fields below it will need of that."""
+        """Prefetches a package's other documents, if the fields below this one will need them."""
         if (awaited := self.context.last_awaited) and awaited[0] is future:
             document, name = awaited[1]
             for needed in self._needed_below(step) if document in KEYED_BY_NAME else ():

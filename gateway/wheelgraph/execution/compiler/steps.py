@@ -10,7 +10,7 @@ from graphql import FieldNode
 from wheelgraph_schema.types.declare import Prefetch
 
 Build = Callable[[Any, Any], Any]
-"""Takes a parent and the run, and gives the object as it goes into JSON, holes apart."""
+"""A generated function, which takes a parent and the run and gives an object of the response."""
 
 
 @dataclass(eq=False)
@@ -31,11 +31,11 @@ class Step:
     is_list: bool = False
     items_are_required: bool = True
     selections: Mapping[type, "Selection"] = field(default_factory=dict)
-    """By the class of each possible type; empty for a leaf."""
+    """The selection below it for each class that its value can have. A leaf has none."""
     prefetch: Prefetch = field(default_factory=Prefetch)
     arguments: Callable[[Any], Mapping[str, Any]] = lambda _run: {}
     complete: "Selection | None" = None
-    """Builds an object of just this key, from a value that came late. Made when first needed."""
+    """The selection that completes a value which came late. It is made when first needed."""
 
     @cached_property
     def locations(self) -> list[Any]:
@@ -48,7 +48,7 @@ class Selection:
 
     steps: Sequence[Step]
     fallible_steps: Sequence[Step]
-    weight: int
+    min_size: int
     """The fewest bytes that one object can take."""
     one: Build
     many: Callable[[Iterable[Any], Any], list[Any]]
@@ -56,8 +56,8 @@ class Selection:
     """Set when `one` does no more than pass the parent's attributes to this."""
 
 
-class Hole:
-    """A placeholder in the data for a value that failed, or that comes after its neighbours."""
+class Placeholder:
+    """A stand-in for a value that failed, or that will come later than the fields beside it."""
 
     __slots__ = ("error", "value")
 
@@ -67,8 +67,8 @@ class Hole:
 
 
 class Suspended(Exception):
-    """Leaves a field whose resolver is waiting for the future in `args`."""
+    """Raised in generated code when a resolver has to wait. `args` holds its future."""
 
 
 class Postponed(Exception):
-    """Leaves a field, whose value is in `args`, because the time slice is used up."""
+    """Raised in generated code when the time slice is used up. `args` holds the field's value."""
