@@ -1,6 +1,6 @@
 """The ASGI application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 
 import strawberry
@@ -10,13 +10,18 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from wheelgraph.budget import Capacity
 from wheelgraph.events import combine
+from wheelgraph.http.clients import Clients
 from wheelgraph.http.endpoint import GraphQLEndpoint
 from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.logs import FailureLog, log_request
 from wheelgraph.http.metrics import Metrics
+from wheelgraph.http.spans import trace_request
+from wheelgraph.scheduling.fair_queue import Owner
 from wheelgraph.settings import Settings
 from wheelgraph.state import AppState
+from wheelgraph.tracing import load_tracer
 
 
 class Gateway(Starlette):
@@ -24,7 +29,11 @@ class Gateway(Starlette):
 
     def __init__(self, state: AppState, metrics: Metrics) -> None:
         self._app_state = state
-        self._graphql = GraphQLEndpoint(state, graphiql_page(state.settings))
+        self.settings, self.listener = state.settings, state.listener
+        self.capacity = Capacity(state.settings)
+        self._clients = Clients(state.settings)
+        page = graphiql_page(state.settings)
+        self._graphql = GraphQLEndpoint(state, self.capacity, self._clients, page)
         routes = [
             Route("/graphql", self._graphql),
             Route("/", _lead_to_graphiql),
@@ -35,13 +44,11 @@ class Gateway(Starlette):
         super().__init__(routes=routes, lifespan=self._lifespan)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (scheduler := self.capacity.scheduler).is_busy() and scope["type"] == "http":
+            await scheduler.wait_for_turn(Owner(self._clients.identify(scope)))
         # Starlette's routing and error layers cost as much as a warm query, so queries skip them
         # unless someone has added middleware.
-        if (
-            scope["type"] == "http"
-            and scope["path"].removeprefix(scope.get("root_path", "")) == "/graphql"
-            and not self.user_middleware
-        ):
+        if _is_graphql(scope) and not self.user_middleware:
             scope["app"] = self
             await self._graphql(scope, receive, send)
         else:
@@ -60,11 +67,26 @@ class Gateway(Starlette):
             await self.aclose()
 
 
-class _LoggedGateway(Gateway):
-    """A gateway that logs each request."""
+class _ObservedGateway(Gateway):
+    """A gateway that logs or traces each request."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await log_request(super().__call__, scope, receive, send)
+        if (tracer := self._app_state.tracer).is_on and _is_graphql(scope):
+            await trace_request(tracer, self._log, scope, receive, send)
+        else:
+            await self._log(scope, receive, send, None)
+
+    def _log(
+        self, scope: Scope, receive: Receive, send: Send, trace_id: str | None
+    ) -> Awaitable[None]:
+        if self.settings.log_format == "json" and scope["type"] == "http":
+            return log_request(super().__call__, scope, receive, send, trace_id)
+        return super().__call__(scope, receive, send)
+
+
+def _is_graphql(scope: Scope) -> bool:
+    path: str = scope["path"] if scope["type"] == "http" else ""
+    return path.removeprefix(scope.get("root_path", "")) == "/graphql"
 
 
 async def _lead_to_graphiql(request: Request) -> Response:
@@ -79,8 +101,9 @@ async def _health(_request: Request) -> Response:
 def build_app(
     settings: Settings, metrics: Metrics, schema: strawberry.Schema | None = None
 ) -> Gateway:
-    state = AppState(settings, schema, combine([metrics, FailureLog()]))
-    return (_LoggedGateway if settings.log_format == "json" else Gateway)(state, metrics)
+    state = AppState(settings, schema, combine([metrics, FailureLog()]), tracer=load_tracer())
+    is_observed = settings.log_format == "json" or state.tracer.is_on
+    return (_ObservedGateway if is_observed else Gateway)(state, metrics)
 
 
 def create_app(

@@ -1,42 +1,142 @@
-"""The limits on one HTTP request, which the operations of a batch share."""
+"""The limits on one request, which the operations of a batch share, and on all of them together."""
 
 import asyncio
-from collections.abc import Awaitable, Hashable
+import math
+from collections.abc import Coroutine, Hashable, Iterator
+from contextlib import contextmanager
 from time import monotonic
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
-from wheelgraph.settings import MIB, Settings
-from wheelgraph_schema.model.errors import BudgetSpentError
+from wheelgraph.scheduling.fair_queue import Owner
+from wheelgraph.scheduling.quota import Holder, Quota
+from wheelgraph.scheduling.scheduler import TIME_SLICE, Scheduler
+from wheelgraph.settings import MIB, Settings, request_memory
+from wheelgraph_schema.model.errors import BudgetSpentError, OverloadedError, WheelgraphError
 
 T = TypeVar("T")
 
-TIME_SLICE = 0.01
-"""For how many seconds a request may compute before others get to run."""
+# Estimates of the memory that a request holds.
+_BYTES_PER_OBJECT = 100
+_BYTES_PER_BYTE_OF_OUTPUT = 2
+_BYTES_PER_FETCH = 8 * 1024
+
+
+class Capacity:
+    """What the requests of one worker share. Without a server's settings, it has no bounds."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.scheduler = Scheduler()
+        self.requests = Quota[Holder](settings.max_concurrent_requests if settings else math.inf)
+        self.memory = Quota[Holder](request_memory(settings) * MIB if settings else math.inf)
 
 
 class Budget(Struct, eq=False, gc=False):
-    """The time, output and fetches that a request has used so far."""
+    """The time, output, fetches and memory that a request has used so far.
+
+    A request that never waits holds nothing while others run, so it is counted against the
+    worker's capacity only from its first wait. From then on it must be closed.
+    """
 
     settings: Settings
+    capacity: Capacity
     started: float = field(default_factory=monotonic)
     objects: int = 0
     size: int = 0
     encoded: int = 0
+    errors: int = 0
+    fetches: int = 0
+    stopped_by: WheelgraphError | None = None
+    _held: float = 0
+    _owner: Owner | None = None
     _slice_started: float | None = None
     _fetched: set[Hashable] | None = None
-    _pausing: asyncio.Lock | None = None
+    _timeouts: set[asyncio.Timeout] | None = None
 
-    async def in_time(self, work: Awaitable[T]) -> T:
-        """Awaits work until the request times out. Setting the timer costs a few microseconds."""
+    @property
+    def client(self) -> Hashable:
+        """A key for whoever sent the request."""
+        return None
+
+    @property
+    def owner(self) -> Owner:
+        """The request's identity in the queues. Reading it counts the request as unfinished."""
+        if self._owner is None:
+            self._owner = Owner(self.client)
+            self.capacity.requests.hold(self, 1)
+        return self._owner
+
+    async def in_time(self, work: Coroutine[Any, Any, T]) -> T:
+        """Awaits work until the request times out or is stopped. This takes a few microseconds."""
+        self.before_waiting()
+        if self.stopped_by is not None:
+            work.close()
+            raise self.stopped_by
         seconds = self.settings.request_timeout
+        timeout = asyncio.timeout(self.started + seconds - monotonic())
+        timeouts = self._timeouts = self._timeouts or set()
         try:
-            async with asyncio.timeout(self.started + seconds - monotonic()):
+            async with timeout:
+                timeouts.add(timeout)
                 return await work
         except TimeoutError:
             problem = f"The request took more than {seconds:g} s."
-            raise BudgetSpentError(problem, "--request-timeout") from None
+            raise self.stopped_by or BudgetSpentError(problem, "--request-timeout") from None
+        finally:
+            timeouts.discard(timeout)
+
+    def before_waiting(self) -> None:
+        self.hold(0)
+
+    def stop(self, reason: WheelgraphError) -> None:
+        """Ends every wait of the request with this error, now and later."""
+        if self.stopped_by is None:
+            self.stopped_by = reason
+            self._release()
+            for timeout in self._timeouts or ():
+                if not timeout.expired():
+                    timeout.reschedule(0)
+
+    def close(self) -> None:
+        """Gives back what the request holds."""
+        if self._owner is not None:
+            self._release()
+            # Tasks that are still being cancelled must not take anything anew.
+            self.stopped_by = _CLOSED
+
+    def _release(self) -> None:
+        self.capacity.requests.release(self)
+        self.capacity.memory.release(self)
+
+    def hold(self, change: float) -> None:
+        """Counts bytes of memory that the request takes or gives back, beside its output."""
+        self._held += change
+        if self.owner and self.stopped_by is None:
+            output = self.size * _BYTES_PER_BYTE_OF_OUTPUT + self.objects * _BYTES_PER_OBJECT
+            self.capacity.memory.hold(self, round(self._held) + output)
+
+    def hold_only(self, size: int) -> None:
+        """Counts `size` bytes in place of all that the request held, once its response is made."""
+        self._held = self.size = self.objects = 0
+        self.hold(size)
+
+    @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        self.hold(size)
+        try:
+            yield
+        finally:
+            self.hold(-size)
+
+    def evict(self, quota: Quota[Any], amount: float) -> None:
+        if quota is self.capacity.requests:
+            self.stop(OverloadedError("--max-concurrent-requests"))
+        elif amount <= quota.size * 3 / 4:  # It may well fit once others have finished.
+            self.stop(OverloadedError("--max-request-memory"))
+        else:
+            problem = f"The request needs more of the {quota.size / MIB:g} MiB than it can have."
+            self.stop(BudgetSpentError(problem, "--max-request-memory"))
 
     def too_large(self) -> BudgetSpentError:
         return BudgetSpentError(
@@ -56,28 +156,41 @@ class Budget(Struct, eq=False, gc=False):
         if self.size > self.settings.max_response_size * MIB:
             raise self.too_large()
 
+    def count_error(self) -> None:
+        self.errors += 1
+        if self.errors > self.settings.max_errors:
+            raise BudgetSpentError(
+                f"The response would hold more than {self.settings.max_errors:,} errors.",
+                "--max-errors",
+            )
+
     def count_fetch(self, document: Hashable) -> None:
         self._fetched = self._fetched or set()
-        if document not in self._fetched and len(self._fetched) >= self.settings.max_fetches:
+        if document in self._fetched:
+            return
+        if self.fetches >= self.settings.max_fetches:
             raise BudgetSpentError(
                 f"The request needs more than {self.settings.max_fetches:,} documents fetched.",
                 "--max-fetches",
             )
         self._fetched.add(document)
+        self.fetches += 1
+        self.hold(_BYTES_PER_FETCH)
 
     def is_slice_over(self) -> bool:
         return monotonic() > (self._slice_started or self.started) + TIME_SLICE
 
-    def start_slice(self) -> None:
-        """Starts a new time slice, after a wait in which others could run."""
-        self._slice_started = monotonic()
+    def resume(self) -> None:
+        """Starts a new time slice after a wait, unless others are waiting for one."""
+        if not self.capacity.scheduler.is_busy():
+            self._slice_started = monotonic()
 
     async def checkpoint(self) -> None:
         """Lets other requests run if the time slice is used up."""
         if self.is_slice_over():
-            self._pausing = self._pausing or asyncio.Lock()
-            # The lock wakes the request's coroutines one by one, however many have come here.
-            async with self._pausing:
-                if self.is_slice_over():
-                    await asyncio.sleep(0.001)  # Not 0, so that sockets are polled first.
-                    self.start_slice()
+            self.hold(0)
+            await self.capacity.scheduler.wait_for_turn(self.owner)
+            self._slice_started = monotonic()
+
+
+_CLOSED = WheelgraphError("The request has ended.")

@@ -3,12 +3,13 @@
 import asyncio
 import threading
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any, Self
 
 import msgspec
 import strawberry
 
-from wheelgraph.budget import Budget
+from wheelgraph.budget import Budget, Capacity
 from wheelgraph.events import Listener
 from wheelgraph.execution.operations import Call
 from wheelgraph.settings import Settings
@@ -32,6 +33,7 @@ class AsyncClient:
         _fetcher: Fetcher | None = None,
     ) -> None:
         self._state = AppState(settings or Settings(), schema, _listener or Listener(), _fetcher)
+        self._capacity = Capacity()
 
     async def query(
         self,
@@ -41,8 +43,8 @@ class AsyncClient:
     ) -> dict[str, Any]:
         """The response that the server would give. Errors are in it, and are not raised."""
         given = msgspec.to_builtins(dict(variables or {}))
-        call = Call(text, given, operation_name, Budget(self._state.settings))
-        result = await self._state.engine.execute(call)
+        with closing(Budget(self._state.settings, self._capacity)) as budget:
+            result = await self._state.engine.execute(Call(text, given, operation_name, budget))
         response: dict[str, Any] = msgspec.json.decode(result.body)
         return response
 

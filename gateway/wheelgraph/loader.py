@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
+from itertools import islice
 from time import time
 from typing import Any, TypeVar
 
@@ -26,6 +27,11 @@ T = TypeVar("T")
 _Found = CachedDocument | asyncio.Future[CachedDocument]
 Warnings = dict[tuple[str, str, str], dict[str, object]]
 
+MAX_WAITING = 512
+"""How many fields, or items of one `gather`, may wait at once. They all wake or end together."""
+
+_BYTES_PER_TASK = 4096
+
 _speculative_warnings: ContextVar[Warnings | None] = ContextVar("warnings", default=None)
 
 
@@ -41,7 +47,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         default_factory=partial(defaultdict, dict)
     )
     _started: float = field(default_factory=time)
-    _misses: int = 0
+    _misses: list[DocumentId] | None = None
     _tasks: set[asyncio.Task[Any]] | None = None
 
     def peek(self, document: Document[K, T], key: K) -> T | None:
@@ -91,8 +97,10 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
             if not wanted.source.is_enabled:
                 raise wanted.unavailable(TURNED_OFF)
             self.budget.count_fetch(wanted.id)
-            read[key] = self.cache.fetch(wanted, owner=self.budget)
-            self._misses += 1
+            read[key] = self.cache.fetch(wanted, self.budget.owner)
+            self._misses = self._misses or []
+            self._misses.append(wanted.id)
+            self.cache.readers.add(self)
         return read[key]
 
     async def _wait_for(self, document: Document[K, T], key: K) -> CachedDocument:
@@ -103,7 +111,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
                 self.last_awaited = (shielded := asyncio.shield(arrival), (document, key))
                 await shielded
                 if read[key] is arrival:  # Once, however many were waiting.
-                    self.budget.start_slice()
+                    self.budget.resume()
             found = read[key] = arrival.result()
         if found.failure is not None:
             self._warn(self.cache.registry.key(document, key), found, found.failure)
@@ -125,6 +133,12 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         documents = self._documents.values()
         return [d.lease for read in documents for d in read.values() if type(d) is CachedDocument]
 
+    def has_read(self, document: DocumentId) -> bool:
+        return document[1] in self._documents.get(document[0], ())
+
+    def count_dropped(self, size: float) -> None:
+        self.budget.hold(size)
+
     def start_task(
         self, work: Coroutine[Any, Any, T], variables: Context | None = None
     ) -> "asyncio.Task[T]":
@@ -132,8 +146,15 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         task = asyncio.create_task(work, context=variables)
         self._tasks = self._tasks or set()
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(self._forget_task)
+        self.budget.hold(_BYTES_PER_TASK)
+        self.cache.readers.add(self)
         return task
+
+    def _forget_task(self, task: "asyncio.Task[Any]") -> None:
+        assert self._tasks is not None
+        self._tasks.discard(task)
+        self.budget.hold(-_BYTES_PER_TASK)
 
     def speculate(self, work: Callable[[], Awaitable[object]]) -> "asyncio.Task[None] | None":
         """Runs work that may not be needed up to its first wait, and gives the task for the rest.
@@ -157,11 +178,21 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         self.warnings = held_back | self.warnings
 
     async def gather(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-        return await asyncio.gather(*map(self.start_task, work))
+        results: list[T] = []
+        pending = iter(work)
+        while tasks := [*map(self.start_task, islice(pending, MAX_WAITING))]:
+            results += await asyncio.gather(*tasks)
+            await self.budget.checkpoint()
+        return results
 
     def close(self) -> None:
         """Stops the work that only this operation was waiting for, and reports its cache hits."""
-        hits = sum(map(len, self._documents.values())) - self._misses
-        self.cache.listener.cache_read("documents", "hit", hits)
+        hits = sum(map(len, self._documents.values()))
+        self.cache.readers.discard(self)
         for task in self._tasks or ():
             task.cancel()
+        for document, key in self._misses or ():
+            hits -= 1
+            if isinstance(found := self._documents[document][key], asyncio.Future):
+                self.cache.abandon((document, key), found)
+        self.cache.listener.cache_read("documents", "hit", hits)

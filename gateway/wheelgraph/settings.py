@@ -3,6 +3,8 @@
 import netrc
 import os
 import re
+from contextlib import suppress
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
@@ -73,6 +75,19 @@ class Settings(BaseSettings):
         "Bearer tokens, with commas between. A query must then carry one.",
         repr=False,
     )
+    rate_limit: str | None = _setting(
+        None,
+        "server",
+        "RATE",
+        "Such as 600/minute, for each token, else each address. "
+        "A request costs one, and one more for each document fetched.",
+    )
+    trusted_proxies: CommaList = _setting(
+        [],
+        "server",
+        "ADDRESSES",
+        "Addresses or networks whose X-Forwarded-For is believed, with commas between.",
+    )
     log_format: Literal["text", "json"] = _setting(
         "text", "server", "text|json", "json also logs each request, with a request id."
     )
@@ -133,6 +148,7 @@ class Settings(BaseSettings):
     max_fields: int = _limit(30_000, "N", "Fields in an operation, fragments expanded.")
     max_list_size: int = _limit(2000, "N", "Names, representations or requirements in one call.")
     max_objects: int = _limit(250_000, "N", "Objects in one response.")
+    max_errors: int = _limit(20_000, "N", "Errors in one response.")
     max_response_size: float = _limit(64, "MIB", "One response, before compression.")
     max_fetches: int = _limit(5000, "N", "Documents fetched for one request.")
     max_resolution_rounds: int = _limit(10_000, "N", "Steps in one resolution of requirements.")
@@ -140,6 +156,13 @@ class Settings(BaseSettings):
     max_batch_size: int = _limit(25, "N", "Operations in a batch.", "server")
     max_concurrent_requests: int = _limit(
         1000, "N", "Unfinished requests per worker; more are answered 503.", "server"
+    )
+    max_request_memory: float = _limit(
+        256, "MIB", "Memory that all unfinished requests hold, per worker.", "server"
+    )
+    max_connections: int = _limit(10_000, "N", "Open connections per worker.", "server")
+    client_timeout: float = _limit(
+        30, "SECONDS", "For a client to send its headers, or to read more of a response.", "server"
     )
 
     @field_validator("pypi_url", "piwheels_url")
@@ -183,6 +206,27 @@ class Settings(BaseSettings):
             raise ValueError("each token must be printable ASCII with no spaces")
         return value
 
+    @field_validator("rate_limit")
+    @classmethod
+    def _check_rate_limit(cls, value: str | None) -> str | None:
+        if value is None or value.strip().lower() == OFF:
+            return None
+        from limits import parse_many  # Slow to import.
+
+        with suppress(ValueError):
+            [rate] = parse_many(value)
+            if rate.amount > 0:
+                return value
+        raise ValueError("must be off, or one rate such as 600/minute or 50/10 seconds")
+
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _check_proxies(cls, value: list[str]) -> list[str]:
+        try:
+            return [] if value in ([OFF], ["none"]) else [str(ip_network(v, False)) for v in value]
+        except ValueError:
+            raise ValueError("must be addresses or networks, such as 10.0.0.0/8,::1") from None
+
     @field_validator("type_prefix")
     @classmethod
     def _check_prefix(cls, value: str) -> str:
@@ -208,6 +252,15 @@ def allowed_origins(settings: Settings) -> list[str]:
     if settings.cors_origins is not None:
         return settings.cors_origins
     return [] if settings.api_tokens or has_private_index(settings) else ["*"]
+
+
+def request_memory(settings: Settings) -> float:
+    """`--max-request-memory`. Its default grows with the limits that it must leave room for."""
+    if "max_request_memory" in settings.model_fields_set:
+        return settings.max_request_memory
+    raised = ("max_response_size", "max_objects", "max_fetches", "max_body_size")
+    growth: float = max(getattr(settings, n) / Settings.model_fields[n].default for n in raised)
+    return settings.max_request_memory * max(growth, 1)
 
 
 def credentials_for(url: str) -> tuple[str, str] | None:

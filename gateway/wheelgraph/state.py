@@ -1,9 +1,11 @@
 """Everything below HTTP, wired together."""
 
+import asyncio
 from typing import TYPE_CHECKING
 
 import strawberry
 
+from wheelgraph.audit.entries import AuditReader
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.events import Listener
 from wheelgraph.execution.engine import Engine
@@ -14,6 +16,7 @@ from wheelgraph.sources.base import Fetcher
 from wheelgraph.sources.network import NetworkFetcher
 from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import SnapshotFetcher
+from wheelgraph.tracing import Tracer
 from wheelgraph_schema.build import Schema, build_schema
 
 if TYPE_CHECKING:
@@ -31,40 +34,46 @@ class AppState:
         schema: strawberry.Schema | None,
         listener: Listener,
         fetcher: Fetcher | None = None,
+        tracer: Tracer | None = None,
     ) -> None:
         if schema is None:
             node_field = not settings.no_node_field
             schema = build_schema(node_field=node_field, type_prefix=settings.type_prefix)
         self.settings = settings = _fit_to_schema(settings, schema)
         self.listener = listener
+        self.tracer = tracer or Tracer()
         registry = Registry(settings)
-        self._shared: SharedTier | None = None
+        self.shared: SharedTier | None = None
         # A caller's own fetcher must see every document, as when it records them.
         if fetcher is None and settings.snapshot:
             fetcher = SnapshotFetcher(settings.snapshot)
         elif fetcher is None:
-            fetcher = NetworkFetcher(settings, listener)
+            fetcher = NetworkFetcher(settings, listener, self.tracer)
             if settings.cache_url is not None:
                 from wheelgraph.cache import shared  # Slow to import.
 
-                self._shared = shared.SharedTier(settings.cache_url, registry, settings, listener)
+                self.shared = shared.SharedTier(settings.cache_url, registry, settings, listener)
         for_descriptions = int(settings.cache_size * MIB * _SHARE_FOR_DESCRIPTIONS)
         size = int(settings.cache_size * MIB) - for_descriptions
-        self.documents = DocumentCache(registry, fetcher, settings, size, listener, self._shared)
+        self.documents = DocumentCache(registry, fetcher, settings, size, listener, self.shared)
         self._renderer = DescriptionRenderer(for_descriptions)
-        self.engine = Engine(schema, settings, self.documents, self._renderer)
-        self.persisted_queries = PersistedQueries(self._shared)
+        self._audits = AuditReader()
+        self.engine = Engine(schema, settings, self.documents, self._renderer, self._audits)
+        self.persisted_queries = PersistedQueries(self.shared)
 
     def start(self) -> None:
         """Connects ahead of the first query, which would otherwise do it."""
-        if self._shared is not None:
-            self._shared.connect()
+        if self.shared is not None:
+            self.shared.connect()
 
     async def aclose(self) -> None:
         self._renderer.close()
+        self._audits.close()
         await self.documents.aclose()
-        if self._shared is not None:
-            await self._shared.aclose()
+        if self.shared is not None:
+            await self.shared.aclose()
+        if self.tracer.is_on:
+            await asyncio.to_thread(self.tracer.flush)
 
 
 def _fit_to_schema(settings: Settings, schema: strawberry.Schema) -> Settings:

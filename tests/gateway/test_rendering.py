@@ -10,6 +10,7 @@ import pytest
 from readme_renderer import rst
 
 from wheelgraph.rendering import DescriptionRenderer
+from wheelgraph.scheduling.fair_queue import Owner
 
 BOLD = ("**a**", "text/markdown")
 BOLD_HTML = "<p><strong>a</strong></p>\n"
@@ -22,10 +23,7 @@ def renderer():
 
 
 def render(renderer, description):
-    async def wait():
-        return await renderer.html(description)
-
-    return asyncio.run(wait())
+    return asyncio.run(renderer.render(description, Owner()))
 
 
 def test_processes_start_on_first_use_and_end_on_close():
@@ -35,13 +33,13 @@ def test_processes_start_on_first_use_and_end_on_close():
         assert render(renderer, BOLD) == BOLD_HTML
         [worker] = set(psutil.Process().children()) - before
     assert not worker.is_running()
-    assert renderer.html(BOLD) == BOLD_HTML
+    assert renderer.cached(BOLD) == BOLD_HTML
 
 
 def test_a_render_past_its_time_is_plain_text_and_the_next_one_works(renderer, monkeypatch, capfd):
-    text = "*a*\n\n" * 100_000
+    text = "*a*\n\n" * 19_000
     with monkeypatch.context() as patch:
-        patch.setattr("wheelgraph.rendering.renderer.RENDER_TIMEOUT", 0.01)
+        patch.setattr("wheelgraph.scheduling.processes.TIMEOUT", 0.01)
         assert render(renderer, (text, "text/x-rst")) == f"<pre>{text}</pre>"
     assert render(renderer, BOLD) == BOLD_HTML
     assert capfd.readouterr() == ("", "")
@@ -49,9 +47,12 @@ def test_a_render_past_its_time_is_plain_text_and_the_next_one_works(renderer, m
 
 def test_a_caller_that_gives_up_does_not_cancel_the_others(renderer):
     async def ask():
-        # Both processes are taken, so the third render is still queued.
-        earlier = [renderer.html((text, None)) for text in "ab"]
-        abandoned, wanted = renderer.html(BOLD), renderer.html(BOLD)
+        # The client's two processes are taken, so the third render is still queued.
+        texts = [("a", None), ("b", None), BOLD, BOLD]
+        *earlier, abandoned, wanted = (
+            asyncio.create_task(renderer.render(text, Owner())) for text in texts
+        )
+        await asyncio.sleep(0)
         abandoned.cancel()
         return await asyncio.gather(wanted, *earlier)
 
@@ -63,8 +64,9 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     script.write_text(
         "import asyncio\n"
         "from wheelgraph.rendering import DescriptionRenderer\n"
+        "from wheelgraph.scheduling.fair_queue import Owner\n"
         "renderer = DescriptionRenderer(0)\n"
-        f"async def ask(): return await renderer.html({BOLD})\n"
+        f"async def ask(): return await renderer.render({BOLD}, Owner())\n"
         "print(asyncio.run(ask()), end='')\n"
     )
     run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
@@ -72,7 +74,7 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
 
 
 def test_readme_renderer_still_takes_its_halt_level_from_settings(monkeypatch):
-    moved = "readme_renderer has changed: see _render_rst in rendering/worker.py"
+    moved = "readme_renderer has changed: see _render_rst in rendering/markup.py"
     assert "halt_level" in getattr(rst, "SETTINGS", {}), moved
     for level, is_rendered in ((2, False), (4, True)):
         monkeypatch.setitem(rst.SETTINGS, "halt_level", level)

@@ -1,8 +1,7 @@
 """pylock.toml, uv.lock and poetry.lock."""
 
 import re
-import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from wheelgraph.audit.items import Item, Listed, skip
@@ -12,6 +11,10 @@ from wheelgraph_schema.model.markers import read_condition
 from wheelgraph_schema.model.names import read_name
 from wheelgraph_schema.model.versions import parse_version
 
+ParseToml = Callable[[str], dict[str, Any] | str]
+"""Gives the document, or the reason why it cannot be read."""
+
+_FIRST_LINE_WITHIN = 256 * 1024
 _FIRST_LINE = re.compile(r"^[ \t]*+[^#\s].*", re.M)
 # No requirement starts like a table's header or a key with its value.
 _TOML = re.compile(
@@ -25,19 +28,16 @@ _POETRY_INDEXES = ("legacy", "pypi")
 
 def is_structured(text: str) -> bool:
     """Whether it is meant as TOML or JSON, even if it is damaged."""
-    first = _FIRST_LINE.search(text)
+    first = _FIRST_LINE.search(text, 0, _FIRST_LINE_WITHIN)
     return first is not None and bool(_TOML.match(first[0]) or first[0].lstrip().startswith("{"))
 
 
-def read_lock(text: str) -> Iterator[Item]:
+def read_lock(text: str, parse: ParseToml) -> Iterator[Item]:
     """An item for each locked package. An odd one is skipped, and the rest are still read."""
     if text.lstrip().startswith("{"):
         raise BadInputError("text", f"it looks like JSON. {_KINDS}")
-    try:
-        lock = tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        problem = "it nests too deeply" if isinstance(error, RecursionError) else str(error)[:200]
-        raise BadInputError("text", f"it starts as TOML, but is not valid: {problem}.") from None
+    if isinstance(lock := parse(text), str):
+        raise BadInputError("text", f"it starts as TOML, but is not valid: {lock}.")
     for package in _packages(lock):
         yield _read_package(package)
 

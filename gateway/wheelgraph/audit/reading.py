@@ -1,18 +1,30 @@
 """Any file of requirements. Its content tells which kind it is."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from wheelgraph.audit.items import Item, Listed, skip
-from wheelgraph.audit.lock_files import is_structured, read_lock
+from wheelgraph.audit.lock_files import ParseToml, is_structured, read_lock
 from wheelgraph.audit.requirement_files import read_requirements
+from wheelgraph.audit.toml import parse_toml
 from wheelgraph_schema.model.targets import Target
 
 
-def read_items(text: str, target: Target | None = None, most: int | None = None) -> list[Item]:
+def read_items(
+    text: str,
+    target: Target | None = None,
+    most: int | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
+    parse: ParseToml = parse_toml,
+) -> list[Item]:
     """The first `most` items of a requirements or lock file. Markers are tested on `target`."""
     text = text.replace("\ufeff", "")  # Joined files have byte-order marks in the middle too.
-    items = read_lock(text) if is_structured(text) else read_requirements(text)
-    return [_for_target(item, target) for item in islice(items, most)]
+    items = read_lock(text, parse) if is_structured(text) else read_requirements(text)
+    read = []
+    for item in islice(items, most):
+        checkpoint()
+        read.append(_for_target(item, target))
+    return read
 
 
 def _for_target(item: Item, target: Target | None) -> Item:

@@ -1,26 +1,23 @@
 """How a document is named and written in the shared tier."""
 
-import asyncio
 import hashlib
 import zlib
-from collections.abc import Callable
+from functools import partial
 from time import time
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.scheduling.threads import off_loop_if_large
 from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.transport.messages import FetchResult
 
 PREFIX = "wheelgraph:1"
 """Raise its number whenever a stored field changes meaning: old and new replicas overlap."""
 
-_LARGE_ENOUGH_FOR_A_THREAD = 64 * 1024
 _CLOCK_TOLERANCE = 60
 _STRETCHING_ROUNDS = 100_000
-
-T = TypeVar("T")
 
 
 def source_prefix(source: Source) -> str:
@@ -46,17 +43,17 @@ class SharedCopy(msgspec.Struct, frozen=True, gc=False):
     packed: FetchResult
 
     @classmethod
-    async def of(cls, result: FetchResult, checked_at: float) -> "SharedCopy":
-        body = await _off_loop_if_large(len(result.body), lambda: zlib.compress(result.body, 1))
+    async def of(cls, result: FetchResult, checked_at: float, waiters: Waiters) -> "SharedCopy":
+        compress = partial(zlib.compress, result.body, 1)
+        body = await off_loop_if_large(compress, len(result.body), waiters)
         return cls(checked_at, replace(result, body=body))
 
-    async def unpack(self, limit: int) -> FetchResult:
+    async def unpack(self, limit: int, waiters: Waiters) -> FetchResult:
         """The result with its body. Raises `ValueError` unless that is whole and in the limit."""
         inflater, packed = zlib.decompressobj(), self.packed
         try:
-            body = await _off_loop_if_large(
-                len(packed.body), lambda: inflater.decompress(packed.body, limit)
-            )
+            inflate = partial(inflater.decompress, packed.body, limit)
+            body = await off_loop_if_large(inflate, len(packed.body), waiters)
         except zlib.error as error:
             raise ValueError("not compressed") from error
         if not inflater.eof:
@@ -82,7 +79,3 @@ class SharedCopy(msgspec.Struct, frozen=True, gc=False):
 
 def _checksum(key: str, payload: bytes) -> bytes:
     return zlib.crc32(payload, zlib.crc32(key.encode())).to_bytes(4)
-
-
-async def _off_loop_if_large(size: int, work: Callable[[], T]) -> T:
-    return await asyncio.to_thread(work) if size > _LARGE_ENOUGH_FOR_A_THREAD else work()

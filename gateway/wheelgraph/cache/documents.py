@@ -4,19 +4,19 @@ import asyncio
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import ExitStack
 from time import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cachetools import FIFOCache
 from msgspec import Struct
 
 from wheelgraph.events import CacheOutcome, Listener
+from wheelgraph.scheduling.fair_queue import Owner, Waiters
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.sources.registry import Registry
-from wheelgraph.transport.fair_semaphore import Waiters
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Validator
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.errors import OverloadedError
@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # The client library is slow to import, and most runs have no
     from wheelgraph.cache.codec import SharedCopy
     from wheelgraph.cache.shared import Claim, SharedTier
 
-MAX_FLIGHTS = 20_000
+MAX_FLIGHTS = 40_000
 PATIENCE_AFTER_FAILURE = 1.0
 """How long a stale record's readers wait for a source that failed the last time."""
 ENTRY_OVERHEAD = 1000
@@ -58,6 +58,14 @@ class CachedDocument(Struct, frozen=True):
     failure: str | None = None
 
 
+class Reader(Protocol):
+    """An operation that waits, and so keeps its documents in memory after the cache drops them."""
+
+    def has_read(self, document: DocumentId) -> bool: ...
+
+    def count_dropped(self, size: float) -> None: ...
+
+
 class _Entry(Struct):
     document: CachedDocument
     fresh_until: float
@@ -87,8 +95,9 @@ class _Flight(Struct):
 class _Entries(FIFOCache[DocumentId, _Entry]):
     """A second-chance cache. It evicts much as an LRU does, but a read only sets a flag."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, on_drop: Callable[[DocumentId, int], None]) -> None:
         super().__init__(size, getsizeof=lambda entry: entry.size)
+        self._on_drop = on_drop
         self.by_kind: defaultdict[object, dict[Any, CachedDocument]] = defaultdict(dict)
         self.revocations = 0
         """Grows whenever a lease ends early, so that holders know when to check theirs."""
@@ -108,6 +117,7 @@ class _Entries(FIFOCache[DocumentId, _Entry]):
             self[key] = entry
             key, entry = super().popitem()
         self.revoke(entry)
+        self._on_drop(key, entry.size)
         return key, entry
 
     def revoke(self, entry: _Entry) -> None:
@@ -140,7 +150,8 @@ class DocumentCache:
         self._shared = shared
         self._settings = settings
         self.listener = listener
-        self._entries = _Entries(size)
+        self._entries = _Entries(size, self._charge_readers)
+        self.readers: set[Reader] = set()
         self._flights: dict[DocumentId, _Flight] = {}
         self.in_memory: Mapping[object, Mapping[Any, CachedDocument]] = self._entries.by_kind
         """The documents by kind and key. Once a lease has expired, call `fetch` instead."""
@@ -150,7 +161,7 @@ class DocumentCache:
         return self._entries.revocations
 
     def fetch(
-        self, key: DocumentKey, owner: object
+        self, key: DocumentKey, owner: Owner
     ) -> "CachedDocument | asyncio.Future[CachedDocument]":
         """Fetches a missing or expired document. Gives a stale copy meanwhile, or a future."""
         if (entry := self._entries.get(key.id)) is not None:
@@ -169,6 +180,18 @@ class DocumentCache:
         self.listener.cache_read("documents", "miss")
         return flight.arrival
 
+    def abandon(self, document: DocumentId, arrival: "asyncio.Future[CachedDocument]") -> None:
+        """Gives up a future from `fetch`. A fetch that is queued and has no waiters is dropped."""
+        flight = self._flights.get(document)
+        if flight and flight.task and flight.arrival is arrival and flight.waiters.leave():
+            del self._flights[document]
+            flight.task.cancel()
+
+    def _charge_readers(self, document: DocumentId, size: int) -> None:
+        readers = [reader for reader in self.readers if reader.has_read(document)]
+        for reader in readers:
+            reader.count_dropped(size / len(readers))
+
     def _stale(self, entry: _Entry | None, window: float) -> CachedDocument | None:
         # An old 404 is never served: that would say "not found" for "could not find out".
         if entry is None or entry.document.record is None or time() >= entry.fresh_until + window:
@@ -177,11 +200,11 @@ class DocumentCache:
         known = entry.document
         return CachedDocument(known.record, _EXPIRED, known.fetched_at, True, entry.last_failure)
 
-    def _start(self, key: DocumentKey, entry: _Entry | None, owner: object) -> _Flight:
+    def _start(self, key: DocumentKey, entry: _Entry | None, owner: Owner) -> _Flight:
         loop = asyncio.get_running_loop()
         flight = _Flight(key, loop.create_future(), Waiters(owner), entry, time())
         self._flights[key.id] = flight
-        # A task of its own, so that no client's hanging up can cancel it.
+        # A task of its own, as it may outlast the request that starts it.
         flight.task = loop.create_task(self._run(flight))
         if entry is not None and entry.last_failure is not None:
             loop.call_later(PATIENCE_AFTER_FAILURE, self._stop_waiting, flight)
@@ -231,7 +254,7 @@ class DocumentCache:
         if result.status == 304 and entry is not None:
             record, validator, size = entry.document.record, entry.validator, entry.size
         else:
-            record, size = await flight.key.read(result)
+            record, size = await flight.key.read(result, flight.waiters)
             validator, size = result.validator, size + ENTRY_OVERHEAD
         checked_at = min(checked_at or math.inf, time())
         fresh_until = checked_at + self._lifetime(flight.key, record)
@@ -278,7 +301,7 @@ class DocumentCache:
         if entry and entry.validator and entry.validator.etag and _is_copy_of(entry, copy):
             result = FetchResult(304)
         else:
-            result = await copy.unpack(int(self._settings.max_upstream_size * MIB))
+            result = await copy.unpack(int(self._settings.max_upstream_size * MIB), flight.waiters)
         try:
             entry = await self._accept(flight, result, copy.checked_at)
         except Exception as error:
@@ -334,6 +357,7 @@ class DocumentCache:
             self._entries[key.id] = entry
         else:
             self._entries.revoke(entry)
+            self._charge_readers(key.id, entry.size)
         self.listener.cache_resized("documents", self._entries.currsize)
 
     async def aclose(self) -> None:

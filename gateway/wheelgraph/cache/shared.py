@@ -1,24 +1,26 @@
-"""What workers and replicas share: documents, the right to fetch each, and persisted queries."""
+"""What workers and replicas share: documents, their locks, persisted queries and rate limits."""
 
 import asyncio
 import contextlib
 import hashlib
 import math
-from collections.abc import Callable
 from time import monotonic
 
 from wheelgraph.cache.codec import PREFIX, SharedCopy, document_suffix, source_prefix
 from wheelgraph.cache.valkey import Valkey
 from wheelgraph.events import CacheOutcome, Listener
+from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.scheduling.semaphores import GroupedSemaphore, Release
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
-from wheelgraph.transport.fair_semaphore import GroupedSemaphore, Waiters
 from wheelgraph.transport.messages import FetchResult
 
 LOCK_MILLISECONDS = 2000
 """A holder keeps renewing its lock, so this is how long a dead one holds the others up."""
 LONGEST_KEPT = 30 * 86400
+QUERIES_KEPT = 86400
+"""A worker that has ended cannot delete its persisted queries, so they expire after this."""
 LARGEST_COPY = 16 * MIB
 
 _READS_AT_ONCE = 32
@@ -30,8 +32,9 @@ _NO_SUCH_KEY = -2
 class Claim:
     """A slot in which to fetch one document, with its lock if that could be had."""
 
-    def __init__(self, server: Valkey, key: str, release_slot: Callable[[], None]) -> None:
+    def __init__(self, server: Valkey, key: str, waiters: Waiters, release_slot: Release) -> None:
         self.key = key
+        self.waiters = waiters
         self.lock = f"{key}:lock"
         self.is_taken = False
         """Another process has the lock."""
@@ -103,7 +106,7 @@ class SharedTier:
     async def claim(self, document: DocumentKey, waiters: Waiters) -> Claim:
         """Tries to lock a document. Pass the result to `publish`, or release it."""
         release_slot = await self._fetches[document.source].acquire(waiters, document.group)
-        claim = Claim(self._server, self._key(document), release_slot)
+        claim = Claim(self._server, self._key(document), waiters, release_slot)
         try:
             await self._lock(claim)
         except BaseException:
@@ -149,7 +152,7 @@ class SharedTier:
             if self.is_lost:
                 return
             if result.status != 304:
-                copy = await SharedCopy.of(result, checked_at)
+                copy = await SharedCopy.of(result, checked_at, claim.waiters)
             elif claim.copy is not None:
                 copy = SharedCopy(checked_at, claim.copy.packed)
             else:
@@ -173,7 +176,25 @@ class SharedTier:
         return None
 
     async def keep_query(self, digest: str, text: str) -> None:
-        await self._server.call("SET", f"{PREFIX}:query:{digest}", text, "EX", LONGEST_KEPT)
+        await self._server.call("SET", f"{PREFIX}:query:{digest}", text, "EX", QUERIES_KEPT)
+
+    def forget_query(self, digest: str) -> None:
+        self._server.call("DEL", f"{PREFIX}:query:{digest}")
+
+    async def count(self, key: str, amount: int, seconds: int) -> tuple[int, float] | None:
+        """Adds to a counter that lasts `seconds`, and gives its total and the seconds it has left.
+
+        The result is None if the server failed.
+        """
+        key = f"{PREFIX}:rate:{key}"
+        self._server.call("SET", key, 0, "NX", "EX", seconds)
+        adding, timing = self._server.call("INCRBY", key, amount), self._server.call("PTTL", key)
+        total, left = await asyncio.gather(adding, timing)
+        if not isinstance(total, int) or not isinstance(left, int):
+            return None
+        if not 0 <= left <= seconds * 1000:  # It expired between those commands.
+            self._server.call("PEXPIRE", key, left := seconds * 1000)
+        return total, left / 1000
 
     async def aclose(self) -> None:
         loop = asyncio.get_running_loop()

@@ -7,7 +7,8 @@ import re
 from datetime import UTC, datetime
 from urllib.parse import unquote, urlsplit
 
-from wheelgraph.http.logs import request_id
+from wheelgraph.cli.printing import harmless
+from wheelgraph.http.logs import request_fields
 from wheelgraph.settings import Settings
 from wheelgraph.sources.registry import Registry
 
@@ -48,14 +49,15 @@ class _Text(logging.Formatter):
         return self._secret.sub(_HIDDEN, value) if isinstance(value, str) else value
 
     def format(self, record: logging.LogRecord) -> str:
-        return f"{_time_of(record)} {record.levelname} {self.hide(super().format(record))}"
+        lines = str(self.hide(super().format(record))).split("\n")
+        # Indented, so that quoted text cannot pass for a line of the log.
+        return f"{_time_of(record)} {record.levelname} " + "\n  ".join(map(harmless, lines))
 
 
 class _Json(_Text):
     def format(self, record: logging.LogRecord) -> str:
         said: dict[str, object] = {"message": record.getMessage().strip()}
-        if identifier := request_id.get():
-            said["request_id"] = identifier
+        said |= request_fields.get()
         said |= getattr(record, "fields", {})
         if record.exc_info:
             said["exception"] = self.formatException(record.exc_info)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Collection, Iterable, Sequence
 
 
-def _harmless(line: str) -> str:
+def harmless(line: str) -> str:
     """The line without control characters, which package authors could aim at a terminal."""
     return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
 
@@ -20,11 +20,11 @@ def write_json(value: object) -> None:
 
 
 def write_lines(lines: Iterable[str]) -> None:
-    write("".join(f"{_harmless(line)}\n" for line in lines))
+    write("".join(f"{harmless(line)}\n" for line in lines))
 
 
 def warn(line: str) -> None:
-    print(_harmless(line), file=sys.stderr)
+    print(harmless(line), file=sys.stderr)
 
 
 def table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) -> list[str]:

@@ -7,16 +7,24 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from time import monotonic
 from types import FrameType
+from typing import Any
 
 import uvicorn
 
 from wheelgraph.app import Gateway
+from wheelgraph.cli.uvicorn_internals import Connection, least_needed
+from wheelgraph.scheduling.quota import Quota
 from wheelgraph.settings import Settings
 
 KEEP_ALIVE = 75
 """Longer than load balancers keep an idle connection, so that they never use a closing one."""
 
+_SPARE_DESCRIPTORS = 256
+_TICKS_BETWEEN_CHECKS = 5
 _TICKS_BETWEEN_TRIMS = 50
 # glibc keeps freed memory, so one burst of large bodies would stay in the process for good.
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
@@ -26,14 +34,33 @@ def seconds_to_finish(settings: Settings) -> int:
     return int(settings.request_timeout) + 1
 
 
+def _connection_limit(settings: Settings) -> int:
+    """`--max-connections`, or fewer if the process cannot open so many files."""
+    if sys.platform == "win32":
+        return settings.max_connections
+    import resource
+
+    wanted = settings.max_connections + _SPARE_DESCRIPTORS
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= allowed < wanted:  # No limit is -1.
+        with suppress(ValueError, OSError):
+            raised = min(wanted, most) if most >= 0 else wanted
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, most))
+            allowed = raised
+        return max(allowed - _SPARE_DESCRIPTORS, min(allowed // 2, settings.max_connections))
+    return settings.max_connections
+
+
 class Server(uvicorn.Server):
     """uvicorn, set up for the gateway. It also stops when `should_stop` says so."""
 
     def __init__(
         self, app: Gateway, settings: Settings, should_stop: Callable[[], bool] = lambda: False
     ) -> None:
+        protocol: Any = partial(Connection, app, Quota(_connection_limit(settings), least_needed))
         config = uvicorn.Config(
             app,
+            http=protocol,
             log_config=None,
             log_level="warning",
             access_log=False,
@@ -52,6 +79,11 @@ class Server(uvicorn.Server):
         self.should_exit = True
 
     async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_BETWEEN_CHECKS == 0:
+            now = monotonic()
+            for connection in [*self.server_state.connections]:
+                assert isinstance(connection, Connection)
+                connection.check_stall(now)
         if _trim is not None and counter % _TICKS_BETWEEN_TRIMS == 0:
             _trim(ctypes.c_size_t(0))
         return await super().on_tick(counter) or self._should_stop()

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from wheelgraph.audit.entries import read_audit
+from wheelgraph.audit.entries import AuditReader
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.resolver import resolve
 from wheelgraph.loader import Loader
@@ -33,6 +33,7 @@ class Context(Loader, kw_only=True):
     """The schema's `Context` protocol: the loader, and the services that are built on it."""
 
     renderer: DescriptionRenderer
+    audits: AuditReader
     scope: "Scope | None" = None
     depends_on_caller: bool = False
     """Set once anything has looked at the HTTP request."""
@@ -61,8 +62,10 @@ class Context(Loader, kw_only=True):
     async def description_html(self, metadata: Metadata) -> str | None:
         if metadata.description is None:
             return None
-        html = self.renderer.html((metadata.description, metadata.description_content_type))
-        return html if isinstance(html, str) else await html
+        description = (metadata.description, metadata.description_content_type)
+        if (html := self.renderer.cached(description)) is None:
+            html = await self.renderer.render(description, self.budget.owner)
+        return html
 
     @cached_property
     def _threads(self) -> asyncio.Semaphore:
@@ -74,7 +77,7 @@ class Context(Loader, kw_only=True):
 
     async def audit(self, text: str, target: Target | None) -> RequirementsAudit:
         async with self._threads:
-            return await read_audit(self, text, target, self.budget.settings.max_list_size)
+            return await self.audits.read(self, self.budget, text, target)
 
 
 def _host_of(url: str) -> str | None:

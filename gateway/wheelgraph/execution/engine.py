@@ -2,6 +2,7 @@
 
 import strawberry
 
+from wheelgraph.audit.entries import AuditReader
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.execution.compiler import Run, bind_arguments
 from wheelgraph.execution.context import Context
@@ -22,21 +23,27 @@ class Engine:
         settings: Settings,
         documents: DocumentCache,
         renderer: DescriptionRenderer,
+        audits: AuditReader,
     ) -> None:
         self._documents = documents
         self._renderer = renderer
+        self._audits = audits
         self._operations = Operations(schema, settings)
         self._fallback = Fallback(schema)
         self._has_extensions = bool(schema.extensions or schema.directives)
 
     def new_context(self, call: Call) -> Context:
         return Context(
-            cache=self._documents, budget=call.budget, renderer=self._renderer, scope=call.scope
+            cache=self._documents,
+            budget=call.budget,
+            renderer=self._renderer,
+            audits=self._audits,
+            scope=call.scope,
         )
 
     async def execute(self, call: Call) -> Result:
         """The result, also of a call that fails. With warm data, this never waits."""
-        budget, context = call.budget, self.new_context(call)
+        budget, context, operation = call.budget, self.new_context(call), None
         try:
             query = self._operations.find(call.text) or await self._operations.prepare(call)
             plan = arguments = None
@@ -60,13 +67,16 @@ class Engine:
                 response = await budget.in_time(self._fallback.execute(call, query, plan, context))
             else:
                 run = Run(context, arguments)
-                response = {"data": run.build(plan.root, None)}
+                response = {"data": run.build(plan.root.one, None)}
                 if run.has_placeholders:
                     data, errors = await budget.in_time(run.finish(response["data"], plan.root))
                     response = response_of(data, errors)
             is_cacheable = plan is not None and plan.is_cacheable and not self._has_extensions
-            return await encode_result(response, context, is_cacheable)
+            result = await encode_result(response, context, is_cacheable)
         except Exception as error:
-            return Result.failed(error)
+            result = Result.failed(error)
         finally:
             context.close()
+        if operation is not None:
+            result.labels = (operation.label,)
+        return result

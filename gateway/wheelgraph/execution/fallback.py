@@ -105,7 +105,7 @@ class _Executor(graphql.Executor[Any]):
                     not path.prev or type(source) is definition_of(parent_type).origin
                 ):
                     run = Run(execution.context, self._arguments)
-                    data = run.build(compiled, source)
+                    data = run.build(compiled.one, source)
                     return (
                         self._finish(run, data, compiled, path)
                         if run.has_placeholders
@@ -122,7 +122,7 @@ class _Executor(graphql.Executor[Any]):
         except BudgetSpentError as error:
             self._execution.spent = error
             return None
-        errors = [graphql.located_error(error, step.nodes, at) for error, step, at in failed]
+        errors = [graphql.located_error(error, step.nodes, at) for error, step, _, at in failed]
         self.collected_errors.errors.extend(errors if data else errors[:-1])
         if data is None:
             raise errors[-1]
@@ -145,8 +145,12 @@ class _Executor(graphql.Executor[Any]):
     def handle_field_error(
         self, raw_error: Exception, return_type: Any, field_details_list: Any, path: Path
     ) -> None:
-        if isinstance(raw_error, BudgetSpentError):
-            self._execution.spent = raw_error
+        try:
+            if isinstance(raw_error, BudgetSpentError):
+                raise raw_error
+            self._budget.count_error()
+        except BudgetSpentError as error:
+            self._execution.spent = error
             return
         field = path
         while field.typename is None and field.prev:  # An item of a list.

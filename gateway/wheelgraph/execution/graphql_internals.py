@@ -6,6 +6,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import graphql
 from graphql import (
     DocumentNode,
     FieldNode,
@@ -22,12 +23,79 @@ from graphql.execution.collect_fields import (
     collect_subfields,
 )
 from graphql.execution.values import VariableValues
+from graphql.language.parser import Parser
+from graphql.validation.rules.overlapping_fields_can_be_merged import RuleContext
 
-__all__ = ["FieldCollector", "FieldDetails", "VariableValues", "is_too_complex", "is_too_deep"]
+from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph_schema.strawberry_internals import VALIDATION_RULES
+
+__all__ = [
+    "FieldCollector",
+    "FieldDetails",
+    "VariableValues",
+    "is_too_complex",
+    "is_too_deep",
+    "parse",
+    "validate",
+]
+
+
+class _Lexer(graphql.Lexer):
+    checkpoint: Checkpoint
+
+    def read_next_token(self, start: int) -> graphql.Token:
+        self.checkpoint()
+        return super().read_next_token(start)
+
+
+def parse(text: str, checkpoint: Checkpoint) -> DocumentNode:
+    """`graphql.parse`, with a checkpoint at each token. It may raise `RecursionError`."""
+    lexer = _Lexer(source := graphql.Source(text))
+    lexer.checkpoint = checkpoint
+    return Parser(source, lexer=lexer).parse_document()
+
+
+class _Comparisons(RuleContext):
+    """The state of the rule that compares fields, which sets its budget at each comparison."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.__dict__["checkpoint"] = checkpoint
+        super().__init__()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        self.__dict__["checkpoint"]()
+        object.__setattr__(self, name, value)
+
+
+def validate(
+    schema: GraphQLSchema, document: DocumentNode, max_errors: int, checkpoint: Checkpoint
+) -> list[GraphQLError]:
+    """`graphql.validate`, with a checkpoint at each node and at each comparison of two fields."""
+
+    def compare_fields(context: graphql.ValidationContext) -> graphql.Visitor:
+        rule = graphql.OverlappingFieldsCanBeMergedRule(context)
+        rule.rule_context = _Comparisons(checkpoint)
+        return rule
+
+    def pause(_context: graphql.ValidationContext) -> graphql.Visitor:
+        return _Pauses(checkpoint)
+
+    rules: list[Any] = [pause, *VALIDATION_RULES]
+    rules[rules.index(graphql.OverlappingFieldsCanBeMergedRule)] = compare_fields
+    return graphql.validate(schema, document, rules, max_errors)
+
+
+class _Pauses(graphql.Visitor):
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__()
+        self._checkpoint = checkpoint
+
+    def enter(self, *_: Any) -> None:
+        self._checkpoint()
 
 
 def is_too_deep(error: GraphQLError) -> bool:
-    """Whether parsing or validation gave up on the nesting. Only the message tells."""
+    """Whether validation gave up on the nesting. Only the message tells."""
     return "nested too deeply" in error.message
 
 

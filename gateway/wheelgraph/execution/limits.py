@@ -13,6 +13,7 @@ from graphql import (
 )
 
 from wheelgraph.settings import Settings
+from wheelgraph.thread_bridge import Checkpoint
 from wheelgraph_schema.model.errors import LimitExceededError
 
 INTROSPECTION_FIELDS = ("__schema", "__type")
@@ -32,7 +33,7 @@ def too_deep(settings: Settings, what: str = "The query") -> LimitExceededError:
     )
 
 
-def check_extent(document: DocumentNode, settings: Settings) -> int:
+def check_extent(document: DocumentNode, settings: Settings, checkpoint: Checkpoint) -> int:
     """Checks the limits in linear time, and returns the number of fields in all operations."""
     fragments = {
         definition.name.value: definition.selection_set
@@ -54,6 +55,7 @@ def check_extent(document: DocumentNode, settings: Settings) -> int:
         return Extent(depth, inner.aliases + (field.alias is not None), inner.fields + 1)
 
     def measure(selection_set: SelectionSetNode | None) -> Extent:
+        checkpoint()
         depth = aliases = fields = 0
         for selection in selection_set.selections if selection_set else ():
             if isinstance(selection, FieldNode):

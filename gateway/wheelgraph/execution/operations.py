@@ -1,35 +1,38 @@
-"""Parses, validates and plans each query text once, off the event loop."""
+"""Parses, validates and plans each query text once, in turns with other work."""
 
 import asyncio
 from collections.abc import MutableMapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import graphql
 import strawberry
 from cachetools import LRUCache
-from graphql import DocumentNode, GraphQLError, OperationDefinitionNode
+from graphql import DocumentNode, GraphQLError, GraphQLSyntaxError, OperationDefinitionNode
 from msgspec import Struct
 
 from wheelgraph.budget import Budget
 from wheelgraph.execution.compiler import Plan, compile_plan
 from wheelgraph.execution.errors import RequestError
-from wheelgraph.execution.graphql_internals import is_too_complex, is_too_deep
+from wheelgraph.execution.graphql_internals import is_too_complex, is_too_deep, parse, validate
 from wheelgraph.execution.limits import check_extent, too_deep
 from wheelgraph.execution.variables import Variables
 from wheelgraph.settings import MIB, Settings
+from wheelgraph.thread_bridge import Checkpoint, ThreadBridge
+from wheelgraph.tracing import Label
 from wheelgraph_schema.model.errors import LimitExceededError, quoted
-from wheelgraph_schema.strawberry_internals import VALIDATION_RULES, core_schema
+from wheelgraph_schema.strawberry_internals import core_schema
 
 CACHE_SIZE = 32 * MIB
 _BYTES_PER_CHARACTER = 100
+_BYTES_PER_CHARACTER_AT_WORST = 400
 _BYTES_PER_PLANNED_FIELD = 800
 _BYTES_PER_ERROR = 2000
 _PLANNED_FIELDS_PER_OPERATION = 1000
 _MAX_PLANS_PER_OPERATION = 16
-_SHORT_TEXT = 4096
 _MAX_ERRORS = 20
+_LONGEST_LABEL = 128
 
 
 class Call(Struct, gc=False):
@@ -46,9 +49,13 @@ class Call(Struct, gc=False):
 
 
 class _ConditionFinder(graphql.Visitor):
-    def __init__(self) -> None:
+    def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.names: set[str] = set()
+        self._checkpoint = checkpoint
+
+    def enter(self, *_: Any) -> None:
+        self._checkpoint()
 
     def enter_directive(self, node: graphql.DirectiveNode, *_: Any) -> None:
         for argument in (node.arguments or ()) if node.name.value in ("skip", "include") else ():
@@ -69,6 +76,8 @@ class Operation:
     ) -> None:
         self.document = document
         self.node = node
+        name = node.name.value[:_LONGEST_LABEL] if node.name else None
+        self.label: Label = (node.operation.value, name)
         self.variables = variables
         declared = (
             definition.variable.name.value for definition in node.variable_definitions or ()
@@ -122,15 +131,13 @@ class Query:
 
 
 class Operations:
-    """The cache of prepared queries, and the threads that prepare them."""
+    """The cache of prepared queries."""
 
     def __init__(self, schema: strawberry.Schema, settings: Settings) -> None:
         self._schema = schema
         self._settings = settings
         self._known: LRUCache[str, Query] = LRUCache(CACHE_SIZE, getsizeof=lambda query: query.size)
-        self._preparing: dict[str, Future[Query]] = {}
-        # One for short texts and one for long, so that a long one never holds up the usual ones.
-        self._threads = [ThreadPoolExecutor(1, "wheelgraph-prepare") for _ in range(2)]
+        self._preparing: dict[str, asyncio.Event] = {}
 
     def find(self, text: str) -> Query | None:
         try:
@@ -143,25 +150,35 @@ class Operations:
         if len(text) > limit * MIB or len(text.encode(errors="replace")) > limit * MIB:
             problem = f"The text of the query is longer than {limit * 1024:g} KiB."
             raise RequestError.of(LimitExceededError(problem, "--max-query-size"))
-        if text not in self._preparing:
-            thread = self._threads[len(text) > _SHORT_TEXT]
-            self._preparing[text] = thread.submit(self._prepare, text)
+        return await call.budget.in_time(self._prepare_once(text, call.budget))
+
+    async def _prepare_once(self, text: str, budget: Budget) -> Query:
+        """Prepares a text, unless another request is doing so and does not give up."""
+        while (finished := self._preparing.get(text)) is not None:
+            await finished.wait()
+        if (query := self.find(text)) is not None:
+            budget.resume()
+            await budget.checkpoint()
+            return query
+        bridge, self._preparing[text] = ThreadBridge(budget), asyncio.Event()
         try:
-            preparing = asyncio.shield(asyncio.wrap_future(self._preparing[text]))
-            query = await call.budget.in_time(preparing)
+            with budget.holding(len(text) * _BYTES_PER_CHARACTER_AT_WORST):
+                query = await bridge.run(partial(self._prepare, text, bridge.checkpoint))
         finally:
-            self._preparing.pop(text, None)
+            self._preparing.pop(text).set()
         # The largest may push all the others out, but is then not prepared again and again.
         query.size = min(query.size, CACHE_SIZE)
         self._known[text] = query
-        call.budget.start_slice()
+        budget.hold(query.size)  # The request keeps it even if the cache does not.
         return query
 
-    def _prepare(self, text: str) -> Query:
+    def _prepare(self, text: str, checkpoint: Checkpoint) -> Query:
         query = Query(len(text) * _BYTES_PER_CHARACTER)
         try:
-            query.document = self._parse(text)
-            self._validate(query, query.document, has_directives="@" in text)
+            query.document = parse(text, checkpoint)
+            self._validate(query, query.document, checkpoint, has_directives="@" in text)
+        except GraphQLSyntaxError as error:
+            query.refusal = RequestError.from_graphql("GRAPHQL_PARSE_FAILED", [error])
         except RequestError as error:
             query.refusal = error.with_traceback(None)
         except LimitExceededError as error:
@@ -171,18 +188,12 @@ class Operations:
         query.size += len(query.refusal.errors) * _BYTES_PER_ERROR if query.refusal else 0
         return query
 
-    def _parse(self, text: str) -> DocumentNode:
-        try:
-            return graphql.parse(text)
-        except GraphQLError as error:
-            if is_too_deep(error):
-                raise too_deep(self._settings) from None
-            raise RequestError.from_graphql("GRAPHQL_PARSE_FAILED", [error]) from None
-
-    def _validate(self, query: Query, document: DocumentNode, *, has_directives: bool) -> None:
+    def _validate(
+        self, query: Query, document: DocumentNode, checkpoint: Checkpoint, *, has_directives: bool
+    ) -> None:
         schema = core_schema(self._schema)
-        fields = max(check_extent(document, self._settings), 1)
-        if errors := graphql.validate(schema, document, VALIDATION_RULES, _MAX_ERRORS):
+        fields = max(check_extent(document, self._settings, checkpoint), 1)
+        if errors := validate(schema, document, _MAX_ERRORS, checkpoint):
             if any(map(is_too_deep, errors)):
                 raise too_deep(self._settings)
             if any(map(is_too_complex, errors)):
@@ -190,7 +201,7 @@ class Operations:
                 raise LimitExceededError(problem, "--max-fields")
             query.errors = errors
             raise RequestError.from_graphql("GRAPHQL_VALIDATION_FAILED", errors)
-        finder = _ConditionFinder()
+        finder = _ConditionFinder(checkpoint)
         if has_directives:
             graphql.visit(document, finder)
         operations: dict[str | None, Operation] = {}
@@ -202,7 +213,9 @@ class Operations:
         if len(operations) == 1:
             operations[None] = operation
             if not operation.conditions:
-                operation.plans[()] = compile_plan(self._schema, document, operation.node, {})
+                operation.plans[()] = compile_plan(
+                    self._schema, document, operation.node, {}, checkpoint
+                )
         plans = max(each.plan_room for each in operations.values())
         query.size += plans * fields * _BYTES_PER_PLANNED_FIELD
         query.operations = operations
@@ -210,10 +223,9 @@ class Operations:
     async def plan(self, operation: Operation, variables: dict[str, Any], budget: Budget) -> Plan:
         """Compiles an operation for these values of its @skip and @include variables."""
         conditions = {name: variables.get(name) for name in operation.conditions}
-        compiling = self._threads[operation.plan_room == 1].submit(
-            compile_plan, self._schema, operation.document, operation.node, conditions
-        )
-        plan = await budget.in_time(asyncio.wrap_future(compiling))
+        bridge, document, node = ThreadBridge(budget), operation.document, operation.node
+        work = partial(compile_plan, self._schema, document, node, conditions, bridge.checkpoint)
+        plan = await budget.in_time(bridge.run(work))
         if len(operation.plans) >= operation.plan_room:
             del operation.plans[next(iter(operation.plans))]
         operation.plans[tuple(conditions.values())] = plan

@@ -3,11 +3,13 @@
 import hashlib
 import re
 import sys
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from cachetools import LRUCache
-
+from wheelgraph.budget import Budget
 from wheelgraph.execution.errors import RequestError
+from wheelgraph.scheduling.quota import Quota
 from wheelgraph.settings import MIB
 
 if TYPE_CHECKING:
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 STORE_SIZE = 8 * MIB
 
+_OVERHEAD = 700
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 
 
@@ -34,28 +37,54 @@ def check_hash(digest: str, text: str) -> None:
         raise RequestError.saying("BAD_REQUEST", message, 400)
 
 
+class _Stored:
+    """A text in memory, which counts against the client that sent it or first asked for it."""
+
+    def __init__(self, text: str, client: Hashable, forget: Callable[[], None]) -> None:
+        self.text, self.client, self._forget = text, client, forget
+
+    def evict(self, _quota: Quota[Any], _amount: float) -> None:
+        self._forget()
+
+
 class PersistedQueries:
-    """Query texts by their SHA-256, in memory and in the shared cache."""
+    """Query texts by their SHA-256, in memory and in the shared cache.
+
+    When memory is full, the client with the most loses the text that was used longest ago. If this
+    worker put that text in the shared cache, it deletes it there too, so the bound holds for both.
+    """
 
     def __init__(self, shared: "SharedTier | None" = None) -> None:
         self._shared = shared
-        self._texts: LRUCache[str, str] = LRUCache(STORE_SIZE, lambda t: sys.getsizeof(t) + 300)
+        self._stored: dict[str, _Stored] = {}
+        self._written: set[str] = set()
+        self._quota = Quota[_Stored](STORE_SIZE, choose=lambda texts: next(iter(texts)))
 
-    async def find(self, digest: str) -> str:
-        text = self._texts.get(digest)
-        if text is None and self._shared and (text := await self._shared.find_query(digest)):
-            self._remember(digest, text)
-        if text is None:
-            # Clients know this message by its exact text.
-            raise RequestError.saying("PERSISTED_QUERY_NOT_FOUND", "PersistedQueryNotFound")
-        return text
+    async def find(self, digest: str, budget: Budget) -> str:
+        if (stored := self._stored.get(digest)) is not None:
+            self._quota.hold(stored, self._quota.release(stored))
+            return stored.text
+        if self._shared and (text := await budget.in_time(self._shared.find_query(digest))):
+            self._remember(digest, text, budget.client)
+            return text
+        # Clients know this message by its exact text.
+        raise RequestError.saying("PERSISTED_QUERY_NOT_FOUND", "PersistedQueryNotFound")
 
-    async def keep(self, digest: str, text: str) -> None:
-        self._remember(digest, text)
-        if self._shared is not None:
+    async def keep(self, digest: str, text: str, client: Hashable) -> None:
+        self._remember(digest, text, client)
+        if self._shared is not None and digest in self._stored:
+            self._written.add(digest)
             # Waited for, as the client's next request may go to another replica.
             await self._shared.keep_query(digest, text)
 
-    def _remember(self, digest: str, text: str) -> None:
-        if self._texts.getsizeof(text) <= STORE_SIZE:
-            self._texts[digest] = text
+    def _remember(self, digest: str, text: str, client: Hashable) -> None:
+        size = sys.getsizeof(text) + _OVERHEAD
+        if digest not in self._stored and size <= STORE_SIZE:
+            stored = self._stored[digest] = _Stored(text, client, partial(self._forget, digest))
+            self._quota.hold(stored, size)
+
+    def _forget(self, digest: str) -> None:
+        del self._stored[digest]
+        if self._shared is not None and digest in self._written:
+            self._written.remove(digest)
+            self._shared.forget_query(digest)

@@ -1,6 +1,5 @@
 """Whole responses, kept no longer than the first of their documents to expire or change."""
 
-import hashlib
 from collections.abc import Sequence
 from time import time
 
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from wheelgraph.cache.documents import DocumentCache, Lease
 from wheelgraph.events import Listener
+from wheelgraph.tracing import Outcome
 
 CacheKey = tuple[bool, bytes]
 """Whether the request was a GET, and its query string or body."""
@@ -20,26 +20,21 @@ _PER_LEASE = 60
 class Response(Struct, gc=False):
     """A body, with what has been derived from it so far."""
 
+    status: int
     body: bytes
     leases: Sequence[Lease] | None
     expires_at: float
+    outcome: Outcome
     gzipped: bytes | None = None
     checked_at: int = -1
     size: int = 0
-    _etag: bytes | None = None
+    etag: bytes | None = None
 
     def check_leases(self) -> None:
         if self.leases is None:
             self.expires_at = 0
         for lease in self.leases or ():
             self.expires_at = min(self.expires_at, lease.expires_at)
-
-    @property
-    def etag(self) -> bytes:
-        # Weak, because the compressed form goes by the same one.
-        if self._etag is None:
-            self._etag = b'W/"%s"' % hashlib.sha256(self.body).hexdigest()[:32].encode()
-        return self._etag
 
 
 class ResponseCache:

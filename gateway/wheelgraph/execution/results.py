@@ -12,9 +12,11 @@ from wheelgraph.execution.compiler.null_propagation import FieldError
 from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import Formatted, RequestError, describe
 from wheelgraph.settings import MIB
+from wheelgraph.tracing import Label
 from wheelgraph_schema.model.enums import FileKind, PackageSource
 
 _SMALL_ENOUGH_TO_ENCODE_AT_ONCE = MIB
+_FEW_ERRORS = 16  # Each repeats its path, which can be as long as the query.
 _FLAT = {str, int, bool, tuple, type(None), FileKind, PackageSource}
 
 
@@ -39,6 +41,7 @@ class Result(msgspec.Struct, gc=False):
     refusal: RequestError | None = None
     is_replayable: bool = True
     """False when the same request must run again, even if the response can be cached."""
+    labels: Sequence[Label] = ()
 
     @classmethod
     def failed(cls, error: Exception) -> "Result":
@@ -72,7 +75,7 @@ async def encode_result(response: dict[str, Any], context: Context, is_cacheable
     if context.warnings:
         warnings = [warning for _, warning in sorted(context.warnings.items())]
         response["extensions"] = {**response.get("extensions", {}), "warnings": warnings}
-    if budget.size < _SMALL_ENOUGH_TO_ENCODE_AT_ONCE:
+    if budget.size < _SMALL_ENOUGH_TO_ENCODE_AT_ONCE and budget.errors < _FEW_ERRORS:
         body = encode(response)
     else:
         body = await budget.in_time(_encode_in_pieces(response, budget))
@@ -87,12 +90,14 @@ async def encode_result(response: dict[str, Any], context: Context, is_cacheable
 async def _encode_in_pieces(response: dict[str, Any], budget: Budget) -> bytes:
     """Encodes in turns with other requests, and stops at the limit instead of after it."""
     limit = budget.settings.max_response_size * MIB
-    body = bytearray()
+    body, counted = bytearray(), 0
     for number, piece in enumerate(_pieces(response)):
         body += piece
         if len(body) > limit:
             raise budget.too_large()
-        if number % 256 == 0:
+        if number % 256 == 0 or len(body) > counted + MIB:
+            budget.hold(len(body) - counted)
+            counted = len(body)
             await budget.checkpoint()
     return bytes(body)
 

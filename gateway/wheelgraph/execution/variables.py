@@ -14,6 +14,8 @@ from wheelgraph_schema.model.errors import LimitExceededError
 
 MAX_VALUE_DEPTH = 64
 _MAX_ERRORS = 20
+_FULL_LISTS = 10
+_ITEMS_ALWAYS_ALLOWED = 20_000
 
 Check = Callable[[Any], bool]
 
@@ -69,11 +71,16 @@ class Variables:
         return given
 
     def coerce(self, given: dict[str, Any]) -> VariableValues:
+        # Coercion is slow enough that a list must be refused before it, not after.
+        limit, total = self._settings.max_list_size, 0
         for name, _, _ in self._checks:
-            # Coercion is slow enough that a list must be refused before it, not after.
-            if (size := _item_count(given.get(name))) > (limit := self._settings.max_list_size):
+            total += (size := _item_count(given.get(name)))
+            if size > limit:
                 problem = f"${name} has {size:,} items, and may have {limit:,}."
                 raise RequestError.of(LimitExceededError(problem, "--max-list-size"))
+        if total > (most := max(limit * _FULL_LISTS, _ITEMS_ALWAYS_ALLOWED)):
+            problem = f"The variables have {total:,} items together, and may have {most:,}."
+            raise RequestError.of(LimitExceededError(problem, "--max-list-size"))
         coerced = graphql.get_variable_values(self._schema, self._definitions, given, _MAX_ERRORS)
         if not isinstance(coerced, list):
             return coerced

@@ -7,7 +7,10 @@ from wheelgraph.execution.errors import RequestError
 
 Headers = list[tuple[bytes, bytes]]
 
-_EXPOSED = (b"access-control-expose-headers", b"etag, retry-after, x-request-id")
+_EXPOSED = (
+    b"access-control-expose-headers",
+    b"etag, ratelimit, ratelimit-policy, retry-after, x-request-id",
+)
 
 
 class Tokens:
@@ -17,12 +20,16 @@ class Tokens:
         # Digests have one length, so a comparison gives away nothing of a token's.
         self._digests = [hashlib.sha256(token.encode()).digest() for token in tokens]
 
-    def check(self, authorization: bytes) -> None:
-        """Raises a 401 unless the `Authorization` header has one of the tokens."""
+    def find(self, authorization: bytes) -> bytes | None:
+        """The digest of the token in an `Authorization` header, if it is one of these."""
         scheme, _, token = authorization.strip().partition(b" ")
         digest = hashlib.sha256(token.strip()).digest()
         matches = [hmac.compare_digest(digest, known) for known in self._digests]
-        if scheme.lower() != b"bearer" or not any(matches):
+        return digest if scheme.lower() == b"bearer" and any(matches) else None
+
+    def check(self, authorization: bytes) -> None:
+        """Raises a 401 unless the `Authorization` header has one of the tokens."""
+        if self.find(authorization) is None:
             message = "This gateway needs a valid token, sent as `Authorization: Bearer TOKEN`."
             raise RequestError.saying("UNAUTHENTICATED", message, 401)
 

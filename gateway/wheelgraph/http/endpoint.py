@@ -1,27 +1,40 @@
 """The GraphQL route, as plain ASGI: a framework's layers would cost more than a warm query."""
 
-import asyncio
-import gzip
-from functools import partial
 from time import monotonic, time
+from typing import TYPE_CHECKING
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from wheelgraph.budget import Capacity
 from wheelgraph.execution.errors import RequestError, describe
-from wheelgraph.execution.response_cache import CacheKey, Response, ResponseCache
+from wheelgraph.execution.response_cache import Response, ResponseCache
 from wheelgraph.execution.results import Result
-from wheelgraph.http.access import Cors, Headers, Tokens
+from wheelgraph.http.access import Cors, Headers
+from wheelgraph.http.clients import Clients
 from wheelgraph.http.envelope import bad_request
 from wheelgraph.http.handler import Handler
-from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, Preferences, preferences_of
-from wheelgraph.http.receiving import ClientLeftError, receive_body
+from wheelgraph.http.logs import OUTCOME
+from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, USUAL, Preferences, preferences_of
+from wheelgraph.http.receiving import discard_body, receive_body, too_large
+from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
+from wheelgraph.http.sending import (
+    PART_SIZE,
+    WORTH_COMPRESSING,
+    compress,
+    derive,
+    etag_of,
+    send_in_parts,
+)
 from wheelgraph.settings import MIB, allowed_origins
 from wheelgraph.state import AppState
+from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
 
-WORTH_COMPRESSING = 1024
-_LARGE_ENOUGH_FOR_A_THREAD = 256 * 1024
-_GZIP_LEVEL = 1  # Higher levels cost several times the whole query.
+if TYPE_CHECKING:
+    from wheelgraph.http.rate_limit import RateLimit
 
+RequestHeaders = dict[bytes, bytes]
+
+_MAX_ETAGS = 100
 _ALLOW = (b"allow", b"GET, HEAD, POST, OPTIONS")
 _NO_STORE = (b"cache-control", b"no-store")
 _GZIP = (b"content-encoding", b"gzip")
@@ -32,6 +45,7 @@ _CONTENT_TYPES = {
 _EXTRA_HEADERS = {
     401: [(b"www-authenticate", b"Bearer")],
     405: [_ALLOW],
+    408: [(b"connection", b"close")],
     413: [(b"connection", b"close")],
     503: [(b"retry-after", b"1")],
 }
@@ -40,77 +54,131 @@ _EXTRA_HEADERS = {
 class GraphQLEndpoint:
     """The ASGI app that answers every GraphQL request. `page` answers browsers."""
 
-    def __init__(self, state: AppState, page: ASGIApp) -> None:
+    def __init__(
+        self, state: AppState, capacity: Capacity, clients: Clients, page: ASGIApp
+    ) -> None:
         self._page = page
+        self._capacity = capacity
+        self._clients = clients
         self._settings = settings = state.settings
         self._listener = state.listener
-        self._tokens = Tokens(settings.api_tokens) if settings.api_tokens else None
         self._cors = Cors(allowed_origins(settings))
         size = int(settings.response_cache_size * MIB)
         self._responses = ResponseCache(size, state.documents, self._listener) if size else None
         self._body_limit = settings.max_body_size * MIB
-        self._scope = b"private" if self._tokens else b"public"
+        self._scope = b"private" if clients.tokens else b"public"
         varies = ["Accept", "Accept-Encoding"]
         varies += ["Origin"] if self._cors.depends_on_origin else []
-        varies += ["Authorization"] if self._tokens else []
+        varies += ["Authorization"] if clients.tokens else []
         self._vary = (b"vary", ", ".join(varies).encode())
         self._handler = Handler(state)
+        self._rate_limit: RateLimit | None = None
+        if settings.rate_limit is not None:
+            from wheelgraph.http import rate_limit  # Slow to import.
+
+            self._rate_limit = rate_limit.RateLimit(settings.rate_limit, state.shared)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         method = scope["method"]
-        request: dict[bytes, bytes] = dict(scope["headers"])
-        wants = preferences_of(request)
+        request: RequestHeaders = dict(scope["headers"])
         if method == "OPTIONS":
             return await self._preflight(request, send)
-        if wants.prefers_html and method in ("GET", "HEAD"):
-            return await self._page(scope, receive, send)
-        started, is_get = monotonic(), method != "POST"
-        status, key = 200, (is_get, scope["query_string"])
+        budget = RequestBudget(self._settings, self._capacity, scope=scope, clients=self._clients)
+        started, wants = budget.started, USUAL
         try:
-            # Checked first, so that a stranger cannot make the gateway hold a large body.
-            self._admit(method, request, wants)
-            if not is_get:
-                message = await receive()
-                sent = message.get("body")
-                if not sent or message.get("more_body") or len(sent) > self._body_limit:
-                    sent = await receive_body(message, receive, self._settings)
-                    started = monotonic()
-                key = (is_get, sent)
-            if self._responses is None or (response := self._responses.get(key)) is None:
-                result = await self._handler.handle(scope, key[1], is_get)
-                status, response = self._build_response(result, wants, key)
-        except ClientLeftError:
-            return None
-        except Exception as error:
-            refusal = (
-                error if isinstance(error, RequestError) else RequestError([describe(error)], 500)
-            )
-            status, response = self._build_response(Result.failed(refusal), wants, key)
-        body, headers = response.body, [_CONTENT_TYPES[wants.media_type or JSON]]
-        # A cache may hand what one client got by GET to a page, so that always says who may read.
-        if is_get or b"origin" in request:
-            headers += self._cors.headers(request.get(b"origin"))
-        if status != 200:
-            headers += _EXTRA_HEADERS.get(status, ())
-        if is_get:
-            headers += self._cache_headers(response)
-            if _is_known(request.get(b"if-none-match"), response):
+            try:
+                wants = preferences_of(request)
+                if wants.prefers_html and method in ("GET", "HEAD"):
+                    return await self._page(scope, receive, send)
+                response, body = await self._answer(request, wants, receive, budget)
+            except ClientLeftError as left:
+                self._listener.error_reported(left.code)
+                if self._rate_limit is not None:
+                    await self._rate_limit.settle(budget.client, budget.fetches)
+                return None
+            except Exception as error:
+                response = self._build_response(_refusal_for(error), wants)
+                body = response.body
+            scope[OUTCOME] = response.outcome
+            status, headers = response.status, self._headers(method, request, wants, response)
+            if self._rate_limit is not None:
+                headers += await self._rate_limit.settle(budget.client, budget.fetches, status)
+            if method != "POST" and _is_known(request.get(b"if-none-match"), response):
                 status, body = 304, b""
-        elif response.leases is None:
-            headers.append(_NO_STORE)
-        if wants.takes_gzip and len(body) >= WORTH_COMPRESSING:
-            body = response.gzipped or await self._compress(key, response)
-            headers.append(_GZIP)
-        if status != 304:
-            headers.append((b"content-length", b"%d" % len(body)))
-        self._listener.request_finished(status, monotonic() - started)
-        await send({"type": "http.response.start", "status": status, "headers": headers})
-        return await send({"type": "http.response.body", "body": b"" if method == "HEAD" else body})
+            else:
+                headers.append((b"content-length", b"%d" % len(body)))
+                if body is response.gzipped:
+                    headers.append(_GZIP)
+            del response  # Only the form that is sent is counted while the client reads it.
+            self._listener.request_finished(status, monotonic() - started)
+            await send({"type": "http.response.start", "status": status, "headers": headers})
+            if method == "HEAD":
+                body = b""
+            elif len(body) > PART_SIZE:
+                return await send_in_parts(send, body, budget)
+            elif status == 413 and not budget.is_body_read:
+                await send({"type": "http.response.body", "body": body, "more_body": True})
+                await discard_body(receive, budget)
+                body = b""
+            return await send({"type": "http.response.body", "body": body})
+        finally:
+            budget.close()
 
-    def _build_response(
-        self, result: Result, wants: Preferences, key: CacheKey
-    ) -> tuple[int, Response]:
-        """The status and the response for a result, which is cached if it may be."""
+    async def _answer(
+        self, request: RequestHeaders, wants: Preferences, receive: Receive, budget: RequestBudget
+    ) -> tuple[Response, bytes]:
+        """The response to a query, and the form of its body to send. Raises to refuse it."""
+        scope = budget.scope
+        # Checked first, so that a stranger cannot make the gateway hold a large body.
+        if self._rate_limit is not None:
+            await self._rate_limit.admit(budget.client)
+        self._admit(scope["method"], request, wants)
+        if is_get := scope["method"] != "POST":
+            sent = scope["query_string"]
+        else:
+            message, encoding = await receive(), request.get(b"content-encoding", b"")
+            sent = message.get("body")
+            if encoding or not sent or message.get("more_body") or len(sent) > self._body_limit:
+                sent = await receive_body(message, receive, encoding, budget)
+                budget.started = monotonic()
+        budget.receive, budget.is_body_read = receive, True
+        key, responses = (is_get, sent), self._responses
+        if responses is None or (response := responses.get(key)) is None:
+            result = await self._handler.handle(scope, sent, is_get, budget)
+            if budget.stopped_by is not None:
+                raise budget.stopped_by
+            response = self._build_response(result, wants)
+            if responses and result.leases is not None and result.is_replayable:
+                responses.put(key, response)
+        body = response.body
+        if is_get and response.etag is None and response.leases is not None:
+            response.etag = await derive(etag_of, body, budget)
+        if wants.takes_gzip and len(body) >= WORTH_COMPRESSING:
+            if response.gzipped is None:
+                response.gzipped = await derive(compress, body, budget)
+                if responses and response.size:
+                    responses.put(key, response)
+            body = response.gzipped
+        if len(body) > PART_SIZE:
+            budget.hold_only(len(sent) + len(body))
+            if budget.stopped_by is not None:
+                raise budget.stopped_by
+        return response, body
+
+    def _admit(self, method: str, request: RequestHeaders, wants: Preferences) -> None:
+        if method not in ("GET", "HEAD", "POST"):
+            raise bad_request("Send a query by GET or POST.", 405)
+        if self._clients.tokens is not None:
+            self._clients.tokens.check(request.get(b"authorization", b""))
+        if wants.media_type is None:
+            raise bad_request(f"`Accept` must allow {GRAPHQL_RESPONSE} or {JSON}.", 406)
+        if method == "POST" and not wants.sends_json:
+            raise bad_request(f"`Content-Type` must be {JSON}, in UTF-8.", 415)
+        length = request.get(b"content-length", b"")
+        if length.isdigit() and float(length) > self._body_limit:
+            raise too_large(self._settings)
+
+    def _build_response(self, result: Result, wants: Preferences) -> Response:
         status = 200
         for code in result.error_codes:
             self._listener.error_reported(code)
@@ -118,47 +186,47 @@ class GraphQLEndpoint:
             status = result.refusal.status or (400 if wants.media_type == GRAPHQL_RESPONSE else 200)
         elif "OVERLOADED" in result.error_codes:
             status = 503
-        response = Response(result.body, result.leases, time() + self._settings.ttl)
-        if self._responses and result.leases is not None and result.is_replayable:
-            self._responses.put(key, response)
-        return status, response
+        outcome = (result.labels, result.error_codes)
+        return Response(status, result.body, result.leases, time() + self._settings.ttl, outcome)
 
-    async def _preflight(self, request: dict[bytes, bytes], send: Send) -> None:
+    def _headers(
+        self, method: str, request: RequestHeaders, wants: Preferences, response: Response
+    ) -> Headers:
+        headers, is_get = [_CONTENT_TYPES[wants.media_type or JSON]], method != "POST"
+        # A cache may hand what one client got by GET to a page, so that always says who may read.
+        if is_get or b"origin" in request:
+            headers += self._cors.headers(request.get(b"origin"))
+        if response.status != 200:
+            headers += _EXTRA_HEADERS.get(response.status, ())
+        if response.leases is None:
+            headers.append(_NO_STORE)
+        elif is_get and response.etag is not None:
+            if response.checked_at < 0:
+                response.check_leases()
+            lifetime = max(int(response.expires_at - time()), 0)
+            control = b"%b, max-age=%d" % (self._scope, lifetime)
+            headers += [(b"cache-control", control), (b"etag", response.etag)]
+        if is_get:
+            headers.append(self._vary)
+        return headers
+
+    async def _preflight(self, request: RequestHeaders, send: Send) -> None:
         asked = request.get(b"access-control-request-headers", b"")
         headers = [_ALLOW, *self._cors.preflight(request.get(b"origin"), asked)]
         await send({"type": "http.response.start", "status": 204, "headers": headers})
         await send({"type": "http.response.body"})
 
-    def _admit(self, method: str, request: dict[bytes, bytes], wants: Preferences) -> None:
-        if method not in ("GET", "HEAD", "POST"):
-            raise bad_request("Send a query by GET or POST.", 405)
-        if self._tokens is not None:
-            self._tokens.check(request.get(b"authorization", b""))
-        if wants.media_type is None:
-            raise bad_request(f"`Accept` must allow {GRAPHQL_RESPONSE} or {JSON}.", 406)
-        if method == "POST" and not wants.sends_json:
-            raise bad_request(f"`Content-Type` must be {JSON}, in UTF-8.", 415)
 
-    def _cache_headers(self, response: Response) -> Headers:
-        if response.leases is None:
-            return [_NO_STORE, self._vary]
-        if response.checked_at < 0:
-            response.check_leases()
-        lifetime = max(int(response.expires_at - time()), 0)
-        control = (b"cache-control", b"%b, max-age=%d" % (self._scope, lifetime))
-        return [control, (b"etag", response.etag), self._vary]
-
-    async def _compress(self, key: CacheKey, response: Response) -> bytes:
-        compress = partial(gzip.compress, response.body, _GZIP_LEVEL, mtime=0)
-        is_large = len(response.body) >= _LARGE_ENOUGH_FOR_A_THREAD
-        response.gzipped = gzipped = await asyncio.to_thread(compress) if is_large else compress()
-        if self._responses and response.size:
-            self._responses.put(key, response)
-        return gzipped
+def _refusal_for(error: Exception) -> Result:
+    if isinstance(error, OverloadedError):
+        error = RequestError.of(error, 503)
+    elif not isinstance(error, RequestError | LimitExceededError):
+        error = RequestError([describe(error)], 500)
+    return Result.failed(error)
 
 
 def _is_known(if_none_match: bytes | None, response: Response) -> bool:
-    if not if_none_match or response.leases is None:
+    if not if_none_match or response.etag is None:
         return False
-    tags = {tag.strip().removeprefix(b"W/") for tag in if_none_match.split(b",")}
+    tags = {tag.strip().removeprefix(b"W/") for tag in if_none_match.split(b",", _MAX_ETAGS)}
     return b"*" in tags or response.etag.removeprefix(b"W/") in tags

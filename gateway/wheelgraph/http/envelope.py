@@ -9,7 +9,7 @@ import msgspec
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.limits import is_nested_beyond, too_deep
 from wheelgraph.execution.variables import MAX_VALUE_DEPTH
-from wheelgraph.settings import Settings
+from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import LimitExceededError
 
 
@@ -21,6 +21,9 @@ class Parameters(msgspec.Struct, rename="camel", gc=False):
     operation_name: str | None = None
     extensions: dict[str, Any] | None = None
 
+
+MAX_VALUES = 262_144
+_BYTES_PER_VALUE = 32
 
 _decode = msgspec.json.Decoder(Parameters | list[msgspec.Raw]).decode
 _decode_one = msgspec.json.Decoder(Parameters).decode
@@ -48,6 +51,10 @@ def _is_too_deep(text: bytes) -> bool:
 
 def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters | RequestError]:
     """The parameters in a body, or a list for a batch, where a bad item costs only its place."""
+    # Each value follows one of these, and takes many times its size in memory once decoded.
+    if len(body) > MAX_VALUES and sum(map(body.count, b",[{")) > (most := _max_values(settings)):
+        problem = f"The body has more than {most:,} commas and opening brackets."
+        raise RequestError.of(LimitExceededError(problem, "--max-body-size"), 413)
     try:
         decoded: Parameters | list[msgspec.Raw] = _decode(body.removeprefix(BOM_UTF8))
     except (ValueError, RecursionError) as error:
@@ -60,6 +67,10 @@ def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters |
         problem = f"The batch has {len(decoded):,} operations, and may have {limit:,}."
         raise RequestError.of(LimitExceededError(problem, "--max-batch-size"), 400)
     return [_read_item(item, settings) for item in decoded]
+
+
+def _max_values(settings: Settings) -> int:
+    return max(MAX_VALUES, int(settings.max_body_size * MIB) // _BYTES_PER_VALUE)
 
 
 def _read_item(item: msgspec.Raw, settings: Settings) -> Parameters | RequestError:

@@ -11,31 +11,30 @@ from wheelgraph.execution.persisted import check_hash, read_hash
 from wheelgraph.execution.results import Result
 from wheelgraph.http.envelope import Parameters, bad_request, read_body, read_query_string
 from wheelgraph.state import AppState
-from wheelgraph_schema.model.errors import OverloadedError
+
+_WORTH_COUNTING = 16 * 1024
+_COPIES = 2
+_BYTES_PER_VALUE = 64
 
 
 class Handler:
-    """Turns the bytes of a request into a result, for up to `--max-concurrent-requests` at once."""
+    """Turns the bytes of a request into a result."""
 
     def __init__(self, state: AppState) -> None:
         self._engine = state.engine
         self._persisted = state.persisted_queries
         self._settings = state.settings
-        self._unfinished = 0
+        self._tracer = state.tracer
 
-    async def handle(self, scope: Scope, sent: bytes, is_get: bool) -> Result:
+    async def handle(self, scope: Scope, sent: bytes, is_get: bool, budget: Budget) -> Result:
         """The result for a GET's query string or a POST's body. Raises `RequestError`."""
         settings = self._settings
-        if self._unfinished >= settings.max_concurrent_requests:
-            raise RequestError.of(OverloadedError(), 503)
         asked = read_query_string(sent, settings) if is_get else read_body(sent, settings)
-        self._unfinished += 1
-        try:
-            if isinstance(asked, list):
-                return await self._run_batch(asked, Budget(settings), scope)
-            return await self._run(asked, Budget(settings), scope, is_get)
-        finally:
-            self._unfinished -= 1
+        if len(sent) > _WORTH_COUNTING:
+            budget.hold(len(sent) * _COPIES + sum(map(sent.count, b",[{")) * _BYTES_PER_VALUE)
+        if isinstance(asked, list):
+            return await self._run_batch(asked, budget, scope)
+        return await self._run(asked, budget, scope, is_get)
 
     async def _run(self, asked: Parameters, budget: Budget, scope: Scope, is_get: bool) -> Result:
         text, digest = asked.query, None
@@ -44,14 +43,14 @@ class Handler:
             if text:
                 check_hash(digest, text)
             else:
-                text = await self._persisted.find(digest)
+                text = await self._persisted.find(digest, budget)
         if text is None:
             raise bad_request("The request has no `query`.")
         variables, name = asked.variables or {}, asked.operation_name or None
         call = Call(text, variables, name, budget, is_get, asked.extensions, scope)
         result = await self._engine.execute(call)
         if digest is not None and asked.query and result.refusal is None:
-            await self._persisted.keep(digest, text)
+            await self._persisted.keep(digest, text, budget.client)
             result.is_replayable = False  # A cached answer would not store the text again.
         return result
 
@@ -62,7 +61,11 @@ class Handler:
             try:
                 if isinstance(asked, RequestError):
                     raise asked
-                return await self._run(asked, budget, scope, is_get=False)
+                await budget.checkpoint()
+                with self._tracer.span("GraphQL operation") as span:
+                    result = await self._run(asked, budget, scope, is_get=False)
+                    span.describe_operation(result.labels, result.error_codes)
+                return result
             except RequestError as refusal:
                 return Result.failed(refusal)
 
@@ -72,5 +75,7 @@ class Handler:
             b"[%b]" % b",".join(result.body for result in results),
             None if any(result.leases is None for result in results) else leases,
             list({code for result in results for code in result.error_codes}),
-            is_replayable=all(result.is_replayable for result in results),
+            # A cached answer would give no span for each operation.
+            is_replayable=all(r.is_replayable for r in results) and not self._tracer.is_on,
+            labels=[label for result in results for label in result.labels],
         )

@@ -3,6 +3,11 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from wheelgraph.execution.errors import RequestError
+from wheelgraph_schema.model.errors import LimitExceededError
+
+MAX_LENGTH = 4096
+
 JSON = "application/json"
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 HTML = "text/html"
@@ -16,6 +21,9 @@ class Preferences(NamedTuple):
     prefers_html: bool
     takes_gzip: bool
     sends_json: bool
+
+
+USUAL = Preferences(JSON, prefers_html=False, takes_gzip=False, sends_json=True)
 
 
 def _weighted(header: bytes) -> dict[str, float]:
@@ -55,6 +63,9 @@ def preferences_of(request: dict[bytes, bytes]) -> Preferences:
 @lru_cache(maxsize=256)
 def negotiate(accept: bytes, accept_encoding: bytes, content_type: bytes) -> Preferences:
     """The preferences in three header values. Of equal weights, the type listed first wins."""
+    if max(map(len, (accept, accept_encoding, content_type))) > MAX_LENGTH:
+        problem = f"`Accept`, `Accept-Encoding` and `Content-Type` may have {MAX_LENGTH:,} bytes."
+        raise RequestError.of(LimitExceededError(problem, "header-size"), 431)
     accepted = _weighted(accept if accept.strip() else b"*/*")
     # On a tie, as for */*, the older type wins: every client understands it.
     media_type = max((JSON, GRAPHQL_RESPONSE), key=lambda each: _rank(accepted, each))

@@ -1,40 +1,73 @@
-"""Reads a request body that comes in several parts, within the limits."""
+"""Reads a request body that is compressed or comes in several parts, within the limits."""
+
+import zlib
+from contextlib import suppress
 
 from starlette.types import Message, Receive
 
-from wheelgraph.budget import Budget
 from wheelgraph.execution.errors import RequestError
+from wheelgraph.http.envelope import bad_request
+from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
 from wheelgraph.settings import MIB, Settings
-from wheelgraph_schema.model.errors import BudgetSpentError, LimitExceededError
+from wheelgraph.transport.bodies import Inflater
+from wheelgraph_schema.model.errors import BudgetSpentError, LimitExceededError, WheelgraphError
 
-# A client that is still sending would see a reset instead of the refusal, so some is read past
-# the limit and dropped.
-_DRAINED = 32 * MIB
-
-
-class ClientLeftError(Exception):
-    """The client hung up before it had sent the whole body."""
+_INFLATED = (b"gzip", b"x-gzip", b"deflate")
+# Any other value is ignored, as some clients put a character set there.
+_UNSUPPORTED = (b"br", b"zstd", b"compress")
 
 
-async def receive_body(first: Message, receive: Receive, settings: Settings) -> bytes:
-    limit = settings.max_body_size * MIB
-    parts = [first.get("body", b"")]
+def too_large(settings: Settings) -> RequestError:
+    problem = f"The body is larger than {settings.max_body_size:g} MiB."
+    return RequestError.of(LimitExceededError(problem, "--max-body-size"), 413)
 
-    async def read_rest(message: Message, size: int) -> tuple[Message, int]:
-        while message.get("more_body") and size <= limit + _DRAINED:
-            message = await receive()
-            size += len(part := message.get("body", b""))
-            if size <= limit:
-                parts.append(part)
-        return message, size
 
+async def receive_body(
+    first: Message, receive: Receive, encoding: bytes, budget: RequestBudget
+) -> bytes:
+    """The whole body, decompressed. Raises `RequestError`, or why the request was stopped."""
+    encoding = encoding.strip().lower()
+    if encoding in _UNSUPPORTED:
+        raise bad_request("`Content-Encoding` must be gzip, or be left out.", 415)
+    inflater = Inflater() if encoding in _INFLATED else None
     try:
-        message, size = await Budget(settings).in_time(read_rest(first, len(parts[0])))
+        return await budget.in_time(_read(first, receive, inflater, budget))
     except BudgetSpentError as error:
-        raise RequestError.of(error, 408) from None
-    if message["type"] == "http.disconnect":
-        raise ClientLeftError
-    if size > limit:
-        problem = f"The body is larger than {settings.max_body_size:g} MiB."
-        raise RequestError.of(LimitExceededError(problem, "--max-body-size"), 413)
-    return b"".join(parts)
+        raise RequestError.of(error, 413 if error is budget.stopped_by else 408) from None
+    except zlib.error:
+        raise bad_request("The body is not whole gzip, as `Content-Encoding` says it is.") from None
+
+
+async def _read(
+    message: Message, receive: Receive, inflater: Inflater | None, budget: RequestBudget
+) -> bytes:
+    body, received = bytearray(), 0
+    while message["type"] != "http.disconnect":
+        budget.is_body_read = not message.get("more_body")
+        received += len(chunk := message.get("body", b""))
+        for part in (chunk,) if inflater is None else inflater.parts(chunk):
+            body += part
+            if max(len(body), received) > budget.settings.max_body_size * MIB:
+                raise too_large(budget.settings)
+            budget.hold(len(part))
+            await budget.checkpoint()
+        if budget.is_body_read:
+            if inflater is not None and not inflater.is_finished:
+                raise zlib.error
+            budget.hold(-len(body))  # The handler counts what it makes of it.
+            return bytes(body)
+        message = await receive()
+        budget.resume()
+    raise ClientLeftError
+
+
+async def discard_body(receive: Receive, budget: RequestBudget) -> None:
+    """Reads the rest of a refused body. Closing on a client that is sending would reset it."""
+
+    async def discard() -> None:
+        while (await receive()).get("more_body"):
+            budget.resume()
+            await budget.checkpoint()
+
+    with suppress(WheelgraphError):
+        await budget.in_time(discard())

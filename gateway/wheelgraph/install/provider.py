@@ -21,7 +21,7 @@ from wheelgraph.install.requirements import (
     requirements_of,
 )
 from wheelgraph.install.resolvelib_internals import CachingResolution
-from wheelgraph.install.thread_bridge import ThreadBridge, iterate
+from wheelgraph.thread_bridge import ThreadBridge, iterate
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
 

@@ -12,12 +12,14 @@ from wheelgraph.install.notes import doubts_about, remarks_on
 from wheelgraph.install.prefetcher import Prefetcher
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, Pin, applying, requirements_of
-from wheelgraph.install.thread_bridge import ThreadBridge
 from wheelgraph.loader import Loader
+from wheelgraph.thread_bridge import ThreadBridge
 from wheelgraph_schema.model.dependencies import Dependency, names_an_archive, read_dependency
 from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
+
+_BYTES_PER_SEARCH = 256 * 1024
 
 
 async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str]) -> InstallPlan:
@@ -32,7 +34,8 @@ async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str])
     provider = Provider(finder, prefetcher, bridge, requirements)
     try:
         await prefetcher.follow(requirements)
-        pins = await bridge.run(partial(provider.run, max_rounds))
+        with loader.budget.holding(_BYTES_PER_SEARCH):
+            pins = await bridge.run(partial(provider.run, max_rounds))
     except ResolutionImpossible as impossible:
         causes = list(impossible.causes)
         return InstallPlan(

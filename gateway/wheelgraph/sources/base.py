@@ -1,22 +1,20 @@
 """The classes that a source extends. docs/extending.md shows how to add one."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
+from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.scheduling.threads import off_loop_if_large
 from wheelgraph.settings import Settings
 from wheelgraph.sources.sizes import deep_size
 from wheelgraph.transport.credentials import origin_of
-from wheelgraph.transport.fair_semaphore import Waiters
 from wheelgraph.transport.messages import FetchResult, Send, Validator
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
 K = TypeVar("K")
 T = TypeVar("T")
-
-_LARGE_ENOUGH_FOR_A_THREAD = 32 * 1024
 
 
 class Source(ABC):
@@ -60,8 +58,8 @@ class DocumentKind(ABC, Generic[K, T]):
         """The record in a 200, or None if that amounts to a 404. Raises `FetchError`."""
 
     def is_slow_to_parse(self, result: FetchResult) -> bool:
-        """Whether to parse in a thread, so that other requests are not held up."""
-        return len(result.body) > _LARGE_ENOUGH_FOR_A_THREAD
+        """Whether to parse a large body in a thread, so that other requests are not held up."""
+        return True
 
     def size(self, record: T, result: FetchResult) -> int:
         """The bytes that a record holds. Override it for one that grows as it is read."""
@@ -116,14 +114,15 @@ class DocumentKey:
     def unavailable(self, reason: str) -> UpstreamUnavailableError:
         return UpstreamUnavailableError(self.source.name, self.source.label, self.package, reason)
 
-    async def read(self, result: FetchResult) -> tuple[Any, int]:
+    async def read(self, result: FetchResult, waiters: Waiters) -> tuple[Any, int]:
         """The record, or None for a 404, and its size. Raises `FetchError`."""
 
         def parse() -> tuple[Any, int]:
             record = None if result.status == 404 else self.kind.parse(self.key, result)
             return record, 0 if record is None else self.kind.size(record, result)
 
-        return await asyncio.to_thread(parse) if self.kind.is_slow_to_parse(result) else parse()
+        size = len(result.body) if self.kind.is_slow_to_parse(result) else 0
+        return await off_loop_if_large(parse, size, waiters)
 
 
 class Fetcher(Protocol):

@@ -13,8 +13,8 @@ from urllib.parse import quote
 
 import msgspec
 
+from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.sources.base import DocumentKey, Fetcher
-from wheelgraph.transport.fair_semaphore import Waiters
 from wheelgraph.transport.messages import FetchError, FetchResult, Validator
 from wheelgraph_schema.model.times import timestamp_at
 
@@ -134,7 +134,7 @@ class RecordingFetcher:
         self, key: DocumentKey, validator: Validator | None, waiters: Waiters
     ) -> FetchResult:
         result = await self._inner.fetch(key, None, waiters)
-        await key.read(result)  # Rubbish must not replace a good copy.
+        await key.read(result, waiters)  # Rubbish must not replace a good copy.
         try:
             await asyncio.to_thread(save_document, self._folder, key, result)
         except OSError as error:

@@ -18,8 +18,8 @@ _WORTH_DRAINING = MIB // 4
 _SECONDS_WORTH_DRAINING = 0.25
 
 
-class _Inflater:
-    """Decompresses in bounded steps. httpx would inflate a chunk whole before it was measured."""
+class Inflater:
+    """Decompresses in bounded steps, so that a size can be checked in time. Raises `zlib.error`."""
 
     def __init__(self) -> None:
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
@@ -34,11 +34,7 @@ class _Inflater:
             if self._stream.eof:  # A gzip body may be several streams in a row.
                 self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
             stream = self._stream
-            try:
-                part = stream.decompress(chunk, _STEP)
-            except zlib.error:
-                raise FetchError(NOT_THE_DOCUMENT) from None
-            yield part
+            yield (part := stream.decompress(chunk, _STEP))
             chunk = stream.unused_data if stream.eof else stream.unconsumed_tail
             has_more = bool(chunk) or (len(part) == _STEP and not stream.eof)
 
@@ -68,6 +64,8 @@ class BodyReader:
             if inflater is not None and not inflater.is_finished:
                 raise httpx.ReadError("the compressed body was cut off")
             return bytes(body)
+        except zlib.error:
+            raise FetchError(NOT_THE_DOCUMENT) from None
         finally:
             self._held -= len(body)
             if self._overdrawn is body:
@@ -91,10 +89,10 @@ class BodyReader:
         return f"its answer was larger than {rule} ({limit / MIB:g} MiB)"
 
 
-def _inflater_for(response: httpx.Response) -> _Inflater | None:
+def _inflater_for(response: httpx.Response) -> Inflater | None:
     encoding = response.headers.get("content-encoding", "").strip().lower()
     if encoding in ("gzip", "x-gzip", "deflate"):
-        return _Inflater()
+        return Inflater()  # httpx would inflate a chunk whole before it was measured.
     if encoding not in ("identity", ""):
         raise FetchError(NOT_THE_DOCUMENT)
     return None

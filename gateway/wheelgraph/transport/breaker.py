@@ -18,6 +18,7 @@ class Attempt:
     def __init__(self, host: Hashable, subject: Hashable, kind: str, group: Hashable) -> None:
         self.host = host
         self.subject = subject
+        self.kind = kind
         self.document = (host, subject, kind)
         self.group = group
 

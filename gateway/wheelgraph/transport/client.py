@@ -7,16 +7,18 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 import httpx
 from msgspec.structs import replace
 
 from wheelgraph.events import UpstreamOutcome
+from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.settings import MIB, Settings
+from wheelgraph.tracing import Span, Tracer
 from wheelgraph.transport.bodies import BodyReader, drain
 from wheelgraph.transport.breaker import Attempt, Breaker
 from wheelgraph.transport.credentials import Credentials
-from wheelgraph.transport.fair_semaphore import Waiters
 from wheelgraph.transport.messages import FetchError, FetchResult, Request, Send, Validator
 from wheelgraph.transport.pauses import Pauses
 from wheelgraph.transport.pool import ClientPool
@@ -68,7 +70,9 @@ class Transport:
         credentials: Credentials | None,
         settings: Settings,
         report: Callable[[UpstreamOutcome, float], None],
+        tracer: Tracer,
     ) -> None:
+        self._tracer = tracer
         self._pool = pool
         self._credentials = credentials
         self._timeout = settings.upstream_timeout
@@ -90,6 +94,7 @@ class Transport:
         async with self._pool.client(waiters, attempt.group) as client:
             self._check_allowed(attempt)
             self._breaker.begin(attempt)
+            waiters.is_under_way = True  # The answer is cached, in case the client asks again.
             try:
                 deadline = time.monotonic() + self._timeout
                 return await self._run(_Fetch(client, attempt, validator, deadline), steps)
@@ -147,7 +152,8 @@ class Transport:
         asked, headers = request.url, _headers_for(request, fetch.validator)
         for _ in range(MAX_REDIRECTS + 1):
             url = request.url
-            response, body = await self._exchange(fetch, request, headers)
+            with self._tracer.span(request.method, "CLIENT") as span:
+                response, body = await self._exchange(fetch, request, headers, span)
             if response.status_code not in _REDIRECTS:
                 return self._interpret(fetch.attempt, asked, url, response, body)
             target = safe_url(response.headers.get("location"), url)
@@ -159,15 +165,17 @@ class Transport:
         raise FetchError("it redirected too many times")
 
     async def _exchange(
-        self, fetch: _Fetch, request: Request, headers: dict[str, str]
+        self, fetch: _Fetch, request: Request, headers: dict[str, str], span: Span
     ) -> tuple[httpx.Response, bytes]:
+        headers, status = headers | span.headers(), None
         if self._credentials is not None:
             headers = headers | self._credentials.headers_for(request.url)
         started = time.monotonic()
         outcome: UpstreamOutcome | None = "error"
         try:
-            method = "GET" if request.json is None else "POST"
-            outgoing = httpx.Request(method, request.url, headers=headers, json=request.json)
+            outgoing = httpx.Request(
+                request.method, request.url, headers=headers, json=request.json
+            )
             response = await fetch.client.send(outgoing, stream=True)
             try:
                 body = await self._read(request, response)
@@ -184,6 +192,8 @@ class Transport:
         finally:
             if outcome is not None:
                 self._report(outcome, time.monotonic() - started)
+            if self._tracer.is_on:
+                _describe(span, fetch.attempt, request, status, outcome or "timeout")
 
     async def _read(self, request: Request, response: httpx.Response) -> bytes:
         if response.status_code != 200:
@@ -222,6 +232,21 @@ class Transport:
 
     async def aclose(self) -> None:
         await self._pool.aclose()
+
+
+def _describe(
+    span: Span, attempt: Attempt, request: Request, status: int | None, outcome: UpstreamOutcome
+) -> None:
+    # The path is left out, as it names the package, which may have come in a variable.
+    span.describe(
+        {
+            "http.request.method": request.method,
+            "http.response.status_code": status,
+            "server.address": urlsplit(request.url).hostname,
+            "wheelgraph.document": attempt.kind,
+            "error.type": None if outcome in ("ok", "not_modified", "not_found") else outcome,
+        }
+    )
 
 
 def _headers_for(request: Request, validator: Validator | None) -> dict[str, str]:

@@ -21,6 +21,10 @@ class Request(Struct, frozen=True):
     """Leaves credentials in the body, which is needed to check it against a hash."""
     tries: int = MAX_TRIES
 
+    @property
+    def method(self) -> str:
+        return "GET" if self.json is None else "POST"
+
 
 class Validator(Struct, frozen=True, gc=False):
     """A document's ETag and date, for a conditional request to the URL that gave them."""

@@ -8,7 +8,8 @@ from ssl import SSLContext
 
 import httpx
 
-from wheelgraph.transport.fair_semaphore import GroupedSemaphore, Waiters
+from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.scheduling.semaphores import GroupedSemaphore
 from wheelgraph.transport.messages import FetchError
 
 

@@ -40,12 +40,13 @@ class UpstreamUnavailableError(WheelgraphError):
 
 
 class LimitExceededError(WheelgraphError):
-    """A request that is past the limit that `flag` sets."""
+    """A request that is past a limit. `limit` is the flag that sets it, or a fixed one's name."""
 
     code = "LIMIT_EXCEEDED"
 
-    def __init__(self, problem: str, flag: str) -> None:
-        super().__init__(f"{problem} The limit is set by {flag}.", limit=flag)
+    def __init__(self, problem: str, limit: str) -> None:
+        source = f"is set by {limit}" if limit.startswith("--") else f"({limit}) is fixed"
+        super().__init__(f"{problem} The limit {source}.", limit=limit)
 
 
 class BudgetSpentError(LimitExceededError):
@@ -53,12 +54,16 @@ class BudgetSpentError(LimitExceededError):
 
 
 class OverloadedError(WheelgraphError):
-    """Work that is refused because a queue is full."""
+    """Work that is refused because the gateway has reached a limit, such as that of `flag`."""
 
     code = "OVERLOADED"
 
-    def __init__(self) -> None:
-        super().__init__("The gateway has more work than it can take. Try again shortly.")
+    def __init__(self, flag: str | None = None) -> None:
+        message = "The gateway has more work than it can take. Try again shortly."
+        if flag is None:
+            super().__init__(message)
+        else:
+            super().__init__(f"{message} The limit is set by {flag}.", limit=flag)
 
 
 def quoted(value: object) -> str:

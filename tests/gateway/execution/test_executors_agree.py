@@ -14,7 +14,7 @@ from tests.support import added_fields
 from tests.support.gateways import codes
 from tests.support.queries import QueryMaker
 from wheelgraph import Settings
-from wheelgraph.budget import Budget
+from wheelgraph.budget import Budget, Capacity
 from wheelgraph.events import Listener
 from wheelgraph.execution.compiler import compile_plan
 from wheelgraph.execution.compiler.support import is_compilable
@@ -121,12 +121,16 @@ def is_reachable(response, error):
 
 
 async def by_the_gateway(state, text, variables):
-    result = await state.engine.execute(Call(text, variables, None, Budget(state.settings)))
+    result = await state.engine.execute(
+        Call(text, variables, None, Budget(state.settings, Capacity()))
+    )
     return json.loads(result.body)
 
 
 async def by_strawberry(state, schema, text, variables):
-    context = state.engine.new_context(Call(text, variables, None, Budget(state.settings)))
+    context = state.engine.new_context(
+        Call(text, variables, None, Budget(state.settings, Capacity()))
+    )
     result = await schema.execute(text, variables, context)
     context.close()
     errors = [error.formatted for error in result.errors or ()]
@@ -197,7 +201,7 @@ def test_only_the_added_field_is_left_to_strawberry():
       flagship { summary latestRelease { version } }
     }""")
     schema = build_schema(query=added_fields.AddedQuery)
-    plan = compile_plan(schema, document, document.definitions[0], {})
+    plan = compile_plan(schema, document, document.definitions[0], {}, lambda: None)
     compiled = {selection.steps[0].key for selection in plan.fields.values()}
     assert (plan.root, compiled) == (None, {"package", "summary", "latestRelease"})
 

@@ -11,7 +11,7 @@ from tests.support.plans import PI, ask_plan, picks, plan, publish
 
 
 def searches():
-    return [thread for thread in threading.enumerate() if thread.name == "resolution"]
+    return [thread for thread in threading.enumerate() if thread.name == "bridge"]
 
 
 def publish_pigeonholes(pypi, holes):

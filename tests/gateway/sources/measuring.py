@@ -6,6 +6,7 @@ import sys
 import tracemalloc
 from functools import cached_property
 
+from wheelgraph.scheduling.fair_queue import Owner, Waiters
 from wheelgraph_schema.model import names
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.records import Join, Project, VersionDetails
@@ -16,13 +17,13 @@ _DERIVED = [name for name, found in vars(Metadata).items() if isinstance(found, 
 def measure(key, result):
     """The size given, and the bytes held at most: before any use or after every use."""
     gc.freeze()  # Collections then pass over all that the tests have loaded.
-    record, size = asyncio.run(key.read(result))
+    record, size = asyncio.run(key.read(result, Waiters(Owner())))
     _use(record)  # Imports, and tables that are made once.
     del record
     _empty_shared_caches()
     tracemalloc.start()
     try:
-        record = asyncio.run(key.read(result))[0]
+        record = asyncio.run(key.read(result, Waiters(Owner())))[0]
         _empty_shared_caches()
         unused = tracemalloc.get_traced_memory()[0]
         _use(record)

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 from msgspec import defstruct
 
 from wheelgraph.execution.compiler.steps import Selection, Step, Suspended
+from wheelgraph.thread_bridge import Checkpoint
 
-CHECK_EVERY = 16 * 1024
+CHECK_EVERY = 4096
 """Bytes of output between looks at the limits and the clock."""
 
 # Compiling thousands of steps as one would hold the interpreter for longer than it saves.
@@ -61,20 +62,20 @@ _OBJECTS = """\
     run.objects += count
     run.size += count * min_size#
     if run.size > CHECK_EVERY:
-        run.check_limits()
-    value# = build#(value#, run)"""
+        value# = run.build_objects(value#, step#)
+    else:
+        value# = build#(value#, run)"""
 _BUILD = "value# = build#(value#, run)"
 _RECORD = """item = value#
     value# = build#(ATTRIBUTES)"""
 _RECORDS = """records = []
-    for item in value#:
-        records.append(build#(ATTRIBUTES))
-    value# = records"""
+        for item in value#:
+            records.append(build#(ATTRIBUTES))
+        value# = records"""
 # As in graphql-core, an item that may be null can also be a coroutine or an error.
 _OPTIONAL_ITEMS = """\
-if value# is not None:
-    items = []
-    for value# in value#:
+    items, rest = [], iter(value#)
+    for value# in rest:
         try:
             if type(value#) not in classes#:
                 if isinstance(value#, Exception):
@@ -84,7 +85,12 @@ START
 ITEM
         except Exception as error:
             value# = run.placeholder(error, item#)
+            if run.must_pause():
+                items.append(value#)
+                run.postpone_items(items, rest, step#)
+                break
         items.append(value#)
+    run.size += len(items)
     value# = items"""
 _NOT_NULL = """
 if value# is None:
@@ -128,7 +134,7 @@ def _body(step: Step) -> tuple[str, dict[str, Any]]:
         item = replace(step, is_list=False, is_required=False)
         body, bound = _body(item)
         loop = _OPTIONAL_ITEMS.replace("START", _nested(_START.replace("READ", "value#"), 5))
-        return loop.replace("ITEM", _nested(body, 3)), {
+        return _IF_PRESENT + _CHECK + loop.replace("ITEM", _nested(body, 3)), {
             **bound,
             "item#": item,
             "classes#": step.selections,
@@ -193,8 +199,11 @@ def _record_type(keys: tuple[str, ...]) -> type:
     return defstruct("Record", list(names), rename=names, gc=False)
 
 
-def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selection:
+def build_selection(
+    steps: Sequence[Step], checkpoint: Checkpoint = lambda: None, *, as_dict: bool = False
+) -> Selection:
     """Generates the functions for these steps. `as_dict` forbids building structs."""
+    checkpoint()
     fallible = [step for step in steps if not step.is_plain]
     min_size = 2 + sum(len(step.key) + len('"":0') for step in steps)
     if len(steps) <= _STEPS_PER_FUNCTION:
@@ -206,7 +215,7 @@ def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selectio
         return Selection(steps, fallible, min_size, one, many, None if fallible else record)
     starts = range(0, len(steps), _STEPS_PER_FUNCTION)
     parts = [
-        build_selection(steps[start : start + _STEPS_PER_FUNCTION], as_dict=True).one
+        build_selection(steps[start : start + _STEPS_PER_FUNCTION], checkpoint, as_dict=True).one
         for start in starts
     ]
 

@@ -7,6 +7,7 @@ from graphql import GraphQLError
 
 from wheelgraph.execution.compiler.steps import Placeholder, Selection, Step
 from wheelgraph.execution.errors import for_clients
+from wheelgraph.thread_bridge import Checkpoint
 from wheelgraph_schema.model.errors import WheelgraphError
 
 _FAILED: Any = object()
@@ -17,21 +18,28 @@ class FieldError(NamedTuple):
 
     error: WheelgraphError | GraphQLError
     step: Step
+    locations: list[Any]
     path: list[str | int]
 
     @property
     def formatted(self) -> dict[str, Any]:
-        error, step, path = self
+        error, _, locations, path = self
         return {
             "message": error.message,
-            "locations": step.locations,
+            "locations": locations,
             "path": path,
             "extensions": error.extensions,
         }
 
 
 class _Walker:
-    def __init__(self, selection_of: Mapping[int, Selection], path: Sequence[str | int]) -> None:
+    def __init__(
+        self,
+        selection_of: Mapping[int, Selection],
+        path: Sequence[str | int],
+        checkpoint: Checkpoint,
+    ) -> None:
+        self._checkpoint = checkpoint
         self._selection_of = selection_of
         self._path = list(path)
         self.errors: list[FieldError] = []
@@ -49,9 +57,12 @@ class _Walker:
         return data
 
     def _value(self, value: Any, step: Step, is_list: bool) -> Any:
+        self._checkpoint()
         while type(value) is Placeholder:
             if value.error is not None:
-                self.errors.append(FieldError(for_clients(value.error), step, [*self._path]))
+                self.errors.append(
+                    FieldError(for_clients(value.error), step, step.locations, [*self._path])
+                )
                 return _FAILED
             value = value.value
         if not value or not step.selections:
@@ -79,8 +90,9 @@ def propagate_nulls(
     root: Selection,
     selection_of: Mapping[int, Selection],
     path: Sequence[str | int],
+    checkpoint: Checkpoint,
 ) -> tuple[dict[str, Any] | None, list[FieldError]]:
     """The data without its placeholders, or None if a null reaches the root, and the errors."""
-    walker = _Walker(selection_of, path)
+    walker = _Walker(selection_of, path, checkpoint)
     finished = walker.fields(data, root)
     return (None if finished is _FAILED else finished), walker.errors

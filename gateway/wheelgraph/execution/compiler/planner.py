@@ -15,6 +15,7 @@ from wheelgraph.execution.compiler.codegen import build_selection
 from wheelgraph.execution.compiler.steps import Selection, Step
 from wheelgraph.execution.compiler.support import is_compilable, is_compilable_schema
 from wheelgraph.execution.graphql_internals import FieldCollector
+from wheelgraph.thread_bridge import Checkpoint
 from wheelgraph_schema.strawberry_internals import core_schema, definition_of
 from wheelgraph_schema.types.declare import Prefetch
 
@@ -48,11 +49,12 @@ def compile_plan(
     document: DocumentNode,
     operation: OperationDefinitionNode,
     conditions: dict[str, Any],
+    checkpoint: Checkpoint,
 ) -> Plan:
     """The plan for an operation, given the values of its @skip and @include variables."""
     if is_compilable_schema(schema):
         try:
-            return _Planner(schema, document, operation, conditions).plan()
+            return _Planner(schema, document, operation, conditions, checkpoint).plan()
         except graphql.GraphQLError:
             pass  # Such as a null for a condition, which Strawberry will put into words.
     return Plan(conditions, is_cacheable=False)
@@ -65,7 +67,9 @@ class _Planner:
         document: DocumentNode,
         operation: OperationDefinitionNode,
         conditions: dict[str, Any],
+        checkpoint: Checkpoint,
     ) -> None:
+        self._checkpoint = checkpoint
         self._schema = schema
         self._types = core_schema(schema)
         self._operation = operation.operation
@@ -80,7 +84,7 @@ class _Planner:
         if self._operation is not graphql.OperationType.QUERY:
             plan.is_cacheable = False
         elif all(steps):
-            plan.root = build_selection([step for step in steps if step])
+            plan.root = build_selection([step for step in steps if step], self._checkpoint)
         # Also for an operation that is compiled whole, as schema extensions run around it.
         if plan.root is None or self._schema.extensions:
             self._compile_each(owner, steps)
@@ -89,7 +93,8 @@ class _Planner:
 
     def _compile_each(self, owner: GraphQLObjectType, steps: Iterable[Step | None]) -> None:
         for step in filter(None, steps):
-            self._plan.fields[field_id(owner, step.nodes)] = build_selection([step], as_dict=True)
+            selection = build_selection([step], self._checkpoint, as_dict=True)
+            self._plan.fields[field_id(owner, step.nodes)] = selection
 
     def _steps_of(
         self, owner: GraphQLObjectType, cls: type, fields: Mapping[str, list[FieldNode]]
@@ -106,6 +111,7 @@ class _Planner:
         self, owner: GraphQLObjectType, cls: type, key: str, nodes: list[FieldNode]
     ) -> Step | None:
         """The field's step, or None when it or a field below it is left to Strawberry."""
+        self._checkpoint()
         name = nodes[0].name.value
         if name == "__typename":
             return Step(key, nodes, "typename#", {"typename#": owner.name}, is_plain=True)
@@ -120,7 +126,9 @@ class _Planner:
         if not is_compilable(field):
             self._plan.is_cacheable = False
         elif all(all(steps) for _, _, steps in below):
-            selections = {each: build_selection([*filter(None, s)]) for _, each, s in below}
+            selections = {
+                each: build_selection([*filter(None, s)], self._checkpoint) for _, each, s in below
+            }
             return self._compile(field, cls, Step(key, nodes, "", selections=selections))
         for type_, each, steps in below:
             if each is definition_of(type_).origin:

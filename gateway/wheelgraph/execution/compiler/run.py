@@ -2,22 +2,34 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
+from operator import length_hint
 from typing import Any, cast
 
 from wheelgraph import eager
 from wheelgraph.execution.compiler.codegen import complete
 from wheelgraph.execution.compiler.null_propagation import FieldError, propagate_nulls
-from wheelgraph.execution.compiler.steps import Placeholder, Postponed, Selection, Step, Suspended
-from wheelgraph.loader import Loader
+from wheelgraph.execution.compiler.steps import (
+    Build,
+    Placeholder,
+    Postponed,
+    Selection,
+    Step,
+    Suspended,
+)
+from wheelgraph.loader import MAX_WAITING, Loader
+from wheelgraph.thread_bridge import ThreadBridge
 from wheelgraph_schema.documents import KEYED_BY_NAME
 from wheelgraph_schema.model.errors import BadInputError, BudgetSpentError, WheelgraphError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.types.declare import PackageDocument
 
 _ERROR_SIZE = 100
+_FIELDS_PER_BATCH = 256
+_QUICK_TO_WALK = 64 * 1024
 
 # Making and closing a driver costs a tenth of a small query, so they are reused.
 _idle_drivers: deque[eager.Driver] = deque(maxlen=16)
@@ -32,16 +44,16 @@ class Run:
     def __init__(self, context: Loader, arguments: list[Any]) -> None:
         self.context = context
         self.arguments = arguments
-        self.objects = self.size = self._reported_size = self._unfilled = 0
+        self.objects = self.size = self._reported_size = self._unfilled = self._suspended = 0
         self.has_placeholders = False
         self._spent: BudgetSpentError | None = None
         self.selection_of: dict[int, Selection] = {}
         """The selection of each object of an interface or a union, by the `id` of the object."""
 
-    def build(self, selection: Selection, parent: object) -> Any:
-        """The object, as far as it can be built at once. If `has_placeholders`, call `finish`."""
+    def build(self, function: Build, parent: object) -> Any:
+        """What generated code builds at once. If `has_placeholders`, call `finish` as well."""
         self._take_driver()
-        data = selection.one(parent, self)
+        data = function(parent, self)
         _idle_drivers.append(self._driver)
         self.check_limits()
         return data
@@ -57,10 +69,19 @@ class Run:
             await self._is_over.wait()
         if self._spent:
             raise self._spent
-        return propagate_nulls(data, selection, self.selection_of, path)
+        budget = self.context.budget
+        walk = partial(propagate_nulls, data, selection, self.selection_of, path)
+        if budget.size + budget.errors * _ERROR_SIZE < _QUICK_TO_WALK:
+            return walk(lambda: None)
+        bridge = ThreadBridge(budget)
+        return await bridge.run(partial(walk, bridge.checkpoint))
 
     @cached_property
     def _is_over(self) -> asyncio.Event:
+        return asyncio.Event()
+
+    @cached_property
+    def _has_room(self) -> asyncio.Event:
         return asyncio.Event()
 
     def _take_driver(self) -> None:
@@ -78,9 +99,62 @@ class Run:
     def check(self, value: object) -> None:
         """Checks the limits and the clock, before the fields of `value` are resolved."""
         self.check_limits()
-        if self.context.budget.is_slice_over():
+        if self.must_pause():
             raise Postponed(value)
         self.size = self._reported_size = 0
+
+    def must_pause(self) -> bool:
+        return self._suspended >= MAX_WAITING or self.context.budget.is_slice_over()
+
+    async def _pause(self) -> None:
+        while self._suspended >= MAX_WAITING:
+            self._has_room.clear()
+            await self._has_room.wait()
+            self.context.budget.resume()
+        await self.context.budget.checkpoint()
+
+    def build_objects(self, values: Iterable[object], step: Step) -> list[Any]:
+        """Builds a list in batches. Those that must wait for a turn are added to it later."""
+        [below] = step.selections.values()
+        rest, size = iter(values), max(_FIELDS_PER_BATCH // max(len(below.steps), 1), 1)
+        batches = iter(lambda: [*islice(rest, size)], [])
+        items: list[Any] = []
+        self.check_limits()
+        self.size = self._reported_size = 0
+        for batch in batches:
+            items += below.many(batch, self)
+            if len(batch) == size and self.must_pause():
+                self._extend_later(items, batches, partial(self.build, below.many))
+                break
+        return items
+
+    def postpone_items(self, items: list[Any], rest: Iterator[object], step: Step) -> None:
+        """Adds the rest of a list whose items can fail, one by one and in later turns."""
+
+        def build(item: object) -> list[Any]:
+            self.check_limits()
+            self.size = self._reported_size = 0  # So that the list of one is not postponed.
+            return self.build(complete(step).one, [item])[step.key]  # type: ignore[no-any-return]
+
+        if length_hint(rest, 1):
+            self._extend_later(items, rest, build)
+
+    def _extend_later(
+        self, items: list[Any], rest: Iterator[Any], build: Callable[[Any], list[Any]]
+    ) -> None:
+        async def extend() -> None:
+            try:
+                await self._pause()
+                for each in rest:
+                    items.extend(build(each))
+                    await self._pause()
+            except BudgetSpentError as error:
+                self._spent = error
+            self._note_filled()
+
+        self.has_placeholders = True
+        self._unfilled += 1
+        self.context.start_task(extend())
 
     def placeholder(self, error: Exception, step: Step) -> Placeholder:
         """The placeholder for a field that generated code left with this exception."""
@@ -92,11 +166,18 @@ class Run:
         if isinstance(error, Suspended | Postponed):
             waiting = driver if isinstance(error, Suspended) else None
             self._unfilled += 1
+            self._suspended += waiting is not None
+            self._look_sooner()
             self.context.start_task(self._fill(placeholder, step, waiting, error.args[0]))
             self._prefetch(step, error.args[0])
         else:
             self._fail(placeholder, error)
         return placeholder
+
+    def _look_sooner(self) -> None:
+        """Brings the next look at the clock nearer, as a placeholder takes time but no output."""
+        self.size += _ERROR_SIZE
+        self._reported_size += _ERROR_SIZE
 
     def _fail(self, placeholder: Placeholder, error: Exception) -> None:
         # An expected error's traceback would keep a frame alive for each failed field.
@@ -104,18 +185,33 @@ class Run:
             error.with_traceback(None) if isinstance(error, WheelgraphError) else error
         )
         self.size += _ERROR_SIZE
+        self.context.budget.count_error()
 
     async def _fill(
         self, placeholder: Placeholder, step: Step, driver: eager.Driver | None, value: Any
     ) -> None:
         try:
-            value = await eager.resume(driver, value) if driver else value
-            await self.context.budget.checkpoint()
-            placeholder.value = self.build(complete(step), value)[step.key]
+            try:
+                value = await self._resume(driver, value) if driver else value
+                await (self.context.budget.checkpoint() if driver else self._pause())
+                placeholder.value = self.build(complete(step).one, value)[step.key]
+            except BudgetSpentError:
+                raise
+            except Exception as error:
+                self._fail(placeholder, error)
         except BudgetSpentError as error:
             self._spent = error
-        except Exception as error:
-            self._fail(placeholder, error)
+        self._note_filled()
+
+    async def _resume(self, driver: eager.Driver, future: object) -> Any:
+        try:
+            return await eager.resume(driver, future)
+        finally:
+            self._suspended -= 1
+            if self._suspended == MAX_WAITING // 2:
+                self._has_room.set()
+
+    def _note_filled(self) -> None:
         self._unfilled -= 1
         if self._spent or not self._unfilled:
             self._is_over.set()

@@ -1,15 +1,9 @@
-"""Renders descriptions, in a process of its own.
+"""Turns Markdown and reStructuredText into safe HTML. Only child processes run this file.
 
 Authors write the input, and the renderers can spend minutes on it while they hold the interpreter.
-Each line of input is a JSON pair of text and media type; each line of output is HTML or null.
 """
 
-import faulthandler
-import json
-import os
 import re
-import signal
-import sys
 from email.message import Message
 
 import nh3
@@ -69,22 +63,3 @@ def _filter_attribute(_tag: str, attribute: str, value: str) -> str | None:
         address = f"https:{value}" if value.startswith("//") else value
         return address if _ABSOLUTE.match(address) else None
     return value
-
-
-def main(timeout: float) -> None:
-    """Answers each line of input, and exits if one takes more than `timeout` seconds."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when its parent closes the pipe.
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    for line in sys.stdin.buffer:
-        # This timer fires even while C code holds the interpreter, or after the parent has died.
-        faulthandler.dump_traceback_later(timeout, exit=True, file=nowhere)
-        try:
-            html = render(*json.loads(line))
-        except Exception:
-            html = None
-        faulthandler.cancel_dump_traceback_later()
-        print(json.dumps(html), flush=True)
-
-
-if __name__ == "__main__":
-    main(float(sys.argv[1]))

@@ -1,24 +1,25 @@
 """Runs synchronous code as if it were a coroutine.
 
-resolvelib cannot await, so it gets a thread for the sake of its stack. That thread and the event
-loop never run at the same time: each sleeps while the other works. So nothing needs a lock, and
-other requests get their turns by time slice instead of by contending for the interpreter.
+Libraries such as resolvelib and graphql-core's validation cannot await, so they get a thread for
+the sake of its stack. That thread and the event loop never run at the same time: each sleeps while
+the other works. So nothing needs a lock, the work stops with its request, and other requests get
+their turns by time slice instead of by contending for the interpreter.
 """
 
 import threading
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from queue import SimpleQueue
-from time import monotonic
 from typing import Any, NamedTuple, TypeVar
 
-from wheelgraph.budget import TIME_SLICE, Budget
+from wheelgraph.budget import Budget
 from wheelgraph_schema.model.errors import OverloadedError
 
 T = TypeVar("T")
 
-MAX_THREADS = 512
+Checkpoint = Callable[[], None]
+"""A function that long work calls often, so that it can be paused or stopped."""
 
-_threads = threading.BoundedSemaphore(MAX_THREADS)
+_BYTES_PER_THREAD = 128 * 1024
 _STOP = object()
 
 
@@ -38,7 +39,6 @@ class ThreadBridge:
         self._budget = budget
         self._to_loop: SimpleQueue[Callable[[], Any] | _Outcome] = SimpleQueue()
         self._to_thread: SimpleQueue[Any] = SimpleQueue()
-        self._slice_ends = 0.0
 
     def call(self, read: Callable[[], Awaitable[T]]) -> T:
         """Has the loop await `read()`. Call it from the thread. Its failure ends the work."""
@@ -48,10 +48,15 @@ class ThreadBridge:
 
     def checkpoint(self) -> None:
         """Lets the loop run if the time slice is used up. Call it from the thread."""
-        if monotonic() > self._slice_ends:
+        if self._budget.is_slice_over():
             self.call(self._budget.checkpoint)
 
     async def run(self, work: Callable[[], T]) -> T:
+        await self._budget.checkpoint()
+        with self._budget.holding(_BYTES_PER_THREAD):
+            return await self._run(work)
+
+    async def _run(self, work: Callable[[], T]) -> T:
         self._start(work)
         answer = None
         try:
@@ -70,12 +75,9 @@ class ThreadBridge:
         return value
 
     def _start(self, work: Callable[[], object]) -> None:
-        if not _threads.acquire(blocking=False):
-            raise OverloadedError
         try:
-            threading.Thread(target=self._work, args=[work], name="resolution", daemon=True).start()
+            threading.Thread(target=self._work, args=[work], name="bridge", daemon=True).start()
         except RuntimeError:  # The system allows no more threads.
-            _threads.release()
             raise OverloadedError from None
 
     def _work(self, work: Callable[[], object]) -> None:
@@ -84,14 +86,11 @@ class ThreadBridge:
             self._to_loop.put(_Outcome(work()))
         except BaseException as error:
             self._to_loop.put(_Outcome(error=None if isinstance(error, _Stopped) else error))
-        finally:
-            _threads.release()
 
     def _wait_for_turn(self) -> Any:
         answer = self._to_thread.get()
         if answer is _STOP:
             raise _Stopped
-        self._slice_ends = monotonic() + TIME_SLICE / 2
         return answer
 
 

@@ -1,0 +1,288 @@
+"""Bounds on connections, as a subclass of uvicorn's protocol. It answers no query.
+
+This is all that Wheelgraph uses of uvicorn beyond its public API. `test_connections.py` covers it.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import httptools
+from uvicorn.protocols.http.flow_control import FlowControl
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
+
+from wheelgraph.app import Gateway
+from wheelgraph.execution.errors import RequestError
+from wheelgraph.execution.results import Result
+from wheelgraph.http.clients import client_at
+from wheelgraph.http.envelope import bad_request
+from wheelgraph.http.sending import ABORT, PART_SIZE
+from wheelgraph.scheduling.quota import Quota
+from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
+
+MAX_URL = 65_535
+MAX_HEADERS_SIZE = 64 * 1024
+MAX_HEADERS = 200
+MAX_CHUNKS = 16_384
+
+# The parser is fed in pieces, so that limits are checked and pipelined requests stop in between.
+_SMALLEST_PIECE, _LARGEST_PIECE = 1024, 16 * 1024
+_MAX_BACKLOG = 64 * 1024
+_WORTH_COUNTING = 8 * 1024
+_FULL_BUFFER = 2 * PART_SIZE
+_BYTES_PER_PIPELINED_REQUEST = 4096
+_REFUSAL = (
+    b"content-type: application/json; charset=utf-8\r\naccess-control-allow-origin: *\r\n"
+    b"connection: close\r\ncontent-length: %d\r\n\r\n%b"
+)
+
+
+def _over(status: int, limit: str, problem: str) -> RequestError:
+    return RequestError.of(LimitExceededError(problem, limit), status)
+
+
+class _Flow(FlowControl):
+    """uvicorn reads on whenever a request begins or ends, however many more are waiting."""
+
+    backlog = b""
+    """What has been read, but not yet parsed."""
+
+    def resume_reading(self) -> None:
+        if self.read_paused and len(self.backlog) < _MAX_BACKLOG:
+            super().resume_reading()
+
+
+class Connection(HttpToolsProtocol):
+    """A connection with bounds on its headers, its buffers and the time that its client takes."""
+
+    flow: _Flow
+
+    def __init__(self, gateway: Gateway, quota: "Quota[ConnectionHolder]", **given: Any) -> None:
+        super().__init__(**given)
+        self.app_state = {**self.app_state, ABORT: self.abort}
+        self._gateway, self._quota = gateway, quota
+        self.url, self.headers = b"", []
+        self._answering: RequestResponseCycle | None = None
+        self._is_in_head = self._is_refused = self._is_counted = False
+        self._head_without_upgrade = b""
+        self._received = self._head_size = self._chunks = 0
+        self._framing = 0
+        """The bytes parsed since the last of any body: a head, a chunk's header or trailers."""
+        self._progress: object = None
+        self._stalled_since = 0.0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.flow = _Flow(transport)
+        self._holder = ConnectionHolder(self, client_at(self.client[0] if self.client else ""))
+        self._quota.hold(self._holder, 1)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._let_go()
+        super().connection_lost(exc)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no request is being answered."""
+        return self._answering is None or self._answering.response_complete
+
+    def data_received(self, data: bytes) -> None:
+        if not self._is_refused:
+            self._unset_keepalive_if_required()
+            self._parse(self.flow.backlog + data)
+
+    def _parse(self, data: bytes) -> None:
+        start, size = 0, len(data)
+        while start < size and not self.pipeline and not self._is_refused:
+            blank_line = data.find(b"\r\n\r\n", start + _SMALLEST_PIECE, start + _LARGEST_PIECE)
+            end = start + _LARGEST_PIECE if blank_line < 0 else blank_line + 4
+            self._feed(data[start:end])
+            start = end
+        self.flow.backlog = b"" if self._is_refused else data[start:]
+        if len(self.flow.backlog) >= _MAX_BACKLOG:
+            self.flow.pause_reading()
+        if self._is_counted or self.pipeline or self._received > _WORTH_COUNTING:
+            self._count_memory()
+
+    def _feed(self, piece: bytes) -> None:
+        self._received += len(piece)
+        self._framing += len(piece)
+        try:
+            self.parser.feed_data(piece)
+            if self._framing > _WORTH_COUNTING:
+                self._check_head()
+        except httptools.HttpParserUpgrade as upgrade:
+            # The parser stops at the head of a request that offers another protocol, such as h2c.
+            self.parser = httptools.HttpRequestParser(self)
+            self._feed(self._head_without_upgrade + piece[upgrade.args[0] :])
+        except RequestError as refusal:
+            self._refuse(refusal)
+        except httptools.HttpParserError as error:
+            cause, invalid = error.__context__, bad_request("The request is not valid HTTP.")
+            self._refuse(cause if isinstance(cause, RequestError) else invalid)
+
+    def _check_head(self) -> None:
+        if len(self.url) > MAX_URL:
+            problem = f"The address is longer than {MAX_URL:,} bytes. Send the query by POST."
+            raise _over(414, "url-size", problem)
+        if len(self.headers) > MAX_HEADERS:
+            raise _over(431, "header-size", f"The request has more than {MAX_HEADERS} headers.")
+        # The parser keeps an unfinished header to itself, so that is told from the bytes fed.
+        unfinished = self._framing - len(self.url) - 2 * _LARGEST_PIECE
+        size = sum(len(name) + len(value) for name, value in self.headers)
+        if max(size, unfinished) > MAX_HEADERS_SIZE:
+            problem = f"The headers are larger than {MAX_HEADERS_SIZE // 1024} KiB."
+            raise _over(431, "header-size", problem)
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self._is_in_head, self._chunks = True, 0
+
+    def on_headers_complete(self) -> None:
+        if self._framing > _WORTH_COUNTING or len(self.headers) > MAX_HEADERS:
+            self._check_head()
+        if self.parser.should_upgrade():
+            return self._drop_upgrade()
+        self._is_in_head, self._head_size, self._framing = False, self._framing, 0
+        super().on_headers_complete()
+        if not self.pipeline:
+            self._answering = self.cycle
+        return None
+
+    def _drop_upgrade(self) -> None:
+        if (method := self.parser.get_method()) == b"CONNECT":
+            raise bad_request("The gateway is not a proxy.")
+        lines = [b"%b %b HTTP/%b" % (method, self.url, self.parser.get_http_version().encode())]
+        lines += [b"%b: %b" % pair for pair in self.headers if pair[0] != b"upgrade"]
+        self._head_without_upgrade, self._framing = b"\r\n".join([*lines, b"\r\n"]), 0
+
+    def on_chunk_header(self) -> None:
+        self._chunks += 1
+        if self._chunks > MAX_CHUNKS:
+            raise _over(413, "body-chunks", f"The body has more than {MAX_CHUNKS:,} chunks.")
+
+    def on_body(self, body: bytes) -> None:
+        self._framing = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        if not self._is_in_head:
+            super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        if self.pipeline:
+            self._answering = self.pipeline[-1][0]
+        super().on_response_complete()
+        self._received = self._head_size + self._framing  # uvicorn keeps the last head.
+        if self._is_counted and not self.transport.is_closing():
+            self._parse(self.flow.backlog)
+            self.flow.resume_reading()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._count_memory()
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        self._progress = None
+        self._count_memory()
+
+    def _count_memory(self) -> None:
+        size = min(self._received, _FULL_BUFFER) + len(self.flow.backlog)
+        size += len(self.pipeline) * _BYTES_PER_PIPELINED_REQUEST
+        size += _FULL_BUFFER if self.flow.write_paused else 0
+        self._is_counted = bool(self.pipeline) or size > _WORTH_COUNTING
+        if self._is_counted and self in self.connections:
+            self._gateway.capacity.memory.hold(self._holder, size)
+        else:
+            self._gateway.capacity.memory.release(self._holder)
+
+    def check_stall(self, now: float) -> None:
+        """Closes the connection if its client has owed a request, or a read, for too long.
+
+        The app times a body that it waits for, and uvicorn the pause between two requests.
+        """
+        unsent, seconds = (
+            self.transport.get_write_buffer_size(),
+            self._gateway.settings.client_timeout,
+        )
+        progress = (self._answering, unsent)
+        is_owed = unsent or (self.is_idle and self.timeout_keep_alive_task is None)
+        if not is_owed or progress != self._progress:
+            self._progress, self._stalled_since = progress if is_owed else None, now
+        elif now - self._stalled_since >= seconds:
+            if self._is_in_head and not unsent:
+                problem = f"The headers took more than {seconds:g} s."
+                self._refuse(_over(408, "--client-timeout", problem))
+            self.abort()
+
+    def evict(self, quota: Quota[Any]) -> None:
+        if self._answering is None:
+            flag = "--max-connections" if quota is self._quota else "--max-request-memory"
+            self._refuse(RequestError.of(OverloadedError(flag), 503))
+        self.abort()
+
+    def _refuse(self, refusal: RequestError) -> None:
+        """Answers with an error. What the client still sends is dropped, to spare it a reset."""
+        if self._is_refused:
+            return
+        self._is_refused, answering = True, self._answering
+        if (
+            answering
+            and not self.is_idle
+            and (answering.response_started or not answering.more_body)
+        ):
+            answering.keep_alive = False  # An earlier answer is owed, and will be the last.
+            return
+        self._end_request()
+        assert refusal.status is not None
+        result = Result.failed(refusal)
+        self._gateway.listener.request_finished(refusal.status, 0)
+        self._gateway.listener.error_reported(result.error_codes[0])
+        self.transport.write(
+            STATUS_LINE[refusal.status] + _REFUSAL % (len(result.body), result.body)
+        )
+        self.transport.write_eof()
+        self.flow.backlog = b""
+        self.flow.resume_reading()
+
+    def abort(self) -> None:
+        """Closes at once, without sending what the client has not yet read."""
+        self._is_refused = True
+        self._let_go()
+        if self.transport.get_write_buffer_size():
+            self.transport.abort()
+        else:
+            self.transport.close()
+
+    def _let_go(self) -> None:
+        self._end_request()
+        self.pipeline.clear()
+        self.connections.discard(self)
+        self._quota.release(self._holder)
+        self._gateway.capacity.memory.release(self._holder)
+
+    def _end_request(self) -> None:
+        # uvicorn tells only the latest request of a hang-up, which may not be the one that runs.
+        if (cycle := self._answering) is not None and not cycle.response_complete:
+            cycle.disconnected = cycle.response_complete = True
+            cycle.message_event.set()
+
+
+class ConnectionHolder(NamedTuple):
+    """A connection as quotas know it."""
+
+    connection: Connection
+    client: str
+
+    def evict(self, quota: Quota[Any], _amount: float) -> None:
+        self.connection.evict(quota)
+
+
+def least_needed(holders: Mapping[ConnectionHolder, float]) -> ConnectionHolder:
+    """The oldest connection that is idle, and else the newest."""
+    return next((each for each in holders if each.connection.is_idle), None) or [*holders][-1]

@@ -1,0 +1,1 @@
+"""How clients share a worker: its processor time, threads, processes, connections and memory."""

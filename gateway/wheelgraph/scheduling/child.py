@@ -1,0 +1,33 @@
+"""The script that each process of a `ProcessPool` runs. It imports nothing of the gateway.
+
+Each line of input is a JSON list of arguments, and each line of output is the result or null.
+"""
+
+import faulthandler
+import json
+import os
+import runpy
+import signal
+import sys
+
+
+def main(file: str, function: str, timeout: str, niceness: str) -> None:
+    """Answers each line of input, and exits if one takes more than `timeout` seconds."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when its parent closes the pipe.
+    if sys.platform != "win32":
+        os.nice(int(niceness))
+    call = runpy.run_path(file)[function]
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for line in sys.stdin.buffer:
+        # This timer fires even while C code holds the interpreter, or after the parent has died.
+        faulthandler.dump_traceback_later(float(timeout), exit=True, file=nowhere)
+        try:
+            result = json.dumps(call(*json.loads(line)), default=lambda _: None)
+        except Exception:
+            result = "null"
+        faulthandler.cancel_dump_traceback_later()
+        print(result, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

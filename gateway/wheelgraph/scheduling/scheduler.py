@@ -1,0 +1,68 @@
+"""Turns on the event loop."""
+
+import asyncio
+from time import monotonic
+
+from wheelgraph.scheduling.fair_queue import FairQueue, Owner, Waiters
+
+TIME_SLICE = 0.01
+"""For how many seconds work may compute before other work gets to run."""
+
+# The loop accepts one connection on each pass, so a long turn is followed by many passes.
+_LONG_TURN = 0.002
+_PAUSE = 0.001
+
+
+class Scheduler:
+    """Gives out time slices, one on each pass of the loop, so that sockets are polled in between.
+
+    Work may start without a turn while a slice lasts, so a lightly loaded worker queues nothing.
+    """
+
+    def __init__(self) -> None:
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._slice_ends = self._turn_started = 0.0
+
+    def _running_loop(self) -> asyncio.AbstractEventLoop:
+        if (loop := asyncio.get_running_loop()) is not self._loop:
+            # Waiters belong to a loop, and a host app's tests may run several in turn.
+            self._loop, self._queue = loop, FairQueue()
+            self._has_polled, self._is_granting = True, False
+        return loop
+
+    def is_busy(self) -> bool:
+        """Whether work must wait for a turn before it starts."""
+        if (now := monotonic()) < self._slice_ends:
+            return False
+        loop = self._running_loop()
+        if self._is_granting or not self._has_polled:
+            return True
+        self._slice_ends, self._has_polled = now + TIME_SLICE, False
+        loop.call_soon(setattr, self, "_has_polled", True)
+        return False
+
+    async def wait_for_turn(self, owner: Owner) -> None:
+        loop = self._running_loop()
+        turn = self._queue.add(Waiters(owner))
+        if not self._is_granting:
+            self._is_granting = True
+            loop.call_later(_PAUSE, self._grant, loop)
+        await turn
+        self._turn_started = monotonic()
+        self._slice_ends = self._turn_started + TIME_SLICE
+
+    def _grant(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._turn_started = monotonic()
+        if (owner := self._queue.grant()) is None:
+            self._is_granting = False
+        else:
+            # The loop calls this straight after the work that has just been woken.
+            loop.call_soon(self._end_turn, loop, owner)
+
+    def _end_turn(self, loop: asyncio.AbstractEventLoop, owner: Owner) -> None:
+        used = monotonic() - self._turn_started
+        self._queue.charge(owner, used)
+        if used > _LONG_TURN:
+            loop.call_later(_PAUSE, self._grant, loop)
+        else:
+            self._grant(loop)
