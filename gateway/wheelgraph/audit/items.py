@@ -9,6 +9,7 @@ from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.types.audit import SkippedRequirement
 
 _LONGEST_TEXT = 500
+_LONGEST_SEARCH = 8192
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -29,7 +30,10 @@ def skip(
     line: int | None, text: str, reason: str, *, may_install: bool = True
 ) -> SkippedRequirement:
     """An item that is not checked. Audits get logged, so it is cut short and loses credentials."""
-    shown = _CREDENTIALS.sub("****@", text).encode(errors="replace").decode()
-    if len(shown) > _LONGEST_TEXT:
-        shown = f"{shown[:_LONGEST_TEXT]}..."
+    is_cut = len(text) > _LONGEST_SEARCH
+    # The cut may fall inside a password, so an address that is open there counts as one.
+    shown = _CREDENTIALS.sub("****@", f"{text[:_LONGEST_SEARCH]}@" if is_cut else text)
+    shown = shown.encode(errors="replace").decode()
+    if is_cut or len(shown) > _LONGEST_TEXT:
+        shown = f"{shown.removesuffix('@')[:_LONGEST_TEXT]}..."
     return SkippedRequirement(line=line, text=shown, reason=reason, may_install=may_install)
