@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 
 from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.memo import Memo
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
@@ -74,12 +74,14 @@ class Requirement:
     def allows(self, version: str) -> bool:
         if self.exactly is not None:
             return version == self.exactly.release.version
-        return self._range is None or _is_in(version, self._range)
+        return self._range is None or _is_in[version, self._range]
 
 
-@lru_cache(maxsize=16384)
-def _is_in(version: str, specifier: str) -> bool:
-    return satisfies(version, read_specifier(specifier))
+_is_in: Memo[tuple[str, str], bool] = Memo(
+    lambda pair: satisfies(pair[0], read_specifier(pair[1])),
+    kib=1536,
+    size_of=lambda pair: 200 + 4 * sum(map(len, pair)),
+)
 
 
 def applying(
@@ -90,10 +92,9 @@ def applying(
 
 
 def requirements_of(dependencies: Iterable[Dependency]) -> Iterator[Requirement]:
-    return chain.from_iterable(map(_requirements_of_one, dependencies))
+    return chain.from_iterable(map(_requirements.__getitem__, dependencies))
 
 
-@lru_cache(maxsize=4096)
 def _requirements_of_one(dependency: Dependency) -> tuple[Requirement, ...]:
     if dependency.name is None or dependency.is_direct_reference:
         return ()
@@ -102,6 +103,13 @@ def _requirements_of_one(dependency: Dependency) -> tuple[Requirement, ...]:
         # The range binds the package itself, whoever else asks for it without extras.
         return Requirement(dependency.name, (), dependency), requirement
     return (requirement,)
+
+
+_requirements = Memo(
+    _requirements_of_one,
+    kib=3072,
+    size_of=lambda each: 800 + 80 * len(each.requirement) + 270 * len(each.specifier or ""),
+)
 
 
 def in_range(ascending: Sequence[str], needs: Sequence[Requirement]) -> Iterator[str]:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache
 
 from msgspec import Struct
 from packaging.requirements import Requirement
 
 from wheelgraph_schema.model.markers import Condition, read_condition
+from wheelgraph_schema.model.memo import Memo
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.urls import safe_url
+from wheelgraph_schema.model.versions import MAX_SPECIFIER_LENGTH
 
 MAX_REQUIREMENT_LENGTH = 4096
 
@@ -39,28 +40,33 @@ class Dependency(Struct, frozen=True, gc=False):
 def read_dependency(text: str) -> Dependency:
     if len(text) > MAX_REQUIREMENT_LENGTH:
         return Dependency(text, is_valid=False)
-    return _read_dependency(text)
+    return _dependencies[text]
 
 
-@lru_cache(maxsize=8192)
 def _read_dependency(text: str) -> Dependency:
     try:
         parsed = Requirement(text.strip())
     except (ValueError, SyntaxError, RecursionError):
         return _salvage(text)
-    condition = read_condition(str(parsed.marker)) if parsed.marker else None
+    specifier, marker = str(parsed.specifier), str(parsed.marker) if parsed.marker else None
+    if len(specifier) > MAX_SPECIFIER_LENGTH:  # It would be taken for no range at all.
+        return _salvage(text)
+    condition = read_condition(marker) if marker else None
     return Dependency(
         requirement=text,
         is_valid=True,
         name=read_name(parsed.name),
-        specifier=str(parsed.specifier) or None,
+        specifier=specifier or None,
         extras=_extra_names(parsed.extras),
-        marker=str(parsed.marker) if parsed.marker else None,
+        marker=marker,
         for_extras=condition.needed_extras() if condition else (),
         url=_reference_url(parsed.url) if parsed.url else None,
         is_direct_reference=parsed.url is not None,
         condition=condition,
     )
+
+
+_dependencies = Memo(_read_dependency, kib=3072, size_of=lambda text: 400 + 80 * len(text))
 
 
 def _salvage(text: str) -> Dependency:
@@ -103,4 +109,4 @@ def required_names(dependencies: Iterable[Dependency]) -> list[str]:
 
 def names_an_archive(text: str) -> bool:
     """Whether installers take this for a file, as they do the valid name `demo-1.0.tar.gz`."""
-    return _ARCHIVE.match(text) is not None
+    return len(text) <= MAX_REQUIREMENT_LENGTH and _ARCHIVE.match(text) is not None

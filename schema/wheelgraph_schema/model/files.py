@@ -1,10 +1,10 @@
 """What the name of a download says about it."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from wheelgraph_schema.model.enums import WHEEL, FileKind
+from wheelgraph_schema.model.memo import Memo
 
 _SDIST_SUFFIXES = (".tar.gz", ".zip", ".tar.bz2", ".tgz", ".tar.xz", ".tar", ".tbz", ".tar.z")
 _BUILD_TAG = re.compile(r"([0-9]{1,18})(.*)")
@@ -21,9 +21,11 @@ class WheelTags(NamedTuple):
 _NO_TAGS = WheelTags()
 
 
-@lru_cache(maxsize=4096)
-def _expand(pythons: str, abis: str, platforms: str) -> WheelTags:
-    return WheelTags(*(tuple(part.split(".")) for part in (pythons, abis, platforms)))
+def _expand(compressed: tuple[str, ...]) -> WheelTags:
+    return WheelTags(*(tuple(part.split(".")) for part in compressed))
+
+
+_expanded = Memo(_expand, kib=1024, size_of=lambda parts: 600 + 48 * sum(map(len, parts)))
 
 
 def kind_of(filename: str) -> FileKind:
@@ -38,7 +40,9 @@ def kind_of(filename: str) -> FileKind:
 def wheel_tags(filename: str, kind: FileKind) -> WheelTags:
     # `parse_wheel_filename` is many times slower, and refuses the names of old versions.
     parts = filename[:-4].rsplit("-", 3)
-    return _expand(*parts[1:]) if kind is WHEEL and len(parts) == 4 else _NO_TAGS
+    if kind is not WHEEL or len(parts) != 4:
+        return _NO_TAGS
+    return _expanded[parts[1], parts[2], parts[3]]
 
 
 def build_tag(filename: str, kind: FileKind) -> tuple[()] | tuple[int, str]:

@@ -82,7 +82,7 @@ def file_id(name: Name, version: str, source: PackageSource, filename: str) -> s
 
 
 def parse_id(token: str, argument: str = "id") -> PackageKey | ReleaseKey | FileKey:
-    parts = unpack(token.strip())
+    parts = unpack(token.strip()) if len(token) <= MAX_KEY_LENGTH else []
     if len(parts) > 1 and all(parts) and (name := read_name(parts[1])):
         match parts:
             case ["Package", _]:
@@ -105,7 +105,7 @@ def release_purl(name: Name, version: str) -> str:
 
 
 def parse_purl(text: str, argument: str = "purl") -> Purl:
-    locator, _, qualifiers = text.strip().partition("#")[0].partition("?")
+    locator, _, qualifiers = text[:MAX_KEY_LENGTH].strip().partition("#")[0].partition("?")
     scheme, _, path = locator.partition(":")
     kind, _, coordinates = path.strip("/").partition("/")
     if len(text) > MAX_KEY_LENGTH or (scheme.lower(), kind.lower()) != ("pkg", "pypi"):

@@ -5,29 +5,49 @@ reads anything unknown is itself unknown (None), and `and` and `or` carry that u
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Collection, Iterator, Mapping, Set
 
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name
 
+from wheelgraph_schema.model.memo import Memo
+
 MAX_MARKER_LENGTH = 2048
+_MAX_SLOW_COMPARISONS = 8
 
 _OPERAND = r"""(?:"[^"]*"|'[^']*'|[a-z_.]+)"""
-_TOKEN = re.compile(rf"[()]|(?:and|or)\b|({_OPERAND}) (?:not in|in|[<>=!~]+) ({_OPERAND})")
+_TOKEN = re.compile(rf"[()]|(?:and|or)\b|({_OPERAND}) (not in|in|[<>=!~]+) ({_OPERAND})")
+
+_Outcome = tuple[Set[str], Set[str]]
+"""The extras with which a marker is true, and those with which it is true or unknown."""
 
 
 class _Comparison:
     def __init__(self, match: re.Match[str]) -> None:
+        left, self._operator, right = match.groups()
         self._marker = Marker(match[0])
-        self.variables = [side for side in match.groups() if side[0] not in "'\""]
-        self.literals = [side[1:-1] for side in match.groups() if side[0] in "'\""]
+        self._variables = [side for side in (left, right) if side[0] not in "'\""]
+        literals = [side[1:-1] for side in (left, right) if side[0] in "'\""]
+        self._reads_extra = "extra" in self._variables
+        self.extras = tuple(map(canonicalize_name, literals)) if self._reads_extra else ()
+        self.is_slow = self._reads_extra and not (literals and self._operator in ("==", "!="))
+        """Whether it must be evaluated once for each extra, as `"a" in extra` must."""
 
-    def holds(self, environment: Mapping[str, str]) -> bool | None:
-        if not all(variable in environment for variable in self.variables):
+    def evaluate(self, environment: Mapping[str, str], extras: Set[str]) -> _Outcome:
+        if self.is_slow:
+            values = {extra: self._holds({**environment, "extra": extra}) for extra in extras}
+            return {e for e in extras if values[e]}, {e for e in extras if values[e] is not False}
+        if self._reads_extra:
+            true = extras & {*self.extras} if self._operator == "==" else extras - {*self.extras}
+            return true, true
+        value = self._holds(environment)
+        return extras if value else set(), set() if value is False else extras
+
+    def _holds(self, environment: Mapping[str, str]) -> bool | None:
+        if not all(variable in environment for variable in self._variables):
             return None
         try:
-            return self._marker.evaluate(dict(environment))
+            return self._marker.evaluate_prepared(environment)
         except (ValueError, KeyError):
             return None
 
@@ -41,7 +61,10 @@ class Condition:
     def __init__(self, marker: Marker) -> None:
         self.text = str(marker)
         self._mentioned_extras: set[str] = set()
+        self._slow_comparisons = 0
         self._alternatives = self._parse(_TOKEN.finditer(self.text))
+        if self._slow_comparisons > _MAX_SLOW_COMPARISONS:
+            raise ValueError("The marker would take too long to evaluate.")
 
     def _parse(self, tokens: Iterator[re.Match[str]]) -> _Alternatives:
         alternatives: _Alternatives = [[]]
@@ -55,53 +78,55 @@ class Condition:
             elif token[0] != "and":
                 comparison = _Comparison(token)
                 alternatives[-1].append(comparison)
-                if "extra" in comparison.variables:
-                    self._mentioned_extras.update(map(canonicalize_name, comparison.literals))
+                self._mentioned_extras.update(comparison.extras)
+                self._slow_comparisons += comparison.is_slow
         return alternatives
 
     def holds(self, environment: Mapping[str, str], extras: Collection[str] = ()) -> bool | None:
         """Whether the marker is true with these extras; None if that depends on an unknown."""
-        return _any_of(
-            [
-                _evaluate(self._alternatives, {**environment, "extra": extra})
-                for extra in ("", *self._relevant(extras))
-            ]
-        )
+        true, possible = _evaluate(self._alternatives, environment, self._relevant(extras))
+        return True if true else None if possible else False
 
     def _relevant(self, extras: Collection[str]) -> set[str]:
         # Extras that the marker never names all act alike, so one can stand for them.
         unnamed = next((extra for extra in extras if extra not in self._mentioned_extras), "")
-        return {unnamed, *self._mentioned_extras.intersection(extras)} - {""}
+        return {"", unnamed, *self._mentioned_extras.intersection(extras)}
 
     def needed_extras(self) -> tuple[str, ...]:
         """The extras that can make the marker true; () when it needs none."""
-        if not self._mentioned_extras or self.holds({}) is not False:
-            return ()
-        return tuple(e for e in sorted(self._mentioned_extras) if self.holds({}, [e]) is not False)
+        _, possible = _evaluate(self._alternatives, {}, {"", *self._mentioned_extras})
+        return () if "" in possible else tuple(sorted(possible))
 
 
-def _any_of(outcomes: list[bool | None]) -> bool | None:
-    return True if True in outcomes else None if None in outcomes else False
-
-
-def _evaluate(alternatives: _Alternatives, environment: Mapping[str, str]) -> bool | None:
-    outcomes: list[bool | None] = []
+def _evaluate(
+    alternatives: _Alternatives, environment: Mapping[str, str], extras: Set[str]
+) -> _Outcome:
+    """Evaluates for all the extras in one pass, as a pass for each would take quadratic time."""
+    any_true: set[str] = set()
+    any_possible: set[str] = set()
     for terms in alternatives:
-        values = [
-            _evaluate(term, environment) if isinstance(term, list) else term.holds(environment)
-            for term in terms
-        ]
-        outcomes.append(False if False in values else None if None in values else True)
-    return _any_of(outcomes)
+        all_true = all_possible = extras
+        for term in terms:
+            true, possible = (
+                _evaluate(term, environment, extras)
+                if isinstance(term, list)
+                else term.evaluate(environment, extras)
+            )
+            all_true, all_possible = all_true & true, all_possible & possible
+        any_true |= all_true
+        any_possible |= all_possible
+    return any_true, any_possible
 
 
 def read_condition(text: str) -> Condition | None:
-    return _read_condition(text) if len(text) <= MAX_MARKER_LENGTH else None
+    return _conditions[text] if len(text) <= MAX_MARKER_LENGTH else None
 
 
-@lru_cache(maxsize=2048)
 def _read_condition(text: str) -> Condition | None:
     try:
         return Condition(Marker(text))
     except (ValueError, SyntaxError, RecursionError):
         return None
+
+
+_conditions = Memo(_read_condition, kib=1536, size_of=lambda text: 1000 + 100 * len(text))

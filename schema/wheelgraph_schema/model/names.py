@@ -6,31 +6,24 @@ from typing import NewType
 from packaging.utils import InvalidName, canonicalize_name
 
 from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.memo import Memo
 
 Name = NewType("Name", str)
 """A valid, normalized package name. It is safe in a cache key, a URL or a path."""
 
 MAX_NAME_LENGTH = 250
-_REMEMBERED = 16384
 
 
-class _KnownNames(dict[str, Name | None]):
-    """A cache of normalized names by spelling. It is a dict, so a hit needs no Python call."""
-
-    def __missing__(self, text: str) -> Name | None:
-        if len(text) > MAX_NAME_LENGTH:
-            return None
-        try:
-            name = Name(canonicalize_name(text.strip(), validate=True))
-        except InvalidName:
-            return None
-        if len(self) >= _REMEMBERED:
-            self.clear()
-        self[text] = name
-        return name
+def _read_name(text: str) -> Name | None:
+    if len(text) > MAX_NAME_LENGTH:
+        return None
+    try:
+        return Name(canonicalize_name(text.strip(), validate=True))
+    except InvalidName:
+        return None
 
 
-_known_names = _KnownNames()
+_known_names = Memo(_read_name, kib=2560, size_of=lambda text: 160 + 4 * len(text))
 read_name: Callable[[str], Name | None] = _known_names.__getitem__
 
 

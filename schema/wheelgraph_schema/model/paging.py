@@ -5,12 +5,12 @@ A cursor holds a position in the order, not an index, so it outlives the release
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from wheelgraph_schema.model.enums import ReleaseOrder
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.keys import escape, pack, unpack
+from wheelgraph_schema.model.memo import Memo
 from wheelgraph_schema.model.times import Timestamp, read_timestamp
 from wheelgraph_schema.model.versions import version_key
 
@@ -113,4 +113,11 @@ class Paging:
         return Page(ascending[start:end], start > 0, end < total)
 
 
-parse_paging = lru_cache(maxsize=256)(Paging)
+_Arguments = tuple[ReleaseOrder, int | None, str | None, int | None, str | None]
+
+_pagings: Memo[_Arguments, Paging] = Memo(
+    lambda arguments: Paging(*arguments),
+    kib=256,
+    size_of=lambda arguments: 700 + 4 * sum(len(a) for a in arguments if isinstance(a, str)),
+)
+parse_paging: Callable[[_Arguments], Paging] = _pagings.__getitem__

@@ -1,9 +1,9 @@
 """A machine to install on. Every question of fit is answered here."""
 
 import re
-from collections.abc import Iterable
-from functools import lru_cache
-from itertools import chain, product
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from packaging.tags import compatible_tags, cpython_tags
@@ -11,6 +11,7 @@ from packaging.tags import compatible_tags, cpython_tags
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.files import build_tag
+from wheelgraph_schema.model.memo import Memo
 from wheelgraph_schema.model.platforms import Platform, read_platform
 from wheelgraph_schema.model.presets import PRESETS, TargetPreset
 from wheelgraph_schema.model.versions import read_specifier, satisfies
@@ -24,6 +25,49 @@ _EXAMPLE = (
 )
 
 _PYTHON = re.compile(r"(2(?=\.7)|3)\.([1-3]?[0-9])(?:\.([0-9]{1,2}))?(t?)")
+_MAX_PART_LENGTH = 256
+
+_Tags = tuple[Sequence[str], Sequence[str], Sequence[str]]
+"""A wheel's Python, ABI and platform tags."""
+
+
+class _TagOrder:
+    """The tags that a target accepts, in pip's order.
+
+    That order has every platform under each pair of Python and ABI, and then the pure wheels. Only
+    the factors are kept, since their product can be 80,000 tags.
+    """
+
+    def __init__(self, python: tuple[int, int], abi: str, platforms: Sequence[str]) -> None:
+        tags = chain(
+            cpython_tags(python, [abi], ["native"]),
+            compatible_tags(python, "cp{}{}".format(*python), ["native"]),
+        )
+        self._groups = list(dict.fromkeys((t.interpreter, t.abi, t.platform) for t in tags))
+        self._platforms = {tag: rank for rank, tag in enumerate(dict.fromkeys(platforms))}
+
+    def __iter__(self) -> Iterator[tuple[str, str, str]]:
+        for python, abi, kind in self._groups:
+            yield from ((python, abi, os) for os in (["any"] if kind == "any" else self._platforms))
+
+    def best_rank(self, tags: _Tags) -> int | None:
+        pythons, abis, platforms = ({tag.lower() for tag in part} for part in tags)
+        native = min(
+            map(self._platforms.__getitem__, platforms & self._platforms.keys()), default=None
+        )
+        within = {"native": native, "any": 0 if "any" in platforms else None}
+        for group, (python, abi, kind) in enumerate(self._groups):
+            if python in pythons and abi in abis and (rank := within[kind]) is not None:
+                return group * len(self._platforms) + rank
+        return None
+
+
+def _size_of_tags(tags: _Tags) -> int:
+    return 300 + sum(80 + 4 * len(tag) for part in tags for tag in part)
+
+
+def _accepts(python_version: str, requires_python: str | None) -> bool:
+    return satisfies(python_version, read_specifier(requires_python))
 
 
 class Target:
@@ -45,25 +89,16 @@ class Target:
             "platform_python_implementation": "CPython",
             **platform.markers,
         }
-        tags = chain(
-            cpython_tags((major, minor), [abi], platform.tags),
-            compatible_tags((major, minor), f"cp{major}{minor}", platform.tags),
-        )
-        ordered = dict.fromkeys((tag.interpreter, tag.abi, tag.platform) for tag in tags)
-        self.tag_ranks = {tag: rank for rank, tag in enumerate(ordered)}
-        self.accepts_python = lru_cache(maxsize=256)(self._accepts_python)
-        self._rank = lru_cache(maxsize=1024)(self._best_rank)
-
-    def _accepts_python(self, requires_python: str | None) -> bool:
-        return satisfies(self.python_version, read_specifier(requires_python))
-
-    def _best_rank(self, *tags: tuple[str, ...]) -> int | None:
-        lowered = ({tag.lower() for tag in part} for part in tags)
-        ranks = (self.tag_ranks.get((python, abi, os)) for python, abi, os in product(*lowered))
-        return min((rank for rank in ranks if rank is not None), default=None)
+        self.tag_ranks = _TagOrder((major, minor), abi, platform.tags)
+        self._ranks = Memo(self.tag_ranks.best_rank, kib=160, size_of=_size_of_tags)
+        self.accepts_python = Memo[str | None, bool](
+            partial(_accepts, self.python_version),
+            kib=24,
+            size_of=lambda text: 120 + 4 * len(text or ""),
+        ).__getitem__
 
     def fits_wheel(self, file: "File") -> bool:
-        rank = self._rank(file.python_tags, file.abi_tags, file.platform_tags)
+        rank = self._ranks[file.python_tags, file.abi_tags, file.platform_tags]
         return rank is not None and self.accepts_python(file.requires_python)
 
     def can_use(self, file: "File") -> bool:
@@ -79,7 +114,7 @@ class Target:
         return (
             not file.is_yanked,
             file.kind is WHEEL,
-            -(self._rank(file.python_tags, file.abi_tags, file.platform_tags) or 0),
+            -(self._ranks[file.python_tags, file.abi_tags, file.platform_tags] or 0),
             build_tag(file.filename, file.kind),
             file.source is PYPI,
             file.filename.endswith(".tar.gz"),
@@ -94,26 +129,29 @@ def parse_target(
         platform = PRESETS[preset].platform if platform is None else platform
     if python is None or platform is None:
         raise BadInputError(argument, "give a preset, or both python and platform.", _EXAMPLE)
-    return _target(python, platform, preset is not None, argument)
+    try:
+        return _target(python, platform, preset is not None)
+    except ValueError as error:
+        raise BadInputError(argument, str(error), _EXAMPLE) from None
 
 
-@lru_cache(maxsize=32)
-def _target(python: str, platform_tag: str, is_pi: bool, argument: str) -> Target:
-    match = _PYTHON.fullmatch(python.strip().lower())
+def _normalized(part: str) -> str:
+    return part.strip().lower() if len(part) <= _MAX_PART_LENGTH else ""
+
+
+@lru_cache(maxsize=16)
+def _target(python: str, platform_tag: str, is_pi: bool) -> Target:
+    match = _PYTHON.fullmatch(_normalized(python))
     if match is None or (match[4] and int(match[2]) < 13):
-        raise BadInputError(
-            argument,
+        raise ValueError(
             f"{quoted(python)} is not a CPython version such as 3.11, 3.11.2 or, from 3.13 on, "
-            "3.13t.",
-            _EXAMPLE,
+            "3.13t."
         )
-    platform = read_platform(re.sub(r"[-.]", "_", platform_tag.strip().lower()))
+    platform = read_platform(re.sub(r"[-.]", "_", _normalized(platform_tag)))
     if platform is None:
-        raise BadInputError(
-            argument,
+        raise ValueError(
             f"{quoted(platform_tag)} is not a platform tag such as manylinux_2_36_armv7l, "
-            "musllinux_1_2_x86_64, macosx_14_0_arm64 or win_amd64.",
-            _EXAMPLE,
+            "musllinux_1_2_x86_64, macosx_14_0_arm64 or win_amd64."
         )
     version = (int(match[1]), int(match[2]), int(match[3] or 0))
     flags = match[4] if version >= (3, 8) else "m"

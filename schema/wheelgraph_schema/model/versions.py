@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
@@ -10,6 +9,7 @@ from packaging.utils import canonicalize_version
 from packaging.version import Version
 
 from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.memo import Memo
 
 MAX_VERSION_LENGTH = 256
 MAX_SPECIFIER_LENGTH = 2048
@@ -23,10 +23,9 @@ _DIGITS = re.compile(r"([0-9]+)")
 
 def read_version(text: str) -> Version | None:
     """The parsed version, or None when the text is not PEP 440."""
-    return _read_version(text) if len(text) <= MAX_VERSION_LENGTH else None
+    return _versions[text] if len(text) <= MAX_VERSION_LENGTH else None
 
 
-@lru_cache(maxsize=16384)
 def _read_version(text: str) -> Version | None:
     try:
         return Version(text)
@@ -34,11 +33,15 @@ def _read_version(text: str) -> Version | None:
         return None
 
 
+_versions = Memo(
+    _read_version, kib=5120, size_of=lambda text: 400 + (64 if "+" in text else 16) * len(text)
+)
+
+
 def parse_version(text: str, argument: str = "version") -> str:
-    version = text.strip()
     if (
-        len(version) > MAX_VERSION_LENGTH
-        or not version.isprintable()
+        len(text) > MAX_VERSION_LENGTH
+        or not (version := text.strip()).isprintable()
         or _NEVER_IN_A_VERSION.search(version)
         or not any(character.isalnum() for character in version)
     ):
@@ -67,15 +70,17 @@ def is_prerelease(text: str) -> bool:
 
 def read_specifier(text: str | None) -> SpecifierSet | None:
     """The parsed specifier, or None if it is absent or malformed. None excludes no version."""
-    return _read_specifier(text) if text and len(text) <= MAX_SPECIFIER_LENGTH else None
+    return _specifiers[text] if text and len(text) <= MAX_SPECIFIER_LENGTH else None
 
 
-@lru_cache(maxsize=2048)
 def _read_specifier(text: str) -> SpecifierSet | None:
     try:
         return SpecifierSet(text)
     except ValueError:
         return None
+
+
+_specifiers = Memo(_read_specifier, kib=3072, size_of=lambda text: 500 + 270 * len(text))
 
 
 def parse_specifier(text: str, argument: str = "specifier") -> SpecifierSet:

@@ -150,7 +150,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         ] = ReleaseOrder.VERSION_DESC,
         compatible_with: CompatibleArgument = None,
     ) -> ReleaseConnection | None:
-        paging = parse_paging(order_by, first, after, last, before)
+        paging = parse_paging((order_by, first, after, last, before))
         in_range = None if specifier is None else parse_specifier(specifier)
         target = target_of(compatible_with, "compatibleWith")
         if (versions := await self.versions(source)) is None:

@@ -10,9 +10,12 @@ from wheelgraph_schema.model.times import Timestamp, read_timestamp
 
 ByteCount = NewType("ByteCount", int)
 
+_MAX_TIMESTAMP_LENGTH = 256
+
 
 def _parse_timestamp(value: object) -> Timestamp:
-    timestamp = read_timestamp(value.strip().upper() if isinstance(value, str) else value)
+    text = value if isinstance(value, str) and len(value) <= _MAX_TIMESTAMP_LENGTH else ""
+    timestamp = read_timestamp(text.strip().upper())
     if timestamp is None:
         raise ValueError(f"{quoted(value)} is not a time such as 2024-05-01T12:00:00Z.")
     return timestamp
