@@ -91,8 +91,13 @@ const heading = (found, release, requirement) =>
       release.requiresPython && badge(`Python ${release.requiresPython}`),
       release.publishedAt && badge(day(release.publishedAt)),
     ),
-    command(`pip install ${requirement}`),
+    pipInstall(requirement),
   );
+
+/** A version can be any text, and this line gets pasted into a shell, where even `!` acts. */
+const pipInstall = (requirement) =>
+  /^[\w.+!=-]+$/.test(requirement) &&
+  command(`pip install ${requirement.includes("!") ? `'${requirement}'` : requirement}`);
 
 const alerts = ({ isYanked, yankedReason, vulnerabilities }) => [
   isYanked && notice("bad", "This release was yanked.", h("p", {}, yankedReason)),

@@ -1,5 +1,6 @@
 """Writes a solved plan in the formats that installers read."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import tomli_w
@@ -9,6 +10,9 @@ from wheelgraph_schema.model.versions import read_version
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
+
+# pip decodes the whole file as an early comment says, and in UTF-7 `+AAo-` is a new line.
+_CODING = re.compile(r"coding(?=[:=])")
 
 
 def requirements_txt(plan: "InstallPlan") -> str:
@@ -40,7 +44,8 @@ def _heading(plan: "InstallPlan") -> str:
 
 def _comment(text: str) -> str:
     """A comment line. A package's author may have written the text, so it cannot end the line."""
-    return f"# {''.join(c if c.isascii() and c.isprintable() else '?' for c in text)}\n"
+    printable = "".join(c if c.isascii() and c.isprintable() else "?" for c in text)
+    return f"# {_CODING.sub('coding ', printable)}\n"
 
 
 def _pinned_with_hashes(entry: "InstallPlanEntry") -> str:

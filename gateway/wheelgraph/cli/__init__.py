@@ -3,9 +3,12 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+
+from wheelgraph.cli.printing import warn
 
 _COMMANDS = {
     "serve": "Start the server, with GraphiQL.",
@@ -44,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(name: str, arguments: list[str]) -> int:
+    # `packaging` has Python read a marker's strings, and this warning quotes what it finds there.
+    warnings.filterwarnings("ignore", ".*invalid (octal )?escape sequence")
     try:
         # Only the command that runs is imported, which keeps start-up short.
         command = import_module(f"{__name__}.{name}")
@@ -57,7 +62,7 @@ def _run(name: str, arguments: list[str]) -> int:
         status: int = command.run(parser.parse_intermixed_args(arguments))
         sys.stdout.flush()
     except CommandError as error:
-        print(f"wheelgraph {name}: {error}", file=sys.stderr)
+        warn(f"wheelgraph {name}: {error}")
         return _USAGE_ERROR
     except KeyboardInterrupt:
         return _INTERRUPTED

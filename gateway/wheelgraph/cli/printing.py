@@ -1,8 +1,11 @@
 """Output for people and for programs."""
 
 import json
+import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
+
+_UNESCAPED = re.compile(r"[^\n -~]")
 
 
 def harmless(line: str) -> str:
@@ -16,7 +19,13 @@ def write(text: str) -> None:
 
 
 def write_json(value: object) -> None:
-    write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+    """Writes JSON. `json` escapes only C0 controls, so C1 and bidi controls are escaped here."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    write(_UNESCAPED.sub(_escaped, text) + "\n")
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return character[0] if character[0].isprintable() else json.dumps(character[0])[1:-1]
 
 
 def write_lines(lines: Iterable[str]) -> None:

@@ -8,7 +8,9 @@ from wheelgraph.install.provider import Cause
 from wheelgraph.install.requirements import PYTHON, Candidate, Requirement, in_range
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.model.enums import WHEEL, FileKind
+from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.plain_text import is_plain_filename, is_plain_version
 from wheelgraph_schema.model.versions import finals_first, version_key
 from wheelgraph_schema.types.install import RequirementConflict
 
@@ -109,8 +111,13 @@ async def _why_not(finder: CandidateFinder, name: Name, version: str) -> str:
         if candidate.is_yanked:
             return f"{candidate} is yanked, and is taken only when pinned with =="
         return f"{candidate} is a prerelease, and is taken only when the range names one"
+    if not is_plain_version(version):
+        return f"{name} has the version {quoted(version)}, which a requirements file cannot hold"
+    odd = [f.filename for f in files if target.can_use(f) and not is_plain_filename(f.filename)]
     if await finder.fitting_files(release):
         problem = f"was published after {finder.options.published_before}"
+    elif odd:
+        problem = f"has the file {quoted(odd[0])}, which is not a plain file name"
     elif not files:
         problem = "has no wheel or source archive"
     elif not any(target.accepts_python(file.requires_python) for file in files):

@@ -10,6 +10,7 @@ from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.plain_text import is_plain_filename, is_plain_version
 from wheelgraph_schema.model.versions import is_prerelease
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.install import ResolveOptions
@@ -66,9 +67,11 @@ class CandidateFinder:
         return self.known_candidates[name, version]
 
     async def fitting_files(self, release: Release) -> list[File]:
+        """The files that the target can use, and that can be written in a plan."""
         target = self.options.target
         fits = target.can_use if self.options.allows_source_builds else target.fits_wheel
-        return list(filter(fits, await candidate_files(release, target)))
+        files = await candidate_files(release, target) if is_plain_version(release.version) else []
+        return [file for file in files if fits(file) and is_plain_filename(file.filename)]
 
     async def _is_in_time(self, release: Release, file: File) -> bool:
         if self.options.published_before is None:

@@ -7,6 +7,7 @@ from wheelgraph.install.requirements import Candidate, applying
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.names import read_name
+from wheelgraph_schema.model.plain_text import is_apt_name
 from wheelgraph_schema.model.targets import Target
 
 
@@ -49,6 +50,12 @@ def remarks_on(candidate: Candidate, declared: Declared, extras: Collection[str]
         known = {extra for each in declared.dependencies for extra in each.for_extras}
         for extra in sorted(set(extras) - known - set(map(read_name, declared.extras))):
             remarks.append(f"{candidate} declares nothing for the extra {extra}.")
+    remarks += [
+        f"{candidate} lists {quoted(name)} as an apt package. That is not a valid name, "
+        "so the plan leaves it out."
+        for name in dict.fromkeys(candidate.file.apt_dependencies or ())
+        if not is_apt_name(name)
+    ]
     if candidate.file.sha256 is None:
         remarks.append(
             f"{candidate} has no published SHA-256 hash, so --require-hashes refuses it."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from wheelgraph_schema.model.dependencies import Dependency
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
@@ -77,7 +77,7 @@ class Requirement:
         return self._range is None or _is_in[version, self._range]
 
 
-_is_in: Memo[tuple[str, str], bool] = Memo(
+_is_in: dict[tuple[str, str], bool] = memoize(
     lambda pair: satisfies(pair[0], read_specifier(pair[1])),
     kib=1536,
     size_of=lambda pair: 200 + 4 * sum(map(len, pair)),
@@ -105,7 +105,7 @@ def _requirements_of_one(dependency: Dependency) -> tuple[Requirement, ...]:
     return (requirement,)
 
 
-_requirements = Memo(
+_requirements = memoize(
     _requirements_of_one,
     kib=3072,
     size_of=lambda each: 800 + 80 * len(each.requirement) + 270 * len(each.specifier or ""),

@@ -7,7 +7,7 @@ from msgspec import Struct
 from packaging.requirements import Requirement
 
 from wheelgraph_schema.model.markers import Condition, read_condition
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.urls import safe_url
 from wheelgraph_schema.model.versions import MAX_SPECIFIER_LENGTH
@@ -66,7 +66,7 @@ def _read_dependency(text: str) -> Dependency:
     )
 
 
-_dependencies = Memo(_read_dependency, kib=3072, size_of=lambda text: 400 + 80 * len(text))
+_dependencies = memoize(_read_dependency, kib=3072, size_of=lambda text: 400 + 80 * len(text))
 
 
 def _salvage(text: str) -> Dependency:

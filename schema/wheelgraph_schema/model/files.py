@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from wheelgraph_schema.model.enums import WHEEL, FileKind
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
 
 _SDIST_SUFFIXES = (".tar.gz", ".zip", ".tar.bz2", ".tgz", ".tar.xz", ".tar", ".tbz", ".tar.z")
 _BUILD_TAG = re.compile(r"([0-9]{1,18})(.*)")
@@ -25,7 +25,7 @@ def _expand(compressed: tuple[str, ...]) -> WheelTags:
     return WheelTags(*(tuple(part.split(".")) for part in compressed))
 
 
-_expanded = Memo(_expand, kib=1024, size_of=lambda parts: 600 + 48 * sum(map(len, parts)))
+_expanded = memoize(_expand, kib=1024, size_of=lambda parts: 600 + 48 * sum(map(len, parts)))
 
 
 def kind_of(filename: str) -> FileKind:

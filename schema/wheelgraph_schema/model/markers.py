@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Mapping, Set
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name
 
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
 
 MAX_MARKER_LENGTH = 2048
 _MAX_SLOW_COMPARISONS = 8
@@ -129,4 +129,4 @@ def _read_condition(text: str) -> Condition | None:
         return None
 
 
-_conditions = Memo(_read_condition, kib=1536, size_of=lambda text: 1000 + 100 * len(text))
+_conditions = memoize(_read_condition, kib=1536, size_of=lambda text: 1000 + 100 * len(text))

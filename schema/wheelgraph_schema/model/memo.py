@@ -7,13 +7,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Memo(dict[K, V]):
-    """A function's results by argument. It is a dict, so a hit needs no Python call.
-
-    `size_of` says how many bytes an entry with that key can hold at worst. When the entries reach
-    `kib`, all are forgotten.
-    """
-
+class _Memo(dict[K, V]):
     def __init__(self, compute: Callable[[K], V], kib: int, size_of: Callable[[K], int]) -> None:
         self._compute = compute
         self._size_of = size_of
@@ -32,3 +26,12 @@ class Memo(dict[K, V]):
     def cache_clear(self) -> None:
         self.clear()
         self._size = 0
+
+
+def memoize(compute: Callable[[K], V], *, kib: int, size_of: Callable[[K], int]) -> dict[K, V]:
+    """A function's results by argument, as a dict that fills itself. A hit needs no Python call.
+
+    `size_of` says how many bytes an entry with that key can hold at worst. When the entries reach
+    `kib`, all are forgotten.
+    """
+    return _Memo(compute, kib, size_of)

@@ -6,7 +6,7 @@ from typing import NewType
 from packaging.utils import InvalidName, canonicalize_name
 
 from wheelgraph_schema.model.errors import BadInputError, quoted
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
 
 Name = NewType("Name", str)
 """A valid, normalized package name. It is safe in a cache key, a URL or a path."""
@@ -23,7 +23,7 @@ def _read_name(text: str) -> Name | None:
         return None
 
 
-_known_names = Memo(_read_name, kib=2560, size_of=lambda text: 160 + 4 * len(text))
+_known_names = memoize(_read_name, kib=2560, size_of=lambda text: 160 + 4 * len(text))
 read_name: Callable[[str], Name | None] = _known_names.__getitem__
 
 

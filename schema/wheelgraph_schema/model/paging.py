@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from wheelgraph_schema.model.enums import ReleaseOrder
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.keys import escape, pack, unpack
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.times import Timestamp, read_timestamp
 from wheelgraph_schema.model.versions import version_key
 
@@ -115,7 +115,7 @@ class Paging:
 
 _Arguments = tuple[ReleaseOrder, int | None, str | None, int | None, str | None]
 
-_pagings: Memo[_Arguments, Paging] = Memo(
+_pagings: dict[_Arguments, Paging] = memoize(
     lambda arguments: Paging(*arguments),
     kib=256,
     size_of=lambda arguments: 700 + 4 * sum(len(a) for a in arguments if isinstance(a, str)),

@@ -1,7 +1,7 @@
 """A machine to install on. Every question of fit is answered here."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -11,7 +11,8 @@ from packaging.tags import compatible_tags, cpython_tags
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.files import build_tag
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
+from wheelgraph_schema.model.plain_text import is_plain_filename
 from wheelgraph_schema.model.platforms import Platform, read_platform
 from wheelgraph_schema.model.presets import PRESETS, TargetPreset
 from wheelgraph_schema.model.versions import read_specifier, satisfies
@@ -90,8 +91,8 @@ class Target:
             **platform.markers,
         }
         self.tag_ranks = _TagOrder((major, minor), abi, platform.tags)
-        self._ranks = Memo(self.tag_ranks.best_rank, kib=160, size_of=_size_of_tags)
-        self.accepts_python = Memo[str | None, bool](
+        self._ranks = memoize(self.tag_ranks.best_rank, kib=160, size_of=_size_of_tags)
+        self.accepts_python: Callable[[str | None], bool] = memoize(
             partial(_accepts, self.python_version),
             kib=24,
             size_of=lambda text: 120 + 4 * len(text or ""),
@@ -108,7 +109,8 @@ class Target:
 
     def best_file(self, files: "Iterable[File]") -> "File | None":
         """The best wheel, else a source archive; a yanked file only when nothing else fits."""
-        return max(filter(self.can_use, files), key=self._preference, default=None)
+        usable = (file for file in files if self.can_use(file) and is_plain_filename(file.filename))
+        return max(usable, key=self._preference, default=None)
 
     def _preference(self, file: "File") -> tuple[object, ...]:
         return (

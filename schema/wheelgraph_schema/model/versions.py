@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_version
 from packaging.version import Version
 
 from wheelgraph_schema.model.errors import BadInputError, quoted
-from wheelgraph_schema.model.memo import Memo
+from wheelgraph_schema.model.memo import memoize
 
 MAX_VERSION_LENGTH = 256
 MAX_SPECIFIER_LENGTH = 2048
@@ -33,7 +33,7 @@ def _read_version(text: str) -> Version | None:
         return None
 
 
-_versions = Memo(
+_versions = memoize(
     _read_version, kib=5120, size_of=lambda text: 400 + (64 if "+" in text else 16) * len(text)
 )
 
@@ -80,7 +80,7 @@ def _read_specifier(text: str) -> SpecifierSet | None:
         return None
 
 
-_specifiers = Memo(_read_specifier, kib=3072, size_of=lambda text: 500 + 270 * len(text))
+_specifiers = memoize(_read_specifier, kib=3072, size_of=lambda text: 500 + 270 * len(text))
 
 
 def parse_specifier(text: str, argument: str = "specifier") -> SpecifierSet:

@@ -47,7 +47,9 @@ class File(Node, eq=False, gc=False):
     package_name: Private[Name]
     version: Private[str]
     source: Annotated[PackageSource, field("The index that offers it.")]
-    filename: Annotated[str, field("Its name, without a path.")]
+    filename: Annotated[
+        str, field("Its name, as its source gives it. Check it before using it as a path.")
+    ]
     kind: Annotated[FileKind, field("Its format.")]
     url: Annotated[str | None, field("Where to download it. Absolute, http(s).")] = None
     size: Annotated[
@@ -77,7 +79,7 @@ class File(Node, eq=False, gc=False):
     ] = None
     apt_dependencies: Annotated[
         Sequence[str] | None,
-        field("Debian packages that it needs at run time; null for PyPI's files."),
+        field("Debian packages that it needs at run time, as listed; null for PyPI's files."),
     ] = None
     listed_dependency_names: Private[Sequence[str] | None] = None
     has_metadata: Private[bool | None] = None

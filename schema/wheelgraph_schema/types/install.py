@@ -7,6 +7,7 @@ import strawberry
 from strawberry import Private
 
 from wheelgraph_schema import plan_files
+from wheelgraph_schema.model.plain_text import is_apt_name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.types.declare import Info, about, field, resolver
@@ -68,9 +69,13 @@ class InstallPlan:
         sizes = [entry.file.size for entry in self.entries if entry.file.size is not None]
         return ByteCount(sum(sizes)) if self.is_solved and len(sizes) == len(self.entries) else None
 
-    @resolver("For one `apt install`: sorted, each once. Only piwheels' files declare any.")
+    @resolver(
+        "For one `apt install`: sorted, each once. Only piwheels' files declare any. "
+        "What is not a valid Debian name is left out, and told in the notes."
+    )
     def known_apt_dependencies(self) -> list[str]:
-        return sorted({name for e in self.entries for name in e.file.apt_dependencies or ()})
+        listed = {name for e in self.entries for name in e.file.apt_dependencies or ()}
+        return sorted(filter(is_apt_name, listed))
 
     @resolver(
         "Pinned with hashes, ready for `pip install --require-hashes -r`. Null when unsolved."

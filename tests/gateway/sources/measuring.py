@@ -56,7 +56,7 @@ def _empty_shared_caches():
     for name, module in list(sys.modules.items()):
         if name.startswith("wheelgraph_schema.model."):
             for found in vars(module).values():
-                if hasattr(found, "cache_clear"):
+                if hasattr(type(found), "cache_clear"):
                     found.cache_clear()
     names._known_names.clear()
     gc.collect()
