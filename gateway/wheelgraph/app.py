@@ -18,7 +18,8 @@ from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.logs import FailureLog, log_request
 from wheelgraph.http.metrics import Metrics
 from wheelgraph.http.spans import trace_request
-from wheelgraph.scheduling.fair_queue import Owner
+from wheelgraph.scheduling.fair_queue import Owner, Waiters
+from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph.settings import Settings
 from wheelgraph.state import AppState
 from wheelgraph.tracing import load_tracer
@@ -44,8 +45,8 @@ class Gateway(Starlette):
         super().__init__(routes=routes, lifespan=self._lifespan)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (scheduler := self.capacity.scheduler).is_busy() and scope["type"] == "http":
-            await scheduler.wait_for_turn(Owner(self._clients.identify(scope)))
+        if scheduler.is_busy() and scope["type"] == "http":
+            await scheduler.wait_for_turn(Waiters(Owner(self._clients.identify(scope))))
         # Starlette's routing and error layers cost as much as a warm query, so queries skip them
         # unless someone has added middleware.
         if _is_graphql(scope) and not self.user_middleware:

@@ -2,16 +2,15 @@
 
 import asyncio
 import math
-from collections.abc import Coroutine, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Coroutine, Hashable
 from time import monotonic
 from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
-from wheelgraph.scheduling.fair_queue import Owner
+from wheelgraph.scheduling.fair_queue import Owner, Waiters
 from wheelgraph.scheduling.quota import Holder, Quota
-from wheelgraph.scheduling.scheduler import TIME_SLICE, Scheduler
+from wheelgraph.scheduling.scheduler import TIME_SLICE, scheduler
 from wheelgraph.settings import MIB, Settings, request_memory
 from wheelgraph_schema.model.errors import BudgetSpentError, OverloadedError, WheelgraphError
 
@@ -27,7 +26,6 @@ class Capacity:
     """What the requests of one worker share. Without a server's settings, it has no bounds."""
 
     def __init__(self, settings: Settings | None = None) -> None:
-        self.scheduler = Scheduler()
         self.requests = Quota[Holder](settings.max_concurrent_requests if settings else math.inf)
         self.memory = Quota[Holder](request_memory(settings) * MIB if settings else math.inf)
 
@@ -121,14 +119,6 @@ class Budget(Struct, eq=False, gc=False):
         self._held = self.size = self.objects = 0
         self.hold(size)
 
-    @contextmanager
-    def holding(self, size: int) -> Iterator[None]:
-        self.hold(size)
-        try:
-            yield
-        finally:
-            self.hold(-size)
-
     def evict(self, quota: Quota[Any], amount: float) -> None:
         if quota is self.capacity.requests:
             self.stop(OverloadedError("--max-concurrent-requests"))
@@ -182,14 +172,14 @@ class Budget(Struct, eq=False, gc=False):
 
     def resume(self) -> None:
         """Starts a new time slice after a wait, unless others are waiting for one."""
-        if not self.capacity.scheduler.is_busy():
+        if scheduler.may_resume(self.owner):
             self._slice_started = monotonic()
 
     async def checkpoint(self) -> None:
         """Lets other requests run if the time slice is used up."""
         if self.is_slice_over():
             self.hold(0)
-            await self.capacity.scheduler.wait_for_turn(self.owner)
+            await scheduler.wait_for_turn(Waiters(self.owner))
             self._slice_started = monotonic()
 
 

@@ -39,6 +39,8 @@ class ThreadBridge:
         self._budget = budget
         self._to_loop: SimpleQueue[Callable[[], Any] | _Outcome] = SimpleQueue()
         self._to_thread: SimpleQueue[Any] = SimpleQueue()
+        self.held = _BYTES_PER_THREAD
+        """The bytes that the work holds. The thread may add to it, and each pause counts it."""
 
     def call(self, read: Callable[[], Awaitable[T]]) -> T:
         """Has the loop await `read()`. Call it from the thread. Its failure ends the work."""
@@ -53,14 +55,12 @@ class ThreadBridge:
 
     async def run(self, work: Callable[[], T]) -> T:
         await self._budget.checkpoint()
-        with self._budget.holding(_BYTES_PER_THREAD):
-            return await self._run(work)
-
-    async def _run(self, work: Callable[[], T]) -> T:
         self._start(work)
-        answer = None
+        answer, counted = None, 0
         try:
             while True:
+                self._budget.hold(self.held - counted)
+                counted = self.held
                 await self._budget.checkpoint()
                 self._to_thread.put(answer)
                 message = self._to_loop.get()
@@ -69,6 +69,7 @@ class ThreadBridge:
                 answer = await message()
         finally:
             self._to_thread.put(_STOP)
+            self._budget.hold(-counted)
         if message.error is not None:
             raise message.error
         value: T = message.value

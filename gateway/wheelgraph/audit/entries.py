@@ -10,6 +10,7 @@ from wheelgraph.audit.items import Listed
 from wheelgraph.audit.reading import read_items
 from wheelgraph.budget import Budget
 from wheelgraph.scheduling import processes
+from wheelgraph.scheduling.child import MAX_MIB
 from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.settings import MIB
 from wheelgraph.thread_bridge import ThreadBridge
@@ -54,8 +55,8 @@ class AuditReader:
             skipped = [item for item in items if not isinstance(item, Listed)]
             return RequirementsAudit(entries=entries, skipped=skipped)
 
-        with budget.holding(sys.getsizeof(text) * _COPIES_OF_THE_TEXT):
-            audit = await bridge.run(read)
+        bridge.held += sys.getsizeof(text) * _COPIES_OF_THE_TEXT
+        audit = await bridge.run(read)
         budget.hold((len(audit.entries) + len(audit.skipped)) * _BYTES_PER_ITEM)
         return audit
 
@@ -63,10 +64,7 @@ class AuditReader:
         waiters = Waiters(budget.owner)
         parsed: dict[str, Any] | str | None = await self._processes.call(waiters, text)
         if parsed is None:
-            problem = (
-                f"`text` cannot be parsed within {processes.TIMEOUT:g} s "
-                f"and {toml.MAX_MEMORY // MIB} MiB."
-            )
+            problem = f"`text` cannot be parsed within {processes.TIMEOUT:g} s and {MAX_MIB} MiB."
             raise LimitExceededError(problem, "toml-parsing")
         return parsed
 

@@ -19,7 +19,7 @@ def read_items(
 ) -> list[Item]:
     """The first `most` items of a requirements or lock file. Markers are tested on `target`."""
     text = text.replace("\ufeff", "")  # Joined files have byte-order marks in the middle too.
-    items = read_lock(text, parse) if is_structured(text) else read_requirements(text)
+    items = read_lock(text, parse) if is_structured(text) else read_requirements(text, checkpoint)
     read = []
     for item in islice(items, most):
         checkpoint()

@@ -2,13 +2,11 @@
 
 import json
 import re
-import sys
 import tomllib
 from typing import Any
 
 MAX_KEY_PARTS = 64
 MAX_VALUES = 500_000
-MAX_MEMORY = 256 * 1024 * 1024
 
 # tomllib's time and memory grow with the square of a key's parts.
 _PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -28,11 +26,7 @@ def parse_toml(text: str) -> dict[str, Any] | str:
 
 
 def parse_toml_in_child(text: str) -> dict[str, Any] | str:
-    """`parse_toml`, with bounds on this process's memory and on what its parent must decode."""
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+    """`parse_toml`, with a bound on what the parent process must then decode."""
     document = parse_toml(text)
     if sum(map(json.dumps(document, default=str).count, ",[{")) > MAX_VALUES:
         return f"it has more than {MAX_VALUES:,} values"

@@ -24,6 +24,7 @@ KEEP_ALIVE = 75
 """Longer than load balancers keep an idle connection, so that they never use a closing one."""
 
 _SPARE_DESCRIPTORS = 256
+_ACCEPTED_AT_ONCE = 32
 _TICKS_BETWEEN_CHECKS = 5
 _TICKS_BETWEEN_TRIMS = 50
 # glibc keeps freed memory, so one burst of large bodies would stay in the process for good.
@@ -99,4 +100,6 @@ class Server(uvicorn.Server):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
         announce()
-        self.run([listener])
+        # uvloop accepts one connection from a socket on each pass of the loop. On a busy loop, a
+        # client would wait for seconds behind another's flood of connections.
+        self.run([listener, *(listener.dup() for _ in range(_ACCEPTED_AT_ONCE - 1))])

@@ -4,8 +4,9 @@ This is all that Wheelgraph uses of uvicorn beyond its public API. `test_connect
 """
 
 import asyncio
+import weakref
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import httptools
 from uvicorn.protocols.http.flow_control import FlowControl
@@ -21,7 +22,9 @@ from wheelgraph.execution.results import Result
 from wheelgraph.http.clients import client_at
 from wheelgraph.http.envelope import bad_request
 from wheelgraph.http.sending import ABORT, PART_SIZE
+from wheelgraph.scheduling.fair_queue import Owner, Waiters
 from wheelgraph.scheduling.quota import Quota
+from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
 
 MAX_URL = 65_535
@@ -50,9 +53,11 @@ class _Flow(FlowControl):
 
     backlog = b""
     """What has been read, but not yet parsed."""
+    turn: "asyncio.Task[None] | None" = None
+    """The wait for a turn in which to parse that."""
 
     def resume_reading(self) -> None:
-        if self.read_paused and len(self.backlog) < _MAX_BACKLOG:
+        if self.read_paused and len(self.backlog) < _MAX_BACKLOG and self.turn is None:
             super().resume_reading()
 
 
@@ -79,11 +84,14 @@ class Connection(HttpToolsProtocol):
         super().connection_made(transport)
         self.flow = _Flow(transport)
         self._holder = ConnectionHolder(self, client_at(self.client[0] if self.client else ""))
+        self._owner = Owner(self._holder.client)
         self._quota.hold(self._holder, 1)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._let_go()
         super().connection_lost(exc)
+        # These refer back to the connection, which would keep its buffers until a full collection.
+        self.app_state = self.scope = self.cycle = self._answering = None  # type: ignore[assignment]
 
     @property
     def is_idle(self) -> bool:
@@ -91,9 +99,20 @@ class Connection(HttpToolsProtocol):
         return self._answering is None or self._answering.response_complete
 
     def data_received(self, data: bytes) -> None:
-        if not self._is_refused:
-            self._unset_keepalive_if_required()
+        self._unset_keepalive_if_required()
+        if len(data) <= _WORTH_COUNTING or scheduler.may_resume(self._owner):
             self._parse(self.flow.backlog + data)
+        else:
+            self.flow.backlog += data
+            self.flow.pause_reading()
+            self.flow.turn = self.loop.create_task(self._parse_in_turn())
+            self._count_memory()
+
+    async def _parse_in_turn(self) -> None:
+        await scheduler.wait_for_turn(Waiters(self._owner))
+        data, self.flow.backlog, self.flow.turn = self.flow.backlog, b"", None
+        self.flow.resume_reading()
+        self._parse(data)
 
     def _parse(self, data: bytes) -> None:
         start, size = 0, len(data)
@@ -262,6 +281,9 @@ class Connection(HttpToolsProtocol):
     def _let_go(self) -> None:
         self._end_request()
         self.pipeline.clear()
+        self.flow.backlog = b""
+        if self.flow.turn is not None:
+            self.flow.turn.cancel()
         self.connections.discard(self)
         self._quota.release(self._holder)
         self._gateway.capacity.memory.release(self._holder)
@@ -273,11 +295,12 @@ class Connection(HttpToolsProtocol):
             cycle.message_event.set()
 
 
-class ConnectionHolder(NamedTuple):
-    """A connection as quotas know it."""
+class ConnectionHolder:
+    """A connection as quotas know it. uvicorn's own `client` is the address with its port."""
 
-    connection: Connection
-    client: str
+    def __init__(self, connection: Connection, client: str) -> None:
+        self.connection: Connection = weakref.proxy(connection)
+        self.client = client
 
     def evict(self, quota: Quota[Any], _amount: float) -> None:
         self.connection.evict(quota)

@@ -26,7 +26,7 @@ from graphql.execution.values import VariableValues
 from graphql.language.parser import Parser
 from graphql.validation.rules.overlapping_fields_can_be_merged import RuleContext
 
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.thread_bridge import Checkpoint, ThreadBridge
 from wheelgraph_schema.strawberry_internals import VALIDATION_RULES
 
 __all__ = [
@@ -38,6 +38,8 @@ __all__ = [
     "parse",
     "validate",
 ]
+
+_BYTES_PER_COMPARISON = 50
 
 
 class _Lexer(graphql.Lexer):
@@ -52,33 +54,40 @@ def parse(text: str, checkpoint: Checkpoint) -> DocumentNode:
     """`graphql.parse`, with a checkpoint at each token. It may raise `RecursionError`."""
     lexer = _Lexer(source := graphql.Source(text))
     lexer.checkpoint = checkpoint
-    return Parser(source, lexer=lexer).parse_document()
+    token: graphql.Token | None = lexer.token
+    try:
+        return Parser(source, lexer=lexer).parse_document()
+    finally:
+        while token is not None:  # Links in both directions would need a full collection to free.
+            token.prev, token = None, token.next
 
 
 class _Comparisons(RuleContext):
     """The state of the rule that compares fields, which sets its budget at each comparison."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self.__dict__["checkpoint"] = checkpoint
+    def __init__(self, bridge: ThreadBridge) -> None:
+        self.__dict__["bridge"] = bridge
         super().__init__()
 
     def __setattr__(self, name: str, value: object) -> None:
-        self.__dict__["checkpoint"]()
+        bridge = self.__dict__["bridge"]
+        bridge.held += _BYTES_PER_COMPARISON
+        bridge.checkpoint()
         object.__setattr__(self, name, value)
 
 
 def validate(
-    schema: GraphQLSchema, document: DocumentNode, max_errors: int, checkpoint: Checkpoint
+    schema: GraphQLSchema, document: DocumentNode, max_errors: int, bridge: ThreadBridge
 ) -> list[GraphQLError]:
     """`graphql.validate`, with a checkpoint at each node and at each comparison of two fields."""
 
     def compare_fields(context: graphql.ValidationContext) -> graphql.Visitor:
         rule = graphql.OverlappingFieldsCanBeMergedRule(context)
-        rule.rule_context = _Comparisons(checkpoint)
+        rule.rule_context = _Comparisons(bridge)
         return rule
 
     def pause(_context: graphql.ValidationContext) -> graphql.Visitor:
-        return _Pauses(checkpoint)
+        return _Pauses(bridge.checkpoint)
 
     rules: list[Any] = [pause, *VALIDATION_RULES]
     rules[rules.index(graphql.OverlappingFieldsCanBeMergedRule)] = compare_fields

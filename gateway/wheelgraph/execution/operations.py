@@ -162,8 +162,8 @@ class Operations:
             return query
         bridge, self._preparing[text] = ThreadBridge(budget), asyncio.Event()
         try:
-            with budget.holding(len(text) * _BYTES_PER_CHARACTER_AT_WORST):
-                query = await bridge.run(partial(self._prepare, text, bridge.checkpoint))
+            bridge.held += len(text) * _BYTES_PER_CHARACTER_AT_WORST
+            query = await bridge.run(partial(self._prepare, text, bridge))
         finally:
             self._preparing.pop(text).set()
         # The largest may push all the others out, but is then not prepared again and again.
@@ -172,11 +172,11 @@ class Operations:
         budget.hold(query.size)  # The request keeps it even if the cache does not.
         return query
 
-    def _prepare(self, text: str, checkpoint: Checkpoint) -> Query:
+    def _prepare(self, text: str, bridge: ThreadBridge) -> Query:
         query = Query(len(text) * _BYTES_PER_CHARACTER)
         try:
-            query.document = parse(text, checkpoint)
-            self._validate(query, query.document, checkpoint, has_directives="@" in text)
+            query.document = parse(text, bridge.checkpoint)
+            self._validate(query, query.document, bridge, has_directives="@" in text)
         except GraphQLSyntaxError as error:
             query.refusal = RequestError.from_graphql("GRAPHQL_PARSE_FAILED", [error])
         except RequestError as error:
@@ -189,11 +189,11 @@ class Operations:
         return query
 
     def _validate(
-        self, query: Query, document: DocumentNode, checkpoint: Checkpoint, *, has_directives: bool
+        self, query: Query, document: DocumentNode, bridge: ThreadBridge, *, has_directives: bool
     ) -> None:
-        schema = core_schema(self._schema)
+        schema, checkpoint = core_schema(self._schema), bridge.checkpoint
         fields = max(check_extent(document, self._settings, checkpoint), 1)
-        if errors := validate(schema, document, _MAX_ERRORS, checkpoint):
+        if errors := validate(schema, document, _MAX_ERRORS, bridge):
             if any(map(is_too_deep, errors)):
                 raise too_deep(self._settings)
             if any(map(is_too_complex, errors)):

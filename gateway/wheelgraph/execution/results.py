@@ -46,12 +46,14 @@ class Result(msgspec.Struct, gc=False):
     @classmethod
     def failed(cls, error: Exception) -> "Result":
         """The result of an operation that was refused, or that ended with no data."""
+        errors = error.errors if isinstance(error, RequestError) else [describe(error)]
+        # Its frames refer to it in turn, so all that was built would last until a full collection.
+        error.__traceback__ = error.__context__ = None
         if not isinstance(error, RequestError):
-            errors = [describe(error)]
             return cls(encode({"data": None, "errors": errors}), None, _codes(errors))
         extensions = {"extensions": error.extensions} if error.extensions else {}
-        body = encode({"errors": error.errors, **extensions})
-        return cls(body, None, _codes(error.errors[:1]), error.with_traceback(None))
+        body = encode({"errors": errors, **extensions})
+        return cls(body, None, _codes(errors[:1]), error)
 
 
 def _codes(errors: Sequence[Formatted]) -> list[str]:
@@ -108,7 +110,7 @@ def _pieces(value: Any) -> Iterator[bytes]:
             yield b"," if index else b"["
             yield from _pieces(item)
         yield b"]"
-    elif members := _members_unless_flat(value):
+    elif members := _members_unless_small(value):
         for index, (key, item) in enumerate(members):
             yield (b"," if index else b"{") + encode(key) + b":"
             yield from _pieces(item)
@@ -117,11 +119,13 @@ def _pieces(value: Any) -> Iterator[bytes]:
         yield encode(value)
 
 
-def _members_unless_flat(value: Any) -> list[tuple[str, Any]] | None:
+def _members_unless_small(value: Any) -> list[tuple[str, Any]] | None:
     if isinstance(value, msgspec.Struct):
         keys, items = value.__struct_encode_fields__, msgspec.structs.astuple(value)
     elif type(value) is dict and all(type(key) is str for key in value):
         keys, items = tuple(value), tuple(value.values())
     else:
         return None
-    return None if _FLAT.issuperset(map(type, items)) else list(zip(keys, items, strict=True))
+    is_flat = _FLAT.issuperset(map(type, items))
+    is_small = is_flat and sum([len(item) for item in items if type(item) is str]) < MIB
+    return None if is_small else list(zip(keys, items, strict=True))

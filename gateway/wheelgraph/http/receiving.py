@@ -41,21 +41,22 @@ async def receive_body(
 async def _read(
     message: Message, receive: Receive, inflater: Inflater | None, budget: RequestBudget
 ) -> bytes:
-    body, received = bytearray(), 0
+    parts, size, received = list[bytes](), 0, 0
     while message["type"] != "http.disconnect":
         budget.is_body_read = not message.get("more_body")
         received += len(chunk := message.get("body", b""))
         for part in (chunk,) if inflater is None else inflater.parts(chunk):
-            body += part
-            if max(len(body), received) > budget.settings.max_body_size * MIB:
+            parts.append(part)
+            size += len(part)
+            if max(size, received) > budget.settings.max_body_size * MIB:
                 raise too_large(budget.settings)
             budget.hold(len(part))
             await budget.checkpoint()
         if budget.is_body_read:
             if inflater is not None and not inflater.is_finished:
                 raise zlib.error
-            budget.hold(-len(body))  # The handler counts what it makes of it.
-            return bytes(body)
+            budget.hold(-size)  # The handler counts what it makes of it.
+            return b"".join(parts)
         message = await receive()
         budget.resume()
     raise ClientLeftError

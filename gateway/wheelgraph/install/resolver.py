@@ -30,12 +30,12 @@ async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str])
         asked += applying([_read_requirement(text)], options.target)
     requirements = list(requirements_of(asked))
     bridge = ThreadBridge(loader.budget)
+    bridge.held += _BYTES_PER_SEARCH
     prefetcher = Prefetcher(loader, finder, requirements)
     provider = Provider(finder, prefetcher, bridge, requirements)
     try:
         await prefetcher.follow(requirements)
-        with loader.budget.holding(_BYTES_PER_SEARCH):
-            pins = await bridge.run(partial(provider.run, max_rounds))
+        pins = await bridge.run(partial(provider.run, max_rounds))
     except ResolutionImpossible as impossible:
         causes = list(impossible.causes)
         return InstallPlan(

@@ -3,6 +3,7 @@
 Each line of input is a JSON list of arguments, and each line of output is the result or null.
 """
 
+import contextlib
 import faulthandler
 import json
 import os
@@ -10,12 +11,19 @@ import runpy
 import signal
 import sys
 
+MAX_MIB = 192
+"""The memory that a process may allocate, on Linux."""
+
 
 def main(file: str, function: str, timeout: str, niceness: str) -> None:
     """Answers each line of input, and exits if one takes more than `timeout` seconds."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when its parent closes the pipe.
-    if sys.platform != "win32":
+    if sys.platform == "linux":
+        import resource
+
         os.nice(int(niceness))
+        with contextlib.suppress(ValueError):  # It is lower already.
+            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MIB * 2**20, MAX_MIB * 2**20))
     call = runpy.run_path(file)[function]
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for line in sys.stdin.buffer:

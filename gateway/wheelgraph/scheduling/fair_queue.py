@@ -75,6 +75,9 @@ class FairQueue:
         turn.add_done_callback(dequeue)
         return turn
 
+    def has_waiting(self, client: Hashable) -> bool:
+        return client in self._waiting
+
     def grant(self) -> Owner | None:
         """Gives the next turn, and returns whose it is, or None if nobody waits."""
         used = self._used.__getitem__

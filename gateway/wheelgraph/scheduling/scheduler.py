@@ -1,6 +1,7 @@
 """Turns on the event loop."""
 
 import asyncio
+import threading
 from time import monotonic
 
 from wheelgraph.scheduling.fair_queue import FairQueue, Owner, Waiters
@@ -12,11 +13,14 @@ TIME_SLICE = 0.01
 _LONG_TURN = 0.002
 _PAUSE = 0.001
 
+_FETCHES = Owner("fetches")
 
-class Scheduler:
+
+class _Scheduler(threading.local):
     """Gives out time slices, one on each pass of the loop, so that sockets are polled in between.
 
     Work may start without a turn while a slice lasts, so a lightly loaded worker queues nothing.
+    Each thread has a state of its own, as it has a loop of its own.
     """
 
     def __init__(self) -> None:
@@ -41,9 +45,22 @@ class Scheduler:
         loop.call_soon(setattr, self, "_has_polled", True)
         return False
 
-    async def wait_for_turn(self, owner: Owner) -> None:
+    def may_resume(self, owner: Owner) -> bool:
+        """Whether work that has waited for something else may go on without a turn."""
+        self._running_loop()
+        return not self._queue.has_waiting(owner.client) and not self.is_busy()
+
+    async def wait_if_busy(self, waiters: Waiters) -> None:
+        """Paces a fetch. It holds a slot that others want, so it also queues as a client apart."""
+        if not any(map(self.may_resume, waiters.owners)):
+            either = Waiters(_FETCHES)
+            for owner in waiters.owners:
+                either.join(owner)
+            await self.wait_for_turn(either)
+
+    async def wait_for_turn(self, waiters: Waiters) -> None:
         loop = self._running_loop()
-        turn = self._queue.add(Waiters(owner))
+        turn = self._queue.add(waiters)
         if not self._is_granting:
             self._is_granting = True
             loop.call_later(_PAUSE, self._grant, loop)
@@ -66,3 +83,6 @@ class Scheduler:
             loop.call_later(_PAUSE, self._grant, loop)
         else:
             self._grant(loop)
+
+
+scheduler = _Scheduler()

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph.scheduling.threads import off_loop_if_large
 from wheelgraph.settings import Settings
 from wheelgraph.sources.sizes import deep_size
@@ -121,6 +122,7 @@ class DocumentKey:
             record = None if result.status == 404 else self.kind.parse(self.key, result)
             return record, 0 if record is None else self.kind.size(record, result)
 
+        await scheduler.wait_if_busy(waiters)
         size = len(result.body) if self.kind.is_slow_to_parse(result) else 0
         return await off_loop_if_large(parse, size, waiters)
 

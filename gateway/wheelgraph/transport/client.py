@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from wheelgraph.events import UpstreamOutcome
 from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.tracing import Span, Tracer
 from wheelgraph.transport.bodies import BodyReader, drain
@@ -92,6 +93,7 @@ class Transport:
         """Runs `steps` on one connection and one time-out, which starts when it gets its slot."""
         self._check_allowed(attempt)
         async with self._pool.client(waiters, attempt.group) as client:
+            await scheduler.wait_if_busy(waiters)
             self._check_allowed(attempt)
             self._breaker.begin(attempt)
             waiters.is_under_way = True  # The answer is cached, in case the client asks again.
