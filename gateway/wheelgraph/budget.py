@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from wheelgraph.scheduling.fair_queue import Owner, Waiters
 from wheelgraph.scheduling.quota import Holder, Quota
-from wheelgraph.scheduling.scheduler import TIME_SLICE, scheduler
+from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph.settings import MIB, Settings, request_memory
 from wheelgraph_schema.model.errors import BudgetSpentError, OverloadedError, WheelgraphError
 
@@ -168,7 +168,7 @@ class Budget(Struct, eq=False, gc=False):
         self.hold(_BYTES_PER_FETCH)
 
     def is_slice_over(self) -> bool:
-        return monotonic() > (self._slice_started or self.started) + TIME_SLICE
+        return monotonic() > (self._slice_started or self.started) + scheduler.slice
 
     def resume(self) -> None:
         """Starts a new time slice after a wait, unless others are waiting for one."""

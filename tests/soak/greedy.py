@@ -8,6 +8,7 @@ import gzip
 import hashlib
 import itertools
 import json
+import os
 import resource
 import sys
 from collections import Counter, defaultdict
@@ -183,6 +184,7 @@ async def _run(port, chosen):
 
 
 if __name__ == "__main__":
+    os.nice(5)  # Real clients do not take their processor time from the server's machine.
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
     asyncio.run(_run(int(sys.argv[1]), sys.argv[2:]))

@@ -95,7 +95,8 @@ class Server(uvicorn.Server):
         # Start-up leaves many objects that never die; the collector need not look at them again.
         gc.freeze()
         # A response is hundreds of objects that die together; looking at them first is wasted.
-        gc.set_threshold(10_000)
+        # The middle generation is collected often, so that each of its pauses is short.
+        gc.set_threshold(3000, 1, 150)
         # uvicorn handles these only once it runs.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)

@@ -11,7 +11,7 @@ import runpy
 import signal
 import sys
 
-MAX_MIB = 192
+MAX_MIB = 256
 """The memory that a process may allocate, on Linux."""
 
 
@@ -26,6 +26,7 @@ def main(file: str, function: str, timeout: str, niceness: str) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (MAX_MIB * 2**20, MAX_MIB * 2**20))
     call = runpy.run_path(file)[function]
     nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, sys.stderr.fileno())  # A crash on a hostile text is no news for the log.
     for line in sys.stdin.buffer:
         # This timer fires even while C code holds the interpreter, or after the parent has died.
         faulthandler.dump_traceback_later(float(timeout), exit=True, file=nowhere)

@@ -8,6 +8,7 @@ from time import monotonic
 _HALF_LIFE = 0.25
 """The seconds after which use counts half as much."""
 _LEAST_CHARGE = 0.0001
+_FEW, _SHORT, _WEIGHT_IF_LIGHT = 4, 0.01, 1 / 8
 
 
 class Owner:
@@ -75,15 +76,19 @@ class FairQueue:
         turn.add_done_callback(dequeue)
         return turn
 
+    @property
+    def clients(self) -> int:
+        """How many clients are waiting."""
+        return len(self._waiting)
+
     def has_waiting(self, client: Hashable) -> bool:
         return client in self._waiting
 
     def grant(self) -> Owner | None:
         """Gives the next turn, and returns whose it is, or None if nobody waits."""
-        used = self._used.__getitem__
         while self._waiting:
-            requests = self._waiting[min(self._waiting, key=used)]
-            owner = min(requests, key=used)
+            requests = self._waiting[min(self._waiting, key=self._rank)]
+            owner = min(requests, key=self._used.__getitem__)
             turn = next(iter(requests[owner]))
             self._remove(owner, turn)
             if not turn.done():
@@ -91,6 +96,12 @@ class FairQueue:
                 self.charge(owner, _LEAST_CHARGE)
                 return owner
         return None
+
+    def _rank(self, client: Hashable) -> float:
+        """A client's use. It counts for less if it has few requests, and one has used little."""
+        used, requests = self._used, self._waiting[client]
+        is_light = len(requests) <= _FEW and min(map(used.__getitem__, requests)) < _SHORT
+        return used[client] * (_WEIGHT_IF_LIGHT if is_light else 1)
 
     def charge(self, owner: Owner, seconds: float) -> None:
         """Notes for how long a request has used what the queue leads to."""

@@ -8,6 +8,8 @@ from wheelgraph.scheduling.fair_queue import FairQueue, Owner, Waiters
 
 TIME_SLICE = 0.01
 """For how many seconds work may compute before other work gets to run."""
+CONTESTED_SLICE = 0.004
+"""The same, while several clients wait for a turn."""
 
 # The loop accepts one connection on each pass, so a long turn is followed by many passes.
 _LONG_TURN = 0.002
@@ -26,6 +28,7 @@ class _Scheduler(threading.local):
     def __init__(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._slice_ends = self._turn_started = 0.0
+        self.slice = TIME_SLICE
 
     def _running_loop(self) -> asyncio.AbstractEventLoop:
         if (loop := asyncio.get_running_loop()) is not self._loop:
@@ -66,10 +69,13 @@ class _Scheduler(threading.local):
             loop.call_later(_PAUSE, self._grant, loop)
         await turn
         self._turn_started = monotonic()
-        self._slice_ends = self._turn_started + TIME_SLICE
+        # While clients compete, nothing may skip the queue, as it would not be charged.
+        if self.slice == TIME_SLICE:
+            self._slice_ends = self._turn_started + TIME_SLICE
 
     def _grant(self, loop: asyncio.AbstractEventLoop) -> None:
         self._turn_started = monotonic()
+        self.slice = CONTESTED_SLICE if self._queue.clients > 1 else TIME_SLICE
         if (owner := self._queue.grant()) is None:
             self._is_granting = False
         else:

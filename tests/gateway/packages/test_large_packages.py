@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.indexes import build, built_wheel, release, wheel
-from wheelgraph import budget
+from wheelgraph.scheduling import scheduler
 
 PI = "compatibleWith: {preset: RPI_BOOKWORM_ARMV7}"
 
@@ -11,7 +11,7 @@ PI = "compatibleWith: {preset: RPI_BOOKWORM_ARMV7}"
 @pytest.mark.parametrize(("releases", "files"), [(2000, 10), (250, 40)])
 def test_every_filter(start, pypi, piwheels, monkeypatch, releases, files):
     # A loop that lost its place at each pause would then get nowhere, on any machine.
-    monkeypatch.setattr(budget, "TIME_SLICE", 0.0005)
+    monkeypatch.setattr(scheduler, "TIME_SLICE", 0.0005)
     wheels = [wheel(f"cp3{number}-none-win_amd64") for number in range(files)]
     described = {f"1.{minor}": release(*wheels, yanked=minor == 5) for minor in range(releases)}
     described["1.7"] = release(*wheels, date="2025-06-01T00:00:00Z")
