@@ -23,7 +23,7 @@ hypothesis_settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _no_outside_settings(monkeypatch, tmp_path):
     for name in list(os.environ):
-        if name.startswith("WHEELGRAPH_") or name.lower().endswith("_proxy"):
+        if name.startswith(("WHEELGRAPH_", "OTEL_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
 

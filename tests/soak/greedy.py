@@ -5,7 +5,6 @@ It runs until its standard input ends, and then prints what each client got, as 
 
 import asyncio
 import gzip
-import hashlib
 import itertools
 import json
 import os
@@ -151,8 +150,7 @@ async def asks_for_large_packages(client):
 async def stores_queries(client):
     for _ in range(100):
         text = f"{SMALL} # {next(_numbers)} {'x' * 100_000}"
-        stored = {"version": 1, "sha256Hash": hashlib.sha256(text.encode()).hexdigest()}
-        body = json.dumps({"query": text, "extensions": {"persistedQuery": stored}})
+        body = json.dumps(costly.persisted(text))
         await client.send(post(None, body=body.encode()))
 
 

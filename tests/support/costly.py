@@ -1,5 +1,7 @@
 """Small requests that would cost a gateway without limits a great deal."""
 
+import hashlib
+
 AUDIT = """query($t: String!) {
   auditRequirements(text: $t) { vulnerableCount entries { name } skipped { reason mayInstall } }
 }"""
@@ -31,3 +33,12 @@ def large_answer(name, copies):
 def slow_description(size, number=0):
     """Text that takes the reStructuredText renderer several seconds for each megabyte."""
     return f"Number {number}\n\n" + "*a* b\n\n" * (size // 7)
+
+
+def persisted(text, *, sends_text=True):
+    stored = {"version": 1, "sha256Hash": hashlib.sha256(text.encode()).hexdigest()}
+    return {"query": text if sends_text else None, "extensions": {"persistedQuery": stored}}
+
+
+def long_text(number):
+    return f"{{ __typename }} {' ' * 120_000} # {number}"

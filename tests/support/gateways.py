@@ -72,7 +72,9 @@ class _PromptServer(uvicorn.Server):
 @contextmanager
 def serving(app, **config):
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
-    config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", **config)
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, ws="none", proxy_headers=False, **config
+    )
     server = _PromptServer(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     client = Client(f"http://127.0.0.1:{listener.getsockname()[1]}")
@@ -90,7 +92,7 @@ def clean_environment(**added):
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("WHEELGRAPH_") and not name.lower().endswith("_proxy")
+        if not name.startswith(("WHEELGRAPH_", "OTEL_")) and not name.lower().endswith("_proxy")
     }
     return kept | added
 

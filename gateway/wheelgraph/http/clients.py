@@ -15,10 +15,12 @@ _LONGEST_ADDRESS = 64
 @lru_cache(maxsize=4096)
 def _read_address(text: str) -> IPv4Address | IPv6Address | None:
     """The address in a text, which some proxies write with a port."""
-    has_port = text.startswith("[") or text.count(":") == 1
-    host = text[1:].partition("]")[0] if text.startswith("[") else text.partition(":")[0]
+    if text.startswith("["):
+        text = text[1:].partition("]")[0]
+    elif text.count(":") == 1:
+        text = text.partition(":")[0]
     try:
-        address = ip_address(host if has_port else text)
+        address = ip_address(text)
     except ValueError:
         return None
     return getattr(address, "ipv4_mapped", None) or address
@@ -45,7 +47,7 @@ class Clients:
             digest = self.tokens.find(dict(scope["headers"]).get(b"authorization", b""))
             if digest is not None:
                 return f"token-{digest.hex()[:16]}"
-        host = scope["client"][0] if scope.get("client") else ""
+        host = scope["client"][0][:_LONGEST_ADDRESS] if scope.get("client") else ""
         if self._proxies:
             forwarded = (value for name, value in scope["headers"] if name == b"x-forwarded-for")
             # Each proxy adds its peer on the right. What stands further left, a client can forge.
