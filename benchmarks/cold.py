@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from benchmarks.documents import HUGE, project_body, upstream
+from benchmarks.inputs import inputs
 from benchmarks.measuring import cpu_seconds, print_table, resident_mib, verdict
 from tests.support.gateways import codes, serving_process
 from wheelgraph import Settings
@@ -255,7 +256,7 @@ def new_texts():
 
 PARTS = {
     part.__name__: part
-    for part in (large_document, fan_out, growth, memory, stalls, filters, new_texts)
+    for part in (large_document, fan_out, growth, inputs, memory, stalls, filters, new_texts)
 }
 
 
