@@ -4,6 +4,7 @@ A failure here after an upgrade names the module to change.
 """
 
 import inspect
+from types import SimpleNamespace
 
 import graphql
 import pytest
@@ -48,11 +49,22 @@ def test_graphql_internals_collect_fields():
 
 
 def test_graphql_internals_know_the_messages():
-    with pytest.raises(graphql.GraphQLError) as raised:
-        graphql.parse("{ a" * 5000 + "}" * 5000)
-    assert graphql_internals.is_too_deep(raised.value)
     repeated = graphql.parse("{ targetPresets { %s } }" % ("label " * 2000))
     assert any(map(graphql_internals.is_too_complex, graphql.validate(CORE, repeated)))
+
+
+def test_graphql_internals_pause_in_each_long_loop():
+    def pauses(step, fields):
+        calls = []
+        bridge = SimpleNamespace(held=0, checkpoint=lambda: calls.append(1))
+        document = graphql_internals.parse("{ targetPresets { %s } }" % ("label " * fields), bridge)
+        parsing = len(calls)
+        assert graphql_internals.validate(CORE, document, 1, bridge) == []
+        return parsing if step == "parse" else len(calls) - parsing
+
+    assert pauses("parse", 100) > 100
+    assert pauses("validate", 1) > 10  # Each node is visited twice.
+    assert pauses("validate", 100) > 100 * 99 / 2
 
 
 @pytest.mark.parametrize(

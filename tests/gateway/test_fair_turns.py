@@ -145,6 +145,32 @@ def test_variables_that_need_converting_are_bounded_together(gateway):
     assert error["extensions"]["limit"] == "--max-list-size"
 
 
+@pytest.mark.parametrize("target", [{"preset": "R" * 5000}, {"p" * 5000: 1}])
+def test_a_long_misspelling_is_refused_without_a_search_for_the_right_word(gateway, target):
+    query = """query($t: InstallTargetInput!) {
+      resolveRequirements(requirements: [], target: $t) { notes }
+    }"""
+    [error] = gateway.ask(query, t=target)["errors"]
+    assert error["message"] == "$t has an enum value or a field name of over 256 characters."
+    assert "Did you mean" in gateway.ask(query, t={"prest": 1})["errors"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "also", ["", '__type(name: "File") { name }'], ids=["compiled", "strawberry"]
+)
+def test_wide_selections_keep_their_order_and_errors_across_turns(start, pypi, monkeypatch, also):
+    monkeypatch.setattr("wheelgraph.scheduling.scheduler.TIME_SLICE", 0.0001)
+    pypi.publish("lib", [f"1.{minor}" for minor in range(40)])
+    good = f"releases(first: 40) {{ nodes {{ {costly.aliases(70, 'version')} }} }}"
+    bad = "bad: releases(first: -1) { totalCount }"
+    response = start().ask(f'{{ a0: package(name: "lib") {{ {good}\r\n  {bad} }} {also} }}')
+    assert [[*node.items()] for node in response["data"]["a0"]["releases"]["nodes"]] == [
+        [(f"a{n}", f"1.{minor}") for n in range(70)] for minor in reversed(range(40))
+    ]
+    [error] = response["errors"]
+    assert (error["path"], error["locations"]) == (["a0", "bad"], [{"line": 2, "column": 3}])
+
+
 def test_no_more_requests_are_admitted_than_the_cap_and_another_client_gets_in(
     start, pypi, connect
 ):

@@ -20,9 +20,6 @@ from wheelgraph.cli.uvicorn_internals import Connection, least_needed
 from wheelgraph.scheduling.quota import Quota
 from wheelgraph.settings import Settings
 
-KEEP_ALIVE = 75
-"""Longer than load balancers keep an idle connection, so that they never use a closing one."""
-
 _SPARE_DESCRIPTORS = 256
 _ACCEPTED_AT_ONCE = 32
 _TICKS_BETWEEN_CHECKS = 5
@@ -68,7 +65,6 @@ class Server(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             ws="none",
-            timeout_keep_alive=KEEP_ALIVE,
             timeout_graceful_shutdown=seconds_to_finish(settings),
         )
         super().__init__(config)

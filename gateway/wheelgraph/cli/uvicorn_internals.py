@@ -6,6 +6,7 @@ This is all that Wheelgraph uses of uvicorn beyond its public API. `test_connect
 import asyncio
 import weakref
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import httptools
@@ -27,6 +28,8 @@ from wheelgraph.scheduling.quota import Quota
 from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
 
+KEEP_ALIVE = 75
+"""Longer than load balancers keep an idle connection, so that they never use a closing one."""
 MAX_URL = 65_535
 MAX_HEADERS_SIZE = 64 * 1024
 MAX_HEADERS = 200
@@ -38,6 +41,7 @@ _MAX_BACKLOG = 64 * 1024
 _WORTH_COUNTING = 8 * 1024
 _FULL_BUFFER = 2 * PART_SIZE
 _BYTES_PER_PIPELINED_REQUEST = 4096
+_NO_REQUEST: Any = SimpleNamespace(response_complete=True)
 _REFUSAL = (
     b"content-type: application/json; charset=utf-8\r\naccess-control-allow-origin: *\r\n"
     b"connection: close\r\ncontent-length: %d\r\n\r\n%b"
@@ -72,11 +76,11 @@ class Connection(HttpToolsProtocol):
         self._gateway, self._quota = gateway, quota
         self.url, self.headers = b"", []
         self._answering: RequestResponseCycle | None = None
-        self._is_in_head = self._is_refused = self._is_counted = False
+        self._is_refused = self._is_counted = self._is_between_requests = False
         self._head_without_upgrade = b""
-        self._received = self._head_size = self._chunks = 0
+        self._received = self._chunks = 0
         self._framing = 0
-        """The bytes parsed since the last of any body: a head, a chunk's header or trailers."""
+        """The bytes parsed since the last that were body: a head, a chunk's header or trailers."""
         self._progress: object = None
         self._stalled_since = 0.0
 
@@ -90,6 +94,7 @@ class Connection(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         self._let_go()
         super().connection_lost(exc)
+        self._progress = None
         # These refer back to the connection, which would keep its buffers until a full collection.
         self.app_state = self.scope = self.cycle = self._answering = None  # type: ignore[assignment]
 
@@ -98,10 +103,14 @@ class Connection(HttpToolsProtocol):
         """Whether no request is being answered."""
         return self._answering is None or self._answering.response_complete
 
+    @property
+    def _is_in_head(self) -> bool:
+        return self.scope is not None and "method" not in self.scope
+
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
+        self._is_between_requests = False
         if len(data) <= _WORTH_COUNTING or scheduler.may_resume(self._owner):
-            self._parse(self.flow.backlog + data)
+            self._parse(data)
         else:
             self.flow.backlog += data
             self.flow.pause_reading()
@@ -115,16 +124,19 @@ class Connection(HttpToolsProtocol):
         self._parse(data)
 
     def _parse(self, data: bytes) -> None:
-        start, size = 0, len(data)
-        while start < size and not self.pipeline and not self._is_refused:
-            blank_line = data.find(b"\r\n\r\n", start + _SMALLEST_PIECE, start + _LARGEST_PIECE)
-            end = start + _LARGEST_PIECE if blank_line < 0 else blank_line + 4
-            self._feed(data[start:end])
-            start = end
-        self.flow.backlog = b"" if self._is_refused else data[start:]
-        if len(self.flow.backlog) >= _MAX_BACKLOG:
-            self.flow.pause_reading()
+        data = self.flow.backlog + data
+        while data and not self.pipeline and not self._is_refused:
+            if len(data) <= _SMALLEST_PIECE:
+                piece, data = data, b""
+            else:
+                blank_line = data.find(b"\r\n\r\n", _SMALLEST_PIECE, _LARGEST_PIECE)
+                end = _LARGEST_PIECE if blank_line < 0 else blank_line + 4
+                piece, data = data[:end], data[end:]
+            self._feed(piece)
+        self.flow.backlog = b"" if self._is_refused else data
         if self._is_counted or self.pipeline or self._received > _WORTH_COUNTING:
+            if len(self.flow.backlog) >= _MAX_BACKLOG:
+                self.flow.pause_reading()
             self._count_memory()
 
     def _feed(self, piece: bytes) -> None:
@@ -137,12 +149,16 @@ class Connection(HttpToolsProtocol):
         except httptools.HttpParserUpgrade as upgrade:
             # The parser stops at the head of a request that offers another protocol, such as h2c.
             self.parser = httptools.HttpRequestParser(self)
+            self.cycle = None if self.cycle is _NO_REQUEST else self.cycle  # type: ignore[assignment]
             self._feed(self._head_without_upgrade + piece[upgrade.args[0] :])
         except RequestError as refusal:
             self._refuse(refusal)
         except httptools.HttpParserError as error:
             cause, invalid = error.__context__, bad_request("The request is not valid HTTP.")
             self._refuse(cause if isinstance(cause, RequestError) else invalid)
+
+    def _head_size(self) -> int:
+        return len(self.url) + sum(len(name) + len(value) for name, value in self.headers)
 
     def _check_head(self) -> None:
         if len(self.url) > MAX_URL:
@@ -152,22 +168,19 @@ class Connection(HttpToolsProtocol):
             raise _over(431, "header-size", f"The request has more than {MAX_HEADERS} headers.")
         # The parser keeps an unfinished header to itself, so that is told from the bytes fed.
         unfinished = self._framing - len(self.url) - 2 * _LARGEST_PIECE
-        size = sum(len(name) + len(value) for name, value in self.headers)
-        if max(size, unfinished) > MAX_HEADERS_SIZE:
+        if max(self._head_size() - len(self.url), unfinished) > MAX_HEADERS_SIZE:
             problem = f"The headers are larger than {MAX_HEADERS_SIZE // 1024} KiB."
             raise _over(431, "header-size", problem)
 
-    def on_message_begin(self) -> None:
-        super().on_message_begin()
-        self._is_in_head, self._chunks = True, 0
+    # The callbacks below run for every request, so they name their base, which is quicker.
 
     def on_headers_complete(self) -> None:
         if self._framing > _WORTH_COUNTING or len(self.headers) > MAX_HEADERS:
             self._check_head()
         if self.parser.should_upgrade():
             return self._drop_upgrade()
-        self._is_in_head, self._head_size, self._framing = False, self._framing, 0
-        super().on_headers_complete()
+        self._framing = self._chunks = 0
+        HttpToolsProtocol.on_headers_complete(self)
         if not self.pipeline:
             self._answering = self.cycle
         return None
@@ -178,6 +191,8 @@ class Connection(HttpToolsProtocol):
         lines = [b"%b %b HTTP/%b" % (method, self.url, self.parser.get_http_version().encode())]
         lines += [b"%b: %b" % pair for pair in self.headers if pair[0] != b"upgrade"]
         self._head_without_upgrade, self._framing = b"\r\n".join([*lines, b"\r\n"]), 0
+        # The parser is about to end this message, which uvicorn would note in its latest request.
+        self.cycle = self.cycle or _NO_REQUEST
 
     def on_chunk_header(self) -> None:
         self._chunks += 1
@@ -186,19 +201,19 @@ class Connection(HttpToolsProtocol):
 
     def on_body(self, body: bytes) -> None:
         self._framing = 0
-        super().on_body(body)
-
-    def on_message_complete(self) -> None:
-        if not self._is_in_head:
-            super().on_message_complete()
+        HttpToolsProtocol.on_body(self, body)
 
     def on_response_complete(self) -> None:
+        # Without a next request, uvicorn would only set a timer, which `check_stall` replaces.
         if self.pipeline:
             self._answering = self.pipeline[-1][0]
-        super().on_response_complete()
-        self._received = self._head_size + self._framing  # uvicorn keeps the last head.
+            HttpToolsProtocol.on_response_complete(self)
+        self._is_between_requests, self._received = True, 0
         if self._is_counted and not self.transport.is_closing():
-            self._parse(self.flow.backlog)
+            # The last head stays in memory until another comes.
+            self._received = self._head_size() + self._framing
+            self._parse(b"")
+        if self.flow.read_paused:
             self.flow.resume_reading()
 
     def pause_writing(self) -> None:
@@ -223,16 +238,14 @@ class Connection(HttpToolsProtocol):
     def check_stall(self, now: float) -> None:
         """Closes the connection if its client has owed a request, or a read, for too long.
 
-        The app times a body that it waits for, and uvicorn the pause between two requests.
+        The app itself times a body that it waits for.
         """
-        unsent, seconds = (
-            self.transport.get_write_buffer_size(),
-            self._gateway.settings.client_timeout,
-        )
-        progress = (self._answering, unsent)
-        is_owed = unsent or (self.is_idle and self.timeout_keep_alive_task is None)
-        if not is_owed or progress != self._progress:
-            self._progress, self._stalled_since = progress if is_owed else None, now
+        unsent = self.transport.get_write_buffer_size()
+        is_resting = self._is_between_requests and not unsent
+        seconds = KEEP_ALIVE if is_resting else self._gateway.settings.client_timeout
+        progress = (self._answering, unsent, is_resting) if unsent or self.is_idle else None
+        if progress is None or progress != self._progress:
+            self._progress, self._stalled_since = progress, now
         elif now - self._stalled_since >= seconds:
             if self._is_in_head and not unsent:
                 problem = f"The headers took more than {seconds:g} s."

@@ -105,24 +105,33 @@ class _Executor(graphql.Executor[Any]):
                     not path.prev or type(source) is definition_of(parent_type).origin
                 ):
                     run = Run(execution.context, self._arguments)
+                    if self._budget.is_slice_over():
+                        return self._finish(run, source, None, compiled, path)
                     data = run.build(compiled.one, source)
-                    return (
-                        self._finish(run, data, compiled, path)
-                        if run.has_placeholders
-                        else data[path.key]
-                    )
+                    if run.has_placeholders:
+                        return self._finish(run, source, data, compiled, path)
+                    return data[path.key]
         except BudgetSpentError as error:
             execution.spent = error
             return None
         return super().execute_field(parent_type, source, field_details_list, path, *args)
 
-    async def _finish(self, run: Run, data: Any, compiled: Any, path: Path) -> Any:
+    async def _finish(self, run: Run, source: Any, data: Any, compiled: Any, path: Path) -> Any:
+        """The value of a compiled field that has to wait, for documents or to start at all."""
         try:
+            if data is None:
+                await self._budget.checkpoint()
+                if self._execution.spent is not None:
+                    return None
+                data = run.build(compiled.one, source)
             data, failed = await run.finish(data, compiled, path.as_list()[:-1])
         except BudgetSpentError as error:
             self._execution.spent = error
             return None
-        errors = [graphql.located_error(error, step.nodes, at) for error, step, _, at in failed]
+        errors = []
+        for each in failed:
+            await self._budget.checkpoint()
+            errors.append(each.located)
         self.collected_errors.errors.extend(errors if data else errors[:-1])
         if data is None:
             raise errors[-1]

@@ -26,7 +26,7 @@ from graphql.execution.values import VariableValues
 from graphql.language.parser import Parser
 from graphql.validation.rules.overlapping_fields_can_be_merged import RuleContext
 
-from wheelgraph.thread_bridge import Checkpoint, ThreadBridge
+from wheelgraph.thread_bridge import ThreadBridge
 from wheelgraph_schema.strawberry_internals import VALIDATION_RULES
 
 __all__ = [
@@ -34,26 +34,27 @@ __all__ = [
     "FieldDetails",
     "VariableValues",
     "is_too_complex",
-    "is_too_deep",
     "parse",
     "validate",
 ]
 
+_BYTES_PER_TOKEN = 600
 _BYTES_PER_COMPARISON = 50
 
 
 class _Lexer(graphql.Lexer):
-    checkpoint: Checkpoint
+    bridge: ThreadBridge
 
     def read_next_token(self, start: int) -> graphql.Token:
-        self.checkpoint()
+        self.bridge.held += _BYTES_PER_TOKEN
+        self.bridge.checkpoint()
         return super().read_next_token(start)
 
 
-def parse(text: str, checkpoint: Checkpoint) -> DocumentNode:
+def parse(text: str, bridge: ThreadBridge) -> DocumentNode:
     """`graphql.parse`, with a checkpoint at each token. It may raise `RecursionError`."""
     lexer = _Lexer(source := graphql.Source(text))
-    lexer.checkpoint = checkpoint
+    lexer.bridge = bridge
     token: graphql.Token | None = lexer.token
     try:
         return Parser(source, lexer=lexer).parse_document()
@@ -81,31 +82,22 @@ def validate(
 ) -> list[GraphQLError]:
     """`graphql.validate`, with a checkpoint at each node and at each comparison of two fields."""
 
-    def compare_fields(context: graphql.ValidationContext) -> graphql.Visitor:
+    def with_checkpoints(context: Any) -> graphql.Visitor:
+        # Rules make visits of their own, but every visit tells this object of each node.
+        enter = context._type_info.enter
+
+        def pause_and_enter(node: graphql.Node) -> None:
+            bridge.checkpoint()
+            enter(node)
+
+        context._type_info.enter = pause_and_enter
         rule = graphql.OverlappingFieldsCanBeMergedRule(context)
         rule.rule_context = _Comparisons(bridge)
         return rule
 
-    def pause(_context: graphql.ValidationContext) -> graphql.Visitor:
-        return _Pauses(bridge.checkpoint)
-
-    rules: list[Any] = [pause, *VALIDATION_RULES]
-    rules[rules.index(graphql.OverlappingFieldsCanBeMergedRule)] = compare_fields
+    rules: list[Any] = [*VALIDATION_RULES]
+    rules[rules.index(graphql.OverlappingFieldsCanBeMergedRule)] = with_checkpoints
     return graphql.validate(schema, document, rules, max_errors)
-
-
-class _Pauses(graphql.Visitor):
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        super().__init__()
-        self._checkpoint = checkpoint
-
-    def enter(self, *_: Any) -> None:
-        self._checkpoint()
-
-
-def is_too_deep(error: GraphQLError) -> bool:
-    """Whether validation gave up on the nesting. Only the message tells."""
-    return "nested too deeply" in error.message
 
 
 def is_too_complex(error: GraphQLError) -> bool:

@@ -15,7 +15,7 @@ from msgspec import Struct
 from wheelgraph.budget import Budget
 from wheelgraph.execution.compiler import Plan, compile_plan
 from wheelgraph.execution.errors import RequestError
-from wheelgraph.execution.graphql_internals import is_too_complex, is_too_deep, parse, validate
+from wheelgraph.execution.graphql_internals import is_too_complex, parse, validate
 from wheelgraph.execution.limits import check_extent, too_deep
 from wheelgraph.execution.variables import Variables
 from wheelgraph.settings import MIB, Settings
@@ -26,7 +26,6 @@ from wheelgraph_schema.strawberry_internals import core_schema
 
 CACHE_SIZE = 32 * MIB
 _BYTES_PER_CHARACTER = 100
-_BYTES_PER_CHARACTER_AT_WORST = 400
 _BYTES_PER_PLANNED_FIELD = 800
 _BYTES_PER_ERROR = 2000
 _PLANNED_FIELDS_PER_OPERATION = 1000
@@ -162,7 +161,6 @@ class Operations:
             return query
         bridge, self._preparing[text] = ThreadBridge(budget), asyncio.Event()
         try:
-            bridge.held += len(text) * _BYTES_PER_CHARACTER_AT_WORST
             query = await bridge.run(partial(self._prepare, text, bridge))
         finally:
             self._preparing.pop(text).set()
@@ -175,7 +173,7 @@ class Operations:
     def _prepare(self, text: str, bridge: ThreadBridge) -> Query:
         query = Query(len(text) * _BYTES_PER_CHARACTER)
         try:
-            query.document = parse(text, bridge.checkpoint)
+            query.document = parse(text, bridge)
             self._validate(query, query.document, bridge, has_directives="@" in text)
         except GraphQLSyntaxError as error:
             query.refusal = RequestError.from_graphql("GRAPHQL_PARSE_FAILED", [error])
@@ -194,8 +192,6 @@ class Operations:
         schema, checkpoint = core_schema(self._schema), bridge.checkpoint
         fields = max(check_extent(document, self._settings, checkpoint), 1)
         if errors := validate(schema, document, _MAX_ERRORS, bridge):
-            if any(map(is_too_deep, errors)):
-                raise too_deep(self._settings)
             if any(map(is_too_complex, errors)):
                 problem = "The query repeats too many fields to check that they agree."
                 raise LimitExceededError(problem, "--max-fields")

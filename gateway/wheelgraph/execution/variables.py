@@ -14,6 +14,7 @@ from wheelgraph_schema.model.errors import LimitExceededError
 
 MAX_VALUE_DEPTH = 64
 _MAX_ERRORS = 20
+_MAX_NAME = 256
 _FULL_LISTS = 10
 _ITEMS_ALWAYS_ALLOWED = 20_000
 
@@ -53,6 +54,10 @@ class Variables:
         self._schema = schema
         self._settings = settings
         self._definitions = operation.variable_definitions or ()
+        self._types = {
+            d.variable.name.value: graphql.get_named_type(graphql.type_from_ast(schema, d.type))
+            for d in self._definitions
+        }
         self._checks = [
             (
                 d.variable.name.value,
@@ -81,12 +86,34 @@ class Variables:
         if total > (most := max(limit * _FULL_LISTS, _ITEMS_ALWAYS_ALLOWED)):
             problem = f"The variables have {total:,} items together, and may have {most:,}."
             raise RequestError.of(LimitExceededError(problem, "--max-list-size"))
+        for name, type_ in self._types.items():
+            if _has_long_name(type_, given.get(name)):
+                message = (
+                    f"${name} has an enum value or a field name of over {_MAX_NAME} characters."
+                )
+                raise RequestError.saying("BAD_USER_INPUT", message)
         coerced = graphql.get_variable_values(self._schema, self._definitions, given, _MAX_ERRORS)
         if not isinstance(coerced, list):
             return coerced
         if is_nested_beyond(given, MAX_VALUE_DEPTH):
             raise RequestError.of(too_deep(self._settings, "A variable"))
         raise RequestError.from_graphql("BAD_USER_INPUT", coerced)
+
+
+def _has_long_name(type_: Any, value: object, depth: int = MAX_VALUE_DEPTH) -> bool:
+    """Whether a value has a name so long that the search for one like it would take seconds."""
+    if not depth or not isinstance(type_, graphql.GraphQLEnumType | graphql.GraphQLInputObjectType):
+        return False
+    if isinstance(value, list):
+        return any(_has_long_name(type_, item, depth - 1) for item in value)
+    if isinstance(type_, graphql.GraphQLEnumType):
+        return isinstance(value, str) and len(value) > _MAX_NAME
+    return isinstance(value, dict) and any(
+        _has_long_name(graphql.get_named_type(field.type), item, depth - 1)
+        if (field := type_.fields.get(key))
+        else len(key) > _MAX_NAME
+        for key, item in value.items()
+    )
 
 
 def _item_count(value: object) -> int:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from msgspec import defstruct
 
-from wheelgraph.execution.compiler.steps import Selection, Step, Suspended
+from wheelgraph.execution.compiler.steps import Build, Selection, Step, Suspended
 from wheelgraph.thread_bridge import Checkpoint
 
 CHECK_EVERY = 4096
@@ -219,8 +219,18 @@ def build_selection(
         for start in starts
     ]
 
-    def joined(parent: object, run: object) -> dict[str, Any]:
-        return {key: value for part in parts for key, value in part(parent, run).items()}
+    def joined(parent: object, run: Any) -> dict[str, Any]:
+        data: dict[str, Any] = {}
+
+        def add(part: Build) -> None:
+            data.update(run.build(part, parent))
+
+        for part in (rest := iter(parts)):
+            data |= part(parent, run)
+            if part is not parts[-1] and run.must_pause():
+                run.postpone(rest, add)
+                break
+        return data
 
     return Selection(
         steps, fallible, min_size, joined, lambda all_, run: [joined(p, run) for p in all_]

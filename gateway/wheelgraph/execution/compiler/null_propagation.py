@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from graphql import GraphQLError
+from graphql import GraphQLError, SourceLocation
 
 from wheelgraph.execution.compiler.steps import Placeholder, Selection, Step
 from wheelgraph.execution.errors import for_clients
@@ -18,18 +18,25 @@ class FieldError(NamedTuple):
 
     error: WheelgraphError | GraphQLError
     step: Step
-    locations: list[Any]
     path: list[str | int]
 
     @property
     def formatted(self) -> dict[str, Any]:
-        error, _, locations, path = self
+        error, step, path = self
         return {
             "message": error.message,
-            "locations": locations,
+            "locations": step.locations,
             "path": path,
             "extensions": error.extensions,
         }
+
+    @property
+    def located(self) -> GraphQLError:
+        """What `graphql.located_error` would give."""
+        error = GraphQLError(self.error.message, path=self.path, original_error=self.error)
+        error.nodes = list(self.step.nodes)
+        error.locations = [SourceLocation(**each) for each in self.step.locations]
+        return error
 
 
 class _Walker:
@@ -60,9 +67,7 @@ class _Walker:
         self._checkpoint()
         while type(value) is Placeholder:
             if value.error is not None:
-                self.errors.append(
-                    FieldError(for_clients(value.error), step, step.locations, [*self._path])
-                )
+                self.errors.append(FieldError(for_clients(value.error), step, [*self._path]))
                 return _FAILED
             value = value.value
         if not value or not step.selections:

@@ -119,34 +119,38 @@ class Run:
         rest, size = iter(values), max(_FIELDS_PER_BATCH // max(len(below.steps), 1), 1)
         batches = iter(lambda: [*islice(rest, size)], [])
         items: list[Any] = []
+
+        def add(batch: list[object]) -> None:
+            items.extend(self.build(below.many, batch))
+
         self.check_limits()
         self.size = self._reported_size = 0
         for batch in batches:
             items += below.many(batch, self)
             if len(batch) == size and self.must_pause():
-                self._extend_later(items, batches, partial(self.build, below.many))
+                self.postpone(batches, add)
                 break
         return items
 
     def postpone_items(self, items: list[Any], rest: Iterator[object], step: Step) -> None:
         """Adds the rest of a list whose items can fail, one by one and in later turns."""
 
-        def build(item: object) -> list[Any]:
+        def add(item: object) -> None:
             self.check_limits()
             self.size = self._reported_size = 0  # So that the list of one is not postponed.
-            return self.build(complete(step).one, [item])[step.key]  # type: ignore[no-any-return]
+            items.extend(self.build(complete(step).one, [item])[step.key])
 
         if length_hint(rest, 1):
-            self._extend_later(items, rest, build)
+            self.postpone(rest, add)
 
-    def _extend_later(
-        self, items: list[Any], rest: Iterator[Any], build: Callable[[Any], list[Any]]
-    ) -> None:
-        async def extend() -> None:
+    def postpone(self, rest: Iterator[Any], add: Callable[[Any], None]) -> None:
+        """Finishes a list or an object in later turns, by calling `add` with each part."""
+
+        async def add_each() -> None:
             try:
                 await self._pause()
                 for each in rest:
-                    items.extend(build(each))
+                    add(each)
                     await self._pause()
             except BudgetSpentError as error:
                 self._spent = error
@@ -154,7 +158,7 @@ class Run:
 
         self.has_placeholders = True
         self._unfilled += 1
-        self.context.start_task(extend())
+        self.context.start_task(add_each())
 
     def placeholder(self, error: Exception, step: Step) -> Placeholder:
         """The placeholder for a field that generated code left with this exception."""

@@ -39,7 +39,9 @@ class Step:
 
     @cached_property
     def locations(self) -> list[Any]:
-        return [n.loc.source.get_location(n.loc.start).formatted for n in self.nodes if n.loc]
+        # From the tokens, as graphql-core would search the whole text for each.
+        tokens = (node.loc.start_token for node in self.nodes if node.loc)
+        return [{"line": token.line, "column": token.column} for token in tokens]
 
 
 @dataclass(eq=False, slots=True)
