@@ -52,6 +52,20 @@ def _over(status: int, limit: str, problem: str) -> RequestError:
     return RequestError.of(LimitExceededError(problem, limit), status)
 
 
+def _split(data: bytes) -> tuple[bytes, bytes]:
+    """The next piece to parse, which ends with a head if one is near, and the rest."""
+    blank_line = data.find(b"\r\n\r\n", _SMALLEST_PIECE, _LARGEST_PIECE)
+    end = _LARGEST_PIECE if blank_line < 0 else blank_line + 4
+    return data[:end], data[end:]
+
+
+def _refusal_in(error: Exception) -> RequestError:
+    for cause in (error, error.__context__):  # The parser wraps what a callback raises.
+        if isinstance(cause, RequestError):
+            return cause
+    return bad_request("The request is not valid HTTP.")
+
+
 class _Flow(FlowControl):
     """uvicorn reads on whenever a request begins or ends, however many more are waiting."""
 
@@ -107,55 +121,48 @@ class Connection(HttpToolsProtocol):
     def _is_in_head(self) -> bool:
         return self.scope is not None and "method" not in self.scope
 
-    def data_received(self, data: bytes) -> None:
-        self._is_between_requests = False
-        if len(data) <= _WORTH_COUNTING or scheduler.may_resume(self._owner):
-            self._parse(data)
-        else:
-            self.flow.backlog += data
-            self.flow.pause_reading()
-            self.flow.turn = self.loop.create_task(self._parse_in_turn())
+    def data_received(self, data: bytes, has_turn: bool = False) -> None:
+        """Parses the backlog and these bytes, as far as the next request that must wait."""
+        flow = self.flow
+        if data:
+            self._is_between_requests = False
+        if len(data) > _WORTH_COUNTING and not has_turn and not scheduler.may_resume(self._owner):
+            flow.pause_reading()
+            flow.turn = self.loop.create_task(self._parse_in_turn())
+            flow.backlog += data
+            return self._count_memory()
+        data = flow.backlog + data
+        while data and not self.pipeline and not self._is_refused:
+            piece, data = (data, b"") if len(data) <= _SMALLEST_PIECE else _split(data)
+            self._received += len(piece)
+            self._framing += len(piece)
+            try:
+                self.parser.feed_data(piece)
+                if self._framing > _WORTH_COUNTING:
+                    self._check_head()
+            except httptools.HttpParserUpgrade as upgrade:
+                data = self._restart_parser() + piece[upgrade.args[0] :] + data
+            except (RequestError, httptools.HttpParserError) as error:
+                self._refuse(_refusal_in(error))
+        flow.backlog = b"" if self._is_refused else data
+        if self._is_counted or self.pipeline or self._received > _WORTH_COUNTING:
+            if len(flow.backlog) >= _MAX_BACKLOG:
+                flow.pause_reading()
             self._count_memory()
+        return None
 
     async def _parse_in_turn(self) -> None:
         await scheduler.wait_for_turn(Waiters(self._owner))
         data, self.flow.backlog, self.flow.turn = self.flow.backlog, b"", None
         self.flow.resume_reading()
-        self._parse(data)
+        self.data_received(data, has_turn=True)
 
-    def _parse(self, data: bytes) -> None:
-        data = self.flow.backlog + data
-        while data and not self.pipeline and not self._is_refused:
-            if len(data) <= _SMALLEST_PIECE:
-                piece, data = data, b""
-            else:
-                blank_line = data.find(b"\r\n\r\n", _SMALLEST_PIECE, _LARGEST_PIECE)
-                end = _LARGEST_PIECE if blank_line < 0 else blank_line + 4
-                piece, data = data[:end], data[end:]
-            self._feed(piece)
-        self.flow.backlog = b"" if self._is_refused else data
-        if self._is_counted or self.pipeline or self._received > _WORTH_COUNTING:
-            if len(self.flow.backlog) >= _MAX_BACKLOG:
-                self.flow.pause_reading()
-            self._count_memory()
-
-    def _feed(self, piece: bytes) -> None:
-        self._received += len(piece)
-        self._framing += len(piece)
-        try:
-            self.parser.feed_data(piece)
-            if self._framing > _WORTH_COUNTING:
-                self._check_head()
-        except httptools.HttpParserUpgrade as upgrade:
-            # The parser stops at the head of a request that offers another protocol, such as h2c.
-            self.parser = httptools.HttpRequestParser(self)
-            self.cycle = None if self.cycle is _NO_REQUEST else self.cycle  # type: ignore[assignment]
-            self._feed(self._head_without_upgrade + piece[upgrade.args[0] :])
-        except RequestError as refusal:
-            self._refuse(refusal)
-        except httptools.HttpParserError as error:
-            cause, invalid = error.__context__, bad_request("The request is not valid HTTP.")
-            self._refuse(cause if isinstance(cause, RequestError) else invalid)
+    def _restart_parser(self) -> bytes:
+        """The head to parse anew: the parser stops at one that offers a protocol such as h2c."""
+        self.parser = httptools.HttpRequestParser(self)
+        self.cycle = None if self.cycle is _NO_REQUEST else self.cycle  # type: ignore[assignment]
+        head, self._head_without_upgrade = self._head_without_upgrade, b""
+        return head
 
     def _head_size(self) -> int:
         return len(self.url) + sum(len(name) + len(value) for name, value in self.headers)
@@ -212,7 +219,7 @@ class Connection(HttpToolsProtocol):
         if self._is_counted and not self.transport.is_closing():
             # The last head stays in memory until another comes.
             self._received = self._head_size() + self._framing
-            self._parse(b"")
+            self.data_received(b"")
         if self.flow.read_paused:
             self.flow.resume_reading()
 

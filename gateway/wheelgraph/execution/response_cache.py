@@ -51,8 +51,8 @@ class ResponseCache:
         except KeyError:
             pass
         else:
-            if response.checked_at != self._documents.revocations:
-                response.checked_at = self._documents.revocations
+            if response.checked_at != (revocations := self._documents.revocations):
+                response.checked_at = revocations
                 response.check_leases()
             if time() < response.expires_at:
                 self._listener.cache_read("responses", "hit")

@@ -14,7 +14,7 @@ from wheelgraph.http.clients import Clients
 from wheelgraph.http.envelope import bad_request
 from wheelgraph.http.handler import Handler
 from wheelgraph.http.logs import OUTCOME
-from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, USUAL, Preferences, preferences_of
+from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, USUAL, Preferences, negotiate
 from wheelgraph.http.receiving import discard_body, receive_body, too_large
 from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
 from wheelgraph.http.sending import (
@@ -87,7 +87,10 @@ class GraphQLEndpoint:
         started, wants = budget.started, USUAL
         try:
             try:
-                wants = preferences_of(request)
+                get = request.get
+                wants = negotiate(
+                    get(b"accept", b""), get(b"accept-encoding", b""), get(b"content-type", b"")
+                )
                 if wants.prefers_html and method in ("GET", "HEAD"):
                     return await self._page(scope, receive, send)
                 response, body = await self._answer(request, wants, receive, budget)

@@ -54,12 +54,6 @@ def _rank(accepted: dict[str, float], media_type: str) -> tuple[float, int, int]
     return 0, 0, 0
 
 
-def preferences_of(request: dict[bytes, bytes]) -> Preferences:
-    """The preferences in a request's headers, whose names are in lower case."""
-    get = request.get
-    return negotiate(get(b"accept", b""), get(b"accept-encoding", b""), get(b"content-type", b""))
-
-
 @lru_cache(maxsize=256)
 def negotiate(accept: bytes, accept_encoding: bytes, content_type: bytes) -> Preferences:
     """The preferences in three header values. Of equal weights, the type listed first wins."""

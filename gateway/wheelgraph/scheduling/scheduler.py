@@ -63,14 +63,15 @@ class _Scheduler(threading.local):
 
     async def wait_for_turn(self, waiters: Waiters) -> None:
         loop = self._running_loop()
-        turn = self._queue.add(waiters)
+        turn, asked_at = self._queue.add(waiters), monotonic()
         if not self._is_granting:
             self._is_granting = True
             loop.call_later(_PAUSE, self._grant, loop)
         await turn
         self._turn_started = monotonic()
-        # While clients compete, nothing may skip the queue, as it would not be charged.
-        if self.slice == TIME_SLICE:
+        # Others may share this slice without queueing, but not if that would go uncharged in a
+        # contest, or keep those in the queue waiting for long.
+        if self.slice == TIME_SLICE and self._turn_started - asked_at < TIME_SLICE:
             self._slice_ends = self._turn_started + TIME_SLICE
 
     def _grant(self, loop: asyncio.AbstractEventLoop) -> None:
