@@ -125,7 +125,7 @@ class Budget(Struct, eq=False, gc=False):
         elif amount <= quota.size * 3 / 4:  # It may well fit once others have finished.
             self.stop(OverloadedError("--max-request-memory"))
         else:
-            problem = f"The request needs more of the {quota.size / MIB:g} MiB than it can have."
+            problem = f"The request needs too much memory: all share {quota.size / MIB:g} MiB."
             self.stop(BudgetSpentError(problem, "--max-request-memory"))
 
     def too_large(self) -> BudgetSpentError:
