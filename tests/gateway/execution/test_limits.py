@@ -145,8 +145,9 @@ def test_fetches_are_limited_for_the_whole_request_and_cached_ones_are_free(star
     batch = gateway.post(
         [{"query": query, "variables": {"n": list(n)}} for n in ("ab", "cd")]
     ).json()
-    assert broken_limit(batch[1]) == "--max-fetches"
-    gateway.data(query, n=["c"])  # Its fetch had begun, and may still be under way.
+    # The operations take turns, so either can be the one that asks for a fourth document.
+    assert {broken_limit(each) for each in batch if "errors" in each} == {"--max-fetches"}
+    gateway.data(query, n=list("abc"))
     assert len(gateway.data(query, n=list("abcdef"))["packages"]) == 6
 
 

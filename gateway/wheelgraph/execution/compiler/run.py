@@ -46,7 +46,7 @@ class Run:
         self.arguments = arguments
         self.objects = self.size = self._reported_size = self._unfilled = self._suspended = 0
         self.has_placeholders = False
-        self._spent: BudgetSpentError | None = None
+        self._spent: Exception | None = None
         self.selection_of: dict[int, Selection] = {}
         """The selection of each object of an interface or a union, by the `id` of the object."""
 
@@ -152,7 +152,7 @@ class Run:
                 for each in rest:
                     add(each)
                     await self._pause()
-            except BudgetSpentError as error:
+            except Exception as error:  # There is no one field to blame, so it ends the run.
                 self._spent = error
             self._note_filled()
 
