@@ -44,7 +44,6 @@ class Budget(Struct, eq=False, gc=False):
     size: int = 0
     encoded: int = 0
     errors: int = 0
-    fetches: int = 0
     stopped_by: WheelgraphError | None = None
     _held: float = 0
     _owner: Owner | None = None
@@ -56,6 +55,10 @@ class Budget(Struct, eq=False, gc=False):
     def client(self) -> Hashable:
         """A key for whoever sent the request."""
         return None
+
+    @property
+    def fetches(self) -> int:
+        return len(self._fetched or ())
 
     @property
     def owner(self) -> Owner:
@@ -85,6 +88,7 @@ class Budget(Struct, eq=False, gc=False):
             timeouts.discard(timeout)
 
     def before_waiting(self) -> None:
+        """Counts the request and its memory against the worker's capacity."""
         self.hold(0)
 
     def stop(self, reason: WheelgraphError) -> None:
@@ -110,7 +114,8 @@ class Budget(Struct, eq=False, gc=False):
     def hold(self, change: float) -> None:
         """Counts bytes of memory that the request takes or gives back, beside its output."""
         self._held += change
-        if self.owner and self.stopped_by is None:
+        _ = self.owner  # This counts the request, and stops it if there are too many.
+        if self.stopped_by is None:
             output = self.size * _BYTES_PER_BYTE_OF_OUTPUT + self.objects * _BYTES_PER_OBJECT
             self.capacity.memory.hold(self, round(self._held) + output)
 
@@ -164,7 +169,6 @@ class Budget(Struct, eq=False, gc=False):
                 "--max-fetches",
             )
         self._fetched.add(document)
-        self.fetches += 1
         self.hold(_BYTES_PER_FETCH)
 
     def is_slice_over(self) -> bool:

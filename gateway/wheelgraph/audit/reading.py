@@ -1,12 +1,12 @@
 """Any file of requirements. Its content tells which kind it is."""
 
-from collections.abc import Callable
 from itertools import islice
 
 from wheelgraph.audit.items import Item, Listed, skip
 from wheelgraph.audit.lock_files import ParseToml, is_structured, read_lock
 from wheelgraph.audit.requirement_files import read_requirements
 from wheelgraph.audit.toml import parse_toml
+from wheelgraph.thread_bridge import Checkpoint
 from wheelgraph_schema.model.targets import Target
 
 
@@ -14,7 +14,7 @@ def read_items(
     text: str,
     target: Target | None = None,
     most: int | None = None,
-    checkpoint: Callable[[], None] = lambda: None,
+    checkpoint: Checkpoint = lambda: None,
     parse: ParseToml = parse_toml,
 ) -> list[Item]:
     """The first `most` items of a requirements or lock file. Markers are tested on `target`."""

@@ -1,10 +1,11 @@
 """pip's requirements format. Nothing that a line points at is ever opened."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from wheelgraph.audit.items import Item, Listed, skip
+from wheelgraph.thread_bridge import Checkpoint
 from wheelgraph_schema.model.dependencies import (
     MAX_REQUIREMENT_LENGTH,
     names_an_archive,
@@ -43,7 +44,7 @@ _OPTIONS_WITH_A_VALUE = {
 _SWITCHES = {"--no-index", "--pre", "--prefer-binary", "--require-hashes", "--no-require-hashes"}
 
 
-def read_requirements(text: str, checkpoint: Callable[[], None] = lambda: None) -> Iterator[Item]:
+def read_requirements(text: str, checkpoint: Checkpoint = lambda: None) -> Iterator[Item]:
     """An item for each logical line: its requirement, or the reason why it is skipped.
 
     `checkpoint` is called every few milliseconds at the least, and may raise to stop the work.
@@ -60,7 +61,7 @@ def read_requirements(text: str, checkpoint: Callable[[], None] = lambda: None) 
             yield _read_line(number, line, checkpoint)
 
 
-def _physical_lines(text: str, checkpoint: Callable[[], None]) -> Iterator[tuple[str, bool]]:
+def _physical_lines(text: str, checkpoint: Checkpoint) -> Iterator[tuple[str, bool]]:
     """Each line without its comment, and whether it was cut for being too long."""
     starts_line = True
     for piece in _PIECE.finditer(text):
@@ -78,7 +79,7 @@ def _physical_lines(text: str, checkpoint: Callable[[], None]) -> Iterator[tuple
         starts_line = ending is not None
 
 
-def _logical_lines(text: str, checkpoint: Callable[[], None]) -> Iterator[tuple[int, str, bool]]:
+def _logical_lines(text: str, checkpoint: Checkpoint) -> Iterator[tuple[int, str, bool]]:
     """Continuations joined, each with the number of its first line and whether it is too long."""
     first = length = 0
     parts: list[str] = []
@@ -97,7 +98,7 @@ def _logical_lines(text: str, checkpoint: Callable[[], None]) -> Iterator[tuple[
             parts, length = [], 0
 
 
-def _read_option(number: int, line: str, checkpoint: Callable[[], None]) -> Item:
+def _read_option(number: int, line: str, checkpoint: Checkpoint) -> Item:
     words = iter(line.split())
     for word in words:
         checkpoint()
@@ -115,7 +116,7 @@ def _read_option(number: int, line: str, checkpoint: Callable[[], None]) -> Item
     return skip(number, line, "An option for the installer.", may_install=False)
 
 
-def _read_line(number: int, line: str, checkpoint: Callable[[], None]) -> Item:
+def _read_line(number: int, line: str, checkpoint: Checkpoint) -> Item:
     options = _FIRST_OPTION.search(line)
     text = line[: options.start()].rstrip() if options else line
     checkpoint()

@@ -38,7 +38,8 @@ MAX_CHUNKS = 16_384
 # The parser is fed in pieces, so that limits are checked and pipelined requests stop in between.
 _SMALLEST_PIECE, _LARGEST_PIECE = 1024, 16 * 1024
 _MAX_BACKLOG = 64 * 1024
-_WORTH_COUNTING = 8 * 1024
+_SMALL_SIZE = 8 * 1024
+"""Fewer bytes than this need no turn, no check of their size and no place in the quota."""
 _FULL_BUFFER = 2 * PART_SIZE
 _BYTES_PER_PIPELINED_REQUEST = 4096
 _NO_REQUEST: Any = SimpleNamespace(response_complete=True)
@@ -48,7 +49,7 @@ _REFUSAL = (
 )
 
 
-def _over(status: int, limit: str, problem: str) -> RequestError:
+def _limit_refusal(status: int, limit: str, problem: str) -> RequestError:
     return RequestError.of(LimitExceededError(problem, limit), status)
 
 
@@ -67,7 +68,10 @@ def _refusal_in(error: Exception) -> RequestError:
 
 
 class _Flow(FlowControl):
-    """uvicorn reads on whenever a request begins or ends, however many more are waiting."""
+    """Flow control that stays paused while there is a backlog.
+
+    uvicorn's own resumes whenever a request begins or ends, however many more are waiting.
+    """
 
     backlog = b""
     """What has been read, but not yet parsed."""
@@ -106,7 +110,7 @@ class Connection(HttpToolsProtocol):
         self._quota.hold(self._holder, 1)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._let_go()
+        self._release()
         super().connection_lost(exc)
         self._progress = None
         # These refer back to the connection, which would keep its buffers until a full collection.
@@ -126,7 +130,7 @@ class Connection(HttpToolsProtocol):
         flow = self.flow
         if data:
             self._is_between_requests = False
-        if len(data) > _WORTH_COUNTING and not has_turn and not scheduler.may_resume(self._owner):
+        if len(data) > _SMALL_SIZE and not has_turn and not scheduler.may_resume(self._owner):
             flow.pause_reading()
             flow.turn = self.loop.create_task(self._parse_in_turn())
             flow.backlog += data
@@ -138,14 +142,14 @@ class Connection(HttpToolsProtocol):
             self._framing += len(piece)
             try:
                 self.parser.feed_data(piece)
-                if self._framing > _WORTH_COUNTING:
+                if self._framing > _SMALL_SIZE:
                     self._check_head()
             except httptools.HttpParserUpgrade as upgrade:
                 data = self._restart_parser() + piece[upgrade.args[0] :] + data
             except (RequestError, httptools.HttpParserError) as error:
                 self._refuse(_refusal_in(error))
         flow.backlog = b"" if self._is_refused else data
-        if self._is_counted or self.pipeline or self._received > _WORTH_COUNTING:
+        if self._is_counted or self.pipeline or self._received > _SMALL_SIZE:
             if len(flow.backlog) >= _MAX_BACKLOG:
                 flow.pause_reading()
             self._count_memory()
@@ -170,19 +174,21 @@ class Connection(HttpToolsProtocol):
     def _check_head(self) -> None:
         if len(self.url) > MAX_URL:
             problem = f"The address is longer than {MAX_URL:,} bytes. Send the query by POST."
-            raise _over(414, "url-size", problem)
+            raise _limit_refusal(414, "url-size", problem)
         if len(self.headers) > MAX_HEADERS:
-            raise _over(431, "header-size", f"The request has more than {MAX_HEADERS} headers.")
+            raise _limit_refusal(
+                431, "header-size", f"The request has more than {MAX_HEADERS} headers."
+            )
         # The parser keeps an unfinished header to itself, so that is told from the bytes fed.
         unfinished = self._framing - len(self.url) - 2 * _LARGEST_PIECE
         if max(self._head_size() - len(self.url), unfinished) > MAX_HEADERS_SIZE:
             problem = f"The headers are larger than {MAX_HEADERS_SIZE // 1024} KiB."
-            raise _over(431, "header-size", problem)
+            raise _limit_refusal(431, "header-size", problem)
 
     # The callbacks below run for every request, so they name their base, which is quicker.
 
     def on_headers_complete(self) -> None:
-        if self._framing > _WORTH_COUNTING or len(self.headers) > MAX_HEADERS:
+        if self._framing > _SMALL_SIZE or len(self.headers) > MAX_HEADERS:
             self._check_head()
         if self.parser.should_upgrade():
             return self._drop_upgrade()
@@ -204,7 +210,9 @@ class Connection(HttpToolsProtocol):
     def on_chunk_header(self) -> None:
         self._chunks += 1
         if self._chunks > MAX_CHUNKS:
-            raise _over(413, "body-chunks", f"The body has more than {MAX_CHUNKS:,} chunks.")
+            raise _limit_refusal(
+                413, "body-chunks", f"The body has more than {MAX_CHUNKS:,} chunks."
+            )
 
     def on_body(self, body: bytes) -> None:
         self._framing = 0
@@ -236,7 +244,7 @@ class Connection(HttpToolsProtocol):
         size = min(self._received, _FULL_BUFFER) + len(self.flow.backlog)
         size += len(self.pipeline) * _BYTES_PER_PIPELINED_REQUEST
         size += _FULL_BUFFER if self.flow.write_paused else 0
-        self._is_counted = bool(self.pipeline) or size > _WORTH_COUNTING
+        self._is_counted = bool(self.pipeline) or size > _SMALL_SIZE
         if self._is_counted and self in self.connections:
             self._gateway.capacity.memory.hold(self._holder, size)
         else:
@@ -256,7 +264,7 @@ class Connection(HttpToolsProtocol):
         elif now - self._stalled_since >= seconds:
             if self._is_in_head and not unsent:
                 problem = f"The headers took more than {seconds:g} s."
-                self._refuse(_over(408, "--client-timeout", problem))
+                self._refuse(_limit_refusal(408, "--client-timeout", problem))
             self.abort()
 
     def evict(self, quota: Quota[Any]) -> None:
@@ -292,13 +300,13 @@ class Connection(HttpToolsProtocol):
     def abort(self) -> None:
         """Closes at once, without sending what the client has not yet read."""
         self._is_refused = True
-        self._let_go()
+        self._release()
         if self.transport.get_write_buffer_size():
             self.transport.abort()
         else:
             self.transport.close()
 
-    def _let_go(self) -> None:
+    def _release(self) -> None:
         self._end_request()
         self.pipeline.clear()
         self.flow.backlog = b""

@@ -51,8 +51,8 @@ def _is_too_deep(text: bytes) -> bool:
 
 def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters | RequestError]:
     """The parameters in a body, or a list for a batch, where a bad item costs only its place."""
-    # Each value follows one of these, and takes many times its size in memory once decoded.
-    if len(body) > MAX_VALUES and sum(map(body.count, b",[{")) > (most := _max_values(settings)):
+    # A value takes many times its size in memory once decoded.
+    if len(body) > MAX_VALUES and count_values(body) > (most := _max_values(settings)):
         problem = f"The body has more than {most:,} commas and opening brackets."
         raise RequestError.of(LimitExceededError(problem, "--max-body-size"), 413)
     try:
@@ -67,6 +67,11 @@ def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters |
         problem = f"The batch has {len(decoded):,} operations, and may have {limit:,}."
         raise RequestError.of(LimitExceededError(problem, "--max-batch-size"), 400)
     return [_read_item(item, settings) for item in decoded]
+
+
+def count_values(text: bytes) -> int:
+    """An upper bound on the values inside a JSON text: each follows a comma or a bracket."""
+    return sum(map(text.count, b",[{"))
 
 
 def _max_values(settings: Settings) -> int:

@@ -9,7 +9,13 @@ from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.operations import Call
 from wheelgraph.execution.persisted import check_hash, read_hash
 from wheelgraph.execution.results import Result
-from wheelgraph.http.envelope import Parameters, bad_request, read_body, read_query_string
+from wheelgraph.http.envelope import (
+    Parameters,
+    bad_request,
+    count_values,
+    read_body,
+    read_query_string,
+)
 from wheelgraph.state import AppState
 
 _WORTH_COUNTING = 16 * 1024
@@ -31,7 +37,7 @@ class Handler:
         settings = self._settings
         asked = read_query_string(sent, settings) if is_get else read_body(sent, settings)
         if len(sent) > _WORTH_COUNTING:
-            budget.hold(len(sent) * _COPIES + sum(map(sent.count, b",[{")) * _BYTES_PER_VALUE)
+            budget.hold(len(sent) * _COPIES + count_values(sent) * _BYTES_PER_VALUE)
         if isinstance(asked, list):
             return await self._run_batch(asked, budget, scope)
         return await self._run(asked, budget, scope, is_get)

@@ -8,7 +8,10 @@ from time import monotonic
 _HALF_LIFE = 0.25
 """The seconds after which use counts half as much."""
 _LEAST_CHARGE = 0.0001
-_FEW, _SHORT, _WEIGHT_IF_LIGHT = 4, 0.01, 1 / 8
+# A light client has few requests waiting, and one of those has used little time.
+_MAX_LIGHT_REQUESTS = 4
+_MAX_LIGHT_SECONDS = 0.01
+_WEIGHT_IF_LIGHT = 1 / 8
 
 
 class Owner:
@@ -77,7 +80,7 @@ class FairQueue:
         return turn
 
     @property
-    def clients(self) -> int:
+    def client_count(self) -> int:
         """How many clients are waiting."""
         return len(self._waiting)
 
@@ -98,9 +101,12 @@ class FairQueue:
         return None
 
     def _rank(self, client: Hashable) -> float:
-        """A client's use. It counts for less if it has few requests, and one has used little."""
+        """A client's recent use, which counts for less if the client is light."""
         used, requests = self._used, self._waiting[client]
-        is_light = len(requests) <= _FEW and min(map(used.__getitem__, requests)) < _SHORT
+        is_light = (
+            len(requests) <= _MAX_LIGHT_REQUESTS
+            and min(map(used.__getitem__, requests)) < _MAX_LIGHT_SECONDS
+        )
         return used[client] * (_WEIGHT_IF_LIGHT if is_light else 1)
 
     def charge(self, owner: Owner, seconds: float) -> None:

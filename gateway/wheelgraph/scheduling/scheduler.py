@@ -1,4 +1,4 @@
-"""Turns on the event loop."""
+"""The scheduler, which shares the event loop's time among clients."""
 
 import asyncio
 import threading
@@ -11,7 +11,7 @@ TIME_SLICE = 0.01
 CONTESTED_SLICE = 0.004
 """The same, while several clients wait for a turn."""
 
-# The loop accepts one connection on each pass, so a long turn is followed by many passes.
+# A pause after a long turn gives the loop several passes in which to do I/O.
 _LONG_TURN = 0.002
 _PAUSE = 0.001
 
@@ -54,7 +54,11 @@ class _Scheduler(threading.local):
         return not self._queue.has_waiting(owner.client) and not self.is_busy()
 
     async def wait_if_busy(self, waiters: Waiters) -> None:
-        """Paces a fetch. It holds a slot that others want, so it also queues as a client apart."""
+        """Waits for a turn for a fetch, if one is needed.
+
+        A fetch holds a connection that others want, so it must not wait long behind its client's
+        other work. It therefore also queues under an owner that all fetches share.
+        """
         if not any(map(self.may_resume, waiters.owners)):
             either = Waiters(_FETCHES)
             for owner in waiters.owners:
@@ -76,7 +80,7 @@ class _Scheduler(threading.local):
 
     def _grant(self, loop: asyncio.AbstractEventLoop) -> None:
         self._turn_started = monotonic()
-        self.slice = CONTESTED_SLICE if self._queue.clients > 1 else TIME_SLICE
+        self.slice = CONTESTED_SLICE if self._queue.client_count > 1 else TIME_SLICE
         if (owner := self._queue.grant()) is None:
             self._is_granting = False
         else:
