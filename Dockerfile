@@ -23,7 +23,9 @@ RUN npm ci --prefix gateway/graphiql --ignore-scripts --no-audit --no-fund \
 
 FROM ${BASE}
 COPY --from=build /venv /venv
-ENV PATH=/venv/bin:$PATH WHEELGRAPH_HOST=0.0.0.0 WHEELGRAPH_PORT=8000
+ENV PATH=/venv/bin:$PATH WHEELGRAPH_HOST=0.0.0.0 WHEELGRAPH_PORT=8000 WHEELGRAPH_CACHE_DIR=/cache
+RUN install -d -o 10001 -m 700 /cache
+VOLUME /cache
 USER 10001
 EXPOSE 8000
 # http.client, because urllib would send the check through a configured proxy.

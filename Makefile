@@ -62,6 +62,8 @@ $(GRAPHIQL): gateway/graphiql/package-lock.json
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --require-hashes -r requirements.txt -r requirements-build.txt
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	@# pip does this for every other package. Without it, a command may start twice as slowly.
+	$(BIN)/python -m compileall -q gateway/wheelgraph schema/wheelgraph_schema
 	@touch $@
 
 .venv/dev.stamp: .venv/run.stamp requirements-dev.txt

@@ -26,6 +26,7 @@ def _no_outside_settings(monkeypatch, tmp_path):
         if name.startswith(("WHEELGRAPH_", "OTEL_")) or name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import strawberry
 from starlette.applications import Starlette
@@ -17,6 +18,7 @@ from wheelgraph.http.endpoint import GraphQLEndpoint
 from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.logs import FailureLog, log_request
 from wheelgraph.http.metrics import Metrics
+from wheelgraph.http.purge import purge_routes
 from wheelgraph.http.spans import trace_request
 from wheelgraph.scheduling.fair_queue import Owner, Waiters
 from wheelgraph.scheduling.scheduler import scheduler
@@ -40,6 +42,7 @@ class Gateway(Starlette):
             Route("/", _lead_to_graphiql),
             Route("/healthz", _health),
             Route("/metrics", metrics.scrape),
+            *purge_routes(state),
             *graphiql_routes(),
         ]
         super().__init__(routes=routes, lifespan=self._lifespan)
@@ -100,9 +103,13 @@ async def _health(_request: Request) -> Response:
 
 
 def build_app(
-    settings: Settings, metrics: Metrics, schema: strawberry.Schema | None = None
+    settings: Settings,
+    metrics: Metrics,
+    schema: strawberry.Schema | None = None,
+    workers_folder: Path | None = None,
 ) -> Gateway:
-    state = AppState(settings, schema, combine([metrics, FailureLog()]), tracer=load_tracer())
+    listener = combine([metrics, FailureLog()])
+    state = AppState(settings, schema, listener, None, load_tracer(), workers_folder)
     is_observed = settings.log_format == "json" or state.tracer.is_on
     return (_ObservedGateway if is_observed else Gateway)(state, metrics)
 

@@ -14,7 +14,8 @@ from msgspec import Struct, field
 
 from wheelgraph import eager
 from wheelgraph.budget import Budget
-from wheelgraph.cache.documents import CachedDocument, DocumentCache, DocumentId, Lease
+from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.cache.memory import CachedDocument, DocumentId, Lease
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.enums import SourceState

@@ -19,6 +19,7 @@ MIB = 1024 * 1024
 OFF = "off"
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+", re.ASCII)
+_TOKEN = re.compile(r"[!-~]+")
 _SIMPLE_SUFFIX = re.compile(r"/\+?simple$")  # devpi spells it +simple.
 
 
@@ -75,6 +76,9 @@ class Settings(BaseSettings):
         "Bearer tokens, with commas between. A query must then carry one.",
         repr=False,
     )
+    admin_token: str | None = _setting(
+        None, "server", "TOKEN", "The bearer token that allows DELETE /cache/NAME.", repr=False
+    )
     rate_limit: str | None = _setting(
         None,
         "server",
@@ -128,8 +132,16 @@ class Settings(BaseSettings):
     response_cache_size: float = _setting(
         64, "cache", "MIB", "Memory for whole responses, per worker; 0 turns that off.", ge=0
     )
+    cache_dir: Path | None = _setting(
+        None,
+        "cache",
+        "DIR",
+        "A folder that keeps documents for all workers and commands, or off. "
+        "Default: the user's cache folder.",
+    )
+    cache_dir_size: float = _setting(1024, "cache", "MIB", "Disk space for that folder.", ge=1)
     cache_url: str | None = _setting(
-        None, "cache", "URL", "A redis:// server shared by workers and replicas.", repr=False
+        None, "cache", "URL", "A redis:// server that takes that folder's place.", repr=False
     )
 
     no_node_field: bool = _setting(
@@ -180,6 +192,16 @@ class Settings(BaseSettings):
             )
         return value
 
+    @field_validator("cache_dir", mode="before")
+    @classmethod
+    def _check_cache_dir(cls, value: object) -> object:
+        if not isinstance(value, str | Path):
+            return value
+        if not str(value).strip():
+            raise ValueError("must be a folder, or off")
+        # No shell expands the ~ in --cache-dir=~/cache, or in a .env file.
+        return None if str(value).strip().lower() == OFF else os.path.expanduser(value)  # noqa: PTH111
+
     @field_validator("cache_url")
     @classmethod
     def _check_cache_url(cls, value: str | None) -> str | None:
@@ -202,8 +224,15 @@ class Settings(BaseSettings):
     @field_validator("api_tokens")
     @classmethod
     def _check_tokens(cls, value: list[str]) -> list[str]:
-        if not all(re.fullmatch(r"[!-~]+", token) for token in value):
+        if not all(map(_TOKEN.fullmatch, value)):
             raise ValueError("each token must be printable ASCII with no spaces")
+        return value
+
+    @field_validator("admin_token")
+    @classmethod
+    def _check_admin_token(cls, value: str | None) -> str | None:
+        if value is not None and not _TOKEN.fullmatch(value := value.strip()):
+            raise ValueError("must be printable ASCII with no spaces")
         return value
 
     @field_validator("rate_limit")

@@ -1,12 +1,16 @@
 """Everything below HTTP, wired together."""
 
 import asyncio
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import strawberry
 
 from wheelgraph.audit.entries import AuditReader
+from wheelgraph.cache.changes import ChangeLog
+from wheelgraph.cache.disk import Disk
 from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.cache.shared import SharedTier
+from wheelgraph.cache.store import Store
 from wheelgraph.events import Listener
 from wheelgraph.execution.engine import Engine
 from wheelgraph.execution.persisted import PersistedQueries
@@ -19,14 +23,14 @@ from wheelgraph.sources.snapshot import SnapshotFetcher
 from wheelgraph.tracing import Tracer
 from wheelgraph_schema.build import Schema, build_schema
 
-if TYPE_CHECKING:
-    from wheelgraph.cache.shared import SharedTier
-
 _SHARE_FOR_DESCRIPTIONS = 1 / 16
 
 
 class AppState:
-    """The caches, connections and engine that outlive a request. An app or a client has one."""
+    """The caches, connections and engine that outlive a request. An app or a client has one.
+
+    Workers that have no shared tier tell each other of changes through `workers_folder`.
+    """
 
     def __init__(
         self,
@@ -35,6 +39,7 @@ class AppState:
         listener: Listener,
         fetcher: Fetcher | None = None,
         tracer: Tracer | None = None,
+        workers_folder: Path | None = None,
     ) -> None:
         if schema is None:
             node_field = not settings.no_node_field
@@ -43,37 +48,53 @@ class AppState:
         self.listener = listener
         self.tracer = tracer or Tracer()
         registry = Registry(settings)
-        self.shared: SharedTier | None = None
+        store = None
         # A caller's own fetcher must see every document, as when it records them.
         if fetcher is None and settings.snapshot:
             fetcher = SnapshotFetcher(settings.snapshot)
         elif fetcher is None:
             fetcher = NetworkFetcher(settings, listener, self.tracer)
-            if settings.cache_url is not None:
-                from wheelgraph.cache import shared  # Slow to import.
-
-                self.shared = shared.SharedTier(settings.cache_url, registry, settings, listener)
+            store = _open_store(settings)
+        self.shared = SharedTier(store, registry, settings, listener) if store else None
+        if store is None and workers_folder is not None:
+            store = Disk(workers_folder, int(settings.cache_dir_size * MIB))
+        self._store, self._changes = store, ChangeLog(store) if store else None
         for_descriptions = int(settings.cache_size * MIB * _SHARE_FOR_DESCRIPTIONS)
         size = int(settings.cache_size * MIB) - for_descriptions
-        self.documents = DocumentCache(registry, fetcher, settings, size, listener, self.shared)
+        self.documents = DocumentCache(
+            registry, fetcher, settings, size, listener, self.shared, self._changes
+        )
         self._renderer = DescriptionRenderer(for_descriptions)
         self._audits = AuditReader()
         self.engine = Engine(schema, settings, self.documents, self._renderer, self._audits)
         self.persisted_queries = PersistedQueries(self.shared)
 
     def start(self) -> None:
-        """Connects ahead of the first query, which would otherwise do it."""
-        if self.shared is not None:
-            self.shared.connect()
+        """Connects early, which gets a wrong address into the log before the first query."""
+        if self._store is not None:
+            self._store.ping()
 
     async def aclose(self) -> None:
         self._renderer.close()
         self._audits.close()
         await self.documents.aclose()
         if self.shared is not None:
-            await self.shared.aclose()
+            await self.shared.finish_writes()
+        if self._store is not None and self._changes is not None:
+            await self._changes.aclose()
+            await self._store.aclose()
         if self.tracer.is_on:
             await asyncio.to_thread(self.tracer.flush)
+
+
+def _open_store(settings: Settings) -> Store | None:
+    if settings.cache_url is not None:
+        from wheelgraph.cache.valkey import Valkey  # Slow to import.
+
+        return Valkey(settings.cache_url)
+    if settings.cache_dir is not None:
+        return Disk(settings.cache_dir, int(settings.cache_dir_size * MIB))
+    return None
 
 
 def _fit_to_schema(settings: Settings, schema: strawberry.Schema) -> Settings:

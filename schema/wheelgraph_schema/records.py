@@ -1,8 +1,9 @@
 """The records that index documents are parsed into. The cache shares them between requests."""
 
-from collections.abc import Callable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct, field
@@ -47,21 +48,16 @@ def in_name_order(files: "Sequence[File]") -> "tuple[File, ...]":
     return tuple(by_name[filename] for filename in sorted(by_name))
 
 
-class Listing:
-    """One source's releases of one package. Each is decoded when it is first read."""
+class Listing(ABC):
+    """One source's releases of one package."""
 
-    def __init__(self, entries: dict[str, Any], decode: Callable[[str, Any], ListedRelease]):
-        self.versions = entries.keys()
-        self.entries = entries
-        """By version: a `ListedRelease` once read, and until then whatever `decode` takes."""
-        self._decode = decode
+    def __init__(self, versions: Collection[str]) -> None:
+        self.versions = versions
+        self._spellings: dict[str, tuple[str, ...]] | None = None
 
+    @abstractmethod
     def read(self, version: str) -> ListedRelease | None:
-        entry = self.entries.get(version)
-        if entry is None or type(entry) is ListedRelease:
-            return entry
-        release = self.entries[version] = self._decode(version, entry)
-        return release
+        """The release with exactly this spelling. It may have to be decoded first."""
 
     @cached_property
     def ascending(self) -> list[str]:
@@ -72,8 +68,7 @@ class Listing:
         """Its joins, by the other listing. The keys are weak, so either can be evicted alone."""
         return WeakKeyDictionary()
 
-    @cached_property
-    def _spellings(self) -> dict[str, tuple[str, ...]]:
+    def _group_spellings(self) -> dict[str, tuple[str, ...]]:
         spellings: dict[str, tuple[str, ...]] = {}
         for version in sorted(self.versions, key=lambda text: (len(text), text)):
             canonical = canonical_version(version)
@@ -82,6 +77,8 @@ class Listing:
 
     def equal_to(self, version: str) -> tuple[str, ...]:
         """The listed versions that equal this one, the shortest first."""
+        if self._spellings is None:
+            self._spellings = self._group_spellings()
         return self._spellings.get(canonical_version(version), ())
 
     def find(self, version: str, *, exact_first: bool = True) -> str | None:
@@ -117,7 +114,9 @@ class Join:
         if (first := index or builds) is None:
             return Join(None, None)
         second = builds or first
-        return first.joins.get(second) or first.joins.setdefault(second, Join(index, builds))
+        if (join := first.joins.get(second)) is None:
+            join = first.joins[second] = second.joins[first] = Join(index, builds)
+        return join
 
 
 class VersionDetails(Struct, frozen=True):

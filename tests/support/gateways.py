@@ -1,13 +1,16 @@
 """Real gateways on loopback: in a thread, which is quick to start, or as a process."""
 
 import asyncio
+import atexit
 import os
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager
+from functools import cache
 
 import httpx
 import uvicorn
@@ -88,13 +91,21 @@ def serving(app, **config):
         thread.join(10)
 
 
+@cache
+def _caches():
+    folder = tempfile.TemporaryDirectory(prefix="wheelgraph-caches-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
+    return folder
+
+
 def clean_environment(**added):
     kept = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(("WHEELGRAPH_", "OTEL_")) and not name.lower().endswith("_proxy")
     }
-    return kept | added
+    # Each process starts with an empty cache, and none uses that of whoever runs it.
+    return kept | {"WHEELGRAPH_CACHE_DIR": tempfile.mkdtemp(dir=_caches().name)} | added
 
 
 def run_command(*arguments, env=None, **options):

@@ -1,1 +1,1 @@
-"""Freshness, single flight and the shared tier."""
+"""Documents in memory, and the shared tier behind it: SQLite on disk, or Valkey."""

@@ -1,38 +1,27 @@
-"""How a document is named and written in the shared tier."""
+"""How a document is written in the shared tier."""
 
-import hashlib
 import zlib
 from functools import partial
 from time import time
 
 import msgspec
+import zstandard
 from msgspec.structs import replace
 
 from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.scheduling.threads import off_loop_if_large
-from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.transport.messages import FetchResult
 
-PREFIX = "wheelgraph:1"
-"""Raise its number whenever a stored field changes meaning: old and new replicas overlap."""
-
 _CLOCK_TOLERANCE = 60
-_STRETCHING_ROUNDS = 100_000
+_LESS_THAN_PARSING = 16
+"""zstd works through so many bytes in about the time that a parser takes for one."""
 
 
-def source_prefix(source: Source) -> str:
-    """The start of a source's keys. It differs by credentials, which may see other packages."""
-    # Stretched, so that a key is a poor means of guessing the password.
-    rounds = _STRETCHING_ROUNDS if source.credentials else 1
-    secret = msgspec.json.encode(source.credentials)
-    identity = hashlib.pbkdf2_hmac("sha256", secret, source.url.encode(), rounds).hex()[:24]
-    return f"{PREFIX}:{source.name.lower()}:{identity}"
-
-
-def document_suffix(key: DocumentKey) -> str:
-    # The key itself is hashed, as a file's URL can be signed.
-    digest = hashlib.sha256(msgspec.json.encode(key.key)).hexdigest()[:24]
-    return f"{key.kind.document.name}:{key.package or ''}:{digest}"
+async def pack(result: FetchResult, waiters: Waiters) -> FetchResult:
+    """The result with its body compressed."""
+    compress = partial(zstandard.compress, result.body, 1)
+    body = await off_loop_if_large(compress, len(result.body) // _LESS_THAN_PARSING, waiters)
+    return replace(result, body=body)
 
 
 class SharedCopy(msgspec.Struct, frozen=True, gc=False):
@@ -40,25 +29,20 @@ class SharedCopy(msgspec.Struct, frozen=True, gc=False):
 
     checked_at: float
     """When the source last gave or confirmed it."""
+    generation: bytes
+    """Its package's generation from before the source was asked. A purge ends a generation."""
     packed: FetchResult
-
-    @classmethod
-    async def of(cls, result: FetchResult, checked_at: float, waiters: Waiters) -> "SharedCopy":
-        compress = partial(zlib.compress, result.body, 1)
-        body = await off_loop_if_large(compress, len(result.body), waiters)
-        return cls(checked_at, replace(result, body=body))
 
     async def unpack(self, limit: int, waiters: Waiters) -> FetchResult:
         """The result with its body. Raises `ValueError` unless that is whole and in the limit."""
-        inflater, packed = zlib.decompressobj(), self.packed
         try:
-            inflate = partial(inflater.decompress, packed.body, limit)
-            body = await off_loop_if_large(inflate, len(packed.body), waiters)
-        except zlib.error as error:
-            raise ValueError("not compressed") from error
-        if not inflater.eof:
-            raise ValueError("cut off, or too large")
-        return replace(packed, body=body)
+            if not 0 <= (size := zstandard.frame_content_size(self.packed.body)) <= limit:
+                raise ValueError("too large")
+            decompress = partial(zstandard.decompress, self.packed.body)
+            body = await off_loop_if_large(decompress, size // _LESS_THAN_PARSING, waiters)
+        except zstandard.ZstdError as error:
+            raise ValueError("cut off, or not compressed") from error
+        return replace(self.packed, body=body)
 
     def encode(self, key: str) -> bytes:
         payload = msgspec.msgpack.encode(self)

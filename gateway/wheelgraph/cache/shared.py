@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import hashlib
-import math
+import secrets
+from collections.abc import Awaitable
 from time import monotonic
 
-from wheelgraph.cache.codec import PREFIX, SharedCopy, document_suffix, source_prefix
-from wheelgraph.cache.valkey import Valkey
+from wheelgraph.cache import keys
+from wheelgraph.cache.codec import SharedCopy, pack
+from wheelgraph.cache.store import Store
 from wheelgraph.events import CacheOutcome, Listener
 from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.scheduling.semaphores import GroupedSemaphore, Release
@@ -16,7 +18,7 @@ from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
 from wheelgraph.transport.messages import FetchResult
 
-LOCK_MILLISECONDS = 2000
+LOCK_SECONDS = 2.0
 """A holder keeps renewing its lock, so this is how long a dead one holds the others up."""
 LONGEST_KEPT = 30 * 86400
 QUERIES_KEPT = 86400
@@ -26,21 +28,23 @@ LARGEST_COPY = 16 * MIB
 _READS_AT_ONCE = 32
 _FIRST_POLL = 0.005
 _LONGEST_POLL = 0.05
-_NO_SUCH_KEY = -2
+_FIRST_LIFE_OF_A_GENERATION = 3600
 
 
 class Claim:
     """A slot in which to fetch one document, with its lock if that could be had."""
 
-    def __init__(self, server: Valkey, key: str, waiters: Waiters, release_slot: Release) -> None:
-        self.key = key
-        self.waiters = waiters
-        self.lock = f"{key}:lock"
+    def __init__(
+        self, store: Store, key: str, package: str | None, waiters: Waiters, release_slot: Release
+    ) -> None:
+        self.key, self.package, self.waiters = key, package, waiters
+        self.lock = keys.lock_key(key)
         self.is_taken = False
         """Another process has the lock."""
+        self.generation: bytes | None = None
         self.copy: SharedCopy | None = None
-        """What the server held when the lock was taken."""
-        self._server = server
+        """What the store held when the lock was taken."""
+        self._store = store
         self._release_slot = release_slot
         self._renewal: asyncio.TimerHandle | None = None
 
@@ -50,63 +54,61 @@ class Claim:
 
     def keep_lock(self) -> None:
         if self.is_locked:
-            self._server.call("PEXPIRE", self.lock, LOCK_MILLISECONDS)
-        loop = asyncio.get_running_loop()
-        self._renewal = loop.call_later(LOCK_MILLISECONDS / 4000, self.keep_lock)
+            self._store.renew(self.lock, LOCK_SECONDS)
+        self._renewal = asyncio.get_running_loop().call_later(LOCK_SECONDS / 4, self.keep_lock)
 
-    def release(self) -> None:
+    def unlock(self) -> None:
         if self._renewal is not None:
             self._renewal.cancel()
+            self._renewal = None
             # Should the lock have passed to another by now, this costs one more fetch at worst.
-            self._server.call("DEL", self.lock)
+            self._store.delete(self.lock)
+
+    def release(self) -> None:
+        self.unlock()
         self._release_slot()
 
 
 class SharedTier:
-    """The cache behind memory, in Valkey or Redis. One process at a time fetches a document."""
+    """The cache behind memory. One process at a time fetches a document.
+
+    A package has a random *generation*, and a copy counts only in the one in which its fetch began.
+    A purge deletes the generation, so a fetch that is under way cannot bring the old copy back.
+    """
 
     def __init__(
-        self, url: str, registry: Registry, settings: Settings, listener: Listener
+        self, store: Store, registry: Registry, settings: Settings, listener: Listener
     ) -> None:
-        sources = registry.enabled.values()
-        self._server = Valkey(url)
-        self._prefixes = {source: source_prefix(source) for source in sources}
+        self._store = store
         self._settings = settings
         self._listener = listener
         self._reads = GroupedSemaphore(_READS_AT_ONCE)
         # A lock is taken only once its fetch can start. Else a small query on one replica would
         # wait for a document at the far end of a large query's queue on another.
+        sources = registry.enabled.values()
         self._fetches = {source: GroupedSemaphore(source.concurrency) for source in sources}
         self._writes: set[asyncio.Task[None]] = set()
 
     @property
     def is_lost(self) -> bool:
-        return self._server.is_lost
-
-    def connect(self) -> None:
-        """Connects early, which gets a wrong address into the log before the first query."""
-        self._server.call("PING")
+        return self._store.is_lost
 
     def report(self, outcome: CacheOutcome) -> None:
         self._listener.cache_read("shared", outcome)
 
-    def _key(self, document: DocumentKey) -> str:
-        return f"{self._prefixes[document.source]}:{document_suffix(document)}"
-
-    async def read(self, document: DocumentKey, waiters: Waiters) -> SharedCopy | None:
-        """The stored copy. Raises `ValueError` if the server failed, or holds something else."""
-        key = self._key(document)
+    async def read(self, document: DocumentKey, key: str, waiters: Waiters) -> SharedCopy | None:
+        """The stored copy. Raises `ValueError` if the store failed, or holds something else."""
         release_slot = await self._reads.acquire(waiters, document.group)
         try:
-            value = await self._server.call("GET", key)
+            value, generation = map(self._store.get, (key, keys.generation_key(document.package)))
+            return _current_copy(key, await value, await generation)
         finally:
             release_slot()
-        return None if value is None else SharedCopy.decode(key, value)
 
-    async def claim(self, document: DocumentKey, waiters: Waiters) -> Claim:
+    async def claim(self, document: DocumentKey, key: str, waiters: Waiters) -> Claim:
         """Tries to lock a document. Pass the result to `publish`, or release it."""
         release_slot = await self._fetches[document.source].acquire(waiters, document.group)
-        claim = Claim(self._server, self._key(document), waiters, release_slot)
+        claim = Claim(self._store, key, document.package, waiters, release_slot)
         try:
             await self._lock(claim)
         except BaseException:
@@ -115,26 +117,28 @@ class SharedTier:
         return claim
 
     async def _lock(self, claim: Claim) -> None:
-        locking = self._server.call("SET", claim.lock, 1, "NX", "PX", LOCK_MILLISECONDS)
-        reading = self._server.call("GET", claim.key)
-        locked = await locking
-        claim.is_taken = locked is None
-        if locked == b"OK":
+        store, generation_key = self._store, keys.generation_key(claim.package)
+        locking = store.add(claim.lock, b"1", LOCK_SECONDS)
+        lifetime = _FIRST_LIFE_OF_A_GENERATION + self._settings.not_found_ttl
+        store.add(generation_key, secrets.token_bytes(8), min(lifetime, LONGEST_KEPT))
+        value, generation = store.get(claim.key), store.get(generation_key)
+        claim.is_taken = (is_locked := await locking) is False
+        if is_locked:
             claim.keep_lock()
+        claim.generation = await generation
         with contextlib.suppress(ValueError):
-            claim.copy = SharedCopy.decode(claim.key, await reading)
+            claim.copy = _current_copy(claim.key, await value, claim.generation)
 
     async def wait_for_holder(self, claim: Claim) -> None:
-        deadline = monotonic() + self._settings.upstream_timeout + LOCK_MILLISECONDS / 1000
+        deadline = monotonic() + self._settings.upstream_timeout + LOCK_SECONDS
         pause = _FIRST_POLL
         while monotonic() < deadline:
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, _LONGEST_POLL)
-            left = await self._server.call("PTTL", claim.lock)
-            if not isinstance(left, int) or left == _NO_SUCH_KEY:
+            if not (left := await self._store.seconds_left(claim.lock)):
                 return
-            if not 0 <= left <= LOCK_MILLISECONDS:
-                await self._server.call("DEL", claim.lock)  # No gateway wrote that.
+            if left > LOCK_SECONDS:
+                await self._store.delete(claim.lock)  # No gateway wrote that.
                 return
 
     def publish(
@@ -148,56 +152,69 @@ class SharedTier:
     async def _write(
         self, claim: Claim, result: FetchResult, checked_at: float, seconds: float
     ) -> None:
+        store, is_stored = self._store, None
         try:
-            if self.is_lost:
+            if self.is_lost or not claim.generation:
                 return
             if result.status != 304:
-                copy = await SharedCopy.of(result, checked_at, claim.waiters)
+                packed = await pack(result, claim.waiters)
             elif claim.copy is not None:
-                copy = SharedCopy(checked_at, claim.copy.packed)
+                packed = claim.copy.packed
             else:
                 return
-            value = copy.encode(claim.key)
-            if len(value) > LARGEST_COPY:
-                await self._server.call("DEL", claim.key)
-            else:
+            value = SharedCopy(checked_at, claim.generation, packed).encode(claim.key)
+            if len(value) <= LARGEST_COPY:
                 # Even what is never fresh must last until those who wait for it have read it.
-                kept_for = math.ceil(min(seconds, LONGEST_KEPT)) + 1
-                await self._server.call("SET", claim.key, value, "EX", kept_for)
+                storing = store.set(claim.key, value, min(seconds, LONGEST_KEPT) + 1)
+                if packed.status == 200:
+                    store.renew(keys.generation_key(claim.package), LONGEST_KEPT)
+                claim.unlock()
+                is_stored = await storing
+            if not is_stored:
+                store.delete(claim.key)  # Others must not go back to the copy before it.
         finally:
             claim.release()
 
+    def forget(self, package: str) -> Awaitable[bool | None]:
+        """Makes every copy of a package's documents void, and says whether that worked."""
+        return self._store.delete(keys.generation_key(package))
+
     async def find_query(self, digest: str) -> str | None:
-        value = await self._server.call("GET", f"{PREFIX}:query:{digest}")
-        if isinstance(value, bytes) and hashlib.sha256(value).hexdigest() == digest:
+        value = await self._store.get(keys.query_key(digest))
+        if value and hashlib.sha256(value).hexdigest() == digest:
             self.report("hit")
             return value.decode(errors="replace")
-        self.report("miss" if value is None else "error")
+        self.report("miss" if value == b"" else "error")
         return None
 
     async def keep_query(self, digest: str, text: str) -> None:
-        await self._server.call("SET", f"{PREFIX}:query:{digest}", text, "EX", QUERIES_KEPT)
+        await self._store.set(keys.query_key(digest), text.encode(), QUERIES_KEPT)
 
     def forget_query(self, digest: str) -> None:
-        self._server.call("DEL", f"{PREFIX}:query:{digest}")
+        self._store.delete(keys.query_key(digest))
 
-    async def count(self, key: str, amount: int, seconds: int) -> tuple[int, float] | None:
+    async def count(self, name: str, amount: int, seconds: int) -> tuple[int, float] | None:
         """Adds to a counter that lasts `seconds`, and gives its total and the seconds it has left.
 
-        The result is None if the server failed.
+        The result is None if the store failed.
         """
-        key = f"{PREFIX}:rate:{key}"
-        self._server.call("SET", key, 0, "NX", "EX", seconds)
-        adding, timing = self._server.call("INCRBY", key, amount), self._server.call("PTTL", key)
-        total, left = await asyncio.gather(adding, timing)
-        if not isinstance(total, int) or not isinstance(left, int):
+        store, key = self._store, keys.counter_key(name)
+        store.add(key, b"0", seconds)
+        total, left = await asyncio.gather(store.increment(key, amount), store.seconds_left(key))
+        if total is None or left is None:
             return None
-        if not 0 <= left <= seconds * 1000:  # It expired between those commands.
-            self._server.call("PEXPIRE", key, left := seconds * 1000)
-        return total, left / 1000
+        if not 0 < left <= seconds:  # It expired between those operations.
+            store.renew(key, left := seconds)
+        return total, left
 
-    async def aclose(self) -> None:
+    async def finish_writes(self) -> None:
         loop = asyncio.get_running_loop()
         writes = [task for task in self._writes if task.get_loop() is loop]
         await asyncio.gather(*writes, return_exceptions=True)
-        await self._server.aclose()
+
+
+def _current_copy(key: str, value: bytes | None, generation: bytes | None) -> SharedCopy | None:
+    if value == b"":
+        return None
+    copy = SharedCopy.decode(key, value)
+    return copy if copy.generation == generation else None

@@ -1,39 +1,79 @@
-"""The connection to Valkey or Redis."""
+"""The store in Valkey or Redis."""
 
 import asyncio
 import contextlib
-import contextvars
 import logging
+import math
 import re
-from collections import deque
-from itertools import islice
+from collections.abc import Callable, Sequence
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from redis import exceptions
 from redis.asyncio import ConnectionPool
 
+from wheelgraph.cache.store import Command, Store, StoreLostError
+
 CONNECT_TIMEOUT = 1.0
 FIRST_BYTE_TIMEOUT = 0.3
 TRANSFER_TIMEOUT = 2.0
-PROBE_INTERVAL = 1.0
+LOGS_KEPT = 86400
 
 _POLL_INTERVAL = 0.025
 _SLOW_POLLS = 3
 _SLOW_ANSWERS_TOLERATED = 2
 _SLOWEST_BYTES_PER_SECOND = 5_000_000
-_MAX_BATCH = 128
 _SECONDS_BETWEEN_WARNINGS = 60
-
-Command = tuple[str | bytes | int, ...]
-
-FAILED = object()
-"""The reply to a command that the server refused, or never answered."""
+_SEQUENCE = 2**64
+"""A stream's ids are a time and a sequence number, which make one position."""
 
 _log = logging.getLogger(__name__)
-# Queries go on regardless, so this is no news for a program that has not set up logging.
-_log.addHandler(logging.NullHandler())
+
+
+class _Request(NamedTuple):
+    """The server's command for an operation, and the function that reads its reply."""
+
+    words: Command
+    read: Callable[[Any], object] = lambda _: True
+
+
+def _translate(command: Command) -> list[_Request]:
+    """The requests for an operation. The first gives the result."""
+    match command:
+        case ("get", key):
+            return [_Request(("GET", key), lambda value: value or b"")]
+        case ("set", key, value, seconds):
+            return [_Request(("SET", key, value, "PX", math.ceil(seconds * 1000)))]
+        case ("add", key, value, seconds):
+            return [_Request(("SET", key, value, "NX", "PX", math.ceil(seconds * 1000)), bool)]
+        case ("delete", key):
+            return [_Request(("DEL", key))]
+        case ("renew", key, seconds):
+            return [_Request(("PEXPIRE", key, math.ceil(seconds * 1000)))]
+        case ("seconds_left", key):
+            return [_Request(("PTTL", key), lambda ms: math.inf if ms == -1 else max(ms, 0) / 1000)]
+        case ("increment", key, amount):
+            return [_Request(("INCRBY", key, amount), int)]
+        case ("append", log, value, length):
+            adding = _Request(("XADD", log, "MAXLEN", "~", length, "*", "value", value))
+            return [adding, *_translate(("renew", log, LOGS_KEPT))]
+        case ("end_of", log):
+            words = ("XREVRANGE", log, "+", "-", "COUNT", 1)
+            return [_Request(words, lambda found: _position(found[0][0]) if found else 0)]
+        case ("read_after", log, position):
+            start = "{}-{}".format(*divmod(position + 1, _SEQUENCE))
+            return [_Request(("XRANGE", log, start, "+"), _read_stream)]
+    return [_Request(("PING",))]
+
+
+def _position(stream_id: bytes) -> int:
+    milliseconds, sequence = map(int, stream_id.split(b"-"))
+    return milliseconds * _SEQUENCE + sequence
+
+
+def _read_stream(items: list[tuple[bytes, list[bytes]]]) -> list[tuple[int, bytes]]:
+    return [(_position(stream_id), fields[1]) for stream_id, fields in items]
 
 
 def _reason(error: Exception) -> str:
@@ -49,14 +89,16 @@ def _reason(error: Exception) -> str:
     return f"its answer was not the expected one ({type(error).__name__})"
 
 
-class Valkey:
-    """A client for Valkey or Redis that fails at once while the server is slow or unreachable.
+class Valkey(Store):
+    """A client for Valkey or Redis, which counts a slow server as lost.
 
-    Commands run in the order given, and those given together share a round trip. That takes a
-    single connection: on redis-py's pool, one command can overtake another.
+    It has a single connection, because on redis-py's pool one command can overtake another.
     """
 
+    label = "The shared cache"
+
     def __init__(self, url: str) -> None:
+        super().__init__()
         scheme, _, rest = url.partition(":")
         url = f"{scheme.lower().replace('valkey', 'redis')}:{rest}"
         if not re.fullmatch(r"/?[0-9]*/?", urlsplit(url).path):
@@ -68,43 +110,27 @@ class Valkey:
             self._connection = self._new_connection()
         except (TypeError, ValueError, exceptions.RedisError):
             raise ValueError("--cache-url: an option after its ? is unknown or wrong") from None
-        self.is_lost = False
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._queue: deque[tuple[Command, asyncio.Future[object]]] = deque()
-        self._sender: asyncio.Task[None] | None = None
         self._quiet_until = 0.0
         self._slow_answers = 0
 
-    def call(self, *command: str | bytes | int) -> "asyncio.Future[object]":
-        """Sends a command, even if nobody awaits it. The result is its reply or `FAILED`."""
-        loop = asyncio.get_running_loop()
-        if loop is not self._loop:
-            # A connection belongs to a loop, and a host app's tests may run several in turn.
-            self._loop, self._queue, self._sender, self.is_lost = loop, deque(), None, False
-            self._connection = self._new_connection()
-        reply: asyncio.Future[object] = loop.create_future()
-        if self.is_lost:
-            reply.set_result(FAILED)
-            return reply
-        self._queue.append((command, reply))
-        if self._sender is None or self._sender.done():
-            # It outlives the request that starts it, so it must not log under that one's id.
-            self._sender = loop.create_task(self._run(), context=contextvars.Context())
-        return reply
+    def _leave_loop(self) -> None:
+        self._connection = self._new_connection()
 
-    async def _run(self) -> None:
-        while self._queue:
-            was_connected = self._connection.is_connected
-            try:
-                await self._send([command for command, _ in islice(self._queue, _MAX_BATCH)])
-            except Exception as error:
-                # Servers close idle connections, which says nothing of a new one.
-                if not (was_connected and isinstance(error, exceptions.ConnectionError)):
-                    await self._reconnect(_reason(error))
+    async def _send(self, commands: Sequence[Command]) -> list[Any]:
+        was_connected = self._connection.is_connected
+        try:
+            return await self._exchange([_translate(command) for command in commands])
+        except Exception as error:
+            # Servers close idle connections, which says nothing of a new one.
+            if was_connected and isinstance(error, exceptions.ConnectionError):
+                return await self._send(commands)
+            self._slow_answers = _SLOW_ANSWERS_TOLERATED  # Only a quick answer brings it back.
+            raise StoreLostError(_reason(error)) from None
 
-    async def _send(self, commands: list[Command]) -> None:
+    async def _exchange(self, operations: list[list[_Request]]) -> list[Any]:
         # The ping's reply is short, so it tells a slow server from a large document.
-        packed = self._connection.pack_commands([("PING",), *commands])
+        words = [request.words for requests in operations for request in requests]
+        packed = self._connection.pack_commands([("PING",), *words])
         sending = sum(map(len, packed)) / _SLOWEST_BYTES_PER_SECOND
         try:
             async with asyncio.timeout(CONNECT_TIMEOUT):
@@ -112,8 +138,7 @@ class Valkey:
             async with asyncio.timeout(TRANSFER_TIMEOUT + sending):
                 await self._connection.send_packed_command(packed, check_health=False)
                 await self._read_pong()
-                for _ in commands:
-                    self._resolve(await self._read_reply())
+                return [await self._read_result(requests) for requests in operations]
         except BaseException:
             await self._disconnect()
             raise
@@ -131,47 +156,21 @@ class Valkey:
         if self._slow_answers > _SLOW_ANSWERS_TOLERATED:
             raise TimeoutError
 
-    async def _read_reply(self) -> object:
-        try:
-            return await self._connection.read_response()
-        except exceptions.ResponseError as error:
-            if monotonic() >= self._quiet_until:
-                self._quiet_until = monotonic() + _SECONDS_BETWEEN_WARNINGS
-                command = self._queue[0][0][0]
-                _log.warning("The shared cache refused a %s (%s).", command, type(error).__name__)
-            return FAILED
+    async def _read_result(self, requests: list[_Request]) -> object:
+        results = []
+        for request in requests:
+            try:
+                results.append(request.read(await self._connection.read_response()))
+            except exceptions.ResponseError as error:
+                results.append(None)
+                self._warn_of_refusal(request.words[0], error)
+        return results[0]
 
-    def _resolve(self, value: object) -> None:
-        _, reply = self._queue.popleft()
-        if not reply.done():
-            reply.set_result(value)
-
-    def _fail_all(self) -> None:
-        while self._queue:
-            self._resolve(FAILED)
-
-    async def _reconnect(self, reason: str) -> None:
-        self.is_lost = True
-        self._slow_answers = _SLOW_ANSWERS_TOLERATED  # Only a quick answer brings it back.
-        self._fail_all()
-        _log.warning("The shared cache is lost: %s. Queries go on without it.", reason)
-        while self.is_lost:
-            await asyncio.sleep(PROBE_INTERVAL)
-            with contextlib.suppress(Exception):
-                await self._send([])
-                self.is_lost = False
-        _log.info("The shared cache is back.")
+    def _warn_of_refusal(self, command: str, error: Exception) -> None:
+        if monotonic() >= self._quiet_until:
+            self._quiet_until = monotonic() + _SECONDS_BETWEEN_WARNINGS
+            _log.warning("%s refused a %s (%s).", self.label, command, type(error).__name__)
 
     async def _disconnect(self) -> None:
         with contextlib.suppress(Exception):
             await self._connection.disconnect(nowait=True)
-
-    async def aclose(self) -> None:
-        """Sends what is queued, and disconnects. A later call connects again."""
-        if self._loop is asyncio.get_running_loop() and self._sender is not None:
-            await self.call("PING")  # What was queued before it has then been sent.
-            self._sender.cancel()
-            await asyncio.wait([self._sender])
-            self._fail_all()
-            await self._disconnect()
-        self._loop, self.is_lost = None, False

@@ -1,4 +1,4 @@
-"""The `wheelgraph` command. Each subcommand is a module with `add_arguments` and `run`."""
+"""The `wheelgraph` command. A subcommand is a module with `EXAMPLES`, `add_arguments` and `run`."""
 
 import argparse
 import os
@@ -6,16 +6,23 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 
 from wheelgraph.cli.printing import warn
 
+_DESCRIPTION = """One GraphQL API over Python package metadata from PyPI and piwheels.
+
+examples:
+  wheelgraph serve
+  wheelgraph query '{ package(name: "flask") { summary } }'
+  wheelgraph resolve flask --target rpi-bookworm-armv7
+  wheelgraph audit requirements.txt"""
 _COMMANDS = {
     "serve": "Start the server, with GraphiQL.",
     "query": "Run one query and print the JSON. Needs no server.",
     "resolve": "Say what installing some requirements on a machine would take.",
     "audit": "Check a requirements or lock file for known vulnerabilities.",
     "record": "Save packages to a snapshot, for use with no network.",
+    "cache": "Show or clear the documents that are kept on disk.",
     "schema": "Print the schema.",
 }
 _USAGE_ERROR = 2
@@ -28,9 +35,14 @@ class CommandError(Exception):
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments and arguments[0] in _COMMANDS:
+        return _run(arguments[0], arguments[1:])
+    from importlib.metadata import version
+
     parser = argparse.ArgumentParser(
         prog="wheelgraph",
-        description="One GraphQL API over Python package metadata from PyPI and piwheels.",
+        description=_DESCRIPTION,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="`wheelgraph COMMAND --help` lists a command's flags.",
     )
     parser.add_argument(
@@ -39,11 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary)
-    if not arguments or arguments[0] not in _COMMANDS:
-        parser.parse_args(arguments)
-        parser.print_help(sys.stderr)
-        return _USAGE_ERROR
-    return _run(arguments[0], arguments[1:])
+    parser.parse_args(arguments)
+    parser.print_help(sys.stderr)
+    return _USAGE_ERROR
 
 
 def _run(name: str, arguments: list[str]) -> int:
@@ -54,7 +64,7 @@ def _run(name: str, arguments: list[str]) -> int:
         command = import_module(f"{__name__}.{name}")
         parser = argparse.ArgumentParser(
             prog=f"wheelgraph {name}",
-            description=_COMMANDS[name],
+            description=f"{_COMMANDS[name]}\n\nexamples:\n{command.EXAMPLES}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )

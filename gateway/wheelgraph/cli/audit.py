@@ -23,7 +23,7 @@ query ($text: String!, $target: InstallTargetInput) {
   }
 }"""
 
-_EXAMPLES = """examples:
+EXAMPLES = """\
   wheelgraph audit requirements.txt
   pip freeze | wheelgraph audit - --target rpi-bookworm-armv7
 
@@ -34,7 +34,6 @@ _YES_OR_NO = {True: "yes", False: "no", None: "?"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s FILE [options]"
-    parser.epilog = _EXAMPLES
     parser.add_argument(
         "file",
         metavar="FILE",

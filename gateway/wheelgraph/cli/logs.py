@@ -28,7 +28,7 @@ def configure_logging(settings: Settings) -> None:
 
 
 def _secrets(settings: Settings) -> list[str]:
-    found = set(settings.api_tokens)
+    found = {*settings.api_tokens, settings.admin_token or ""}
     for source in Registry(settings).enabled.values():
         if source.credentials:
             user, password = source.credentials

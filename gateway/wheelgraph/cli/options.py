@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from platformdirs import user_cache_path
 from pydantic import ValidationError
 
 from wheelgraph.cli import CommandError
@@ -12,7 +13,8 @@ from wheelgraph.settings import Settings
 
 WITHOUT_A_SERVER = ("sources", "cache", "limits")
 
-_ENVIRONMENT_NOTE = "Each is also a variable: --pypi-url is WHEELGRAPH_PYPI_URL."
+_COMMON = ("host", "port", "workers", "pypi_url", "piwheels_url", "snapshot", "cache_dir")
+_ENVIRONMENT_NOTE = "Every setting is also a variable: --cache-dir is WHEELGRAPH_CACHE_DIR."
 
 
 def flag_of(setting: str) -> str:
@@ -22,23 +24,37 @@ def flag_of(setting: str) -> str:
 def add_settings(
     parser: argparse.ArgumentParser, groups: Collection[str], without: Collection[str] = ()
 ) -> None:
-    sections: dict[str, Any] = {}
-    for name, field in Settings.model_fields.items():
-        extra: Any = field.json_schema_extra
-        if (group := extra["group"]) not in groups or name in without:
-            continue
-        if group not in sections:
-            note = _ENVIRONMENT_NOTE if "sources" in groups and not sections else None
-            sections[group] = parser.add_argument_group(group, note)
-        description = field.description or ""
-        if field.annotation is bool:
-            kind: dict[str, Any] = {"action": "store_true"}
-        else:
-            kind = {"metavar": extra["unit"]}
-            description += f" Default: {field.default}." if field.default else ""
-        sections[group].add_argument(
-            flag_of(name), default=argparse.SUPPRESS, help=description, **kind
-        )
+    """Adds the flags of these groups: first the few that most people need, and then the rest."""
+    names = [name for name in Settings.model_fields if _facts(name)["group"] in groups]
+    names = [name for name in names if name not in without]
+    add_common_settings(parser, [name for name in names if name in _COMMON])
+    for group in groups:
+        if tuning := [n for n in names if n not in _COMMON and _facts(n)["group"] == group]:
+            section = parser.add_argument_group(f"tuning the {group}")
+            for name in tuning:
+                _add_flag(section, name)
+
+
+def add_common_settings(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
+    if names:
+        section = parser.add_argument_group("common settings", _ENVIRONMENT_NOTE)
+        for name in names:
+            _add_flag(section, name)
+
+
+def _facts(setting: str) -> Any:
+    return Settings.model_fields[setting].json_schema_extra
+
+
+def _add_flag(section: Any, setting: str) -> None:
+    field = Settings.model_fields[setting]
+    description = field.description or ""
+    if field.annotation is bool:
+        kind = {"action": "store_true"}
+    else:
+        kind = {"metavar": _facts(setting)["unit"]}
+        description += f" Default: {field.default}." if field.default else ""
+    section.add_argument(flag_of(setting), default=argparse.SUPPRESS, help=description, **kind)
 
 
 def read_settings(arguments: argparse.Namespace, **defaults: Any) -> Settings:
@@ -51,6 +67,7 @@ def read_settings(arguments: argparse.Namespace, **defaults: Any) -> Settings:
         name = str(first["loc"][0])
         origin = flag_of(name) if name in given else f"WHEELGRAPH_{name.upper()} ({flag_of(name)})"
         raise CommandError(f"{origin}: {first['msg'].removeprefix('Value error, ')}") from None
+    defaults = {"cache_dir": user_cache_path("wheelgraph", appauthor=False), **defaults}
     unset = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
     return settings.model_copy(update=unset)
 

@@ -11,7 +11,7 @@ from wheelgraph.cli.options import WITHOUT_A_SERVER, add_settings, read_settings
 from wheelgraph.cli.printing import write_json
 from wheelgraph.cli.run_query import open_client
 
-_EXAMPLES = """examples:
+EXAMPLES = """\
   wheelgraph query '{ package(name: "flask") { summary } }'
   wheelgraph query @releases.graphql --var name=numpy --var first=5
 
@@ -20,7 +20,6 @@ The exit status is 1 when the response has errors, and 2 when the command itself
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [QUERY | @FILE] [--var NAME=VALUE ...] [options]"
-    parser.epilog = _EXAMPLES
     parser.add_argument(
         "query", nargs="?", metavar="QUERY", help="Its text, or @FILE. Default: standard input."
     )

@@ -45,14 +45,13 @@ query ($name: String!, $version: String!, $withFiles: Boolean! = true) {
 }"""
 _PAGE_SIZE = 20
 
-_EXAMPLES = """examples:
+EXAMPLES = """\
   wheelgraph record saved flask numpy==1.26.4
   wheelgraph record saved -r requirements.txt --target rpi-bookworm-armv7"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DIR (NAME[==VERSION] ... | -r FILE TARGET) [options]"
-    parser.epilog = _EXAMPLES
     parser.add_argument("folder", type=Path, metavar="DIR", help="A snapshot, or a new folder.")
     parser.add_argument(
         "names",

@@ -19,7 +19,7 @@ from wheelgraph.cli.run_query import add_source_settings, run_query
 from wheelgraph.cli.targets import read_target
 from wheelgraph_schema.model.enums import PackageSource
 
-_EXAMPLES = """examples:
+EXAMPLES = """\
   wheelgraph resolve 'flask[async]' numpy --target rpi-bookworm-armv7
   wheelgraph resolve -r requirements.in --python 3.12 --platform win_amd64 --format pylock
 
@@ -30,7 +30,6 @@ _FILES = {"requirements": "requirementsTxt", "pylock": "pylockToml"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s (REQUIREMENT ... | -r FILE) TARGET [options]"
-    parser.epilog = _EXAMPLES
     parser.add_argument("requirements", nargs="*", metavar="REQUIREMENT", help="As pip takes it.")
     parser.add_argument(
         "--format",

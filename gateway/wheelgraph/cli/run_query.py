@@ -1,6 +1,7 @@
 """Runs one operation for a command, with progress on a terminal."""
 
 import argparse
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +43,11 @@ class _Progress(Listener):
             yield
 
 
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(f"warning: {record.getMessage()}")
+
+
 def add_source_settings(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, WITHOUT_A_SERVER, without=["response_cache_size"])
 
@@ -73,5 +79,10 @@ def run_query(
 def open_client(settings: Settings, listener: Listener | None = None) -> "Client":
     from wheelgraph.client import Client  # Slow to import, and `--help` does not need it.
 
+    # A command ends before a refresh in the background could, so it waits for the source.
+    if "stale_while_revalidate" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"stale_while_revalidate": 0})
+    if settings.cache_url is None:
+        logging.getLogger("wheelgraph.cache").addHandler(_Warnings())
     with starting_up():
         return Client(settings, _listener=listener)

@@ -5,6 +5,10 @@ import sys
 
 from wheelgraph.cli.options import add_settings, read_settings
 
+EXAMPLES = """\
+  wheelgraph schema > schema.graphql
+  wheelgraph schema --subgraph --type-prefix Py"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(

@@ -8,6 +8,11 @@ from wheelgraph.cli import CommandError
 from wheelgraph.cli.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
 from wheelgraph.settings import Settings
 
+EXAMPLES = """\
+  wheelgraph serve
+  wheelgraph serve --host 0.0.0.0 --port 8080 --workers 4
+  wheelgraph serve --pypi-url https://mirror.example/simple/ --piwheels-url off"""
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options]"

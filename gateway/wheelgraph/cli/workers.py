@@ -8,9 +8,12 @@ import os
 import signal
 import socket
 import sys
+import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from time import monotonic
 from typing import Any, cast
 
@@ -36,6 +39,8 @@ class _SharedState:
 
     def __init__(self, workers: int) -> None:
         self.supervisor = os.getpid()
+        self.folder: Path | None = None
+        """Where workers with no shared tier tell each other of changes."""
         self.is_stopping = _processes.RawValue(ctypes.c_bool, False)
         self._cells = _processes.RawArray(ctypes.c_double, workers * row_size())
 
@@ -54,7 +59,7 @@ def _work(
     for other in set(listeners) - {listeners[number]}:
         other.close()
     configure_logging(settings)
-    app = build_app(settings, Metrics(shared.rows(), number))
+    app = build_app(settings, Metrics(shared.rows(), number), workers_folder=shared.folder)
     Server(app, settings, shared.should_stop).run_until_stopped(listeners[number])
 
 
@@ -79,16 +84,26 @@ class Supervisor:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _frame: self._signals.append(received))
         gc.freeze()
-        try:
+        with ExitStack() as cleanup:
+            self._shared.folder = self._make_folder(cleanup)
+            cleanup.callback(self._stop)
             self._start_missing()
             announce()
             while not self._signals:
                 self._start_missing()
                 self._reap()
-        finally:
-            self._stop()
         if self._is_forced:
             raise KeyboardInterrupt
+
+    def _make_folder(self, cleanup: ExitStack) -> Path | None:
+        settings = self._settings
+        if settings.cache_url or settings.cache_dir or settings.snapshot:
+            return None
+        try:
+            folder = tempfile.TemporaryDirectory(prefix="wheelgraph-", ignore_cleanup_errors=True)
+        except OSError:
+            return Path(os.devnull)  # Each worker logs that it is unusable, and purges say so.
+        return Path(cleanup.enter_context(folder))
 
     @property
     def _is_forced(self) -> bool:

@@ -6,7 +6,7 @@ from time import time
 from cachetools import LRUCache
 from msgspec import Struct
 
-from wheelgraph.cache.documents import DocumentCache, Lease
+from wheelgraph.cache.memory import Lease, Memory
 from wheelgraph.events import Listener
 from wheelgraph.tracing import Outcome
 
@@ -40,7 +40,7 @@ class Response(Struct, gc=False):
 class ResponseCache:
     """Responses by the bytes of their requests, within `size` bytes."""
 
-    def __init__(self, size: int, documents: DocumentCache, listener: Listener) -> None:
+    def __init__(self, size: int, documents: Memory, listener: Listener) -> None:
         self._responses: LRUCache[CacheKey, Response] = LRUCache(size, lambda each: each.size)
         self._documents = documents
         self._listener = listener
@@ -54,6 +54,9 @@ class ResponseCache:
             if response.checked_at != (revocations := self._documents.revocations):
                 response.checked_at = revocations
                 response.check_leases()
+                # Only an eviction clears these flags, so they need not be set on every hit.
+                for lease in response.leases or ():
+                    lease.was_read = True
             if time() < response.expires_at:
                 self._listener.cache_read("responses", "hit")
                 return response

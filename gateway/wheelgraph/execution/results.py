@@ -7,7 +7,7 @@ import msgspec
 from graphql import GraphQLError
 
 from wheelgraph.budget import Budget
-from wheelgraph.cache.documents import Lease
+from wheelgraph.cache.memory import Lease
 from wheelgraph.execution.compiler.null_propagation import FieldError
 from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import Formatted, RequestError, describe

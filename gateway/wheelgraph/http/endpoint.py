@@ -64,7 +64,9 @@ class GraphQLEndpoint:
         self._listener = state.listener
         self._cors = Cors(allowed_origins(settings))
         size = int(settings.response_cache_size * MIB)
-        self._responses = ResponseCache(size, state.documents, self._listener) if size else None
+        self._responses = (
+            ResponseCache(size, state.documents.memory, self._listener) if size else None
+        )
         self._body_limit = settings.max_body_size * MIB
         self._scope = b"private" if clients.tokens else b"public"
         varies = ["Accept", "Accept-Encoding"]

@@ -1,7 +1,7 @@
 """The classes that a source extends. docs/extending.md shows how to add one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from wheelgraph.scheduling.fair_queue import Waiters
@@ -42,6 +42,22 @@ class Source(ABC):
         """The kinds of document that it serves."""
 
 
+class Shrinkable:
+    """The part of a record that grows as it is read, and can give that memory back."""
+
+    grown_by = 0
+    on_growth: "Callable[[Shrinkable, int], None] | None" = None
+    """The cache sets this, to count the bytes."""
+
+    def grow(self, size: int) -> None:
+        self.grown_by += size
+        if self.on_growth is not None:
+            self.on_growth(self, size)
+
+    def shrink(self) -> None:
+        self.grown_by = 0
+
+
 class DocumentKind(ABC, Generic[K, T]):
     """The way to fetch, parse and keep one kind of document, with keys `K` and records `T`."""
 
@@ -63,8 +79,12 @@ class DocumentKind(ABC, Generic[K, T]):
         return True
 
     def size(self, record: T, result: FetchResult) -> int:
-        """The bytes that a record holds. Override it for one that grows as it is read."""
+        """The bytes that a record holds, with any growth that it does not report itself."""
         return deep_size(record)
+
+    def shrinkable_part(self, record: T) -> Shrinkable | None:
+        """The part of a record that reports its growth, if it has one."""
+        return None
 
     def lifetime(self, key: K, ttl: float) -> float:
         """For how many seconds a record is fresh, given `--ttl`."""
@@ -111,6 +131,12 @@ class DocumentKey:
         if location and (host := origin_of(location)) != origin_of(self.source.url):
             return host
         return self.package or self.id
+
+    def describe(self) -> str:
+        """Its name at the start of a sentence."""
+        subject = " ".join(filter(None, (self.package, self.detail)))
+        about = f" about {subject}" if subject else ""
+        return f"{self.source.label}'s {self.kind.document.name} document{about}"
 
     def unavailable(self, reason: str) -> UpstreamUnavailableError:
         return UpstreamUnavailableError(self.source.name, self.source.label, self.package, reason)

@@ -9,8 +9,9 @@ from urllib.parse import quote
 import msgspec
 
 from wheelgraph.settings import OFF, Settings, credentials_for, has_private_index, split_index_url
-from wheelgraph.sources import sizes, values
-from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
+from wheelgraph.sources import values
+from wheelgraph.sources.base import DocumentKind, Source
+from wheelgraph.sources.listing import CompressedListing, ProjectKind
 from wheelgraph.sources.values import label, mapping, texts
 from wheelgraph.sources.wheel_metadata import WheelMetadata
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
@@ -20,7 +21,7 @@ from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
-from wheelgraph_schema.records import ListedRelease, Listing, Project, in_name_order
+from wheelgraph_schema.records import ListedRelease, Project, in_name_order
 from wheelgraph_schema.types.file import File
 
 DEFAULT_URL = "https://www.piwheels.org"
@@ -52,7 +53,7 @@ class Piwheels(Source):
         return [_Builds(self), WheelMetadata(self)]
 
 
-class _Builds(PackageDocumentKind[Name, Project]):
+class _Builds(ProjectKind):
     document = BUILDS
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
@@ -69,29 +70,23 @@ class _Builds(PackageDocumentKind[Name, Project]):
             return values.decode_part(members[name]) if name in members else None
 
         return Project(
-            listing=Listing(entries, partial(_read_release, key, result.url)),
+            listing=CompressedListing(entries, partial(_read_release, key, result.url)),
             summary=values.text(member("summary")),
             pypi_url=safe_url(member("pypi_url")),
             piwheels_url=safe_url(member("piwheels_url")) or safe_url("..", result.url),
         )
 
-    def is_slow_to_parse(self, result: FetchResult) -> bool:
-        return False  # It is only split by release.
 
-    def size(self, record: Project, result: FetchResult) -> int:
-        return sizes.of_project(record, encoded_files=result.body.count(b'.whl":'))
-
-
-def _read_release(name: Name, base_url: str, version: str, raw: msgspec.Raw) -> ListedRelease:
-    entry = mapping(values.decode_part(raw))
+def _read_release(name: Name, base_url: str, version: str, listed: object) -> ListedRelease:
+    entry = mapping(listed)
     released = read_timestamp(entry.get("released"))
     is_yanked = entry.get("yanked") is True
     trusts_empty = (released or "") >= _DEPENDENCIES_RECORDED_FROM
 
     def read_file(filename: str, file: dict[str, Any]) -> File:
-        listed = texts(file.get("pip_dependencies"))
-        names = tuple(sorted({found for each in listed or () if (found := read_name(each))}))
-        needed = texts(file.get("apt_dependencies"))
+        needs = texts(file.get("pip_dependencies"))
+        names = tuple(sorted({found for each in needs or () if (found := read_name(each))}))
+        libraries = texts(file.get("apt_dependencies"))
         location = values.text(file.get("file_url")) or f"/simple/{name}/{quote(filename)}"
         return File(
             package_name=name,
@@ -105,8 +100,8 @@ def _read_release(name: Name, base_url: str, version: str, raw: msgspec.Raw) -> 
             requires_python=values.shared_label(file.get("requires_python")),
             is_yanked=is_yanked,
             builder_abi=values.shared_label(file.get("builder_abi")),
-            apt_dependencies=needed and tuple(map(intern, needed)),
-            listed_dependency_names=names if names or (listed == () and trusts_empty) else None,
+            apt_dependencies=libraries and tuple(map(intern, libraries)),
+            listed_dependency_names=names if names or (needs == () and trusts_empty) else None,
         )
 
     files = [

@@ -1,10 +1,10 @@
-"""How many bytes a record holds, or will hold once all of it is decoded and sorted.
+"""How many bytes a record holds, with the values that are derived from it on first use.
 
 A test keeps the estimates at one to about two times what tracemalloc measures.
 """
 
 import gc
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from enum import Enum
 from sys import getsizeof
 from types import FunctionType, ModuleType
@@ -13,15 +13,15 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from wheelgraph_schema.model.metadata import Metadata
-from wheelgraph_schema.records import Project, VersionDetails
+from wheelgraph_schema.records import ListedRelease, Project, VersionDetails
 from wheelgraph_schema.types.file import File
 
-_PER_PROJECT = 2000
+_PER_PROJECT = 2600
 _PER_METADATA = 1200
-_PER_RELEASE = 520
-_PER_FILE = 510
-_KEPT_OF_A_FILES_JSON = 0.8
-_PER_PAGE_FILE = 360
+_PER_VERSION = 60
+_PER_SPELLING = 100
+_PER_RELEASE = 300
+_PER_FILE = 380
 _PER_REQUIREMENT = 300
 _PER_MARKER_TERM = 1150
 _PER_WORD = 70
@@ -46,19 +46,23 @@ def deep_size(record: object) -> int:
     return size
 
 
-def of_project(project: Project, encoded_files: int) -> int:
-    """An estimate for a project that was just parsed, with so many files still to be decoded."""
+def of_project(project: Project) -> int:
+    """A project without its listing."""
     size = _PER_PROJECT + deep_size((project.summary, project.accounts))
     size += _of_texts((*project.provenance_urls, *project.provenance_urls.values()))
-    if project.latest is not None:
-        size += of_details(project.latest)
-    if (listing := project.listing) is None:
-        return size
-    size += len(listing.versions) * _PER_RELEASE
-    if project.is_simple_page:
-        return size + sum(_of_file(file) for files in listing.entries.values() for file in files)
-    encoded = sum(map(len, listing.entries.values()))
-    return size + max(encoded, int(encoded * _KEPT_OF_A_FILES_JSON) + encoded_files * _PER_FILE)
+    return size if project.latest is None else size + of_details(project.latest)
+
+
+def of_versions(versions: Collection[str]) -> int:
+    return len(versions) * _PER_VERSION + sum(map(getsizeof, versions))
+
+
+def of_spellings(versions: Collection[str]) -> int:
+    return len(versions) * _PER_SPELLING + sum(map(getsizeof, versions))
+
+
+def of_release(release: ListedRelease) -> int:
+    return _PER_RELEASE + _of_texts([release.skip_reason]) + sum(map(_of_file, release.files))
 
 
 def of_details(details: VersionDetails) -> int:
@@ -86,7 +90,9 @@ def of_metadata(metadata: Metadata) -> int:
 
 def _of_file(file: File) -> int:
     hashes = (file.sha256, file.md5, file.blake2b256, file.metadata_sha256)
-    return _PER_PAGE_FILE + _of_texts((file.filename, file.url, file.uploaded_at, *hashes))
+    texts = (file.filename, file.url, file.uploaded_at, file.yanked_reason, *hashes)
+    own = (*texts, file.apt_dependencies, file.listed_dependency_names)
+    return _PER_FILE + sum(map(getsizeof, filter(None, own)))
 
 
 def _of_texts(texts: Iterable[str | None]) -> int:

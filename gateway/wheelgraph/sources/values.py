@@ -57,14 +57,10 @@ def split_object(body: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
 
 
 def split_releases(raw: msgspec.Raw) -> dict[str, msgspec.Raw] | None:
-    """The releases by version, still encoded. They are copies, so that the body can be freed."""
+    """The releases by version, still encoded."""
     if bytes(memoryview(raw)[:1]) != b"{":
         return None
-    return {
-        version: release.copy()
-        for version, release in split_object(raw).items()
-        if is_listable(version)
-    }
+    return {version: each for version, each in split_object(raw).items() if is_listable(version)}
 
 
 def is_listable(version: str) -> bool:

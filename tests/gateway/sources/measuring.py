@@ -15,7 +15,7 @@ _DERIVED = [name for name, found in vars(Metadata).items() if isinstance(found, 
 
 
 def measure(key, result):
-    """The size given, and the bytes held at most: before any use or after every use."""
+    """The size given with the growth reported, and the most bytes that are held."""
     gc.freeze()  # Collections then pass over all that the tests have loaded.
     record, size = asyncio.run(key.read(result, Waiters(Owner())))
     _use(record)  # Imports, and tables that are made once.
@@ -29,6 +29,7 @@ def measure(key, result):
         _use(record)
         _empty_shared_caches()
         used = tracemalloc.get_traced_memory()[0]
+        size += getattr(key.kind.shrinkable_part(record), "grown_by", 0)
         del record
         gc.collect()
         return size, max(unused, used) - tracemalloc.get_traced_memory()[0]

@@ -10,6 +10,11 @@ def valkey():
 
 
 @pytest.fixture
+def store(valkey):
+    return valkey
+
+
+@pytest.fixture
 def replica(valkey, start):
     """Starts a gateway that shares the server."""
     return lambda **settings: start(**{"cache_url": valkey.url, **settings})

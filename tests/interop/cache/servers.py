@@ -35,6 +35,8 @@ class Valkey:
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = redis.Redis("127.0.0.1", self.port, password=password, retry=None)
+        self.settings, self.flags = {"cache_url": self.url}, ["--cache-url", self.url]
+        self.get, self.put, self.delete = self.client.get, self.client.set, self.client.delete
         self._flags = [*map(str, flags), *(["--requirepass", password] if password else [])]
         self._folder = tempfile.TemporaryDirectory()
         self._process = None
@@ -64,9 +66,11 @@ class Valkey:
     def thaw(self):
         self._process.send_signal(signal.SIGCONT)
 
-    def documents(self, pattern="*"):
-        keys = self.client.keys(f"wheelgraph:{pattern}")
-        return sorted(key.decode() for key in keys if not key.endswith(b":lock"))
+    def keys(self, pattern):
+        return [key.decode() for key in self.client.keys(f"wheelgraph:{pattern}")]
+
+    def documents(self, package="*"):
+        return sorted(self.keys(f"*:document:{package}:*"))
 
     def __enter__(self):
         self.start()

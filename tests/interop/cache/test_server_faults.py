@@ -6,16 +6,17 @@ import json
 import logging
 import pickle
 import time
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import trustme
+import zstandard
 
 from tests.interop.cache.servers import Valkey, distant, free_port
 from tests.support.gateways import run_command, wait_until
 from tests.support.metrics import Scrape
 from wheelgraph import AsyncClient, Settings
+from wheelgraph.cache import keys
 from wheelgraph.cache.codec import SharedCopy
 from wheelgraph.transport.messages import FetchResult
 
@@ -43,7 +44,7 @@ def logged(caplog):
 
 
 def is_shared(valkey, name):
-    return wait_until(lambda: valkey.documents(f"*:{name}:*"))
+    return wait_until(lambda: valkey.documents(name))
 
 
 @pytest.mark.parametrize(
@@ -111,8 +112,11 @@ def test_an_emptied_server_fills_again_as_documents_expire(replica, valkey, pypi
     assert is_shared(valkey, "demo")
 
 
-def forged(key, body, age=0, pack=zlib.compress):
-    return SharedCopy(time.time() - age, FetchResult(200, body=pack(body))).encode(key)
+GENERATION = b"current"
+
+
+def forged(key, body, age=0, pack=zstandard.compress):
+    return SharedCopy(time.time() - age, GENERATION, FetchResult(200, body=pack(body))).encode(key)
 
 
 WRONG = json.dumps({"info": {"name": "demo", "version": "1", "summary": "wrong"}}).encode()
@@ -141,7 +145,8 @@ def test_rubbish_is_passed_over_and_replaced(replica, valkey, pypi, kind):
         valkey.client.set(key, RUBBISH[kind](key, good))
     else:
         valkey.client.rpush(key, "item")
-    valkey.client.set(f"{key}:lock", "never expires")
+    valkey.client.set(keys.lock_key(key), "never expires")
+    valkey.client.set(keys.generation_key("demo"), GENERATION)
 
     gateway = replica(max_upstream_size=1)
     assert gateway.data(SUMMARY) == right

@@ -7,6 +7,7 @@ from typing import Any
 from wheelgraph.settings import Settings, credentials_for, default_pypi_url, split_index_url
 from wheelgraph.sources import sizes
 from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
+from wheelgraph.sources.listing import ProjectKind
 from wheelgraph.sources.pypi import json_api, simple
 from wheelgraph.sources.pypi.index import Index
 from wheelgraph.sources.wheel_metadata import FileDocumentKind, WheelMetadata
@@ -44,17 +45,8 @@ class PyPI(Source):
         return [kind(self) for kind in kinds]
 
 
-class _ProjectKind(PackageDocumentKind[Name, Project]):
-    """A kind of document that lists a package's releases."""
-
+class _SimplePage(ProjectKind):
     source: PyPI
-
-    def size(self, record: Project, result: FetchResult) -> int:
-        # Counting a key is far cheaper than decoding. It counts the latest release's files twice.
-        return sizes.of_project(record, encoded_files=result.body.count(b'"filename"'))
-
-
-class _SimplePage(_ProjectKind):
     document = documents.SIMPLE_PAGE
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
@@ -63,10 +55,14 @@ class _SimplePage(_ProjectKind):
     def parse(self, key: Name, result: FetchResult) -> Project | None:
         return simple.read_page(key, result)
 
+    def is_slow_to_parse(self, result: FetchResult) -> bool:
+        return True
 
-class _Project(_ProjectKind):
+
+class _Project(ProjectKind):
     """The JSON document, or the Simple page where the index has none."""
 
+    source: PyPI
     document = documents.PROJECT
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
@@ -80,8 +76,7 @@ class _Project(_ProjectKind):
         return page if has_releases or page.status is PackageStatus.QUARANTINED else None
 
     def is_slow_to_parse(self, result: FetchResult) -> bool:
-        # The JSON is only split by release, in one call that a thread could not interrupt.
-        return result.is_fallback and super().is_slow_to_parse(result)
+        return result.is_fallback or super().is_slow_to_parse(result)
 
 
 class _Version(PackageDocumentKind[VersionKey, VersionDetails]):

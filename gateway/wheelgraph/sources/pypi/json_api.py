@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from wheelgraph.sources import values
+from wheelgraph.sources.listing import CompressedListing
 from wheelgraph.sources.values import digest, label, mapping, objects, text, texts
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
 from wheelgraph_schema.model.advisories import Vulnerability, merge_advisories
@@ -18,7 +19,6 @@ from wheelgraph_schema.model.urls import safe_url
 from wheelgraph_schema.model.versions import canonical_version
 from wheelgraph_schema.records import (
     ListedRelease,
-    Listing,
     Project,
     VersionDetails,
     release_of_files,
@@ -66,7 +66,7 @@ def read_project(name: Name, result: FetchResult) -> Project:
             if latest
             else None
         )
-        listing = Listing(entries, partial(_read_release, name, result.url, own_yank))
+        listing = CompressedListing(entries, partial(_read_release, name, result.url, own_yank))
     ownership = mapping(values.decode_part(document.ownership))
     serial = values.count(values.decode_part(document.last_serial))
     return Project(
@@ -88,7 +88,7 @@ def _reconcile(
     canonical = canonical_version(latest.version)
     if listed := next((v for v in entries if canonical_version(v) == canonical), None):
         return msgspec.structs.replace(latest, version=listed)
-    entries[latest.version] = files.copy()
+    entries[latest.version] = files
     return latest
 
 
@@ -171,9 +171,9 @@ def _read_release(
     base_url: str,
     latest_yank: tuple[str, object, str | None] | None,
     version: str,
-    raw: msgspec.Raw,
+    listed: object,
 ) -> ListedRelease:
-    entries = objects(values.decode_part(raw))
+    entries = objects(listed)
     files = [file for entry in entries if (file := _read_file(name, version, base_url, entry))]
     if not files and latest_yank and latest_yank[0] == version:
         return ListedRelease(version, (), None, latest_yank[1] is True, latest_yank[2])

@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect
-from sys import intern
+from functools import partial
 from typing import Any, NamedTuple
 
+import msgspec
 from packaging.utils import canonicalize_name
 
 from wheelgraph.sources import values
+from wheelgraph.sources.listing import CompressedListing
 from wheelgraph.sources.pypi.simple_html import read_html
 from wheelgraph.sources.values import digest, label, mapping
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
@@ -17,7 +19,7 @@ from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
 from wheelgraph_schema.model.versions import canonical_version, version_key
-from wheelgraph_schema.records import Listing, Project, release_of_files
+from wheelgraph_schema.records import ListedRelease, Project, release_of_files
 from wheelgraph_schema.types.file import File
 
 ACCEPT = (
@@ -79,13 +81,14 @@ def read_page(name: Name, result: FetchResult) -> Project:
     major = (label(meta.get("api-version")) or "").partition(".")[0]
     if major.isdecimal() and int(major) > 1:
         raise FetchError("it speaks a later version of the Simple API than this release knows")
-    files = _group_files(name, base_url, page)
     status = PackageStatus.__members__.get(
         str(mapping(page.get("project-status")).get("status")).upper()
     )
+    files = {} if status is PackageStatus.QUARANTINED else _group_files(name, page)
+    encoded = {version: msgspec.Raw(msgspec.json.encode(each)) for version, each in files.items()}
     serial = values.count(meta.get("_last-serial"))
     return Project(
-        listing=Listing({} if status is PackageStatus.QUARANTINED else files, release_of_files),
+        listing=CompressedListing(encoded, partial(_read_release, name, base_url)),
         serial=None if serial is None else str(serial),
         status=status,
         is_simple_page=True,
@@ -98,10 +101,10 @@ def read_page(name: Name, result: FetchResult) -> Project:
     )
 
 
-def _group_files(name: Name, base_url: str, page: dict[str, Any]) -> dict[str, list[File]]:
+def _group_files(name: Name, page: dict[str, Any]) -> dict[str, list[object]]:
     """The files by version, which a file's name may spell otherwise than the page does."""
     declared = [v for v in values.texts(page.get("versions")) or () if values.is_listable(v)]
-    files: dict[str, list[File]] = {version: [] for version in declared}
+    files: dict[str, list[object]] = {version: [] for version in declared}
     spellings = {canonical_version(version): version for version in reversed(declared)}
     # PyPI lists every version, and once took files whose names gave another.
     complete = sorted(declared, key=version_key) if _is_pypis(page) else []
@@ -122,14 +125,12 @@ def _group_files(name: Name, base_url: str, page: dict[str, Any]) -> dict[str, l
             if version is None or not values.is_listable(version):
                 unparsed.append((filename, entry))
                 continue
-            version = intern(release_for(version))
-            file = _read_file(name, version, filename, base_url, entry)
-            files.setdefault(version, []).append(file)
+            files.setdefault(release_for(version), []).append(entry)
     # Too odd to parse, but such a name may still hold a version that is known by now.
     longest_first = sorted(files, key=len, reverse=True) if unparsed else []
     for filename, entry in unparsed:
         if version := next((v for v in longest_first if f"-{v}" in filename), None):
-            files[version].append(_read_file(name, version, filename, base_url, entry))
+            files[version].append(entry)
     return files
 
 
@@ -152,6 +153,15 @@ def _parse_version(filename: str, name: Name) -> str | None:
         return parse_filename(filename, name)[1]
     except ValueError:
         return None
+
+
+def _read_release(name: Name, base_url: str, version: str, listed: object) -> ListedRelease:
+    files = [
+        _read_file(name, version, filename, base_url, entry)
+        for entry in values.objects(listed)
+        if (filename := _filename_of(entry))
+    ]
+    return release_of_files(version, files)
 
 
 def _read_file(

@@ -1,0 +1,57 @@
+"""The names under which things are kept in the shared tier."""
+
+import hashlib
+from functools import lru_cache
+
+import msgspec
+
+from wheelgraph.sources.base import DocumentKey
+
+PREFIX = "wheelgraph:2"
+"""Raise its number whenever a stored field changes meaning: old and new replicas overlap."""
+PURGES = f"{PREFIX}:purges"
+UPDATES = f"{PREFIX}:updates"
+
+_STRETCHING_ROUNDS = 100_000
+
+
+def document_key(key: DocumentKey) -> str:
+    source = key.source
+    # The key itself is hashed, as a file's URL can be signed.
+    digest = hashlib.sha256(msgspec.json.encode(key.key)).hexdigest()[:24]
+    origin = f"{source.name.lower()}:{_identity(source.url, source.credentials)}"
+    return f"{documents_prefix()}{key.package or ''}:{origin}:{key.kind.document.name}:{digest}"
+
+
+def documents_prefix(package: str | None = None) -> str:
+    """How the keys of a package's documents begin, or those of all documents."""
+    return f"{PREFIX}:document:" + (f"{package}:" if package else "")
+
+
+def package_in(document: str) -> str:
+    return document.removeprefix(documents_prefix()).partition(":")[0]
+
+
+def lock_key(document: str) -> str:
+    return document.replace(":document:", ":lock:", 1)
+
+
+def generation_key(package: str | None) -> str:
+    return f"{PREFIX}:generation:{package or ''}"
+
+
+def query_key(digest: str) -> str:
+    return f"{PREFIX}:query:{digest}"
+
+
+def counter_key(name: str) -> str:
+    return f"{PREFIX}:rate:{name}"
+
+
+@lru_cache(maxsize=64)
+def _identity(url: str, credentials: tuple[str, str] | None) -> str:
+    """A digest of a source. It differs by credentials, which may see other packages."""
+    # Stretched, so that a key is a poor means of guessing the password.
+    rounds = _STRETCHING_ROUNDS if credentials else 1
+    secret = msgspec.json.encode(credentials)
+    return hashlib.pbkdf2_hmac("sha256", secret, url.encode(), rounds).hex()[:24]
