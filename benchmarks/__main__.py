@@ -3,9 +3,9 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import chart, cold, warm
+from benchmarks import chart, cold, traffic, warm
 
-PARTS = ["warm", *cold.PARTS, "resolution"]
+PARTS = ["warm", "traffic", *cold.PARTS, "resolution"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=...")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -20,6 +20,8 @@ if "warm" in arguments.only:
     warm.report(figures)
     if arguments.chart:
         arguments.chart.write_text(chart.draw(figures))
+if "traffic" in arguments.only:
+    traffic.report()
 if chosen := [name for name in cold.PARTS if name in arguments.only]:
     cold.report(chosen)
 if "resolution" in arguments.only:

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from benchmarks.commands import start_up
 from benchmarks.documents import HUGE, project_body, upstream
 from benchmarks.inputs import inputs
 from benchmarks.measuring import cpu_seconds, print_table, resident_mib, verdict
@@ -256,7 +257,17 @@ def new_texts():
 
 PARTS = {
     part.__name__: part
-    for part in (large_document, fan_out, growth, inputs, memory, stalls, filters, new_texts)
+    for part in (
+        large_document,
+        fan_out,
+        growth,
+        inputs,
+        memory,
+        stalls,
+        filters,
+        new_texts,
+        start_up,
+    )
 }
 
 

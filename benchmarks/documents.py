@@ -88,9 +88,9 @@ def _answer(request):
 
 
 @contextmanager
-def upstream(latency=0.0, *, compresses=False):
-    """Gives the flags that aim a gateway at it."""
-    command = [sys.executable, "-m", __spec__.name, str(latency), str(int(compresses))]
+def upstream(latency=0.0, *, compresses=False, module=__spec__.name):
+    """Runs a module's stand-in, and gives the flags that aim a gateway at it."""
+    command = [sys.executable, "-m", module, str(latency), str(int(compresses))]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:

@@ -18,6 +18,18 @@ def cpu_seconds(pid):
     return time.clock_gettime(clock.value)
 
 
+def cpu_seconds_with_children(pid):
+    return sum(map(cpu_seconds, _family(pid)))
+
+
+def resident_mib_with_children(pid):
+    return sum(map(resident_mib, _family(pid)))
+
+
+def _family(pid):
+    return [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
+
+
 def resident_mib(pid):
     return psutil.Process(pid).memory_info().rss / 2**20
 

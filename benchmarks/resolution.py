@@ -60,18 +60,20 @@ def _serve_index(connection):
             resource.headers["date"] = time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime())
         pypi.latency = LATENCY
         connection.send(pypi.url)
-        connection.recv()
+        while connection.recv():
+            connection.send(len(pypi.requests))
 
 
 @contextmanager
 def _index():
+    """Gives its address, and a function that counts the requests that it has had."""
     processes = multiprocessing.get_context("spawn")
     ours, its = processes.Pipe()
     process = processes.Process(target=_serve_index, args=[its], daemon=True)
     process.start()
     its.close()
     try:
-        yield ours.recv()
+        yield ours.recv(), lambda: ours.send("count") or ours.recv()
     finally:
         process.terminate()
         process.join()
@@ -86,7 +88,8 @@ def _by_server(gateway):
     return _picks(data["resolveRequirements"])
 
 
-def _by_command(sources):
+def _by_command(sources, folder):
+    sources = [*sources, "--cache-dir", folder / "wheelgraph"]
     target = ["--python", THIS_MACHINE["python"], "--platform", THIS_MACHINE["platform"]]
     done = run_command("resolve", ROOT, "--format", "json", *target, *sources)
     return _picks(json.loads(done.stdout))
@@ -105,10 +108,13 @@ def _by_uv(url, folder):
 
 
 def measure(rounds=ROUNDS):
-    """Seconds, by contender and then by cache state. All must make the same picks."""
+    """Seconds, by contender and then by cache state. All must make the same picks.
+
+    Wheelgraph must send no request when it is warm.
+    """
     times = defaultdict(lambda: defaultdict(list))
     agreed = None
-    with _index() as url:
+    with _index() as (url, count_requests):
         sources = ["--pypi-url", url, "--piwheels-url", "off"]
         for _ in range(rounds):
             with (
@@ -119,7 +125,11 @@ def measure(rounds=ROUNDS):
                 gateway.data(PLAN, requirements=["not-in-the-tree"], target=THIS_MACHINE)
                 contenders = [
                     ("Wheelgraph server", partial(_by_server, gateway), ["cold", "warm"]),
-                    ("`wheelgraph resolve`", partial(_by_command, sources), ["cold"]),
+                    (
+                        "`wheelgraph resolve`",
+                        partial(_by_command, sources, Path(folder)),
+                        ["cold", "warm"],
+                    ),
                     ("`uv pip compile`", partial(_by_uv, url, Path(folder)), ["cold", "warm"]),
                     (
                         "`pip install --dry-run`",
@@ -129,9 +139,13 @@ def measure(rounds=ROUNDS):
                 ]
                 for name, resolve, states in contenders:
                     for state in states:
+                        before = count_requests()
                         started = time.perf_counter()
                         picks = resolve()
                         times[name][state].append(time.perf_counter() - started)
+                        is_ours = "wheelgraph" in name.lower()
+                        if is_ours and state == "warm" and count_requests() > before:
+                            raise RuntimeError(f"{name} sent requests when it was warm")
                         agreed = agreed or picks
                         if picks != agreed or len(picks) != sum(LEVELS):
                             raise RuntimeError(f"{name}, {state}, made other picks: {picks}")
@@ -146,12 +160,7 @@ def main():
     )
     print("| | Cold | Warm |\n|---|--:|--:|")
     for name, by_state in times.items():
-        cells = (
-            f"{statistics.median(by_state[state]) * 1000:,.0f} ms"
-            if by_state[state]
-            else "no cache"
-            for state in ("cold", "warm")
-        )
+        cells = (f"{statistics.median(seconds) * 1000:,.0f} ms" for seconds in by_state.values())
         print(f"| {name} | {' | '.join(cells)} |")
 
 
