@@ -1,6 +1,8 @@
 """The `wheelgraph` command. A subcommand is a module with `EXAMPLES`, `add_arguments` and `run`."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -59,6 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(name: str, arguments: list[str]) -> int:
     # `packaging` has Python read a marker's strings, and this warning quotes what it finds there.
     warnings.filterwarnings("ignore", ".*invalid (octal )?escape sequence")
+    # Start-up makes many objects and little garbage, and at exit none of it needs collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         # Only the command that runs is imported, which keeps start-up short.
         command = import_module(f"{__name__}.{name}")

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from wheelgraph.audit.entries import AuditReader
-from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.resolver import resolve
 from wheelgraph.loader import Loader
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.settings import default_pypi_url
@@ -72,6 +70,10 @@ class Context(Loader, kw_only=True):
         return asyncio.Semaphore(_THREADS_AT_ONCE)
 
     async def resolve(self, requirements: Sequence[str], options: ResolveOptions) -> InstallPlan:
+        # Slow to import.
+        from wheelgraph.install.finder import CandidateFinder
+        from wheelgraph.install.resolver import resolve
+
         async with self._threads:
             return await resolve(self, CandidateFinder(self, options), requirements)
 

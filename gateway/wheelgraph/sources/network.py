@@ -1,8 +1,7 @@
 """Fetches documents from their sources."""
 
-from functools import cache, partial
-
-import httpx
+from functools import partial
+from typing import TYPE_CHECKING
 
 from wheelgraph.events import Listener
 from wheelgraph.scheduling.fair_queue import Waiters
@@ -10,10 +9,13 @@ from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.tracing import Tracer
 from wheelgraph.transport.breaker import Attempt
-from wheelgraph.transport.client import Transport
 from wheelgraph.transport.credentials import Credentials, origin_of
 from wheelgraph.transport.messages import FetchResult, Validator
-from wheelgraph.transport.pool import ClientPool
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from wheelgraph.transport.client import Transport
 
 
 class NetworkFetcher:
@@ -25,8 +27,7 @@ class NetworkFetcher:
         self._tracer = tracer or Tracer()
         self._settings = settings
         self._listener = listener
-        # Loading the CA certificates is slow, so all clients share one context.
-        self._tls = cache(httpx.create_ssl_context)
+        self._tls: SSLContext | None = None
         self._transports: dict[Source, Transport] = {}
 
     async def fetch(
@@ -34,17 +35,31 @@ class NetworkFetcher:
     ) -> FetchResult:
         source, kind = key.source, key.kind
         if source not in self._transports:
-            self._transports[source] = Transport(
-                ClientPool(source.concurrency, self._tls),
-                source.credentials and Credentials(origin_of(source.url), *source.credentials),
-                self._settings,
-                partial(self._listener.upstream_finished, source.name),
-                self._tracer,
-            )
+            self._transports[source] = self._new_transport(source)
         host = origin_of(kind.location(key.key) or source.url)
         attempt = Attempt(host, key.package or key.id, kind.document.name, key.group)
         steps = partial(kind.fetch, key.key)
         return await self._transports[source].fetch(attempt, waiters, validator, steps)
+
+    def _new_transport(self, source: Source) -> "Transport":
+        # httpx is slow to import, and a command with a warm cache has no use for it.
+        from wheelgraph.transport.client import Transport
+        from wheelgraph.transport.pool import ClientPool
+
+        return Transport(
+            ClientPool(source.concurrency, self._shared_tls),
+            source.credentials and Credentials(origin_of(source.url), *source.credentials),
+            self._settings,
+            partial(self._listener.upstream_finished, source.name),
+            self._tracer,
+        )
+
+    def _shared_tls(self) -> "SSLContext":
+        """One context for all clients, as loading the CA certificates is slow."""
+        import httpx
+
+        self._tls = self._tls or httpx.create_ssl_context()
+        return self._tls
 
     async def aclose(self) -> None:
         for transport in self._transports.values():

@@ -4,8 +4,6 @@ import hashlib
 import math
 from typing import TypeVar
 
-from packaging.metadata import parse_email
-
 from wheelgraph.settings import MIB
 from wheelgraph.sources import sizes
 from wheelgraph.sources.base import PackageDocumentKind, Source
@@ -55,6 +53,8 @@ class WheelMetadata(FileDocumentKind[Metadata]):
 
 
 def _read_metadata(body: bytes) -> Metadata:
+    from packaging.metadata import parse_email  # Slow to import.
+
     # Decoded here, because one bad byte would make the parser give up a whole field.
     fields, unparsed = parse_email(body.decode("utf-8-sig", errors="replace"))
     if "name" not in fields and "name" not in unparsed:

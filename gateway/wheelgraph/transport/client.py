@@ -20,7 +20,15 @@ from wheelgraph.tracing import Span, Tracer
 from wheelgraph.transport.bodies import BodyReader, drain
 from wheelgraph.transport.breaker import Attempt, Breaker
 from wheelgraph.transport.credentials import Credentials
-from wheelgraph.transport.messages import FetchError, FetchResult, Request, Send, Validator
+from wheelgraph.transport.messages import (
+    FetchError,
+    FetchResult,
+    Request,
+    RetryableError,
+    Send,
+    ServerError,
+    Validator,
+)
 from wheelgraph.transport.pauses import Pauses
 from wheelgraph.transport.pool import ClientPool
 from wheelgraph_schema.model.urls import safe_url
@@ -38,15 +46,6 @@ _OUTCOMES: dict[int, UpstreamOutcome] = {
     410: "not_found",
     429: "rate_limited",
 }
-
-
-class _RetryableError(FetchError):
-    def __init__(self, reason: str) -> None:
-        super().__init__(reason, is_transient=True)
-
-
-class ServerError(_RetryableError):
-    """A 5xx with no `Retry-After`."""
 
 
 class _RefusedError(FetchError):
@@ -141,7 +140,7 @@ class Transport:
                 await asyncio.sleep(pause)
             try:
                 return await self._follow(fetch, request)
-            except _RetryableError:
+            except RetryableError:
                 failures += 1
                 backoff = FIRST_BACKOFF * 2 ** (failures - 1) * random.uniform(0.25, 1)
                 pause = self._pauses.seconds_left(fetch.attempt)
@@ -230,7 +229,7 @@ class Transport:
             raise _RefusedError(reason)
         self._pauses.note(attempt, response)
         is_bare = status >= 500 and "retry-after" not in headers
-        raise (ServerError if is_bare else _RetryableError)(reason)
+        raise (ServerError if is_bare else RetryableError)(reason)
 
     async def aclose(self) -> None:
         await self._pool.aclose()
@@ -270,12 +269,12 @@ def _translate(error: Exception) -> FetchError:
     if isinstance(error, httpx.InvalidURL | UnicodeError):
         return FetchError("it gave an address that cannot be used")
     if isinstance(error, httpx.ProxyError):
-        return _RetryableError("the proxy would not connect to it")
+        return RetryableError("the proxy would not connect to it")
     if not isinstance(error, httpx.ConnectError):
-        return _RetryableError("the connection to it broke")
+        return RetryableError("the connection to it broke")
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return FetchError("its TLS certificate is not trusted", is_transient=True)
-    return _RetryableError("it could not be reached")
+    return RetryableError("it could not be reached")
 
 
 def _echoable(headers: httpx.Headers, name: str) -> str | None:

@@ -63,5 +63,16 @@ class FetchError(Exception):
         self.is_transient = is_transient
 
 
+class RetryableError(FetchError):
+    """A failure after which the same request may succeed."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, is_transient=True)
+
+
+class ServerError(RetryableError):
+    """A 5xx with no `Retry-After`."""
+
+
 Send = Callable[[Request], Awaitable[FetchResult]]
 """Sends a request, conditionally if there is a validator for it. Raises `FetchError`."""

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
-
 MAX_NAME_LENGTH = 100
 
 _FILLER = re.compile(r"\b(?:the|licen[sc]e[d]?|version|software|osi approved)\b|\bv(?=\.? ?\d)")
@@ -60,9 +58,11 @@ _EXPRESSIONS = {_key(name): spdx for spdx, names in _NAMES.items() for name in n
 def _expression_of(name: str) -> str | None:
     if expression := _EXPRESSIONS.get(_key(name)):
         return expression
+    from packaging import licenses  # Slow to import.
+
     try:
-        return canonicalize_license_expression(name)
-    except InvalidLicenseExpression:
+        return licenses.canonicalize_license_expression(name)
+    except licenses.InvalidLicenseExpression:
         pass
     # "The MIT License (MIT)" repeats itself; "MIT (except the data)" says something more.
     inside, outside = _ABBREVIATION.findall(name), _ABBREVIATION.sub(" ", name)

@@ -1,6 +1,7 @@
 """`serve`, `query` and `schema`, as processes."""
 
 import json
+import re
 import signal
 import socket
 from importlib.metadata import version
@@ -19,6 +20,26 @@ VARIABLES = [
     f"--var={each}"
     for each in ("name=onnxruntime_gpu", "version=1.10", "first=1", "order=VERSION_ASC")
 ]
+
+
+@pytest.mark.parametrize("command", ["serve", "query", "resolve", "audit", "record", "cache"])
+def test_help_begins_with_examples_and_ends_with_tuning(command):
+    headings = re.findall(r"^(\w[\w ]*):$", run_command(command, "--help").stdout, re.M)
+    tuning = [heading for heading in headings if heading.startswith("tuning")]
+    assert headings[0] == "examples"
+    assert headings[-len(tuning) - 1 :] == ["common settings", *tuning]
+
+
+def test_a_warm_command_imports_only_what_it_needs(pypi, source_flags, tmp_path):
+    pypi.publish("demo")
+    query = ["query", '{ package(name: "demo") { summary } }', "--cache-dir", tmp_path]
+    cold, warm = (
+        run_command(*query, *source_flags, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+        for _ in range(2)
+    )
+    assert "httpx" in cold
+    slow = {"httpx", "pypi_simple", "redis", "resolvelib", "rich", "starlette", "uvicorn"}
+    assert slow.intersection(warm) == set()
 
 
 def test_version_and_help():

@@ -7,8 +7,14 @@ from msgspec.structs import replace
 
 from wheelgraph.settings import split_index_url
 from wheelgraph.sources.pypi import json_api, simple
-from wheelgraph.transport.client import ServerError
-from wheelgraph.transport.messages import MAX_TRIES, FetchError, FetchResult, Request, Send
+from wheelgraph.transport.messages import (
+    MAX_TRIES,
+    FetchError,
+    FetchResult,
+    Request,
+    Send,
+    ServerError,
+)
 from wheelgraph_schema.model.names import Name
 
 PACKAGES_THAT_PROVE_SIMPLE_ONLY = 3
