@@ -7,13 +7,9 @@ import inspect
 from types import SimpleNamespace
 
 import graphql
-import pytest
 import strawberry
-from resolvelib import AbstractProvider, BaseReporter
-from resolvelib.resolvers import Resolution
 
 from wheelgraph.execution import fallback, graphql_internals
-from wheelgraph.install.resolvelib_internals import CachingResolution
 from wheelgraph_schema import build_schema, strawberry_internals
 from wheelgraph_schema.types.target import InstallTargetInput
 
@@ -67,14 +63,6 @@ def test_graphql_internals_pause_in_each_long_loop():
     assert pauses("validate", 100) > 100 * 99 / 2
 
 
-@pytest.mark.parametrize(
-    ("subclass", "base"), [(fallback._Executor, graphql.Executor), (CachingResolution, Resolution)]
-)
-def test_overridden_methods_still_exist(subclass, base):
-    own = {"_finish", "forget_preferences", "forget_states"}
-    overrides = [n for n, found in vars(subclass).items() if inspect.isfunction(found)]
-    assert [name for name in overrides if name not in own and not hasattr(base, name)] == []
-
-
-def test_resolvelib_internals_keep_a_list_of_states():
-    assert CachingResolution(AbstractProvider(), BaseReporter())._states == []
+def test_overridden_methods_still_exist():
+    overrides = [n for n, found in vars(fallback._Executor).items() if inspect.isfunction(found)]
+    assert [n for n in overrides if n != "_finish" and not hasattr(graphql.Executor, n)] == []

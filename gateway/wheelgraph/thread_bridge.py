@@ -1,13 +1,13 @@
 """Runs synchronous code as if it were a coroutine.
 
-Libraries such as resolvelib and graphql-core's validation cannot await, so they get a thread for
-the sake of its stack. That thread and the event loop never run at the same time: each sleeps while
+Some code, such as graphql-core's validation, cannot await, so it gets a thread for the sake of
+its stack. That thread and the event loop never run at the same time: each sleeps while
 the other works. So nothing needs a lock, the work stops with its request, and other requests get
 their turns by time slice instead of by contending for the interpreter.
 """
 
 import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from queue import SimpleQueue
 from typing import Any, NamedTuple, TypeVar
 
@@ -93,14 +93,3 @@ class ThreadBridge:
         if answer is _STOP:
             raise _Stopped
         return answer
-
-
-def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
-    """The items of an asynchronous generator that never suspends, as it waits through a bridge."""
-    while True:
-        try:
-            items.asend(None).send(None)
-        except StopIteration as step:
-            yield step.value
-        except StopAsyncIteration:
-            return

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.provider import Cause
-from wheelgraph.install.requirements import PYTHON, Candidate, Requirement, in_range
+from wheelgraph.install.requirements import PYTHON, Candidate, Range, in_range
+from wheelgraph.install.state import Cause
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.model.enums import WHEEL, FileKind
 from wheelgraph_schema.model.errors import quoted
@@ -32,8 +32,8 @@ def _asker(cause: Cause) -> Candidate | None:
 
 def _wording(cause: Cause) -> str:
     requirement = cause.requirement
-    if requirement.exactly is not None:
-        return f"{requirement.name}=={requirement.exactly.release.version}"
+    if requirement.range.exactly is not None:
+        return f"{requirement.name}=={requirement.range.exactly.release.version}"
     return requirement.declared.requirement.strip() if requirement.declared else requirement.name
 
 
@@ -93,11 +93,11 @@ async def _obstacle(finder: CandidateFinder, name: Name, causes: Sequence[Cause]
     return f"but no release in range can be installed: {await _why_not(finder, name, nearest)}"
 
 
-def _standing_together(causes: Sequence[Cause]) -> list[Requirement]:
-    """The requirements that hold at once. Of a package's releases, the first tried counts."""
+def _standing_together(causes: Sequence[Cause]) -> list[Range]:
+    """The ranges that hold at once. Of a package's releases, the first tried counts."""
     first: dict[str | None, Candidate | None] = {}
     return [
-        cause.requirement
+        cause.requirement.range
         for cause in causes
         if first.setdefault(cause.parent.identifier if cause.parent else None, _asker(cause))
         is _asker(cause)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from wheelgraph.install.requirements import Candidate, Requirement, in_range
+from wheelgraph.install.requirements import Candidate, Range, in_range
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import Dependency
@@ -93,9 +93,9 @@ class CandidateFinder:
             self.known_declarations[candidate] = declared
         return self.known_declarations[candidate]
 
-    async def best(self, name: Name, requirements: Sequence[Requirement]) -> Candidate | None:
+    async def best(self, name: Name, ranges: Sequence[Range]) -> Candidate | None:
         """The first candidate that pip would try."""
-        candidates = matching(name, await self.versions(name), requirements, self.candidate)
+        candidates = matching(name, await self.versions(name), ranges, self.candidate)
         first = await anext(candidates, None)
         await candidates.aclose()
         return first
@@ -104,17 +104,17 @@ class CandidateFinder:
 async def matching(
     name: Name,
     ascending: Sequence[str],
-    requirements: Sequence[Requirement],
+    ranges: Sequence[Range],
     candidate_of: Callable[[Name, str], Awaitable[Candidate | None]],
 ) -> AsyncGenerator[Candidate, None]:
     """The candidates that pip would try, in its order."""
-    wants_prereleases = any(each.names_prerelease for each in requirements)
-    is_pinned = any(each.is_pinned for each in requirements)
+    wants_prereleases = any(each.names_prerelease for each in ranges)
+    is_pinned = any(each.is_pinned for each in ranges)
     yanked: list[Candidate] = []
     found_any = False
     # Prereleases count when a range names one, or when no final release could be taken at all.
     for finals_only in (not wants_prereleases, False):
-        for version in in_range(ascending, requirements):
+        for version in in_range(ascending, ranges):
             if finals_only and is_prerelease(version):
                 continue
             candidate = await candidate_of(name, version)

@@ -1,16 +1,19 @@
-"""Fetches ahead of resolvelib, which asks for one document at a time."""
+"""Fetches ahead of the search, which asks for one document at a time."""
 
 import asyncio
 from collections import Counter, defaultdict, deque
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import aclosing
 from functools import partial
+from typing import Any, TypeVar
 
+from wheelgraph import eager
 from wheelgraph.install.finder import CandidateFinder, matching
 from wheelgraph.install.requirements import (
     PYTHON,
     Candidate,
     Extras,
+    Range,
     Requirement,
     applying,
     requirements_of,
@@ -18,6 +21,8 @@ from wheelgraph.install.requirements import (
 from wheelgraph.loader import Loader
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
+
+T = TypeVar("T")
 
 _MOST_RELEASES_AHEAD = 16
 
@@ -28,28 +33,30 @@ class Prefetcher:
     """Follows every requirement to its likeliest release at once.
 
     A cold resolution then waits about once for each level of the tree. These are only guesses:
-    what fails here fails again if it is needed.
+    what fails here fails again if it is needed. They are held back until the operation has had to
+    fetch something, since there is nothing to gain while every document is in memory.
     """
 
     def __init__(self, loader: Loader, finder: CandidateFinder, asked: Sequence[Requirement]):
         self._loader = loader
         self._finder = finder
-        self._asked: defaultdict[Name, list[Requirement]] = defaultdict(list)
+        self._asked: defaultdict[Name, list[Range]] = defaultdict(list)
         for requirement in asked:
-            self._asked[requirement.name].append(requirement)
+            self._asked[requirement.name].append(requirement.range)
         self._queue: deque[_Job] = deque()
+        self._is_running = False
         self._tasks: list[asyncio.Task[None]] = []
         self._seen: set[object] = set()
         self._tries: Counter[Name] = Counter()
 
-    async def follow(self, requirements: Iterable[Requirement]) -> None:
+    def follow(self, requirements: Iterable[Requirement]) -> None:
         for each in requirements:
-            key = (each.identifier, each.declared and each.declared.specifier)
-            if each.exactly is None and each.name != PYTHON and key not in self._seen:
+            key = (each.identifier, each.range)
+            if each.range.exactly is None and each.name != PYTHON and key not in self._seen:
                 self._seen.add(key)
                 self._start(partial(self._find, each))
 
-    async def expect_backtracking(self, tried: Candidate, needs: Sequence[Requirement]) -> None:
+    def expect_backtracking(self, tried: Candidate, ranges: Sequence[Range]) -> None:
         """Prefetches older releases than the one tried. Each further try looks further back."""
         finder, name = self._finder, tried.release.package_name
         self._tries[name] += 1
@@ -57,14 +64,25 @@ class Prefetcher:
         async def look_below(count: int) -> None:
             is_below = False
             versions = await finder.versions(name)
-            async with aclosing(matching(name, versions, needs, finder.candidate)) as candidates:
+            async with aclosing(matching(name, versions, ranges, finder.candidate)) as candidates:
                 while count and (candidate := await anext(candidates, None)):
                     if is_below:
                         count -= 1
                         self._start(partial(finder.declared, candidate))
                     is_below |= candidate is tried
 
-        self._start(partial(look_below, min(2 * (self._tries[name] - 1), _MOST_RELEASES_AHEAD)))
+        if earlier_tries := self._tries[name] - 1:
+            self._start(partial(look_below, min(2 * earlier_tries, _MOST_RELEASES_AHEAD)))
+
+    async def run_during(self, read: Coroutine[Any, Any, T]) -> T:
+        """Awaits what the search needs now. If that has to wait, the guesses go ahead meanwhile."""
+        driver = eager.new_driver()
+        if type(answer := driver.send(read)) is tuple:
+            found: T = answer[0]
+        else:
+            self._run_queue()
+            found = await eager.resume(driver, answer)
+        return found
 
     def stop(self) -> None:
         for task in self._tasks:
@@ -72,7 +90,7 @@ class Prefetcher:
 
     async def _find(self, requirement: Requirement) -> None:
         name, extras = requirement.name, requirement.extras
-        candidate = await self._finder.best(name, [*self._asked.get(name, ()), requirement])
+        candidate = await self._finder.best(name, [*self._asked.get(name, ()), requirement.range])
         if candidate is None or (candidate, extras) in self._seen:
             return
         self._seen.add((candidate, extras))
@@ -81,19 +99,23 @@ class Prefetcher:
             # Meanwhile, go by the latest release's dependencies. They are nearly always the file's.
             project = await candidate.release.package.project()
             if project and project.latest and project.latest.version == candidate.release.version:
-                await self._follow_declared(project.latest.metadata.dependencies, extras)
+                self._follow_declared(project.latest.metadata.dependencies, extras)
 
     async def _follow_candidate(self, candidate: Candidate, extras: Extras) -> None:
-        await self._follow_declared((await self._finder.declared(candidate)).dependencies, extras)
+        self._follow_declared((await self._finder.declared(candidate)).dependencies, extras)
 
-    async def _follow_declared(self, declared: Sequence[Dependency] | None, extras: Extras) -> None:
-        await self.follow(requirements_of(applying(declared, self._finder.options.target, extras)))
+    def _follow_declared(self, declared: Sequence[Dependency] | None, extras: Extras) -> None:
+        self.follow(requirements_of(applying(declared, self._finder.options.target, extras)))
 
     def _start(self, job: _Job) -> None:
-        """Runs a job up to its first wait. Those that it starts are queued, to bound the stack."""
         self._queue.append(job)
-        if len(self._queue) == 1:
+        self._run_queue()
+
+    def _run_queue(self) -> None:
+        """Runs each job up to its first wait. Those that it starts queue, to bound the stack."""
+        if self._loader.budget.fetches and not self._is_running:
+            self._is_running = True
             while self._queue:
-                if task := self._loader.speculate(self._queue[0]):
+                if task := self._loader.speculate(self._queue.popleft()):
                     self._tasks.append(task)
-                self._queue.popleft()
+            self._is_running = False

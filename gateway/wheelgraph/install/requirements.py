@@ -1,8 +1,9 @@
-"""Requirements and candidates, in the form that resolvelib works on."""
+"""Requirements and candidates, in the form that the search works on."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+
+from msgspec import Struct
 
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.memo import memoize
@@ -46,8 +47,26 @@ class Pin:
         self.identifier = _identifier(candidate.release.package_name, extras)
 
 
+class Range(Struct, frozen=True, cache_hash=True):
+    """The versions that a requirement allows, and how narrow they are."""
+
+    specifier: str | None = None
+    exactly: Candidate | None = None
+    """Set in place of `specifier` on the tie between `name[extra]` and `name`."""
+    is_pinned: bool = False
+    is_capped: bool = False
+    names_prerelease: bool = False
+
+    def allows(self, version: str) -> bool:
+        if self.exactly is not None:
+            return version == self.exactly.release.version
+        return self.specifier is None or _is_in[version, self.specifier]
+
+
 class Requirement:
-    """A range of versions of one package, with extras, and how narrow that range is."""
+    """A range of versions of one package, with extras."""
+
+    __slots__ = ("declared", "extras", "identifier", "name", "range")
 
     def __init__(
         self,
@@ -60,23 +79,22 @@ class Requirement:
         self.extras = extras
         self.identifier = _identifier(name, extras)
         self.declared = declared
-        self.exactly = exactly
-        """Set in place of `declared` on the tie between `name[extra]` and `name`."""
-        self.specifier = read_specifier(declared.specifier) if declared else None
-        clauses = [(c.operator, c.version.endswith(".*")) for c in self.specifier or ()]
-        self.is_pinned = any(op in ("==", "===") and not is_prefix for op, is_prefix in clauses)
-        self.is_capped = any(op in ("<", "<=", "~=") for op, _ in clauses) or (
-            ("==", True) in clauses
-        )
-        self.names_prerelease = bool(self.specifier and self.specifier.prereleases)
-        self._range = declared.specifier if declared and self.specifier else None
-
-    def allows(self, version: str) -> bool:
-        if self.exactly is not None:
-            return version == self.exactly.release.version
-        return self._range is None or _is_in[version, self._range]
+        self.range = _ranges[declared.specifier] if declared else Range(exactly=exactly)
 
 
+def _read_range(text: str | None) -> Range:
+    if (specifier := read_specifier(text)) is None:
+        return Range()
+    clauses = {(clause.operator, clause.version.endswith(".*")) for clause in specifier}
+    return Range(
+        text,
+        is_pinned=any(op in ("==", "===") and not is_prefix for op, is_prefix in clauses),
+        is_capped=any(op in ("<", "<=", "~=") for op, _ in clauses) or ("==", True) in clauses,
+        names_prerelease=bool(specifier.prereleases),
+    )
+
+
+_ranges = memoize(_read_range, kib=1024, size_of=lambda text: 280 + 4 * len(text or ""))
 _is_in: dict[tuple[str, str], bool] = memoize(
     lambda pair: satisfies(pair[0], read_specifier(pair[1])),
     kib=1536,
@@ -92,29 +110,20 @@ def applying(
 
 
 def requirements_of(dependencies: Iterable[Dependency]) -> Iterator[Requirement]:
-    return chain.from_iterable(map(_requirements.__getitem__, dependencies))
+    for each in dependencies:
+        if each.name is not None and not each.is_direct_reference:
+            if each.extras and each.specifier:
+                # The range binds the package itself, whoever else asks for it without extras.
+                yield Requirement(each.name, (), each)
+            yield Requirement(each.name, each.extras, each)
 
 
-def _requirements_of_one(dependency: Dependency) -> tuple[Requirement, ...]:
-    if dependency.name is None or dependency.is_direct_reference:
-        return ()
-    requirement = Requirement(dependency.name, dependency.extras, dependency)
-    if dependency.extras and dependency.specifier:
-        # The range binds the package itself, whoever else asks for it without extras.
-        return Requirement(dependency.name, (), dependency), requirement
-    return (requirement,)
-
-
-_requirements = memoize(
-    _requirements_of_one,
-    kib=3072,
-    size_of=lambda each: 800 + 80 * len(each.requirement) + 270 * len(each.specifier or ""),
-)
-
-
-def in_range(ascending: Sequence[str], needs: Sequence[Requirement]) -> Iterator[str]:
+def in_range(ascending: Sequence[str], ranges: Sequence[Range]) -> Iterator[str]:
     """The allowed versions, highest first. One that is not PEP 440 counts only if it is named."""
-    is_pinned = any(requirement.is_pinned for requirement in needs)
     for version in reversed(ascending):
-        if all(each.allows(version) for each in needs) and (is_pinned or read_version(version)):
-            yield version
+        for each in ranges:
+            if not each.allows(version):
+                break
+        else:
+            if read_version(version) or any(each.is_pinned for each in ranges):
+                yield version

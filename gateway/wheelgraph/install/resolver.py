@@ -2,9 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
-
-from resolvelib import ResolutionImpossible, ResolutionTooDeep
 
 from wheelgraph.install.conflicts import conflicts_of, explain
 from wheelgraph.install.finder import CandidateFinder
@@ -12,14 +9,14 @@ from wheelgraph.install.notes import doubts_about, remarks_on
 from wheelgraph.install.prefetcher import Prefetcher
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, Pin, applying, requirements_of
+from wheelgraph.install.search import NoSolutionError, Search, TooManyRoundsError
 from wheelgraph.loader import Loader
-from wheelgraph.thread_bridge import ThreadBridge
 from wheelgraph_schema.model.dependencies import Dependency, names_an_archive, read_dependency
 from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
 
-_BYTES_PER_SEARCH = 256 * 1024
+_BYTES_PER_SEARCH = 384 * 1024
 
 
 async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str]) -> InstallPlan:
@@ -29,23 +26,22 @@ async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str])
         await loader.checkpoint()
         asked += applying([_read_requirement(text)], options.target)
     requirements = list(requirements_of(asked))
-    bridge = ThreadBridge(loader.budget)
-    bridge.held += _BYTES_PER_SEARCH
     prefetcher = Prefetcher(loader, finder, requirements)
-    provider = Provider(finder, prefetcher, bridge, requirements)
+    search = Search(Provider(finder, prefetcher), requirements, loader.checkpoint)
+    loader.budget.hold(_BYTES_PER_SEARCH)
     try:
-        await prefetcher.follow(requirements)
-        pins = await bridge.run(partial(provider.run, max_rounds))
-    except ResolutionImpossible as impossible:
-        causes = list(impossible.causes)
+        prefetcher.follow(requirements)
+        pins = await search.run(max_rounds)
+    except NoSolutionError as failure:
+        causes = failure.causes
         return InstallPlan(
             target=options.target,
             is_solved=False,
             conflicts=conflicts_of(causes),
             explanation=await explain(finder, causes),
         )
-    except ResolutionTooDeep:
-        contested = ", ".join(name for name, _ in provider.contested.most_common(3))
+    except TooManyRoundsError:
+        contested = ", ".join(name for name, _ in search.contested.most_common(3))
         advice = f" Narrow the versions of {contested}, or of what needs them." if contested else ""
         raise LimitExceededError(
             f"The resolution took more than {max_rounds:,} steps.{advice}",
@@ -53,6 +49,7 @@ async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str])
         ) from None
     finally:
         prefetcher.stop()
+        loader.budget.hold(-_BYTES_PER_SEARCH)
     return await _solved(finder, asked, pins)
 
 

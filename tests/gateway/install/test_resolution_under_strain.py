@@ -1,17 +1,20 @@
 """Outages, limits and fetching ahead."""
 
-import threading
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.gateway.install import large_graphs
 from tests.support.gateways import codes, wait_until
 from tests.support.indexes import metadata_text, release, wheel
 from tests.support.plans import PI, ask_plan, picks, plan, publish
+from wheelgraph.install.search import Search
 
 
 def searches():
-    return [thread for thread in threading.enumerate() if thread.name == "bridge"]
+    gc.collect()
+    return [each for each in gc.get_objects() if type(each) is Search]
 
 
 def publish_pigeonholes(pypi, holes):
@@ -95,7 +98,31 @@ def test_others_are_served_during_a_runaway_which_ends_with_its_request(pypi, st
 def test_a_chain_deeper_than_the_interpreters_stack(pypi, gateway):
     for n in range(1100):
         publish(pypi, f"link{n}", {"1.0": [f"link{(n + 1) % 1100}"]})
-    assert len(picks(plan(gateway, "link0"))) == 1100
+    entries = plan(gateway, "link0")["entries"]
+    needed_by = {entry["release"]["packageName"]: entry["requiredByNames"] for entry in entries}
+    assert needed_by == {f"link{n}": [f"link{(n - 1) % 1100}"] for n in range(1100)}
+
+
+def test_two_thousand_packages_with_backtracking(pypi, gateway):
+    graph = large_graphs.backtracking(2000)
+    graph.publish(pypi)
+    assert picks(plan(gateway, graph.root)) == graph.picks
+
+
+def test_fetching_ahead_starts_at_the_first_document_that_is_not_in_memory(pypi, gateway):
+    branches = [f"branch{n}" for n in range(10)]
+    publish(pypi, "app", {"1.0": branches})
+    for n, branch in enumerate(branches):
+        publish(pypi, branch, {"1.0": [f"leaf{n}"]})
+    for name in ("app", *branches):
+        gateway.package(name, "summary")
+    pypi.fail("hang", "/pypi/leaf")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(ask_plan, gateway, "app")
+        try:
+            wait_until(lambda: sum("leaf" in path for path in pypi.paths) == 10, seconds=8)
+        finally:
+            pypi.close()
 
 
 def test_many_resolutions_in_one_query_share_their_documents(pypi, gateway):
