@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.requirements import PYTHON, Candidate, Range, in_range
+from wheelgraph.install.ranges import Range, in_range
+from wheelgraph.install.requirements import PYTHON, Candidate
 from wheelgraph.install.state import Cause
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.model.enums import WHEEL, FileKind

@@ -3,7 +3,8 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from wheelgraph.install.requirements import Candidate, Range, in_range
+from wheelgraph.install.ranges import Ranges, in_range
+from wheelgraph.install.requirements import Candidate
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import Dependency
@@ -93,7 +94,7 @@ class CandidateFinder:
             self.known_declarations[candidate] = declared
         return self.known_declarations[candidate]
 
-    async def best(self, name: Name, ranges: Sequence[Range]) -> Candidate | None:
+    async def best(self, name: Name, ranges: Ranges) -> Candidate | None:
         """The first candidate that pip would try."""
         candidates = matching(name, await self.versions(name), ranges, self.candidate)
         first = await anext(candidates, None)
@@ -104,7 +105,7 @@ class CandidateFinder:
 async def matching(
     name: Name,
     ascending: Sequence[str],
-    ranges: Sequence[Range],
+    ranges: Ranges,
     candidate_of: Callable[[Name, str], Awaitable[Candidate | None]],
 ) -> AsyncGenerator[Candidate, None]:
     """The candidates that pip would try, in its order."""

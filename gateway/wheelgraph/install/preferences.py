@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from heapq import heappop, heappush
 
+from wheelgraph.install.ranges import Range
 from wheelgraph.install.requirements import Requirement
 from wheelgraph.install.state import Cause, State
 
@@ -84,20 +85,15 @@ class Unsatisfied:
         return self._conflicts_while_open.get(identifier, 0) >= _CONFLICTS_BEFORE_PROMOTION
 
     def _rank(self, identifier: str) -> None:
-        is_exact = is_pinned = is_capped = is_limited = False
-        for each in self._state.criteria[identifier].ranges:
-            is_exact |= each.exactly is not None
-            is_pinned |= each.is_pinned
-            is_capped |= each.is_capped
-            is_limited |= each.specifier is not None
+        ranges = self._state.criteria[identifier].ranges or Range()
         preference = (
             identifier not in self._involved,
             not self._is_promoted(identifier),
-            not is_exact,
-            not is_pinned,
-            not is_capped,
+            ranges.exactly is None,
+            not ranges.is_pinned,
+            not ranges.is_capped,
             self._order_asked.get(identifier, math.inf),
-            not is_limited,
+            not ranges.is_limited,
             identifier,
         )
         if preference != self._preferences.get(identifier):

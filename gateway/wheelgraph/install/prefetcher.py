@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from wheelgraph import eager
 from wheelgraph.install.finder import CandidateFinder, matching
+from wheelgraph.install.ranges import Range, Ranges
 from wheelgraph.install.requirements import (
     PYTHON,
     Candidate,
     Extras,
-    Range,
     Requirement,
     applying,
     requirements_of,
@@ -56,7 +56,7 @@ class Prefetcher:
                 self._seen.add(key)
                 self._start(partial(self._find, each))
 
-    def expect_backtracking(self, tried: Candidate, ranges: Sequence[Range]) -> None:
+    def expect_backtracking(self, tried: Candidate, ranges: Ranges) -> None:
         """Prefetches older releases than the one tried. Each further try looks further back."""
         finder, name = self._finder, tried.release.package_name
         self._tries[name] += 1

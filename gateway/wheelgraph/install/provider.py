@@ -1,16 +1,16 @@
 """Gives the search its candidates and their dependencies."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from wheelgraph.install.finder import CandidateFinder, matching
 from wheelgraph.install.prefetcher import Prefetcher
+from wheelgraph.install.ranges import Ranges
 from wheelgraph.install.requirements import (
     PYTHON,
     Candidate,
     Extras,
     Pin,
-    Range,
     Requirement,
     applying,
     requirements_of,
@@ -43,9 +43,7 @@ class Provider:
         async with aclosing(self.matches(criterion)) as pins:
             return await anext(pins, None) is not None
 
-    async def _candidates(
-        self, name: Name, ranges: Sequence[Range]
-    ) -> AsyncGenerator[Candidate, None]:
+    async def _candidates(self, name: Name, ranges: Ranges) -> AsyncGenerator[Candidate, None]:
         if not ranges or name == PYTHON:
             return
         if exact := next((each.exactly for each in ranges if each.exactly), None):

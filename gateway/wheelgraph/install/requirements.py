@@ -3,13 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from msgspec import Struct
-
+from wheelgraph.install.ranges import Range, read_range
 from wheelgraph_schema.model.dependencies import Dependency
-from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.release import Release
 
@@ -47,22 +44,6 @@ class Pin:
         self.identifier = _identifier(candidate.release.package_name, extras)
 
 
-class Range(Struct, frozen=True, cache_hash=True):
-    """The versions that a requirement allows, and how narrow they are."""
-
-    specifier: str | None = None
-    exactly: Candidate | None = None
-    """Set in place of `specifier` on the tie between `name[extra]` and `name`."""
-    is_pinned: bool = False
-    is_capped: bool = False
-    names_prerelease: bool = False
-
-    def allows(self, version: str) -> bool:
-        if self.exactly is not None:
-            return version == self.exactly.release.version
-        return self.specifier is None or _is_in[version, self.specifier]
-
-
 class Requirement:
     """A range of versions of one package, with extras."""
 
@@ -79,27 +60,7 @@ class Requirement:
         self.extras = extras
         self.identifier = _identifier(name, extras)
         self.declared = declared
-        self.range = _ranges[declared.specifier] if declared else Range(exactly=exactly)
-
-
-def _read_range(text: str | None) -> Range:
-    if (specifier := read_specifier(text)) is None:
-        return Range()
-    clauses = {(clause.operator, clause.version.endswith(".*")) for clause in specifier}
-    return Range(
-        text,
-        is_pinned=any(op in ("==", "===") and not is_prefix for op, is_prefix in clauses),
-        is_capped=any(op in ("<", "<=", "~=") for op, _ in clauses) or ("==", True) in clauses,
-        names_prerelease=bool(specifier.prereleases),
-    )
-
-
-_ranges = memoize(_read_range, kib=1024, size_of=lambda text: 280 + 4 * len(text or ""))
-_is_in: dict[tuple[str, str], bool] = memoize(
-    lambda pair: satisfies(pair[0], read_specifier(pair[1])),
-    kib=1536,
-    size_of=lambda pair: 200 + 4 * sum(map(len, pair)),
-)
+        self.range = read_range(declared.specifier) if declared else Range(exactly=exactly)
 
 
 def applying(
@@ -116,14 +77,3 @@ def requirements_of(dependencies: Iterable[Dependency]) -> Iterator[Requirement]
                 # The range binds the package itself, whoever else asks for it without extras.
                 yield Requirement(each.name, (), each)
             yield Requirement(each.name, each.extras, each)
-
-
-def in_range(ascending: Sequence[str], ranges: Sequence[Range]) -> Iterator[str]:
-    """The allowed versions, highest first. One that is not PEP 440 counts only if it is named."""
-    for version in reversed(ascending):
-        for each in ranges:
-            if not each.allows(version):
-                break
-        else:
-            if read_version(version) or any(each.is_pinned for each in ranges):
-                yield version

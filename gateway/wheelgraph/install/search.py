@@ -11,6 +11,7 @@ from itertools import count
 
 from wheelgraph.install.preferences import Unsatisfied
 from wheelgraph.install.provider import Provider
+from wheelgraph.install.ranges import Intersection
 from wheelgraph.install.requirements import Pin, Requirement
 from wheelgraph.install.state import Cause, Criterion, Level, State
 
@@ -124,8 +125,8 @@ class Search:
             identifier = need.identifier
             known = narrowed.get(identifier) or state.criteria.get(identifier)
             criterion = known or Criterion(need.name, need.extras)
-            if need.range not in criterion.ranges:
-                criterion = criterion._replace(ranges=(*criterion.ranges, need.range))
+            if not state.has_range(need):
+                criterion = criterion._replace(ranges=Intersection(need.range, criterion.ranges))
             if need.extras:
                 self._maybe_outdated.add(identifier)
             criterion = _up_to_date(
@@ -214,7 +215,7 @@ class Search:
 
 def _up_to_date(criterion: Criterion, plain: Criterion | None) -> Criterion:
     """The criterion, set to search its present ranges. Those of `name` bind `name[extra]` too."""
-    ranges = criterion.ranges
-    if ranges and criterion.extras and plain:
-        ranges += plain.ranges
+    ranges = [criterion.ranges] if criterion.ranges else []
+    if ranges and criterion.extras and plain and plain.ranges:
+        ranges.append(plain.ranges)
     return criterion if ranges == criterion.searched else criterion._replace(searched=ranges)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from wheelgraph.install.requirements import Extras, Pin, Range, Requirement
+from wheelgraph.install.ranges import Intersection, Range, Ranges
+from wheelgraph.install.requirements import Extras, Pin, Requirement
 from wheelgraph_schema.model.names import Name
 
 K = TypeVar("K")
@@ -28,9 +29,9 @@ class Criterion(NamedTuple):
 
     name: Name
     extras: Extras
-    ranges: tuple[Range, ...] = ()
-    """The distinct ranges that its pin must be in."""
-    searched: tuple[Range, ...] = ()
+    ranges: Intersection | None = None
+    """The ranges that its pin must be in."""
+    searched: Ranges = ()
     """The ranges that its candidates come from. As in pip, they stay when one is withdrawn."""
     ruled_out: frozenset[Pin] = frozenset()
 
@@ -47,7 +48,7 @@ class Level:
 
 
 class State:
-    """The pins and criteria, by identifier. No step's cost depends on how many there are."""
+    """The pins and criteria, by identifier. Changing one leaves the others untouched."""
 
     def __init__(self) -> None:
         self.levels = [Level(conflict=())]
@@ -61,14 +62,19 @@ class State:
     def is_satisfied(self, identifier: str) -> bool:
         if (pin := self.pins.get(identifier)) is None:
             return False
-        version = pin.candidate.release.version
-        return all(each.allows(version) for each in self.criteria[identifier].ranges)
+        ranges = self.criteria[identifier].ranges
+        return ranges is None or ranges.allows(pin.candidate.release.version)
+
+    def has_range(self, requirement: Requirement) -> bool:
+        """Whether something already asks for the same range of the same identifier."""
+        return bool(self._causes.get((requirement.identifier, requirement.range)))
 
     def causes_of(self, identifier: str) -> list[Cause]:
         """Who asks for this identifier, earliest first."""
         causes: list[Cause] = []
-        for each in self.criteria[identifier].ranges if identifier in self.criteria else ():
-            causes += self._causes[identifier, each].values()
+        if criterion := self.criteria.get(identifier):
+            for each in dict.fromkeys(criterion.ranges or ()):
+                causes += self._causes[identifier, each].values()
         return sorted(causes)
 
     def set_criterion(self, identifier: str, criterion: Criterion) -> None:
@@ -95,7 +101,7 @@ class State:
             self._set(alike := self._causes[identifier, requirement.range], serial, None)
             if not alike:
                 criterion = self.criteria[identifier]
-                ranges = tuple(each for each in criterion.ranges if each != requirement.range)
+                ranges = criterion.ranges and criterion.ranges.without(requirement.range)
                 self.set_criterion(identifier, criterion._replace(ranges=ranges))
                 widened.append(identifier)
         self._set(self._causes_from, parent, ())
