@@ -1,9 +1,9 @@
 """Runs synchronous code as if it were a coroutine.
 
-Some code, such as graphql-core's validation, cannot await, so it gets a thread for the sake of
-its stack. That thread and the event loop never run at the same time: each sleeps while
-the other works. So nothing needs a lock, the work stops with its request, and other requests get
-their turns by time slice instead of by contending for the interpreter.
+Some code, such as graphql-core's validation, cannot await, so it gets a thread for the sake of its
+stack. That thread and the event loop never run at the same time: each sleeps while the other works.
+So nothing needs a lock, the work stops with its request, and other requests get their turns by time
+slice instead of by contending for the interpreter.
 """
 
 import threading

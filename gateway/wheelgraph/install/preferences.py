@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 
 from wheelgraph.install.ranges import Range
 from wheelgraph.install.requirements import Requirement
-from wheelgraph.install.state import Cause, State
+from wheelgraph.install.state import Conflict, State
 
 _CONFLICTS_BEFORE_PROMOTION = 5
 
@@ -26,11 +26,9 @@ class Unsatisfied:
         self._preferences: dict[str, _Preference] = {}
         self._heap: list[_Preference] = []
         """It also holds outdated preferences, which are dropped when they reach the top."""
-        self._conflict: Sequence[Cause] = ()
-        self._involved: Counter[str] = Counter()
-        """How many times the last conflict names each identifier."""
+        self._conflict = Conflict()
         self._rising: set[str] = set()
-        """Those of them that may still be promoted."""
+        """The parts of that conflict that may still be promoted."""
         self._conflicts_while_open: Counter[str] = Counter()
 
     def update(self) -> list[str]:
@@ -44,7 +42,7 @@ class Unsatisfied:
                 broken.append(identifier)
             self._rank(identifier)
         # A pin may have been undone.
-        self._rising.update(filter(self._involved.__contains__, state.changed))
+        self._rising.update(filter(self._conflict.involved.__contains__, state.changed))
         state.changed.clear()
         return broken
 
@@ -65,11 +63,10 @@ class Unsatisfied:
         """Puts first what took part in the last conflict."""
         if (conflict := self._state.levels[-1].conflict) is self._conflict:
             return
-        involved = Counter([cause.requirement.identifier for cause in conflict])
-        involved.update([cause.parent.identifier for cause in conflict if cause.parent])
-        changed = involved.keys() ^ self._involved.keys()
-        self._conflict, self._involved, self._rising = conflict, involved, set(involved)
-        for identifier in changed & self._preferences.keys():
+        earlier, self._conflict = self._conflict, conflict
+        self._rising = set(conflict.involved).difference(self._state.pins)
+        waiting = self._preferences.keys()
+        for identifier in waiting & earlier.involved.keys() | waiting & conflict.involved.keys():
             self._rank(identifier)
 
     def _promote(self) -> None:
@@ -77,7 +74,7 @@ class Unsatisfied:
         pins = self._state.pins
         self._rising = {i for i in self._rising if i not in pins and not self._is_promoted(i)}
         for identifier in self._rising:
-            self._conflicts_while_open[identifier] += self._involved[identifier]
+            self._conflicts_while_open[identifier] += self._conflict.involved[identifier]
             if identifier in self._preferences:
                 self._rank(identifier)
 
@@ -87,7 +84,7 @@ class Unsatisfied:
     def _rank(self, identifier: str) -> None:
         ranges = self._state.criteria[identifier].ranges or Range()
         preference = (
-            identifier not in self._involved,
+            identifier not in self._conflict.involved,
             not self._is_promoted(identifier),
             ranges.exactly is None,
             not ranges.is_pinned,

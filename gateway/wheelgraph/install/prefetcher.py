@@ -85,6 +85,7 @@ class Prefetcher:
         return found
 
     def stop(self) -> None:
+        self._queue.clear()
         for task in self._tasks:
             task.cancel()
 

@@ -5,7 +5,7 @@ itself copies and scans every package in each round, so its time grows with thei
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Container, Sequence
 from contextlib import aclosing
 from itertools import count
 
@@ -13,7 +13,7 @@ from wheelgraph.install.preferences import Unsatisfied
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.ranges import Intersection
 from wheelgraph.install.requirements import Pin, Requirement
-from wheelgraph.install.state import Cause, Criterion, Level, State
+from wheelgraph.install.state import Cause, Conflict, Criterion, Level, State
 
 _OPTIMISTIC_SHARE = 0.1
 """How much of the remaining rounds a search may spend after it first skips an unrelated pin."""
@@ -75,8 +75,8 @@ class Search:
                     continue
             if (identifier := self._unsatisfied.choose()) is None:
                 return self._needed_pins()
-            if conflict := await self._pin(identifier):
-                await self._backtrack(conflict)
+            if causes := await self._pin(identifier):
+                await self._backtrack(Conflict(causes))
         raise TooManyRoundsError
 
     def _needed_pins(self) -> list[Pin]:
@@ -104,6 +104,7 @@ class Search:
                     self._maybe_outdated.update(state.withdraw_causes(broken))
                 state.push()
                 return []
+        self.contested.update({clash[0].requirement.name: 1 for clash in clashes})
         causes, listed = [], set()
         for clash in clashes:
             if (needed := clash[0].requirement.identifier) not in listed:
@@ -139,30 +140,27 @@ class Search:
         state.add(narrowed, causes, parent)
         return []
 
-    async def _backtrack(self, conflict: Sequence[Cause]) -> None:
-        self.contested.update(list(dict.fromkeys([cause.requirement.name for cause in conflict])))
+    async def _backtrack(self, conflict: Conflict) -> None:
         if await self._backjump(conflict):
             self._state.levels[-1].conflict = conflict
         elif self._before_skipping is not None:
             await self._give_up_optimism(self._before_skipping)
         else:
-            raise NoSolutionError(conflict)
+            raise NoSolutionError(conflict.causes)
 
-    async def _backjump(self, conflict: Sequence[Cause]) -> bool:
+    async def _backjump(self, conflict: Conflict) -> bool:
         """Rules out an earlier pin that may be to blame. It fails if none can be replaced."""
-        involved = {cause.requirement.identifier for cause in conflict}
-        involved.update([cause.parent.identifier for cause in conflict if cause.parent])
         # The bottom level is the request's, and the top one is where the search is stuck.
         while len(self._state.levels) > 2:
             self._state.undo()
-            if (blamed := await self._undo_to_blame(involved)) is None:
+            if (blamed := await self._undo_to_blame(conflict.involved)) is None:
                 return False
             self._state.push()
             if await self._rule_out(*blamed):
                 return True
         return False
 
-    async def _undo_to_blame(self, involved: set[str]) -> tuple[Pin, Level] | None:
+    async def _undo_to_blame(self, involved: Container[str]) -> tuple[Pin, Level] | None:
         """Undoes levels, up to and including the one whose pin is to be ruled out."""
         state = self._state
         while len(state.levels) > 1:
@@ -183,6 +181,7 @@ class Search:
     async def _rule_out(self, pin: Pin, undone: Level) -> bool:
         """Rules out a pin, and again what its level had. It fails if a package has none left."""
         state, level = self._state, self._state.levels[-1]
+        # pip also searches anew for every other package that has had a pin ruled out.
         outdated = self._maybe_outdated & self._ever_ruled_out
         pins_of = dict.fromkeys(sorted(outdated), frozenset[Pin]()) | undone.ruled_out
         pins_of[pin.identifier] = pins_of.get(pin.identifier, frozenset()) | {pin}

@@ -1,6 +1,6 @@
 """What a search has decided so far, with a log of changes by which it can go back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -24,6 +24,16 @@ class Cause(NamedTuple):
     parent: Pin | None
 
 
+class Conflict:
+    """The causes of a dead end."""
+
+    def __init__(self, causes: Sequence[Cause] = ()) -> None:
+        self.causes = causes
+        self.involved = Counter([cause.requirement.identifier for cause in causes])
+        """How many times each identifier is needed or needs another."""
+        self.involved.update([cause.parent.identifier for cause in causes if cause.parent])
+
+
 class Criterion(NamedTuple):
     """What is asked of one package, with one set of extras."""
 
@@ -40,8 +50,8 @@ class Criterion(NamedTuple):
 class Level:
     """The changes that are undone together: what a backjump has ruled out, and then a pin."""
 
-    conflict: Sequence[Cause]
-    """The causes of the last dead end on the way here."""
+    conflict: Conflict
+    """The last dead end on the way here."""
     pin: Pin | None = None
     ruled_out: dict[str, frozenset[Pin]] = field(default_factory=dict)
     changes: list[_Change] = field(default_factory=list)
@@ -51,7 +61,7 @@ class State:
     """The pins and criteria, by identifier. Changing one leaves the others untouched."""
 
     def __init__(self) -> None:
-        self.levels = [Level(conflict=())]
+        self.levels = [Level(Conflict())]
         self.pins: dict[str, Pin] = {}
         self.criteria: dict[str, Criterion] = {}
         self.changed: set[str] = set()

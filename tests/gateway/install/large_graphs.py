@@ -44,11 +44,9 @@ def chain(size):
 
 
 def shared(size):
-    """All packages need the same three, in twenty ranges, and one of them with an extra."""
+    """All packages need the same three, one in a different range each, and one with an extra."""
     root, *users, first, second, third = _names("shared", size)
-    needs = {
-        name: [first, f"{second}>=1.{n % 20}", f"{third}[more]<3"] for n, name in enumerate(users)
-    }
+    needs = {name: [first, f"{second}>=1.{n}", f"{third}[more]<3"] for n, name in enumerate(users)}
     return _of_latest({root: users, **needs, first: [], second: [], third: []})
 
 
