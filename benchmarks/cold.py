@@ -12,6 +12,7 @@ from benchmarks.commands import start_up
 from benchmarks.documents import HUGE, project_body, upstream
 from benchmarks.inputs import inputs
 from benchmarks.measuring import cpu_seconds, print_table, resident_mib, verdict
+from benchmarks.resolution_growth import resolution_growth
 from tests.support.gateways import codes, serving_process
 from wheelgraph import Settings
 
@@ -266,6 +267,7 @@ PARTS = {
         stalls,
         filters,
         new_texts,
+        resolution_growth,
         start_up,
     )
 }

@@ -2,7 +2,7 @@
 
 import statistics
 
-from benchmarks.measuring import cpu_seconds, print_table, verdict
+from benchmarks.measuring import cpu_seconds, verdict
 from tests.gateway.install import large_graphs
 from tests.interop.install.graphs import PLAN
 from tests.support.gateways import serving_process
@@ -57,7 +57,3 @@ def resolution_growth():
             ]
         )
     return rows
-
-
-if __name__ == "__main__":
-    print_table("Growth of resolutions", ["What", "Measured", "Target", ""], resolution_growth())

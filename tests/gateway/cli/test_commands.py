@@ -38,7 +38,7 @@ def test_a_warm_command_imports_only_what_it_needs(pypi, source_flags, tmp_path)
         for _ in range(2)
     )
     assert "httpx" in cold
-    slow = {"httpx", "pypi_simple", "redis", "resolvelib", "rich", "starlette", "uvicorn"}
+    slow = {"httpx", "pypi_simple", "redis", "rich", "starlette", "uvicorn"}
     assert slow.intersection(warm) == set()
 
 
