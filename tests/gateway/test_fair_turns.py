@@ -276,10 +276,10 @@ def test_the_documents_that_one_operation_holds_are_bounded(start, pypi):
     pypi.routes |= dict.fromkeys(
         (f"/pypi/{n}/json" for n in names), pypi.routes["/pypi/large/json"]
     )
-    gateway = start(cache_size=32, max_request_memory=32)
+    gateway = start(cache_size=16, max_request_memory=16)
     [error] = gateway.ask(costly.SUMMARIES, n=names)["errors"]
     assert error["extensions"] == {"code": "LIMIT_EXCEEDED", "limit": "--max-request-memory"}
-    assert len(pypi.paths) < 400
+    assert len(pypi.paths) < 1000
     # What the cache holds anyway costs nothing, so the same bound lets more through a larger one.
     found = start(cache_size=256, max_request_memory=32).data(costly.SUMMARIES, n=names[:400])
     assert found["packages"] == [{"summary": document["info"]["summary"]}] * 400

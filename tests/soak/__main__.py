@@ -10,17 +10,19 @@ from tests.soak.greedy import HABITS
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.soak", allow_abbrev=False)
     parser.epilog = "Other flags go to the servers: `--stale-if-error 0` makes the soak fail."
-    parser.add_argument("--only", choices=["outages", "crowd"], help="Run one part.")
-    parser.add_argument("--seconds", type=float, help="Of each part. Default: 300, and 120.")
+    parser.add_argument("--only", choices=["outages", "disk", "crowd"], help="Run one part.")
+    parser.add_argument("--seconds", type=float, help="Of each part. Default: 300, 300, 120.")
     habits = [habit.__name__ for habit in HABITS]
     parser.add_argument(
         "--habit", action="append", choices=habits, default=[], help="Default: all."
     )
     arguments, extra_flags = parser.parse_known_args()
     passed = True
-    if arguments.only != "crowd":
-        passed &= outages.run(arguments.seconds or 300, extra_flags)
-    if arguments.only != "outages":
+    if arguments.only in (None, "outages"):
+        passed &= outages.run(outages.valkey_tier, arguments.seconds or 300, extra_flags)
+    if arguments.only in (None, "disk"):
+        passed &= outages.run(outages.disk_tier, arguments.seconds or 300, extra_flags)
+    if arguments.only in (None, "crowd"):
         passed &= crowd.run(arguments.seconds or 120, arguments.habit, extra_flags)
     return 0 if passed else 1
 

@@ -1,4 +1,4 @@
-"""The soak's second part: a polite client beside careless and greedy ones, on default settings."""
+"""The soak of a crowd: a polite client beside careless and greedy ones, on default settings."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""The soak's first part: right answers while the sources and the shared cache fail."""
+"""The soak of outages: right answers while the sources and the shared tier fail."""
 
 import tempfile
 import time
@@ -8,8 +8,11 @@ from statistics import quantiles
 
 from tests.interop.cache.servers import Valkey
 from tests.soak import checks
+from tests.soak.disk_faults import DiskFaults, writing_gateway
 from tests.soak.run import PHASES, UNRECOVERED, UNTRIED, Soak
+from tests.soak.traffic import Tally
 from tests.soak.world import World
+from tests.support.disk_cache import DiskCache
 from tests.support.gateways import serving_process
 from tests.support.indexes import Piwheels, PyPI
 
@@ -37,21 +40,36 @@ SETTINGS = {
 }
 
 
-def run(seconds, extra_flags=()):
+def valkey_tier(enter, _flags, _world, _tally):
+    valkey = enter(Valkey("--maxmemory", "64mb", "--maxmemory-policy", "allkeys-lru"))
+    rest = (None, None)
+    steps = [rest, (valkey.kill, valkey.start), rest, (valkey.freeze, valkey.thaw), rest]
+    return ["--cache-url", valkey.url], steps
+
+
+def disk_tier(enter, flags, world, tally):
+    cache = DiskCache(Path(enter(tempfile.TemporaryDirectory())))
+    own_flags = [*cache.flags, "--cache-dir-size", 8]
+    writer = enter(writing_gateway(flags + own_flags, world, tally))
+    return own_flags, DiskFaults(cache, writer).steps
+
+
+def run(set_up_tier, seconds, extra_flags=()):
     """Prints a report, and returns whether the part passed."""
     with ExitStack() as stack:
         enter = stack.enter_context
         pypi, piwheels = enter(PyPI()), enter(Piwheels())
-        valkey = enter(Valkey("--maxmemory", "64mb", "--maxmemory-policy", "allkeys-lru"))
+        world, tally = World(pypi, piwheels), Tally()
         flags = [*(part for pair in SETTINGS.items() for part in pair), *extra_flags]
-        flags += ["--pypi-url", pypi.url, "--piwheels-url", piwheels.url, "--cache-url", valkey.url]
+        flags += ["--pypi-url", pypi.url, "--piwheels-url", piwheels.url]
+        tier_flags, steps = set_up_tier(enter, flags, world, tally)
         folder = Path(enter(tempfile.TemporaryDirectory()))
         logs = {form: enter((folder / form).open("a+")) for form in ("text", "json")}
         replicas = [
-            enter(serving_process(*flags, "--log-format", form, stderr=log))
+            enter(serving_process(*flags, *tier_flags, "--log-format", form, stderr=log))
             for form, log in logs.items()
         ]
-        soak = Soak(World(pypi, piwheels), valkey, replicas)
+        soak = Soak(world, tally, steps, replicas)
         started = time.monotonic()
         soak.run(seconds)
         for replica, log, samples in zip(replicas, logs.values(), soak.memory, strict=True):
@@ -75,10 +93,11 @@ def _inspect(tally, process, log, samples):
 
 
 def _report(soak, seconds):
-    tally, count = soak.tally, soak.server_faults.count
+    tally = soak.tally
     print(f"\n{tally.counts.total():,} answers checked in {seconds:.0f} s:", end=" ")
     print(", ".join(f"{number:,} {outcome}" for outcome, number in tally.counts.most_common()))
-    print(f"{len(PHASES)} outages; cache server killed {count('kill')}, frozen {count('freeze')}")
+    faults = ", ".join(f"{name} {times} times" for name, times in soak.cache_faults.items())
+    print(f"{len(PHASES)} outages; the shared tier: {faults}")
     for kind in ("cached", "cold", "large"):
         if len(times := tally.seconds[kind]) > 1:
             cuts = quantiles(times, n=100, method="inclusive")

@@ -2,13 +2,14 @@
 
 import itertools
 import time
+from collections import Counter
 from contextlib import closing
 
 import psutil
 
 from tests.soak.checks import judge
 from tests.soak.questions import DETAILS, RELEASES, SUMMARY, Question
-from tests.soak.traffic import Connection, Tally, check, traffic
+from tests.soak.traffic import Connection, check, traffic
 from tests.soak.world import CACHED
 from tests.support.gateways import wait_until
 from tests.support.standin import FAULTS
@@ -20,29 +21,34 @@ PHASES = [
     *(([source], fault) for fault in FAULTS for source in ("PYPI", "PIWHEELS")),
     (["PYPI", "PIWHEELS"], 503),
 ]
-# Five steps against two sources in turn, so that each source fails with the server in each state.
-_SERVER_STEPS = [(None, None), ("kill", "start"), (None, None), ("freeze", "thaw"), (None, None)]
 _SHARE_BROKEN = 0.6
 _LONGEST_RECOVERY = 45
 _ENOUGH_TO_FILL_THE_CACHE = 2000
 
 
 class Soak:
-    def __init__(self, world, valkey, replicas):
+    """`cache_steps` are pairs of a harm to the shared tier and its cure, or of None for neither.
+
+    Give an odd number, so that each of the two sources fails with the tier in each state.
+    """
+
+    def __init__(self, world, tally, cache_steps, replicas):
         self.world = world
-        self.valkey = valkey
+        self.tally = tally
+        self.cache_steps = cache_steps
         self.replicas = replicas
-        self.tally = Tally()
         self.memory = [[] for _ in replicas]
-        self.server_faults = []
+        self.cache_faults = Counter()
         self._to_revise = itertools.cycle(CACHED)
 
     def run(self, seconds):
         self._warm_up()
         with traffic(self.world, self.tally, self.replicas):
-            for (sources, fault), steps in zip(PHASES, itertools.cycle(_SERVER_STEPS)):
+            for (sources, fault), steps in zip(PHASES, itertools.cycle(self.cache_steps)):
                 self._phase(sources, fault, *steps, seconds / len(PHASES))
         self.tally.phase = "recovery"
+        for name in [name for name, times in self.cache_faults.items() if not times]:
+            self.tally.miss(UNTRIED, f"cache {name}")
         for condition in (self._all_is_current, self._documents_are_shared):
             try:
                 wait_until(condition, _LONGEST_RECOVERY)
@@ -66,11 +72,11 @@ class Soak:
 
     def _phase(self, sources, fault, harm, heal, seconds):
         started = time.monotonic()
-        self.tally.phase = f"{' and '.join(sources)} {fault}" + (f", cache {harm}" if harm else "")
+        name = harm and harm.__name__.replace("_", " ")
+        self.tally.phase = f"{' and '.join(sources)} {fault}" + (f", cache {name}" if harm else "")
         print(self.tally.phase, flush=True)
         if harm:
-            getattr(self.valkey, harm)()
-            self.server_faults.append(harm)
+            self.cache_faults[name] += harm() is not False
         for source in sources:
             self.world.break_source(source, fault, {"retry-after": "1"} if fault == 429 else None)
         for index in self.world.sources.values():
@@ -84,7 +90,7 @@ class Soak:
                 self.tally.miss(UNTRIED, source)
             self.world.mend_source(source)
         if heal:
-            getattr(self.valkey, heal)()
+            heal()
         self._watch_until(started + seconds)
 
     def _watch_until(self, moment):

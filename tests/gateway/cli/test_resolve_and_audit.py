@@ -75,7 +75,7 @@ def test_resolve_tells_no_solution_from_no_answer(pypi, run):
     assert (status, out) == (1, "")
     assert "native 1.0 has no wheel for Python 3.12.0 on win_amd64" in err
     pypi.fail(403)
-    status, out, err = run("resolve", "app", *windows)
+    status, out, err = run("resolve", "app", *windows, "--cache-dir", "off")
     assert (status, out) == (2, "")
     assert "Could not ask PyPI about app" in err
 

@@ -73,7 +73,7 @@ def test_stopping_finishes_the_requests_in_flight(pypi, source_flags, workers, s
         assert answer.result() == {"package": {"summary": "late"}}
         assert gateway.process.communicate(timeout=60) == ("", "")
         assert gateway.process.returncode == 0
-        assert len(children) == (workers if workers > 1 else 0)
+        assert len(children) == workers  # A lone worker's child is the disk cache's process.
         assert not any(map(is_running, children))
 
 
@@ -97,7 +97,7 @@ def test_a_second_ctrl_c_stops_at_once_and_quietly(pypi, source_flags, workers):
 
 def test_workers_count_together_are_replaced_and_never_orphaned(pypi, source_flags):
     pypi.publish("demo")
-    flags = [*source_flags, "--workers", 2, "--max-depth", 2]
+    flags = [*source_flags, "--workers", 2, "--max-depth", 2, "--cache-dir", "off"]
     with serving_process(*flags, stderr=subprocess.PIPE) as gateway:
         first, second = workers_of(gateway)
         for worker in (first, second):
