@@ -107,3 +107,16 @@ async def drain(response: httpx.Response) -> None:
                 size += len(chunk)
                 if size > _WORTH_DRAINING:
                     break
+
+
+async def release(response: httpx.Response) -> None:
+    """Closes a response, and lets go of its connection.
+
+    A response and its stream refer to each other. So an abandoned connection, with megabytes that
+    were received but never read, would otherwise stay until a full garbage collection.
+    """
+    try:
+        await response.aclose()
+    finally:
+        response.stream = httpx.ByteStream(b"")
+        response.extensions.clear()

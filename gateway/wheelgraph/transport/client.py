@@ -17,7 +17,7 @@ from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.tracing import Span, Tracer
-from wheelgraph.transport.bodies import BodyReader, drain
+from wheelgraph.transport.bodies import BodyReader, drain, release
 from wheelgraph.transport.breaker import Attempt, Breaker
 from wheelgraph.transport.credentials import Credentials
 from wheelgraph.transport.messages import (
@@ -181,7 +181,7 @@ class Transport:
             try:
                 body = await self._read(request, response)
             finally:
-                await response.aclose()
+                await release(response)
             status = response.status_code
             outcome = "ok" if status in _REDIRECTS else _OUTCOMES.get(status, "error")
             return response, body

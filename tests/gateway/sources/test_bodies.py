@@ -1,5 +1,6 @@
 """Bodies that hang, drip, break off, never end or compress too well."""
 
+import gc
 import gzip
 import tracemalloc
 import zlib
@@ -7,7 +8,7 @@ import zlib
 import pytest
 
 from tests.gateway.sources.asking import MANY, failure, is_served, publish_many
-from tests.support.gateways import codes
+from tests.support.gateways import codes, wait_until
 from tests.support.indexes import metadata_text, release, wheel
 from tests.support.standin import Resource
 
@@ -105,6 +106,21 @@ def test_many_oversized_bodies_share_one_allowance(start, pypi, fault):
     # Twice the limit, and for each 2 MiB and the 8 that uvloop may read in one go.
     # Read freely, they would hold 576.
     assert peak < (2 * 48 + 12 * 12) * MIB
+
+
+def test_abandoned_connections_need_no_garbage_collection(start, pypi):
+    first, *names = publish_many(pypi, 13)
+    gateway = start(max_upstream_size=2)
+    assert is_served(gateway, first)
+    pypi.fail("endless")
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert codes(gateway.ask(MANY, n=names)) == ["UPSTREAM_UNAVAILABLE"] * 12
+        wait_until(lambda: tracemalloc.get_traced_memory()[0] < 4 * MIB, 10)
+    finally:
+        tracemalloc.stop()
+        gc.enable()
 
 
 def test_large_documents_that_overfill_the_allowance_all_arrive(start, pypi):
