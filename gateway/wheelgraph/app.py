@@ -8,7 +8,7 @@ import strawberry
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
-from starlette.routing import Route
+from starlette.routing import Route, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
 from wheelgraph.budget import Capacity
@@ -39,6 +39,7 @@ class Gateway(Starlette):
         self._graphql = GraphQLEndpoint(state, self.capacity, self._clients, page)
         routes = [
             Route("/graphql", self._graphql),
+            WebSocketRoute("/graphql", self._graphql.serve_websocket),
             Route("/", _lead_to_graphiql),
             Route("/healthz", _health),
             Route("/metrics", metrics.scrape),
@@ -83,7 +84,7 @@ class _ObservedGateway(Gateway):
     def _log(
         self, scope: Scope, receive: Receive, send: Send, trace_id: str | None
     ) -> Awaitable[None]:
-        if self.settings.log_format == "json" and scope["type"] == "http":
+        if self.settings.log_format == "json" and scope["type"] != "lifespan":
             return log_request(super().__call__, scope, receive, send, trace_id)
         return super().__call__(scope, receive, send)
 

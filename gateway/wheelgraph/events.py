@@ -21,6 +21,9 @@ class Listener:
     def error_reported(self, code: str) -> None:
         """A response held at least one error with this code."""
 
+    def subscriptions_changed(self, count: int) -> None:
+        """This many subscriptions are now open."""
+
     def cache_read(self, cache: CacheName, outcome: CacheOutcome, count: int = 1) -> None:
         """A cache was asked for so many items, with this outcome."""
 

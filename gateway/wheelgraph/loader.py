@@ -98,6 +98,10 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
             if not wanted.source.is_enabled:
                 raise wanted.unavailable(TURNED_OFF)
             self.budget.count_fetch(wanted.id)
+            if not wanted.kind.is_served_while_revalidating and (
+                expired := self.cache.memory.get(wanted.id)
+            ):
+                self.cache.memory.outdate(expired)
             read[key] = self.cache.fetch(wanted, self.budget.owner)
             self._misses = self._misses or []
             self._misses.append(wanted.id)

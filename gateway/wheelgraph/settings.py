@@ -92,6 +92,12 @@ class Settings(BaseSettings):
         "ADDRESSES",
         "Addresses or networks whose X-Forwarded-For is believed, with commas between.",
     )
+    watch_releases: bool = _setting(
+        False, "server", "", "Keep reading PyPI's feed, and refresh the packages that it announces."
+    )
+    feed_interval: float = _setting(
+        30, "server", "SECONDS", "Between readings of the feed, while anyone listens.", gt=0
+    )
     log_format: Literal["text", "json"] = _setting(
         "text", "server", "text|json", "json also logs each request, with a request id."
     )
@@ -173,6 +179,7 @@ class Settings(BaseSettings):
         256, "MIB", "Memory that all unfinished requests hold, per worker.", "server"
     )
     max_connections: int = _limit(10_000, "N", "Open connections per worker.", "server")
+    max_subscriptions: int = _limit(2000, "N", "Open subscriptions per worker.", "server")
     client_timeout: float = _limit(
         30, "SECONDS", "For a client to send its headers, or to read more of a response.", "server"
     )
@@ -290,6 +297,11 @@ def request_memory(settings: Settings) -> float:
     raised = ("max_response_size", "max_objects", "max_fetches", "max_body_size")
     growth: float = max(getattr(settings, n) / Settings.model_fields[n].default for n in raised)
     return settings.max_request_memory * max(growth, 1)
+
+
+def max_message_size(settings: Settings) -> int:
+    """The bytes that a client's WebSocket message may have."""
+    return int(min(settings.max_body_size, 1) * MIB)
 
 
 def credentials_for(url: str) -> tuple[str, str] | None:

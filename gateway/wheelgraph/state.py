@@ -14,6 +14,7 @@ from wheelgraph.cache.store import Store
 from wheelgraph.events import Listener
 from wheelgraph.execution.engine import Engine
 from wheelgraph.execution.persisted import PersistedQueries
+from wheelgraph.release_feed import ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import Fetcher
@@ -66,17 +67,23 @@ class AppState:
         )
         self._renderer = DescriptionRenderer(for_descriptions)
         self._audits = AuditReader()
-        self.engine = Engine(schema, settings, self.documents, self._renderer, self._audits)
+        self.feed = ReleaseFeed(self.documents, fetcher, settings)
+        self.engine = Engine(
+            schema, settings, self.documents, self._renderer, self._audits, self.feed
+        )
         self.persisted_queries = PersistedQueries(self.shared)
 
     def start(self) -> None:
         """Connects early, which gets a wrong address into the log before the first query."""
         if self._store is not None:
             self._store.ping()
+        if self.settings.watch_releases:
+            self.feed.start()
 
     async def aclose(self) -> None:
         self._renderer.close()
         self._audits.close()
+        await self.feed.aclose()
         await self.documents.aclose()
         if self.shared is not None:
             await self.shared.finish_writes()

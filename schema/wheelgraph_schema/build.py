@@ -16,13 +16,20 @@ from strawberry.types.field import StrawberryField
 from wheelgraph_schema.model.errors import WheelgraphError
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
 from wheelgraph_schema.strawberry_internals import core_schema, definition_of
+from wheelgraph_schema.types.announcement import AnnouncementQueries, Subscription
 from wheelgraph_schema.types.audit import AuditQueries
 from wheelgraph_schema.types.entities import entity_queries
 from wheelgraph_schema.types.install import InstallQueries
 from wheelgraph_schema.types.query import NodeQueries, PackageQueries
 from wheelgraph_schema.types.scalars import scalar_map
 
-_ROOTS: tuple[Any, ...] = (PackageQueries, InstallQueries, AuditQueries, NodeQueries)
+_ROOTS: tuple[Any, ...] = (
+    PackageQueries,
+    AnnouncementQueries,
+    InstallQueries,
+    AuditQueries,
+    NodeQueries,
+)
 
 
 def is_built_in(declared_by: Any) -> bool:
@@ -38,7 +45,8 @@ class _Prefixer(NameConverter):
         self._prefix = prefix
 
     def _prefixed(self, name: str, declared_by: type) -> str:
-        return self._prefix + name if is_built_in(declared_by) and name != "Query" else name
+        is_root = name in ("Query", "Subscription")
+        return self._prefix + name if is_built_in(declared_by) and not is_root else name
 
     def from_object(self, object_type: StrawberryObjectDefinition) -> str:
         return self._prefixed(super().from_object(object_type), object_type.origin)
@@ -48,7 +56,7 @@ class _Prefixer(NameConverter):
 
     def from_field(self, field: StrawberryField) -> str:
         name = super().from_field(field)
-        if self._prefix and field.origin in _ROOTS:
+        if self._prefix and field.origin in (*_ROOTS, Subscription):
             return self._prefix[0].lower() + self._prefix[1:] + name[0].upper() + name[1:]
         return name
 
@@ -93,6 +101,7 @@ def build_schema(
     roots += [query] if query else []
     options: dict[str, Any] = {
         "mutation": mutation,
+        "subscription": Subscription,
         "extensions": list(extensions),
         "types": list(types),
         "directives": list(directives),

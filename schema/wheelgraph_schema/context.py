@@ -1,11 +1,12 @@
 """The protocol through which resolvers get documents. The gateway implements it."""
 
-from collections.abc import Awaitable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Collection, Coroutine, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from wheelgraph_schema.model.enums import SourceState
 from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ class Context(Protocol):
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         """A document's state, and the time when its source last gave or confirmed it."""
 
+    def expire(self, name: Name, before: float) -> None:
+        """Has a package's documents read again, if they are older than this Unix time."""
+
     def is_enabled(self, source: str) -> bool:
         """False when the settings turn this source off."""
 
@@ -65,6 +69,9 @@ class Context(Protocol):
 
     def check_list_size(self, size: int, argument: str) -> None:
         """Raises `LimitExceededError` for a list argument that is too long."""
+
+    async def follow_releases(self, names: Collection[Name] | None) -> AsyncGenerator[Any, None]:
+        """The announcements of these packages from now on, and an error for each gap or outage."""
 
     async def description_html(self, metadata: Metadata) -> str | None: ...
 

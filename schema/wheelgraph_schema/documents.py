@@ -9,6 +9,7 @@ from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.records import Project, VersionDetails
 
 if TYPE_CHECKING:
+    from wheelgraph_schema.types.announcement import ReleaseAnnouncement
     from wheelgraph_schema.types.trust import FileProvenance
 
 
@@ -32,6 +33,7 @@ PROJECT: Document[Name, Project] = Document(PYPI, "project")
 SIMPLE_PAGE: Document[Name, Project] = Document(PYPI, "simple")
 VERSION: Document[VersionKey, VersionDetails] = Document(PYPI, "releases")
 PROVENANCE: "Document[FileDocumentKey, FileProvenance]" = Document(PYPI, "provenance")
+RELEASE_FEED: "Document[None, tuple[ReleaseAnnouncement, ...]]" = Document(PYPI, "updates")
 BUILDS: Document[Name, Project] = Document(PIWHEELS, "project")
 WHEEL_METADATA: dict[PackageSource, Document[FileDocumentKey, Metadata]] = {
     source: Document(source, "metadata") for source in PackageSource

@@ -36,7 +36,7 @@ def test_every_type_field_argument_and_value_has_a_description():
 
 def test_a_prefix_reaches_every_type_and_root_field():
     schema = graphql.build_schema(print_sdl(type_prefix="Py"))
-    built_in = {"Query", *graphql.specified_scalar_types}
+    built_in = {"Query", "Subscription", *graphql.specified_scalar_types}
     assert [
         n for n in schema.type_map if not n.startswith(("Py", "_", "link__")) and n not in built_in
     ] == []
@@ -44,6 +44,7 @@ def test_a_prefix_reaches_every_type_and_root_field():
         "_entities",
         "_service",
     }
+    assert list(schema.subscription_type.fields) == ["pyReleasePublished"]
 
 
 def test_a_bad_prefix_is_refused():

@@ -76,7 +76,7 @@ class _PromptServer(uvicorn.Server):
 def serving(app, **config):
     listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, ws="none", proxy_headers=False, **config
+        app, log_config=None, access_log=False, ws="wsproto", proxy_headers=False, **config
     )
     server = _PromptServer(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

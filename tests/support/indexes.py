@@ -1,6 +1,9 @@
 """Stand-ins that publish made-up packages in the forms that PyPI and piwheels use."""
 
 import hashlib
+from datetime import UTC, datetime
+from email.utils import format_datetime
+from xml.sax.saxutils import escape
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -8,6 +11,7 @@ from packaging.version import InvalidVersion, Version
 from tests.support.standin import Resource, StandIn, json_resource
 
 SIMPLE_JSON = "application/vnd.pypi.simple.v1+json"
+FEED = "/rss/updates.xml"
 
 
 def sha256(content):
@@ -46,6 +50,13 @@ def metadata_text(name, version, *requirements, **headers):
     return "\n".join(lines + [f"Requires-Dist: {each}" for each in requirements]) + "\n"
 
 
+def feed_item(title, at=None, summary="A made-up release."):
+    """An item for `PyPI.put_feed`. `title` is a name and a version; `at` defaults to now."""
+    date = format_datetime(at or datetime.now(UTC), usegmt=True)
+    fields = {"title": title, "description": summary, "pubDate": date}
+    return "<item>{}</item>".format("".join(f"<{k}>{escape(v)}</{k}>" for k, v in fields.items()))
+
+
 def _as_latest(item):
     version, described = item
     try:
@@ -60,6 +71,8 @@ def _stem(name, version):
 
 
 class PyPI(StandIn):
+    feed = ()
+
     def publish(self, name, releases=("1.0",), *, status="active", ownership=None, **info):
         """`releases` is versions, or maps them to `release(...)`. Returns the project document."""
         if not isinstance(releases, dict):
@@ -88,6 +101,16 @@ class PyPI(StandIn):
 
     def put(self, name, project):
         self.routes[f"/pypi/{name}/json"] = json_resource(project)
+
+    def put_feed(self, *items):
+        """Replaces the feed of new releases. The newest item goes first."""
+        self.feed = items
+        text = f'<rss version="2.0"><channel>{"".join(items)}</channel></rss>'
+        self.routes[FEED] = Resource(text.encode(), "text/xml")
+
+    def announce(self, *titles):
+        """Adds releases to the feed, the oldest first. Like PyPI's, it keeps 100."""
+        self.put_feed(*[*map(feed_item, reversed(titles)), *self.feed][:100])
 
     def put_simple(self, name, files, status="active"):
         page = {

@@ -43,6 +43,7 @@ _RELEASE = """
 query ($name: String!, $version: String!, $withFiles: Boolean! = true) {
   release(name: $name, version: $version) { ...Details }
 }"""
+_FEED = "{ recentReleases { version } }"
 _PAGE_SIZE = 20
 
 EXAMPLES = """\
@@ -72,6 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="For those too, save each wheel's own dependencies and provenance.",
     )
+    parser.add_argument("--feed", action="store_true", help="Save the feed of new releases too.")
     add_resolution(parser)
     add_settings(parser, ["sources"], without=["snapshot"])
 
@@ -83,7 +85,7 @@ def _release_count(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.names and not arguments.files:
+    if not arguments.names and not arguments.files and not arguments.feed:
         raise CommandError("name at least one package, or give -r FILE")
     resolution = None
     if arguments.files:
@@ -183,6 +185,8 @@ async def _record(
 
     async with client:
         with progress:
+            if arguments.feed:
+                await ask(_FEED)
             if resolution is not None:
                 await save_resolution(resolution)
             await asyncio.gather(*(save(name, version) for name, version in wanted))

@@ -11,14 +11,14 @@ from contextlib import suppress
 from functools import partial
 from time import monotonic
 from types import FrameType
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
 
 from wheelgraph.app import Gateway
 from wheelgraph.cli.uvicorn_internals import Connection, least_needed
 from wheelgraph.scheduling.quota import Quota
-from wheelgraph.settings import Settings
+from wheelgraph.settings import Settings, max_message_size
 
 _SPARE_DESCRIPTORS = 256
 _ACCEPTED_AT_ONCE = 32
@@ -64,7 +64,10 @@ class Server(uvicorn.Server):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            ws="none",
+            ws="none",  # `Connection` hands WebSockets over itself.
+            ws_max_size=max_message_size(settings),
+            ws_ping_timeout=settings.client_timeout,
+            ws_per_message_deflate=False,  # It takes about 300 kB for each connection.
             timeout_graceful_shutdown=seconds_to_finish(settings),
         )
         super().__init__(config)
@@ -79,11 +82,12 @@ class Server(uvicorn.Server):
         if counter % _TICKS_BETWEEN_CHECKS == 0:
             now = monotonic()
             for connection in [*self.server_state.connections]:
-                assert isinstance(connection, Connection)
-                connection.check_stall(now)
+                cast(Connection, connection).check_stall(now)
         if _trim is not None and counter % _TICKS_BETWEEN_TRIMS == 0:
             _trim(ctypes.c_size_t(0))
-        return await super().on_tick(counter) or self._should_stop()
+        if self._should_stop():
+            self.should_exit = True  # Event streams look at this.
+        return await super().on_tick(counter)
 
     def run_until_stopped(
         self, listener: socket.socket, announce: Callable[[], None] = lambda: None

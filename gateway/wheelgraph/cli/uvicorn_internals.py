@@ -1,6 +1,6 @@
 """Bounds on connections, as a subclass of uvicorn's protocol. It answers no query.
 
-This is all that Wheelgraph uses of uvicorn beyond its public API. `test_connections.py` covers it.
+It uses uvicorn beyond its public API. `test_connections.py` covers it.
 """
 
 import asyncio
@@ -145,7 +145,10 @@ class Connection(HttpToolsProtocol):
                 if self._framing > _SMALL_SIZE:
                     self._check_head()
             except httptools.HttpParserUpgrade as upgrade:
-                data = self._restart_parser() + piece[upgrade.args[0] :] + data
+                data = piece[upgrade.args[0] :] + data
+                if self._opens_websocket:
+                    return self._hand_over(data)
+                data = self._restart_parser() + data
             except (RequestError, httptools.HttpParserError) as error:
                 self._refuse(_refusal_in(error))
         flow.backlog = b"" if self._is_refused else data
@@ -167,6 +170,38 @@ class Connection(HttpToolsProtocol):
         self.cycle = None if self.cycle is _NO_REQUEST else self.cycle  # type: ignore[assignment]
         head, self._head_without_upgrade = self._head_without_upgrade, b""
         return head
+
+    @property
+    def _opens_websocket(self) -> bool:
+        """Whether the head just parsed is a handshake, with no earlier answer still owed."""
+        is_get = self.parser.get_method() == b"GET"
+        return is_get and self.is_idle and self._get_upgrade() == b"websocket"
+
+    def _hand_over(self, rest: bytes) -> None:
+        """Gives the connection, and its place in the quota, to the WebSocket protocol."""
+        from wheelgraph.cli.websocket_internals import WebSocketConnection  # Slow to import.
+
+        head = self._head(self.headers)
+        protocol = WebSocketConnection(
+            self._gateway,
+            self._quota,
+            self._holder,
+            len(head),
+            config=self.config,
+            server_state=self.server_state,
+            app_state={},
+        )
+        self._holder.connection = weakref.proxy(protocol)
+        self.connections.discard(self)
+        protocol.connection_made(self.transport)
+        self.transport.set_protocol(protocol)
+        protocol.data_received(head + rest)
+        self.app_state = self.scope = self.cycle = self._answering = None  # type: ignore[assignment]
+
+    def _head(self, headers: list[tuple[bytes, bytes]]) -> bytes:
+        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        lines = [b"%b %b HTTP/%b" % (method, self.url, version)]
+        return b"\r\n".join([*lines, *(b"%b: %b" % pair for pair in headers), b"\r\n"])
 
     def _head_size(self) -> int:
         return len(self.url) + sum(len(name) + len(value) for name, value in self.headers)
@@ -199,11 +234,10 @@ class Connection(HttpToolsProtocol):
         return None
 
     def _drop_upgrade(self) -> None:
-        if (method := self.parser.get_method()) == b"CONNECT":
+        if self.parser.get_method() == b"CONNECT":
             raise bad_request("The gateway is not a proxy.")
-        lines = [b"%b %b HTTP/%b" % (method, self.url, self.parser.get_http_version().encode())]
-        lines += [b"%b: %b" % pair for pair in self.headers if pair[0] != b"upgrade"]
-        self._head_without_upgrade, self._framing = b"\r\n".join([*lines, b"\r\n"]), 0
+        others = [pair for pair in self.headers if pair[0] != b"upgrade"]
+        self._head_without_upgrade, self._framing = self._head(others), 0
         # The parser is about to end this message, which uvicorn would note in its latest request.
         self.cycle = self.cycle or _NO_REQUEST
 

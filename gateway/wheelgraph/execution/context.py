@@ -1,18 +1,20 @@
 """What resolvers get as `info.context`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from wheelgraph.audit.entries import AuditReader
 from wheelgraph.loader import Loader
+from wheelgraph.release_feed import Event, ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.settings import default_pypi_url
 from wheelgraph_schema.model.enums import PackageSource
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.types.audit import RequirementsAudit
 from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
@@ -32,9 +34,12 @@ class Context(Loader, kw_only=True):
 
     renderer: DescriptionRenderer
     audits: AuditReader
+    feed: ReleaseFeed
     scope: "Scope | None" = None
     depends_on_caller: bool = False
     """Set once anything has looked at the HTTP request."""
+    events: AsyncGenerator[object, None] | None = None
+    """Set once the operation has opened a subscription."""
 
     @cached_property
     def request(self) -> "Request | None":
@@ -56,6 +61,18 @@ class Context(Loader, kw_only=True):
             raise LimitExceededError(
                 f"`{argument}` has {size:,} items, and may have {limit:,}.", "--max-list-size"
             )
+
+    @cached_property
+    def _expired(self) -> set[tuple[Name, float]]:
+        return set()
+
+    def expire(self, name: Name, before: float) -> None:
+        if (name, before) not in self._expired:  # It is too slow to repeat for every alias.
+            self._expired.add((name, before))
+            self.cache.expire(name, before)
+
+    async def follow_releases(self, names: Collection[Name] | None) -> AsyncGenerator[Event, None]:
+        return await self.feed.subscribe(names)
 
     async def description_html(self, metadata: Metadata) -> str | None:
         if metadata.description is None:

@@ -9,7 +9,8 @@ from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.fallback import Fallback
 from wheelgraph.execution.operations import Call, Operations
-from wheelgraph.execution.results import Result, encode_result, response_of
+from wheelgraph.execution.results import Result, SourceStream, encode_result, response_of
+from wheelgraph.release_feed import ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.settings import Settings
 
@@ -24,10 +25,12 @@ class Engine:
         documents: DocumentCache,
         renderer: DescriptionRenderer,
         audits: AuditReader,
+        feed: ReleaseFeed,
     ) -> None:
         self._documents = documents
         self._renderer = renderer
         self._audits = audits
+        self._feed = feed
         self._operations = Operations(schema, settings)
         self._fallback = Fallback(schema)
         self._has_extensions = bool(schema.extensions or schema.directives)
@@ -38,6 +41,7 @@ class Engine:
             budget=call.budget,
             renderer=self._renderer,
             audits=self._audits,
+            feed=self._feed,
             scope=call.scope,
         )
 
@@ -65,6 +69,9 @@ class Engine:
                     arguments = bind_arguments(plan.late_arguments, variables, coerced)
             if plan is None or plan.root is None or arguments is None:
                 response = await budget.in_time(self._fallback.execute(call, query, plan, context))
+                if context.events is not None and operation and not response.get("errors"):
+                    stream = SourceStream(call, context.events)
+                    return Result(b"", labels=(operation.label,), stream=stream)
             else:
                 run = Run(context, arguments)
                 response = {"data": run.build(plan.root.one, None)}

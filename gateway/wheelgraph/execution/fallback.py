@@ -2,6 +2,9 @@
 
 Added fields, permissions and extensions thus mean just what they do in Strawberry. Its executor
 hands the fields that the plan has compiled back to their generated code.
+
+A subscription runs once to open its stream of events, and then once for each event, so that each
+has a context and limits of its own. `schema.subscribe` would keep one context for all.
 """
 
 import copy
@@ -28,6 +31,11 @@ from wheelgraph.execution.results import response_of
 from wheelgraph_schema.build import is_built_in
 from wheelgraph_schema.model.errors import BudgetSpentError
 from wheelgraph_schema.strawberry_internals import definition_of
+
+_NEEDS_A_STREAM = (
+    "A subscription needs a stream. Send it to a server, outside any batch, with "
+    "`Accept: text/event-stream` or over a WebSocket with graphql-transport-ws."
+)
 
 
 @dataclass
@@ -67,6 +75,15 @@ class _ReusePrepared(SchemaExtension):
         yield
 
 
+async def _subscribe(executor: graphql.Executor[Any], context: Context) -> graphql.ExecutionResult:
+    """Opens a subscription's stream of events, and leaves it in the context."""
+    events: Any = await await_maybe(graphql.create_source_event_stream(executor))
+    if isinstance(events, graphql.ExecutionResult):
+        return events
+    context.events = events
+    return graphql.ExecutionResult({})
+
+
 class _Executor(graphql.Executor[Any]):
     """Counts output, takes turns with other requests, and calls compiled fields."""
 
@@ -74,6 +91,8 @@ class _Executor(graphql.Executor[Any]):
         self._execution = execution = _current.get()
         self._budget, plan = execution.context.budget, execution.plan
         execution.error_code = ""
+        if self.operation.operation.value == "subscription" and execution.call.event is None:
+            return _subscribe(self, execution.context)
         values, middleware = self.variable_values, self.middleware_manager
         self._arguments = None
         if (
@@ -185,19 +204,22 @@ class Fallback:
     ) -> dict[str, Any]:
         """The response, not yet encoded. Raises `RequestError` if no field was resolved."""
         allowed = [OperationType.QUERY, *([] if call.is_get else [OperationType.MUTATION])]
+        allowed += [OperationType.SUBSCRIPTION] if call.can_stream else []
         token = _current.set(execution := _Execution(call, query, plan, context))
         try:
             result = await self._schema.execute(
                 call.text or " ",
                 call.variables,
                 context,
+                root_value=call.event,
                 operation_name=call.operation_name,
                 allowed_operation_types=allowed,
                 operation_extensions=call.extensions,
             )
         except (CannotGetOperationTypeError, InvalidOperationTypeError) as error:
-            refusal = RequestError.saying("BAD_REQUEST", "This operation cannot be run here.")
-            raise query.refusal or refusal from error
+            is_subscription = getattr(error, "operation_type", None) is OperationType.SUBSCRIPTION
+            message = _NEEDS_A_STREAM if is_subscription else "This operation cannot be run here."
+            raise query.refusal or RequestError.saying("BAD_REQUEST", message) from error
         finally:
             _current.reset(token)
         if execution.spent is not None:

@@ -45,6 +45,10 @@ class Call(Struct, gc=False):
     extensions: dict[str, Any] | None = None
     scope: MutableMapping[str, Any] | None = None
     """The ASGI scope, if it came over HTTP."""
+    can_stream: bool = False
+    """Whether it came in a way that can carry a subscription's events."""
+    event: object = None
+    """The event to answer for a subscription. Without one, the call opens the subscription."""
 
 
 class _ConditionFinder(graphql.Visitor):

@@ -1,6 +1,6 @@
 """An operation's result, and its encoding within the size limit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,6 +11,7 @@ from wheelgraph.cache.memory import Lease
 from wheelgraph.execution.compiler.null_propagation import FieldError
 from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import Formatted, RequestError, describe
+from wheelgraph.execution.operations import Call
 from wheelgraph.settings import MIB
 from wheelgraph.tracing import Label
 from wheelgraph_schema.model.enums import FileKind, PackageSource
@@ -31,6 +32,16 @@ def _as_base_type(value: object) -> object:
 encode = msgspec.json.Encoder(enc_hook=_as_base_type).encode
 
 
+class SourceStream(msgspec.Struct):
+    """The events of a subscription, each of which is answered by running its operation again."""
+
+    call: Call
+    events: AsyncGenerator[object, None]
+
+    def call_for(self, event: object, budget: Budget) -> Call:
+        return msgspec.structs.replace(self.call, event=event, budget=budget)
+
+
 class Result(msgspec.Struct, gc=False):
     """An encoded response, with what HTTP needs to know about it."""
 
@@ -42,6 +53,8 @@ class Result(msgspec.Struct, gc=False):
     is_replayable: bool = True
     """False when the same request must run again, even if the response can be cached."""
     labels: Sequence[Label] = ()
+    stream: SourceStream | None = None
+    """Set, in place of a body, when the operation has opened a subscription."""
 
     @classmethod
     def failed(cls, error: Exception) -> "Result":

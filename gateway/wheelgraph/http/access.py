@@ -53,6 +53,16 @@ class Cors:
             return [(b"access-control-allow-origin", origin), _EXPOSED]
         return []
 
+    def allows_websocket(self, request: dict[bytes, bytes]) -> bool:
+        """Whether to accept a handshake with these headers. Browsers apply no CORS to one."""
+        origin = request.get(b"origin")
+        if origin is None or origin in self._origins:
+            return True
+        is_own_page = origin.partition(b"://")[2] == request.get(b"host")
+        # Under CORS, `*` never lets a page ask with its visitor's credentials.
+        has_credentials = b"cookie" in request or b"authorization" in request
+        return is_own_page or (self.allows_any and not has_credentials)
+
     def preflight(self, origin: bytes | None, asked_headers: bytes) -> Headers:
         allowed = self.headers(origin)
         if allowed:

@@ -4,6 +4,7 @@ from time import monotonic, time
 from typing import TYPE_CHECKING
 
 from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocket
 
 from wheelgraph.budget import Capacity
 from wheelgraph.execution.errors import RequestError, describe
@@ -25,6 +26,8 @@ from wheelgraph.http.sending import (
     etag_of,
     send_in_parts,
 )
+from wheelgraph.http.sse import EventStreams
+from wheelgraph.http.streams import Streams
 from wheelgraph.settings import MIB, allowed_origins
 from wheelgraph.state import AppState
 from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
@@ -49,6 +52,13 @@ _EXTRA_HEADERS = {
     413: [(b"connection", b"close")],
     503: [(b"retry-after", b"1")],
 }
+
+
+class _AnswerWithEvents(Exception):
+    """Carries a result that must be streamed. As an exception, it costs other requests nothing."""
+
+    def __init__(self, result: Result) -> None:
+        self.result = result
 
 
 class GraphQLEndpoint:
@@ -79,6 +89,13 @@ class GraphQLEndpoint:
             from wheelgraph.http import rate_limit  # Slow to import.
 
             self._rate_limit = rate_limit.RateLimit(settings.rate_limit, state.shared)
+        self._streams = Streams(state, capacity, clients, self._rate_limit)
+        self._event_streams = EventStreams(self._streams)
+
+    async def serve_websocket(self, socket: WebSocket) -> None:
+        from wheelgraph.http.websocket import Session  # Most gateways never need it.
+
+        await Session(socket, self._handler, self._streams, self._cors).run()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         method = scope["method"]
@@ -96,6 +113,9 @@ class GraphQLEndpoint:
                 if wants.prefers_html and method in ("GET", "HEAD"):
                     return await self._page(scope, receive, send)
                 response, body = await self._answer(request, wants, receive, budget)
+            except _AnswerWithEvents as streamed:
+                streamed.__traceback__ = None  # Its frames hold the request's body.
+                return await self._send_events(streamed.result, request, receive, send, budget)
             except ClientLeftError as left:
                 self._listener.error_reported(left.code)
                 if self._rate_limit is not None:
@@ -147,11 +167,15 @@ class GraphQLEndpoint:
                 sent = await receive_body(message, receive, encoding, budget)
                 budget.started = monotonic()
         budget.receive, budget.is_body_read = receive, True
-        key, responses = (is_get, sent), self._responses
+        key, responses = (is_get, sent), self._responses if wants.media_type else None
         if responses is None or (response := responses.get(key)) is None:
-            result = await self._handler.handle(scope, sent, is_get, budget)
+            can_stream = wants.takes_events and scope["method"] != "HEAD"
+            result = await self._handler.handle(scope, sent, is_get, budget, can_stream)
             if budget.stopped_by is not None:
                 raise budget.stopped_by
+            # urql accepts events with every query, so what is accepted does not decide alone.
+            if can_stream and (result.stream is not None or wants.media_type is None):
+                raise _AnswerWithEvents(result)
             response = self._build_response(result, wants)
             if responses and result.leases is not None and result.is_replayable:
                 responses.put(key, response)
@@ -170,12 +194,30 @@ class GraphQLEndpoint:
                 raise budget.stopped_by
         return response, body
 
+    async def _send_events(
+        self,
+        result: Result,
+        request: RequestHeaders,
+        receive: Receive,
+        send: Send,
+        budget: RequestBudget,
+    ) -> None:
+        headers = self._cors.headers(request.get(b"origin"))
+        if self._rate_limit is not None:
+            headers += await self._rate_limit.settle(budget.client, budget.fetches)
+        for code in result.error_codes:
+            self._listener.error_reported(code)
+        self._listener.request_finished(200, monotonic() - budget.started)
+        budget.scope[OUTCOME] = (result.labels, result.error_codes)
+        budget.close()  # A subscription does not count as a request between its events.
+        await self._event_streams.respond(result, headers, budget.scope, receive, send)
+
     def _admit(self, method: str, request: RequestHeaders, wants: Preferences) -> None:
         if method not in ("GET", "HEAD", "POST"):
             raise bad_request("Send a query by GET or POST.", 405)
         if self._clients.tokens is not None:
             self._clients.tokens.check(request.get(b"authorization", b""))
-        if wants.media_type is None:
+        if wants.media_type is None and not wants.takes_events:
             raise bad_request(f"`Accept` must allow {GRAPHQL_RESPONSE} or {JSON}.", 406)
         if method == "POST" and not wants.sends_json:
             raise bad_request(f"`Content-Type` must be {JSON}, in UTF-8.", 415)

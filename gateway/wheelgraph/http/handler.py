@@ -23,6 +23,11 @@ _COPIES = 2
 _BYTES_PER_VALUE = 64
 
 
+def memory_for(sent: bytes) -> int:
+    """An estimate of the bytes that a request's JSON takes once it is decoded."""
+    return len(sent) * _COPIES + count_values(sent) * _BYTES_PER_VALUE
+
+
 class Handler:
     """Turns the bytes of a request into a result."""
 
@@ -31,18 +36,25 @@ class Handler:
         self._persisted = state.persisted_queries
         self._settings = state.settings
         self._tracer = state.tracer
+        self._watched_feed = state.feed if state.settings.watch_releases else None
 
-    async def handle(self, scope: Scope, sent: bytes, is_get: bool, budget: Budget) -> Result:
+    async def handle(
+        self, scope: Scope, sent: bytes, is_get: bool, budget: Budget, can_stream: bool
+    ) -> Result:
         """The result for a GET's query string or a POST's body. Raises `RequestError`."""
         settings = self._settings
+        if self._watched_feed is not None:  # A mounted app gets no lifespan in which to start it.
+            self._watched_feed.start()
         asked = read_query_string(sent, settings) if is_get else read_body(sent, settings)
         if len(sent) > _WORTH_COUNTING:
-            budget.hold(len(sent) * _COPIES + count_values(sent) * _BYTES_PER_VALUE)
+            budget.hold(memory_for(sent))
         if isinstance(asked, list):
             return await self._run_batch(asked, budget, scope)
-        return await self._run(asked, budget, scope, is_get)
+        return await self._run(asked, budget, scope, is_get, can_stream)
 
-    async def _run(self, asked: Parameters, budget: Budget, scope: Scope, is_get: bool) -> Result:
+    async def _run(
+        self, asked: Parameters, budget: Budget, scope: Scope, is_get: bool, can_stream: bool
+    ) -> Result:
         text, digest = asked.query, None
         if asked.extensions and (persisted := asked.extensions.get("persistedQuery")) is not None:
             digest = read_hash(persisted)
@@ -53,7 +65,7 @@ class Handler:
         if text is None:
             raise bad_request("The request has no `query`.")
         variables, name = asked.variables or {}, asked.operation_name or None
-        call = Call(text, variables, name, budget, is_get, asked.extensions, scope)
+        call = Call(text, variables, name, budget, is_get, asked.extensions, scope, can_stream)
         result = await self._engine.execute(call)
         if digest is not None and asked.query and result.refusal is None:
             await self._persisted.keep(digest, text, budget.client)
@@ -69,7 +81,7 @@ class Handler:
                     raise asked
                 await budget.checkpoint()
                 with self._tracer.span("GraphQL operation") as span:
-                    result = await self._run(asked, budget, scope, is_get=False)
+                    result = await self._run(asked, budget, scope, is_get=False, can_stream=False)
                     span.describe_operation(result.labels, result.error_codes)
                 return result
             except RequestError as refusal:

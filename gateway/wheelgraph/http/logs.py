@@ -50,6 +50,8 @@ async def log_request(
             status = message["status"]
             headers = [*message.get("headers", ()), (b"x-request-id", identifier.encode())]
             message = {**message, "headers": headers}
+        elif message["type"].startswith("websocket."):
+            status = status or (101 if message["type"] == "websocket.accept" else 403)
         size += len(message.get("body", b""))
         await send(message)
 
@@ -59,7 +61,7 @@ async def log_request(
         return await app(scope, receive, send_and_note)
     finally:
         # The query string is left out: it holds the query, and may hold a misplaced token.
-        method, path = scope["method"], scope["path"][:_LONGEST_PATH]
+        method, path = scope.get("method", "GET"), scope["path"][:_LONGEST_PATH]
         fields = {
             **ids,
             "method": method,

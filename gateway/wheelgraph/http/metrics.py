@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from prometheus_client import Metric
 
 BUCKETS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 60.0)
-STATUSES = (200, 304, 400, 401, 405, 406, 408, 413, 414, 415, 429, 431, 500, 503)
+STATUSES = (200, 304, 400, 401, 403, 405, 406, 408, 413, 414, 415, 429, 431, 500, 503)
 ERROR_CODES = (
     "GRAPHQL_PARSE_FAILED",
     "GRAPHQL_VALIDATION_FAILED",
@@ -33,6 +33,8 @@ ERROR_CODES = (
     "CLIENT_LEFT",
     "UNAUTHENTICATED",
     "PERSISTED_QUERY_NOT_FOUND",
+    "FEED_GAP",
+    "SHUTTING_DOWN",
     "INTERNAL_SERVER_ERROR",
 )
 
@@ -56,6 +58,7 @@ _REQUEST_SECONDS = next(_cells)
 _ERRORS = _allot([*ERROR_CODES, _OTHER])
 _READS = {cache: _allot(get_args(CacheOutcome)) for cache in get_args(CacheName)}
 _SIZES = _allot(["documents", "responses"])
+_SUBSCRIPTIONS = next(_cells)
 _SOURCES_START = next(_cells)
 # Each source has a block of cells, and these are places in it.
 _OUTCOMES = {outcome: place for place, outcome in enumerate(get_args(UpstreamOutcome))}
@@ -69,7 +72,7 @@ def row_size() -> int:
 
 def forget_gauges(row: Row) -> None:
     """Clears a dead worker's gauges. Its counts stay, and its successor adds to them."""
-    for cell in _SIZES.values():
+    for cell in (*_SIZES.values(), _SUBSCRIPTIONS):
         row[cell] = 0
 
 
@@ -91,6 +94,9 @@ class Metrics(Listener):
 
     def error_reported(self, code: str) -> None:
         self._row[_ERRORS.get(code, _ERRORS[_OTHER])] += 1.0
+
+    def subscriptions_changed(self, count: int) -> None:
+        self._row[_SUBSCRIPTIONS] = count
 
     def cache_read(self, cache: CacheName, outcome: CacheOutcome, count: int = 1) -> None:
         self._row[_READS[cache][outcome]] += count
@@ -137,6 +143,7 @@ def _counts(totals: list[float], blocks: dict[str, int]) -> "Iterator[Metric]":
 
     yield family("requests_total", "GraphQL requests.", "status", _REQUESTS.items(), _HISTOGRAM)
     yield family("errors_total", "Responses with an error of this code.", "code", _ERRORS.items())
+    yield family("subscriptions", "Open subscriptions.", "", [(_SUBSCRIPTIONS,)])
     reads = [(cache, *each) for cache, cells in _READS.items() for each in cells.items()]
     yield family("cache_reads_total", "Look-ups in each cache.", "cache outcome", reads)
     yield family("cache_size_bytes", "Memory that each cache holds.", "cache", _SIZES.items())

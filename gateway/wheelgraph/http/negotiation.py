@@ -11,6 +11,7 @@ MAX_LENGTH = 4096
 JSON = "application/json"
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 HTML = "text/html"
+EVENT_STREAM = "text/event-stream"
 
 
 class Preferences(NamedTuple):
@@ -21,6 +22,8 @@ class Preferences(NamedTuple):
     prefers_html: bool
     takes_gzip: bool
     sends_json: bool
+    takes_events: bool = False
+    """Whether it names server-sent events. `*/*` does not count, as most clients send that."""
 
 
 USUAL = Preferences(JSON, prefers_html=False, takes_gzip=False, sends_json=True)
@@ -71,4 +74,5 @@ def negotiate(accept: bytes, accept_encoding: bytes, content_type: bytes) -> Pre
         prefers_html=accepted.get(HTML, 0) > 0 and (rank[0] == 0 or _rank(accepted, HTML) > rank),
         takes_gzip=encodings.get("gzip", encodings.get("*", 0)) > 0,
         sends_json=sent == JSON and parameters.get("charset", "utf-8") in ("utf-8", "utf8"),
+        takes_events=accepted.get(EVENT_STREAM, 0) > 0,
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
-from starlette.types import Send
+from starlette.types import Scope, Send
 
 from wheelgraph.budget import Budget
 from wheelgraph.http.request_budget import RequestBudget
@@ -55,6 +55,10 @@ async def send_in_parts(send: Send, body: bytes, budget: RequestBudget) -> None:
             budget.started = monotonic()  # A slow client may take longer than one time-out in all.
             await budget.in_time(send_part(start))
     except WheelgraphError:
-        # Another server closes the connection itself, on seeing that the response is unfinished.
-        if abort := budget.scope.get("state", {}).get(ABORT):
-            abort()
+        abort_connection(budget.scope)
+
+
+def abort_connection(scope: Scope) -> None:
+    # Another server closes the connection itself, on seeing that the response is unfinished.
+    if abort := scope.get("state", {}).get(ABORT):
+        abort()

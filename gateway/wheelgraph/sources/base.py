@@ -62,6 +62,8 @@ class DocumentKind(ABC, Generic[K, T]):
     """The way to fetch, parse and keep one kind of document, with keys `K` and records `T`."""
 
     document: Document[K, T]
+    is_served_while_revalidating = True
+    """False makes readers of an expired copy wait for the source, unless that is down."""
 
     def __init__(self, source: Source) -> None:
         self.source = source

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 TURNED_OFF = "it is turned off in the settings"
+NO_FEED = "it has no feed of new releases at /rss/updates.xml"
 
 
 class WheelgraphError(Exception):
@@ -64,6 +65,27 @@ class OverloadedError(WheelgraphError):
             super().__init__(message)
         else:
             super().__init__(f"{message} The limit is set by {flag}.", limit=flag)
+
+
+class FeedGapError(WheelgraphError):
+    """The notice to a subscriber that it may have missed releases."""
+
+    code = "FEED_GAP"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Some releases may have been missed: more were published between two readings of the "
+            "feed than it holds. The subscription goes on."
+        )
+
+
+class ShuttingDownError(WheelgraphError):
+    """The end of a subscription because its gateway is stopping."""
+
+    code = "SHUTTING_DOWN"
+
+    def __init__(self) -> None:
+        super().__init__("The gateway is shutting down. Subscribe again.")
 
 
 def quoted(value: object) -> str:

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.gateways import serving
 from tests.support.indexes import build, built_wheel, release, wheel
+from tests.support.streams import EventStream
 from wheelgraph import Settings, create_app
 from wheelgraph.http import graphiql
 
@@ -26,8 +27,13 @@ def examples_of(gateway):
 
 
 def assert_useful(gateway, example):
-    for name, answer in gateway.data(example).items():
-        assert answer, name
+    if "\nsubscription " in example:
+        with EventStream(gateway, example) as stream:
+            assert stream.is_open
+        return
+    for name, found in gateway.data(example).items():
+        assert found, name
+        answer = found[0] if isinstance(found, list) else found
         assert {key for key, value in answer.items() if value is None} <= {"explanation"}
         for key in ("isSolved", "entries", "vulnerableCount", "vulnerabilities", "dependencies"):
             assert answer.get(key, True), answer
@@ -50,6 +56,7 @@ def test_other_gateways_show_the_examples_as_written(gateway, pypi, piwheels):
         pypi.publish(name, {"2.31.0": release(wheel())}, requires_dist=["jinja2"], **info)
         piwheels.publish(name, {"2.31.0": build(built_wheel())})
     pypi.publish("jinja2", {"3.1.2": release(vulnerabilities=[advisory]), "3.1.3": release()})
+    pypi.announce("jinja2 3.1.3")
 
     assert examples_of(gateway) == [path.read_text() for path in EXAMPLES]
     for example in examples_of(gateway):

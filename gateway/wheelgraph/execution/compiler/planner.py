@@ -29,6 +29,12 @@ def field_id(parent_type: GraphQLObjectType, nodes: Iterable[FieldNode]) -> Fiel
     return (parent_type.name, *map(id, nodes))
 
 
+def _value_of_event(event: object) -> object:
+    if isinstance(event, Exception):
+        raise event
+    return event
+
+
 @dataclass
 class Plan:
     """The compiled code for an operation, with its @skip and @include variables set one way."""
@@ -153,6 +159,9 @@ class _Planner:
         if isinstance(nullable, graphql.GraphQLList):
             step.is_list, step.items_are_required = True, graphql.is_non_null_type(nullable.of_type)
         step.prefetch = definition.metadata.get(Prefetch, step.prefetch)
+        if definition.is_subscription:  # Its resolver only opens the stream of events.
+            step.read, step.bound = "value_of#(parent)", {"value_of#": _value_of_event}
+            return step
         if definition.base_resolver is not None:
             self._call_resolver(step, field, definition.base_resolver)
             return step

@@ -129,6 +129,8 @@ async function start() {
         fetcher: GraphiQL.createFetcher({
           url: endpoint,
           headers: authorization(token),
+          subscriptionUrl: endpoint.replace(/^http/, "ws"),
+          wsConnectionParams: authorization(token),
           enableIncrementalDelivery: false,
         }),
         plugins: [GraphiQLPluginExplorer.explorerPlugin({ showAttribution: false })],

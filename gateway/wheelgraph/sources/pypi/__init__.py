@@ -17,6 +17,7 @@ from wheelgraph_schema.documents import FileDocumentKey, VersionKey
 from wheelgraph_schema.model.enums import PYPI, PackageStatus
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.records import Project, VersionDetails
+from wheelgraph_schema.types.announcement import ReleaseAnnouncement
 from wheelgraph_schema.types.trust import FileProvenance
 
 
@@ -41,7 +42,7 @@ class PyPI(Source):
         return Index(mirror or default_pypi_url(), has_json=mirror is None)
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        kinds = (_Project, _SimplePage, _Version, _Provenance, WheelMetadata)
+        kinds = (_Project, _SimplePage, _Version, _Provenance, _ReleaseFeed, WheelMetadata)
         return [kind(self) for kind in kinds]
 
 
@@ -99,3 +100,20 @@ class _Provenance(FileDocumentKind[FileProvenance]):
 
     def parse(self, key: FileDocumentKey, result: FetchResult) -> FileProvenance:
         return json_api.read_provenance(key.url, result)
+
+
+class _ReleaseFeed(DocumentKind[None, tuple[ReleaseAnnouncement, ...]]):
+    source: PyPI
+    document = documents.RELEASE_FEED
+    is_served_while_revalidating = False
+
+    async def fetch(self, key: None, send: Send) -> FetchResult:
+        return await self.source.index.release_feed(send)
+
+    def parse(self, key: None, result: FetchResult) -> tuple[ReleaseAnnouncement, ...]:
+        from wheelgraph.sources.pypi import rss  # Most runs have no use for an XML parser.
+
+        return rss.read_feed(result.body)
+
+    def lifetime(self, key: None, ttl: float) -> float:
+        return min(ttl, self.source.settings.feed_interval)

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
-from wheelgraph.settings import split_index_url
+from wheelgraph.settings import MIB, split_index_url
 from wheelgraph.sources.pypi import json_api, simple
 from wheelgraph.transport.messages import (
     MAX_TRIES,
@@ -23,6 +23,8 @@ RECHECK_JSON_EVERY = 10
 """A mirror may have the JSON API for the packages that it copies, and not for its own."""
 
 _SIMPLE_PATHS = ("/simple", "/+simple")
+_FEED_TYPES = "application/rss+xml, application/xml, text/xml"
+_MAX_FEED_SIZE = MIB  # PyPI's has about 40 kB.
 
 
 class Index:
@@ -42,6 +44,10 @@ class Index:
         if not version.strip("."):
             return FetchResult(404)  # As a path segment it would lead elsewhere.
         return await send(Request(f"{self._root}/pypi/{name}/{quote(version, safe='')}/json"))
+
+    async def release_feed(self, send: Send) -> FetchResult:
+        url = f"{self._root}/rss/updates.xml"
+        return await send(Request(url, _FEED_TYPES, max_size=_MAX_FEED_SIZE))
 
     async def simple_page(self, send: Send, name: Name, tries: int = MAX_TRIES) -> FetchResult:
         roots = self._simple_roots
