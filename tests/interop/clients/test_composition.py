@@ -11,6 +11,7 @@ LINK = """extend schema
 OWN_PAGE_INFO = """
 scalar DateTime
 type Query { teams: TeamConnection }
+type Subscription { teamRenamed: String }
 type TeamConnection { names: [String!]! pageInfo: PageInfo! updatedAt: DateTime }
 type PageInfo @shareable {
   hasNextPage: Boolean! hasPreviousPage: Boolean! startCursor: String endCursor: String
@@ -64,9 +65,10 @@ def outcomes(sample):
     [
         ("page info", ["type PageInfo", "type TeamConnection", "type ReleaseConnection"]),
         ("exported", ["type PageInfo", "type TeamConnection", "type ReleaseConnection"]),
+        ("exported", ["teamRenamed", "releasePublished(", "recentReleases("]),
         ("other keys", ["type Component", "isWaived"]),
         ("node", ["type Team implements Node", "releaseByPurl("]),
-        ("file", ["type File", "type PyFile", "pyPackage(", "pyNode("]),
+        ("file", ["type File", "type PyFile", "pyPackage(", "pyNode(", "pyReleasePublished("]),
         ("printed", ["type File", "type PyFile", "pyPackage("]),
     ],
 )

@@ -17,7 +17,8 @@ STATION = "demo-weather-station"
 
 def test_every_tab_answers_and_the_docs_open(sample):
     seen = browse("graphiql", "everyExample", url=sample.root)
-    assert len(seen["answers"]) == len(list(ROOT.glob("schema/examples/*.graphql")))
+    examples = [path.read_text() for path in ROOT.glob("schema/examples/*.graphql")]
+    assert len(seen["answers"]) == sum("\nsubscription " not in text for text in examples)
     assert all(answer.keys() == {"data"} for answer in seen["answers"].values())
     assert seen["answers"]["Package"]["data"]["package"]["name"] == STATION
     assert seen["answers"]["Releases"]["data"]["package"]["releases"]["totalCount"] == 14

@@ -1,6 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { browse } from "./browser.js";
 
+const LIVE_EXAMPLE = "LiveReleases";
+
 const tabs = (page) => page.locator(".graphiql-tab-button");
 const textOf = (page, pane) =>
   page
@@ -14,6 +16,18 @@ async function execute(page) {
   await page.locator(".graphiql-execute-button").click();
   await page.locator(".result-window", { hasText: /"(data|errors)"/ }).waitFor();
   return JSON.parse(await textOf(page, ".result-window"));
+}
+
+async function openTab(page, tab) {
+  await tab.click();
+  await page.locator(".result-window", { hasNotText: "{" }).waitFor();
+  const title = await tab.textContent();
+  // GraphiQL takes a tenth of a second to notice the operation of another tab.
+  await page.waitForFunction(
+    (name) => document.querySelector(".CodeMirror").CodeMirror.operationName === name,
+    title,
+  );
+  return title;
 }
 
 async function explorerFields(page) {
@@ -38,19 +52,21 @@ export const everyExample = ({ url }) =>
     await page.locator(".graphiql-query-editor .CodeMirror").waitFor();
     const answers = {};
     for (const tab of await tabs(page).all()) {
-      await tab.click();
-      await page.locator(".result-window", { hasNotText: "{" }).waitFor();
-      const title = await tab.textContent();
-      // GraphiQL takes a tenth of a second to notice the operation of another tab.
-      await page.waitForFunction(
-        (name) => document.querySelector(".CodeMirror").CodeMirror.operationName === name,
-        title,
-      );
-      answers[title] = await execute(page);
+      const title = await openTab(page, tab);
+      if (title !== LIVE_EXAMPLE) answers[title] = await execute(page);
     }
     await page.getByRole("button", { name: "Show Documentation Explorer" }).click();
     await page.locator(".graphiql-doc-explorer").getByRole("link", { name: "Query" }).click();
     return { answers, docs: await page.locator(".graphiql-doc-explorer").innerText() };
+  });
+
+export const liveExample = ({ url, token }) =>
+  browse(async (page) => {
+    await page.goto(url);
+    await page.getByLabel("API token").fill(token);
+    await page.getByRole("button", { name: "Continue" }).click();
+    await openTab(page, tabs(page).filter({ hasText: LIVE_EXAMPLE }));
+    return { answer: await execute(page) };
   });
 
 /** Opens a link in a new browser, shares another query, and opens that one with tabs stored. */
