@@ -19,7 +19,7 @@ from wheelgraph.cache.memory import CachedDocument, DocumentId, Lease
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.enums import SourceState
-from wheelgraph_schema.model.errors import TURNED_OFF, OverloadedError, WheelgraphError
+from wheelgraph_schema.model.errors import OverloadedError, WheelgraphError
 from wheelgraph_schema.model.times import timestamp_at
 
 K = TypeVar("K")
@@ -96,7 +96,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         if key not in (read := self._documents[document]):
             wanted = self.cache.registry.key(document, key)
             if not wanted.source.is_enabled:
-                raise wanted.unavailable(TURNED_OFF)
+                raise wanted.unavailable(wanted.source.why_off)
             self.budget.count_fetch(wanted.id)
             if not wanted.kind.is_served_while_revalidating and (
                 expired := self.cache.memory.get(wanted.id)

@@ -17,6 +17,7 @@ from wheelgraph_schema.model.urls import safe_url
 
 MIB = 1024 * 1024
 OFF = "off"
+PUBLIC = "public"
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+", re.ASCII)
 _TOKEN = re.compile(r"[!-~]+")
@@ -39,6 +40,15 @@ def _setting(default: object, group: str, unit: str, description: str, **checks:
 
 def _limit(default: int, unit: str, description: str, group: str = "limits") -> Any:
     return _setting(default, group, unit, description, gt=0)
+
+
+def _outside_url(what: str) -> Any:
+    choices = "an address, public or off. Default: public, but off when --pypi-url is set."
+    return _setting(None, "sources", "URL", f"{what}: {choices}", repr=False)
+
+
+def flag_of(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
 
 
 def default_pypi_url() -> str:
@@ -116,6 +126,9 @@ class Settings(BaseSettings):
         "The root of piwheels, or off. Default: piwheels, but off when the index has credentials.",
         repr=False,
     )
+    ranking_url: str | None = _outside_url("The file that ranks packages by downloads")
+    pypistats_url: str | None = _outside_url("The root of pypistats, for daily downloads")
+    ecosystems_url: str | None = _outside_url("The root of ecosyste.ms, for dependents and words")
     snapshot: Path | None = _setting(
         None, "sources", "DIR", "Answer from this saved folder, with no network."
     )
@@ -192,12 +205,18 @@ class Settings(BaseSettings):
         value = value.strip()
         if info.field_name == "piwheels_url" and value.lower() == OFF:
             return OFF
-        if not _is_address(value, ("http", "https")) or "?" in value or "#" in value:
-            raise ValueError(
-                "must be an http(s) address such as https://mirror.example/simple/, "
-                "with any / ? # or @ in a password percent-encoded"
-            )
-        return value
+        return _check_http_address(
+            value, "an http(s) address such as https://mirror.example/simple/"
+        )
+
+    @field_validator("ranking_url", "pypistats_url", "ecosystems_url")
+    @classmethod
+    def _check_outside_url(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        if (word := value.strip().lower()) in (OFF, PUBLIC):
+            return word
+        return _check_http_address(value.strip(), "public, off or an http(s) address")
 
     @field_validator("cache_dir", mode="before")
     @classmethod
@@ -318,6 +337,12 @@ def credentials_for(url: str) -> tuple[str, str] | None:
         raise ValueError(".netrc cannot be read: check its syntax") from None
     entry = hosts.get(parts.netloc) or hosts.get(parts.hostname or "")
     return (entry[0], entry[2]) if entry else None
+
+
+def _check_http_address(text: str, expected: str) -> str:
+    if not _is_address(text, ("http", "https")) or "?" in text or "#" in text:
+        raise ValueError(f"must be {expected}, with any / ? # or @ in a password percent-encoded")
+    return text
 
 
 def _is_address(text: str, schemes: tuple[str, ...]) -> bool:

@@ -9,16 +9,12 @@ from platformdirs import user_cache_path
 from pydantic import ValidationError
 
 from wheelgraph.cli import CommandError
-from wheelgraph.settings import Settings
+from wheelgraph.settings import Settings, flag_of
 
 WITHOUT_A_SERVER = ("sources", "cache", "limits")
 
 _COMMON = ("host", "port", "workers", "pypi_url", "piwheels_url", "snapshot", "cache_dir")
 _ENVIRONMENT_NOTE = "Every setting is also a variable: --cache-dir is WHEELGRAPH_CACHE_DIR."
-
-
-def flag_of(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
 
 
 def add_settings(

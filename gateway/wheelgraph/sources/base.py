@@ -12,7 +12,7 @@ from wheelgraph.sources.sizes import deep_size
 from wheelgraph.transport.credentials import origin_of
 from wheelgraph.transport.messages import FetchResult, Send, Validator
 from wheelgraph_schema.context import Document
-from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -26,6 +26,8 @@ class Source(ABC):
     label: ClassVar[str]
     """Its name in a sentence."""
     is_enabled = True
+    why_off = TURNED_OFF
+    """The reason that a field gives while the source is not enabled."""
     concurrency = 6
     credentials: tuple[str, str] | None = None
 
