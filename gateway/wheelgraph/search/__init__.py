@@ -1,0 +1,1 @@
+"""Package search, over an SQLite index of names, downloads and descriptions."""
