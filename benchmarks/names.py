@@ -5,7 +5,7 @@ import random
 import string
 from typing import NamedTuple
 
-from wheelgraph.search.records import Description
+from wheelgraph_schema.model.popularity import Description
 
 # Each with the share of all names that begin with it.
 FAMILIES = {

@@ -31,8 +31,10 @@ class AsyncClient:
         schema: strawberry.Schema | None = None,
         _listener: Listener | None = None,
         _fetcher: Fetcher | None = None,
+        _is_command: bool = False,
     ) -> None:
-        self._state = AppState(settings or Settings(), schema, _listener or Listener(), _fetcher)
+        settings, listener = settings or Settings(), _listener or Listener()
+        self._state = AppState(settings, schema, listener, _fetcher, is_command=_is_command)
         self._capacity = Capacity()
 
     async def query(
@@ -74,8 +76,11 @@ class Client:
         *,
         schema: strawberry.Schema | None = None,
         _listener: Listener | None = None,
+        _is_command: bool = False,
     ) -> None:
-        self._client = AsyncClient(settings, schema=schema, _listener=_listener)
+        self._client = AsyncClient(
+            settings, schema=schema, _listener=_listener, _is_command=_is_command
+        )
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._serve, name="wheelgraph", daemon=True)

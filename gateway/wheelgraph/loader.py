@@ -48,6 +48,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         default_factory=partial(defaultdict, dict)
     )
     _started: float = field(default_factory=time)
+    _own_lease: Lease | None = None
     _misses: list[DocumentId] | None = None
     _tasks: set[asyncio.Task[Any]] | None = None
 
@@ -87,6 +88,11 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
     def is_enabled(self, source: str) -> bool:
         return source in self.cache.registry.enabled
 
+    def check_enabled(self, document: Document[K, T], key: K) -> None:
+        if not self.is_enabled(document.source):
+            wanted = self.cache.registry.key(document, key)
+            raise wanted.unavailable(wanted.source.why_off)
+
     def checkpoint(self) -> Coroutine[Any, Any, None]:
         return self.budget.checkpoint()
 
@@ -94,14 +100,9 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         """The document, or the fetch that will bring it."""
         self.peek(document, key)
         if key not in (read := self._documents[document]):
+            self.check_enabled(document, key)
             wanted = self.cache.registry.key(document, key)
-            if not wanted.source.is_enabled:
-                raise wanted.unavailable(wanted.source.why_off)
             self.budget.count_fetch(wanted.id)
-            if not wanted.kind.is_served_while_revalidating and (
-                expired := self.cache.memory.get(wanted.id)
-            ):
-                self.cache.memory.outdate(expired)
             read[key] = self.cache.fetch(wanted, self.budget.owner)
             self._misses = self._misses or []
             self._misses.append(wanted.id)
@@ -119,24 +120,32 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
                     self.budget.resume()
             found = read[key] = arrival.result()
         if found.failure is not None:
-            self._warn(self.cache.registry.key(document, key), found, found.failure)
+            self._warn(self.cache.registry.key(document, key), found.failure, found.fetched_at)
         return found
 
-    def _warn(self, key: DocumentKey, found: CachedDocument, failure: str) -> None:
-        code = "SOURCE_UNAVAILABLE" if found.record is None else "STALE"
+    def _warn(self, key: DocumentKey, failure: str, fetched_at: float | None) -> None:
+        """Warns of a failed fetch. `fetched_at` is the time of the copy that is used, if one is."""
+        code = "SOURCE_UNAVAILABLE" if fetched_at is None else "STALE"
         message = key.unavailable(failure).message
-        if found.fetched_at is not None:
-            message += f" This is its answer of {timestamp_at(round(found.fetched_at))}."
-        held_back = _speculative_warnings.get() if found.record is None else None
+        if fetched_at is not None:
+            message += f" This is its answer of {timestamp_at(round(fetched_at))}."
+        held_back = _speculative_warnings.get() if fetched_at is None else None
         (self.warnings if held_back is None else held_back).setdefault(
             (key.package or "", key.source.name, code),
             {"code": code, "source": key.source.name, "package": key.package, "message": message},
         )
 
+    def expire_response_in(self, seconds: float) -> None:
+        """Bounds the caching of a response that rests on something other than documents."""
+        expires_at = self._started + min(seconds, self.budget.settings.ttl)
+        if self._own_lease is None or expires_at < self._own_lease.expires_at:
+            self._own_lease = Lease(expires_at)
+
     def leases(self) -> list[Lease]:
-        """The leases of the documents that have been read."""
+        """The leases of all that has been read."""
         documents = self._documents.values()
-        return [d.lease for read in documents for d in read.values() if type(d) is CachedDocument]
+        held = [d.lease for read in documents for d in read.values() if type(d) is CachedDocument]
+        return held if self._own_lease is None else [*held, self._own_lease]
 
     def has_read(self, document: DocumentId) -> bool:
         return document[1] in self._documents.get(document[0], ())

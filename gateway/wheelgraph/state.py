@@ -16,12 +16,14 @@ from wheelgraph.execution.engine import Engine
 from wheelgraph.execution.persisted import PersistedQueries
 from wheelgraph.release_feed import ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
+from wheelgraph.search.service import Search
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import Fetcher
 from wheelgraph.sources.network import NetworkFetcher
 from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import SnapshotFetcher
 from wheelgraph.tracing import Tracer
+from wheelgraph.upstream_rates import RateLimitedFetcher
 from wheelgraph_schema.build import Schema, build_schema
 
 _SHARE_FOR_DESCRIPTIONS = 1 / 16
@@ -30,7 +32,7 @@ _SHARE_FOR_DESCRIPTIONS = 1 / 16
 class AppState:
     """The caches, connections and engine that outlive a request. An app or a client has one.
 
-    Workers that have no shared tier tell each other of changes through `workers_folder`.
+    `workers_folder` is a temporary folder for what workers share when they have no cache for it.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class AppState:
         fetcher: Fetcher | None = None,
         tracer: Tracer | None = None,
         workers_folder: Path | None = None,
+        is_command: bool = False,
     ) -> None:
         if schema is None:
             node_field = not settings.no_node_field
@@ -49,27 +52,35 @@ class AppState:
         self.listener = listener
         self.tracer = tracer or Tracer()
         registry = Registry(settings)
-        store = None
+        store, self.shared = None, None
         # A caller's own fetcher must see every document, as when it records them.
         if fetcher is None and settings.snapshot:
             fetcher = SnapshotFetcher(settings.snapshot)
         elif fetcher is None:
-            fetcher = NetworkFetcher(settings, listener, self.tracer)
-            store = _open_store(settings)
-        self.shared = SharedTier(store, registry, settings, listener) if store else None
-        if store is None and workers_folder is not None:
-            store = Disk(workers_folder, int(settings.cache_dir_size * MIB))
+            if (store := _open_store(settings)) is not None:
+                self.shared = SharedTier(store, registry, settings, listener)
+            elif workers_folder is not None:
+                store = Disk(workers_folder, int(settings.cache_dir_size * MIB))
+            fetcher = RateLimitedFetcher(NetworkFetcher(settings, listener, self.tracer), store)
+        self._search = Search(settings, registry, listener, workers_folder, is_command)
         self._store, self._changes = store, ChangeLog(store) if store else None
         for_descriptions = int(settings.cache_size * MIB * _SHARE_FOR_DESCRIPTIONS)
         size = int(settings.cache_size * MIB) - for_descriptions
         self.documents = DocumentCache(
-            registry, fetcher, settings, size, listener, self.shared, self._changes
+            registry,
+            fetcher,
+            settings,
+            size,
+            listener,
+            self.shared,
+            self._changes,
+            self._search.learn,
         )
         self._renderer = DescriptionRenderer(for_descriptions)
         self._audits = AuditReader()
         self.feed = ReleaseFeed(self.documents, fetcher, settings)
         self.engine = Engine(
-            schema, settings, self.documents, self._renderer, self._audits, self.feed
+            schema, settings, self.documents, self._renderer, self._audits, self.feed, self._search
         )
         self.persisted_queries = PersistedQueries(self.shared)
 
@@ -83,6 +94,7 @@ class AppState:
     async def aclose(self) -> None:
         self._renderer.close()
         self._audits.close()
+        self._search.close()
         await self.feed.aclose()
         await self.documents.aclose()
         if self.shared is not None:

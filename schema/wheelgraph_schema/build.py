@@ -22,9 +22,11 @@ from wheelgraph_schema.types.entities import entity_queries
 from wheelgraph_schema.types.install import InstallQueries
 from wheelgraph_schema.types.query import NodeQueries, PackageQueries
 from wheelgraph_schema.types.scalars import scalar_map
+from wheelgraph_schema.types.search import SearchQueries
 
 _ROOTS: tuple[Any, ...] = (
     PackageQueries,
+    SearchQueries,
     AnnouncementQueries,
     InstallQueries,
     AuditQueries,

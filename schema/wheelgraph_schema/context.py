@@ -1,12 +1,21 @@
 """The protocol through which resolvers get documents. The gateway implements it."""
 
-from collections.abc import AsyncGenerator, Awaitable, Collection, Coroutine, Iterable, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    Awaitable,
+    Collection,
+    Coroutine,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from wheelgraph_schema.model.enums import SourceState
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
 from wheelgraph_schema.model.targets import Target
 
 if TYPE_CHECKING:
@@ -58,6 +67,9 @@ class Context(Protocol):
     def is_enabled(self, source: str) -> bool:
         """False when the settings turn this source off."""
 
+    def check_enabled(self, document: Document[K, T], key: K) -> None:
+        """Raises `UpstreamUnavailableError` if the settings turn the document's source off."""
+
     def serves_repository(self, url: str) -> bool:
         """Whether this is the address of PyPI or of a configured source."""
 
@@ -72,6 +84,15 @@ class Context(Protocol):
 
     async def follow_releases(self, names: Collection[Name] | None) -> AsyncGenerator[Any, None]:
         """The announcements of these packages from now on, and an error for each gap or outage."""
+
+    async def search(self, text: str, offset: int, limit: int) -> SearchPage:
+        """The hits for any text, the best first."""
+
+    async def suggest(self, text: str) -> Sequence[ListedPackage]:
+        """The popular packages that a text may be a slip for."""
+
+    async def known_summaries(self, names: Sequence[Name]) -> Mapping[str, str]:
+        """Those of these packages' summaries that can be had without a fetch."""
 
     async def description_html(self, metadata: Metadata) -> str | None: ...
 

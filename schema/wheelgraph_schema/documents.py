@@ -1,15 +1,18 @@
 """The documents that the schema reads, each with its key and its record."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.popularity import Description, ListedPackage, Ranking, RecentDownloads
 from wheelgraph_schema.records import Project, VersionDetails
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.announcement import ReleaseAnnouncement
+    from wheelgraph_schema.types.downloads import DailyDownloads, DownloadShare
     from wheelgraph_schema.types.trust import FileProvenance
 
 
@@ -34,9 +37,19 @@ SIMPLE_PAGE: Document[Name, Project] = Document(PYPI, "simple")
 VERSION: Document[VersionKey, VersionDetails] = Document(PYPI, "releases")
 PROVENANCE: "Document[FileDocumentKey, FileProvenance]" = Document(PYPI, "provenance")
 RELEASE_FEED: "Document[None, tuple[ReleaseAnnouncement, ...]]" = Document(PYPI, "updates")
+NAMES: Document[None, Sequence[str]] = Document(PYPI, "names")
 BUILDS: Document[Name, Project] = Document(PIWHEELS, "project")
 WHEEL_METADATA: dict[PackageSource, Document[FileDocumentKey, Metadata]] = {
     source: Document(source, "metadata") for source in PackageSource
 }
+
+RANKING: Document[None, Ranking] = Document("RANKING", "ranking")
+RECENT_DOWNLOADS: Document[Name, RecentDownloads] = Document("PYPISTATS", "recent")
+DAILY_DOWNLOADS: "Document[Name, Sequence[DailyDownloads]]" = Document("PYPISTATS", "daily")
+DOWNLOADS_BY_PYTHON: "Document[Name, Sequence[DownloadShare]]" = Document("PYPISTATS", "pythons")
+DOWNLOADS_BY_SYSTEM: "Document[Name, Sequence[DownloadShare]]" = Document("PYPISTATS", "systems")
+DEPENDENT_COUNT: Document[Name, int] = Document("ECOSYSTEMS", "package")
+DEPENDENTS: Document[Name, Sequence[ListedPackage]] = Document("ECOSYSTEMS", "dependents")
+DESCRIPTIONS: Document[int, Sequence[Description]] = Document("ECOSYSTEMS", "descriptions")
 
 KEYED_BY_NAME = frozenset({PROJECT, SIMPLE_PAGE, BUILDS})

@@ -54,6 +54,10 @@ class PackageDocuments(Struct, eq=False):
             return None
         return await self.context.load(BUILDS, self.name)
 
+    async def is_public(self) -> bool:
+        """Whether it is the package that outside sources know by this name."""
+        return not self.is_elsewhere
+
     async def exists(self) -> bool:
         return (self.loaded_project or await first_known(self.project, self.builds)) is not None
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from time import time
 from typing import Any, Protocol
 
@@ -44,6 +44,7 @@ class DocumentCache:
         listener: Listener,
         shared: SharedTier | None = None,
         changes: ChangeLog | None = None,
+        on_parsed: Callable[[DocumentKey, Any], None] = lambda _key, _record: None,
     ) -> None:
         self.registry = registry
         self.listener = listener
@@ -51,7 +52,7 @@ class DocumentCache:
         self.memory = Memory(size, listener, self._charge_readers)
         self.in_memory: Mapping[object, Mapping[Any, CachedDocument]] = self.memory.by_kind
         """The documents by kind and key. Once a lease has expired, call `fetch` instead."""
-        self._tiers = Tiers(self.memory, shared, changes, fetcher, settings, listener)
+        self._tiers = Tiers(self.memory, shared, changes, fetcher, settings, listener, on_parsed)
         self._flights: dict[DocumentId, Flight] = {}
         self._tasks: dict[Flight, asyncio.Task[None]] = {}
         self._changed_at: LRUCache[str | None, float] = LRUCache(_CHANGES_REMEMBERED)
@@ -91,12 +92,14 @@ class DocumentCache:
         before = min(before, time())
         self._changed_at[package] = max(before, self._changed_at.get(package, 0))
         for entry in self.memory.about(package).values():
-            if entry.checked_at < before and entry.fresh_until < math.inf:
+            can_change = entry.kind.changes_with_releases and entry.fresh_until < math.inf
+            if can_change and entry.checked_at < before:
                 self.memory.outdate(entry)
         for flight in [each for each in self._flights.values() if each.key.package == package]:
-            flight.changed_at = self._changed_at[package]
-            if flight.started_at < before:
-                self._detach(flight)
+            if flight.key.kind.changes_with_releases:
+                flight.changed_at = self._changed_at[package]
+                if flight.started_at < before:
+                    self._detach(flight)
 
     async def purge(self, package: str) -> bool:
         """Forgets a package everywhere. False means that only this worker could be told."""
@@ -139,7 +142,8 @@ class DocumentCache:
     def _start(self, key: DocumentKey, owner: Owner) -> Flight:
         if self._tiers.changes is not None:
             self._tiers.changes.follow(self._apply)
-        flight = Flight(self._tiers, key, owner, self._changed_at.get(key.package, 0))
+        changed_at = self._changed_at.get(key.package, 0) if key.kind.changes_with_releases else 0
+        flight = Flight(self._tiers, key, owner, changed_at)
         self._flights[key.id] = flight
         # A task of its own, as it may outlast the request that starts it.
         self._tasks[flight] = flight.loop.create_task(self._run(flight))

@@ -4,9 +4,10 @@ import asyncio
 import logging
 import math
 import zlib
+from collections.abc import Callable
 from contextlib import ExitStack
 from time import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -39,10 +40,11 @@ class Tiers(NamedTuple):
     fetcher: Fetcher
     settings: Settings
     listener: Listener
+    on_parsed: Callable[[DocumentKey, Any], None]
 
     def while_revalidating(self, entry: Entry | None) -> CachedDocument | None:
         """The entry as a stale document, if it may be served during its refresh."""
-        if entry is None or entry.is_outdated:
+        if entry is None or entry.is_outdated or not entry.kind.is_served_while_revalidating:
             return None
         return self._stale(entry, self.settings.stale_while_revalidate)
 
@@ -149,9 +151,11 @@ class Flight:
 
     async def _parse(self, result: FetchResult) -> Entry:
         record, size = await self.key.read(result, self.waiters)
+        self._tiers.on_parsed(self.key, record)
         etag = result.validator.etag if result.validator else None
         return Entry(
             document=CachedDocument(record, EXPIRED),
+            kind=self.key.kind,
             package=self.key.package,
             checked_at=0,
             fresh_until=0,
@@ -164,7 +168,7 @@ class Flight:
 
     def _lifetime(self, record: object | None) -> float:
         if record is None:
-            return self._settings.not_found_ttl
+            return self.key.kind.lifetime_of_404(self._settings.not_found_ttl)
         return self.key.kind.lifetime(self.key.key, self._settings.ttl)
 
     async def _refresh_with_others(self, shared: SharedTier) -> CachedDocument:

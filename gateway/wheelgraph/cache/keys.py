@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import msgspec
 
-from wheelgraph.sources.base import DocumentKey
+from wheelgraph.sources.base import DocumentKey, Source
 
 PREFIX = "wheelgraph:2"
 """Raise its number whenever a stored field changes meaning: old and new replicas overlap."""
@@ -19,7 +19,7 @@ def document_key(key: DocumentKey) -> str:
     source = key.source
     # The key itself is hashed, as a file's URL can be signed.
     digest = hashlib.sha256(msgspec.json.encode(key.key)).hexdigest()[:24]
-    origin = f"{source.name.lower()}:{_identity(source.url, source.credentials)}"
+    origin = f"{source.name.lower()}:{source_identity(source)}"
     return f"{documents_prefix()}{key.package or ''}:{origin}:{key.kind.document.name}:{digest}"
 
 
@@ -48,9 +48,17 @@ def counter_key(name: str) -> str:
     return f"{PREFIX}:rate:{name}"
 
 
-@lru_cache(maxsize=64)
-def _identity(url: str, credentials: tuple[str, str] | None) -> str:
+def slot_key(source: str, seconds: float, number: int) -> str:
+    return f"{PREFIX}:slot:{source.lower()}:{seconds}:{number}"
+
+
+def source_identity(source: Source) -> str:
     """A digest of a source. It differs by credentials, which may see other packages."""
+    return _digest(source.url, source.credentials)
+
+
+@lru_cache(maxsize=64)
+def _digest(url: str, credentials: tuple[str, str] | None) -> str:
     # Stretched, so that a key is a poor means of guessing the password.
     rounds = _STRETCHING_ROUNDS if credentials else 1
     secret = msgspec.json.encode(credentials)

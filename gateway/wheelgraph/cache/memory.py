@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from wheelgraph.events import Listener
 from wheelgraph.settings import MIB
-from wheelgraph.sources.base import DocumentKey, Shrinkable
+from wheelgraph.sources.base import DocumentKey, DocumentKind, Shrinkable
 from wheelgraph.transport.messages import Validator
 from wheelgraph_schema.context import Document
 
@@ -54,6 +54,7 @@ class Entry(Struct):
     """A document, with what is needed to keep and refresh it."""
 
     document: CachedDocument
+    kind: DocumentKind[Any, Any]
     package: str | None
     checked_at: float
     """When the source last gave or confirmed it."""

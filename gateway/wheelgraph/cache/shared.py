@@ -166,7 +166,7 @@ class SharedTier:
             if len(value) <= LARGEST_COPY:
                 # Even what is never fresh must last until those who wait for it have read it.
                 storing = store.set(claim.key, value, min(seconds, LONGEST_KEPT) + 1)
-                if packed.status == 200:
+                if seconds > _FIRST_LIFE_OF_A_GENERATION:
                     store.renew(keys.generation_key(claim.package), LONGEST_KEPT)
                 claim.unlock()
                 is_stored = await storing

@@ -1,7 +1,9 @@
 """`wheelgraph cache`."""
 
 import argparse
+import shutil
 from contextlib import closing
+from pathlib import Path
 
 from wheelgraph.cache import keys
 from wheelgraph.cache.changes import LOG_LENGTH, Purge, encode_change
@@ -9,6 +11,7 @@ from wheelgraph.cache.database import Database, UnusableError
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.options import add_common_settings, read_settings
 from wheelgraph.cli.printing import counted, readable_size, table, warn, write_lines
+from wheelgraph.search.files import FOLDER_NAME
 from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
@@ -65,16 +68,25 @@ def _describe(database: Database, settings: Settings) -> list[str]:
         ["Documents", f"{len(documents):,}"],
         ["Packages", f"{len(packages):,}"],
     ]
+    if search_size := _size_of(database.path.with_name(FOLDER_NAME)):
+        rows.append(["Search index", f"{search_size / MIB:,.1f} MiB more"])
     return table(rows)
 
 
+def _size_of(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.glob("*"))
+
+
 def _clear_all(database: Database) -> list[str]:
-    if not database.path.exists():
+    if size := _size_of(search := database.path.with_name(FOLDER_NAME)):
+        shutil.rmtree(search)
+    if database.path.exists():
+        size += database.path.stat().st_size
+        database.remove()
+        with database.transaction(writes=True):
+            _tell_servers(database, Purge(None))
+    elif not size:
         return [f"There is no cache in {database.path.parent}."]
-    size = database.path.stat().st_size
-    database.remove()
-    with database.transaction(writes=True):
-        _tell_servers(database, Purge(None))
     return [f"Removed {readable_size(size)} from {database.path.parent}."]
 
 

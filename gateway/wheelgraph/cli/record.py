@@ -2,9 +2,12 @@
 
 import argparse
 import asyncio
+import math
 import sys
+from collections.abc import Hashable
+from contextlib import aclosing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.audit import AUDIT
@@ -16,6 +19,9 @@ from wheelgraph.settings import Settings
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
 from wheelgraph_schema.model.versions import parse_version
+
+if TYPE_CHECKING:
+    from wheelgraph.sources.snapshot import RecordingFetcher
 
 _PACKAGES_AT_ONCE = 8
 _RECORDING_TIMEOUT = 3600
@@ -42,6 +48,14 @@ query ($name: String!, $first: Int!, $after: String, $withFiles: Boolean!) {
 _RELEASE = """
 query ($name: String!, $version: String!, $withFiles: Boolean! = true) {
   release(name: $name, version: $version) { ...Details }
+}"""
+_POPULARITY = """
+query ($name: String!) {
+  package(name: $name) {
+    downloadRank
+    downloads { lastDay daily { count } byPython { count } bySystem { count } }
+    dependents { totalCount nodes { name } }
+  }
 }"""
 _FEED = "{ recentReleases { version } }"
 _PAGE_SIZE = 20
@@ -74,6 +88,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="For those too, save each wheel's own dependencies and provenance.",
     )
     parser.add_argument("--feed", action="store_true", help="Save the feed of new releases too.")
+    parser.add_argument(
+        "--search",
+        action="store_true",
+        help="Save what search needs too: all names, the ranking and the popular packages' words.",
+    )
+    parser.add_argument(
+        "--popularity",
+        action="store_true",
+        help="Save each package's downloads and dependents too. This is slow: 7 packages a minute.",
+    )
     add_resolution(parser)
     add_settings(parser, ["sources"], without=["snapshot"])
 
@@ -85,7 +109,7 @@ def _release_count(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.names and not arguments.files and not arguments.feed:
+    if not (arguments.names or arguments.files or arguments.feed or arguments.search):
         raise CommandError("name at least one package, or give -r FILE")
     resolution = None
     if arguments.files:
@@ -105,6 +129,33 @@ def _read_wanted(text: str) -> tuple[str, str | None]:
         raise CommandError(error.problem) from None
 
 
+def _recorder(settings: Settings, folder: Path) -> "RecordingFetcher":
+    from wheelgraph.events import Listener
+    from wheelgraph.sources.network import NetworkFetcher
+    from wheelgraph.sources.snapshot import RecordingFetcher
+    from wheelgraph.upstream_rates import RateLimitedFetcher
+
+    network = NetworkFetcher(settings, Listener())
+    return RecordingFetcher(RateLimitedFetcher(network, None, patience=math.inf), folder)
+
+
+async def _save_search(settings: Settings, folder: Path, saved: set[Hashable]) -> list[str]:
+    """Saves what a search index is built from, and gives the problems."""
+    from wheelgraph.search.inputs import enabled_inputs, fetch_input, with_long_timeout
+    from wheelgraph.sources.registry import Registry
+    from wheelgraph.transport.messages import FetchError
+
+    problems = []
+    async with aclosing(_recorder(with_long_timeout(settings), folder)) as recorder:
+        for wanted, key in enabled_inputs(Registry(settings)).items():
+            try:
+                await fetch_input(wanted, key, recorder)
+            except FetchError as error:
+                problems.append(key.unavailable(error.reason).message)
+    saved |= recorder.saved
+    return problems
+
+
 async def _record(
     settings: Settings,
     arguments: argparse.Namespace,
@@ -115,13 +166,11 @@ async def _record(
     from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
     from wheelgraph.client import AsyncClient
-    from wheelgraph.events import Listener
-    from wheelgraph.sources.network import NetworkFetcher
-    from wheelgraph.sources.snapshot import RecordingFetcher, SnapshotError
+    from wheelgraph.sources.snapshot import SnapshotError
 
     with starting_up():
         try:
-            recorder = RecordingFetcher(NetworkFetcher(settings, Listener()), arguments.folder)
+            recorder = _recorder(settings, arguments.folder)
         except SnapshotError as error:
             raise CommandError(str(error)) from None
         client = AsyncClient(settings.model_copy(update={"type_prefix": ""}), _fetcher=recorder)
@@ -155,6 +204,8 @@ async def _record(
                     notes.append(f"No source has {name}; the snapshot says so too.")
             else:
                 await save_pages(name)
+                if arguments.popularity:
+                    await ask(_POPULARITY, name=name)
                 if version and not (await ask(_RELEASE, name=name, version=version)).get("release"):
                     problems[f"{name} {version} was not saved: no source that answered has it."] = (
                         None
@@ -185,6 +236,9 @@ async def _record(
 
     async with client:
         with progress:
+            if arguments.search:
+                failures = await _save_search(settings, arguments.folder, recorder.saved)
+                problems |= dict.fromkeys(failures)
             if arguments.feed:
                 await ask(_FEED)
             if resolution is not None:

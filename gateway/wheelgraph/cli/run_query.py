@@ -85,4 +85,4 @@ def open_client(settings: Settings, listener: Listener | None = None) -> "Client
     if settings.cache_url is None:
         logging.getLogger("wheelgraph.cache").addHandler(_Warnings())
     with starting_up():
-        return Client(settings, _listener=listener)
+        return Client(settings, _listener=listener, _is_command=True)

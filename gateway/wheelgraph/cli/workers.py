@@ -40,7 +40,7 @@ class _SharedState:
     def __init__(self, workers: int) -> None:
         self.supervisor = os.getpid()
         self.folder: Path | None = None
-        """Where workers with no shared tier tell each other of changes."""
+        """Where workers keep what they share when they have no cache for it."""
         self.is_stopping = _processes.RawValue(ctypes.c_bool, False)
         self._cells = _processes.RawArray(ctypes.c_double, workers * row_size())
 
@@ -95,10 +95,7 @@ class Supervisor:
         if self._is_forced:
             raise KeyboardInterrupt
 
-    def _make_folder(self, cleanup: ExitStack) -> Path | None:
-        settings = self._settings
-        if settings.cache_url or settings.cache_dir or settings.snapshot:
-            return None
+    def _make_folder(self, cleanup: ExitStack) -> Path:
         try:
             folder = tempfile.TemporaryDirectory(prefix="wheelgraph-", ignore_cleanup_errors=True)
         except OSError:

@@ -1,7 +1,7 @@
 """What resolvers get as `info.context`."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -10,11 +10,13 @@ from wheelgraph.audit.entries import AuditReader
 from wheelgraph.loader import Loader
 from wheelgraph.release_feed import Event, ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
+from wheelgraph.search.service import Search
 from wheelgraph.settings import default_pypi_url
 from wheelgraph_schema.model.enums import PackageSource
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.types.audit import RequirementsAudit
 from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from starlette.requests import Request
     from starlette.types import Scope
 
+_SEARCHES_FRESH_FOR = 60
+"""The seconds for which an answer from the search index is cached, as that keeps learning."""
 _THREADS_AT_ONCE = 4
 """How many resolutions and audits one operation runs at once, as each may hold a thread."""
 
@@ -35,6 +39,7 @@ class Context(Loader, kw_only=True):
     renderer: DescriptionRenderer
     audits: AuditReader
     feed: ReleaseFeed
+    searcher: Search
     scope: "Scope | None" = None
     depends_on_caller: bool = False
     """Set once anything has looked at the HTTP request."""
@@ -73,6 +78,20 @@ class Context(Loader, kw_only=True):
 
     async def follow_releases(self, names: Collection[Name] | None) -> AsyncGenerator[Event, None]:
         return await self.feed.subscribe(names)
+
+    async def search(self, text: str, offset: int, limit: int) -> SearchPage:
+        page, failures = await self.searcher.search(self.budget.owner, text, offset, limit)
+        for key, state in failures:
+            self._warn(key, state.failure or "", state.fetched_at)
+        self.expire_response_in(_SEARCHES_FRESH_FOR if page.is_complete else 0)
+        return page
+
+    async def suggest(self, text: str) -> Sequence[ListedPackage]:
+        return await self.searcher.suggest(self.budget.owner, text)
+
+    async def known_summaries(self, names: Sequence[Name]) -> Mapping[str, str]:
+        self.expire_response_in(_SEARCHES_FRESH_FOR)
+        return await self.searcher.known_summaries(self.budget.owner, names)
 
     async def description_html(self, metadata: Metadata) -> str | None:
         if metadata.description is None:

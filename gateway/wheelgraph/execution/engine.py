@@ -12,6 +12,7 @@ from wheelgraph.execution.operations import Call, Operations
 from wheelgraph.execution.results import Result, SourceStream, encode_result, response_of
 from wheelgraph.release_feed import ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
+from wheelgraph.search.service import Search
 from wheelgraph.settings import Settings
 
 
@@ -26,11 +27,13 @@ class Engine:
         renderer: DescriptionRenderer,
         audits: AuditReader,
         feed: ReleaseFeed,
+        search: Search,
     ) -> None:
         self._documents = documents
         self._renderer = renderer
         self._audits = audits
         self._feed = feed
+        self._search = search
         self._operations = Operations(schema, settings)
         self._fallback = Fallback(schema)
         self._has_extensions = bool(schema.extensions or schema.directives)
@@ -42,6 +45,7 @@ class Engine:
             renderer=self._renderer,
             audits=self._audits,
             feed=self._feed,
+            searcher=self._search,
             scope=call.scope,
         )
 

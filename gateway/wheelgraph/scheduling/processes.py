@@ -7,6 +7,7 @@ again, or fork and keep the server's sockets open.
 import asyncio
 import contextlib
 import json
+import math
 import sys
 import weakref
 from collections.abc import Iterable, Sequence
@@ -21,22 +22,21 @@ from wheelgraph.scheduling.semaphores import GroupedSemaphore
 TIMEOUT = 15.0
 """The seconds that one call may take."""
 
-_SHORT_SLOTS = 3
 _SECONDS_WORTH_FINISHING = 2.0  # Starting another process can take longer than a short call.
 
 
 class ProcessPool:
     """Calls one function of a Python file in processes that start on demand.
 
-    Texts up to `short` characters share three processes, of which one client can hold two. Longer
+    Texts up to `short` characters share `size` processes; of three, one client can hold two. Longer
     ones go one at a time, each to a process of its own, so they never hold up the short ones.
     """
 
-    def __init__(self, file: Path, function: str, short: int) -> None:
+    def __init__(self, file: Path, function: str, short: float = math.inf, size: int = 3) -> None:
         self._target = (str(file), function)
         self._short = short
-        self._short_slots, self._long_slot = GroupedSemaphore(_SHORT_SLOTS), GroupedSemaphore(1)
-        self._threads = ThreadPoolExecutor(_SHORT_SLOTS + 1, "wheelgraph-pipe")
+        self._short_slots, self._long_slot = GroupedSemaphore(size), GroupedSemaphore(1)
+        self._threads = ThreadPoolExecutor(size + 1, "wheelgraph-pipe")
         self._processes: set[Popen[bytes]] = set()
         self._idle: list[Popen[bytes]] = []
         weakref.finalize(self, _kill, self._processes)

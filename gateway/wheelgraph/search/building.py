@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
+
 from wheelgraph.search import tables
-from wheelgraph.search.records import Description
+from wheelgraph.search.records import Status
 from wheelgraph.search.tables import Tier
 from wheelgraph_schema.model.names import read_name
+from wheelgraph_schema.model.popularity import Description
 
 
 def build_index(
@@ -16,8 +19,7 @@ def build_index(
     names: Iterable[str],
     ranking: Sequence[tuple[str, int]],
     descriptions: Iterable[Description],
-    *,
-    is_complete: bool,
+    status: Status,
 ) -> None:
     """Writes a whole index over whatever is at `path`, which no process may have open.
 
@@ -36,7 +38,7 @@ def build_index(
         for description in tables.clean_descriptions(descriptions):
             tables.store_description(db, description, is_learned=False)
         tables.optimize(db)
-        db.execute("INSERT INTO build VALUES (?, ?)", (is_complete, ranked))
+        db.execute("INSERT INTO build VALUES (?, ?)", (msgspec.json.encode(status), ranked))
         db.execute("COMMIT")
         # This comes last, so that what a failed build leaves cannot be opened as an index.
         db.execute(f"PRAGMA user_version = {tables.FORMAT_VERSION}")

@@ -5,24 +5,24 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-from msgspec import ValidationError
+import msgspec
 
 from wheelgraph.search import tables
 from wheelgraph.search.ordering import best_ids
-from wheelgraph.search.records import Description, Hit
+from wheelgraph.search.records import Input, Status
 from wheelgraph.search.suggesting import Suggester
 from wheelgraph.search.tables import select
-from wheelgraph_schema.model.names import MAX_NAME_LENGTH, read_name
+from wheelgraph_schema.model.names import Name, read_name
+from wheelgraph_schema.model.popularity import Description, ListedPackage
 
 MAX_HITS = 1000
 """The hits of a search end here, however many packages match."""
 
-MAX_TEXT_LENGTH = MAX_NAME_LENGTH
-"""The rest of a longer text is ignored."""
-
 LOCK_TIMEOUT_SECONDS = 5
 _CACHE_KIB = 8192
+_RANKED = "WHERE id <= (SELECT ranked_count FROM build)"
 # These say nothing against the file's contents.
 _ACCESS_ERRORS = frozenset(
     {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY}
@@ -46,6 +46,7 @@ class SearchIndex:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._inode = _inode_of(path)
         with self._own_errors(), ExitStack() as on_failure:
             self._db = sqlite3.connect(
                 f"{path.absolute().as_uri()}?mode=rw",
@@ -64,22 +65,33 @@ class SearchIndex:
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version != tables.FORMAT_VERSION:
                 raise self._invalid(f"its format is {version}, not {tables.FORMAT_VERSION}")
-            (is_complete,) = self._db.execute("SELECT max(is_complete) FROM build").fetchone()
-            self.is_complete = bool(is_complete)
+            self.status()
             on_failure.pop_all()
 
-    def search(self, text: str, offset: int, limit: int) -> list[Hit]:
+    def status(self) -> Status:
+        with self._transaction():
+            [(encoded,)] = select(self._db, list[tuple[bytes]], "SELECT max(status) FROM build")
+            return msgspec.json.decode(encoded, type=Status)
+
+    def set_status(self, status: Status) -> None:
+        with self._transaction("IMMEDIATE"):
+            self._db.execute("UPDATE build SET status = ?", (msgspec.json.encode(status),))
+
+    def is_replaced(self) -> bool:
+        return _inode_of(self._path) != self._inode
+
+    def search(self, text: str, offset: int, limit: int) -> list[ListedPackage]:
         """One page of the packages that match a text, the best first."""
         if offset >= MAX_HITS:
             return []
         with self._transaction():
-            ids = best_ids(self._db, text[:MAX_TEXT_LENGTH], min(offset + limit, MAX_HITS))
+            ids = best_ids(self._db, text, min(offset + limit, MAX_HITS))
             return self._hits(ids[offset:])
 
-    def suggest(self, text: str) -> list[Hit]:
+    def suggest(self, text: str) -> list[ListedPackage]:
         """A few ranked packages that the text may be a slip for. None if it names one itself."""
         with self._transaction():
-            return self._hits(self._suggester.suggest(text[:MAX_TEXT_LENGTH]))
+            return self._hits(self._suggester.suggest(text))
 
     def summaries(self, names: Iterable[str]) -> dict[str, str]:
         """The summaries that the index has of these packages, under the names as given."""
@@ -92,25 +104,40 @@ class SearchIndex:
                 if summary
             }
 
-    def describe(self, descriptions: Iterable[Description]) -> None:
-        """Adds or replaces the words of packages, and adds the packages that are new.
+    def describe(self, descriptions: Iterable[Description], *, adds: bool = True) -> None:
+        """Adds or replaces the words of packages. With `adds`, it adds those that are new.
 
         A description without keywords leaves the package's keywords as they are.
         """
         cleaned = tables.clean_descriptions(descriptions)
         with self._transaction("IMMEDIATE"):
             for description in cleaned:
-                tables.add_package(self._db, description.name)
+                if adds:
+                    tables.add_package(self._db, description.name)
                 tables.store_description(self._db, description, is_learned=True)
 
     def learned(self) -> list[Description]:
-        """What any process has given to `describe` since this file was built."""
+        """What any process has given to `describe`."""
+        return self._descriptions("WHERE is_learned")
+
+    def read_back(self, wanted: Input) -> list[Any]:
+        """One of its inputs, in the form that `build_index` takes."""
+        if wanted is Input.WORDS:
+            return self._descriptions("")
+        with self._transaction():
+            if wanted is Input.RANKING:
+                query = f"SELECT name, downloads FROM packages {_RANKED}"
+                return select(self._db, list[tuple[str, int]], query)
+            rows = select(self._db, list[tuple[str]], "SELECT name FROM packages")
+            return [name for (name,) in rows]
+
+    def _descriptions(self, condition: str) -> list[Description]:
         with self._transaction():
             rows = select(
                 self._db,
                 list[tuple[str, str | None, str]],
                 "SELECT name, summary, keywords FROM descriptions CROSS JOIN packages USING (id)"
-                " WHERE is_learned",
+                f" {condition}",
             )
             return [
                 Description(name, summary, tuple(keywords.splitlines()))
@@ -120,19 +147,27 @@ class SearchIndex:
     def close(self) -> None:
         self._db.close()
 
+    def delete(self) -> None:
+        """Closes the index and deletes its file, unless another has taken its place."""
+        self.close()
+        if not self.is_replaced():
+            self._path.unlink(missing_ok=True)
+
     @cached_property
     def _suggester(self) -> Suggester:
-        query = "SELECT id, name FROM packages WHERE id <= (SELECT ranked_count FROM build)"
+        query = f"SELECT id, name FROM packages {_RANKED}"
         return Suggester(select(self._db, list[tuple[int, str]], query))
 
-    def _hits(self, ids: Iterable[int]) -> list[Hit]:
+    def _hits(self, ids: Iterable[int]) -> list[ListedPackage]:
         query = (
             "SELECT name, summary, downloads FROM packages LEFT JOIN descriptions USING (id)"
             " WHERE id = ?"
         )
-        rows = list[tuple[str, str | None, int | None]]
+        rows = list[tuple[Name, str | None, int | None]]
         return [
-            Hit(*row) for package_id in ids for row in select(self._db, rows, query, package_id)
+            ListedPackage(*row)
+            for package_id in ids
+            for row in select(self._db, rows, query, package_id)
         ]
 
     @contextmanager
@@ -147,7 +182,7 @@ class SearchIndex:
             yield
         except sqlite3.ProgrammingError:
             raise
-        except (sqlite3.DatabaseError, UnicodeDecodeError, ValidationError) as error:
+        except (sqlite3.DatabaseError, UnicodeDecodeError, msgspec.DecodeError) as error:
             # The low byte is the primary code. Text that is not UTF-8 raises an error with none.
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in _ACCESS_ERRORS:
                 message = f"The search index {self._path} could not be used: {error}."
@@ -156,3 +191,10 @@ class SearchIndex:
 
     def _invalid(self, cause: str) -> InvalidIndexError:
         return InvalidIndexError(f"{self._path} is not a usable search index: {cause}.")
+
+
+def _inode_of(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None

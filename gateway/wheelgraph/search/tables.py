@@ -15,9 +15,9 @@ from typing import TypeVar
 
 import msgspec
 
-from wheelgraph.search.records import Description
 from wheelgraph.search.words import name_words, split_words
 from wheelgraph_schema.model.names import read_name
+from wheelgraph_schema.model.popularity import Description
 
 Rows = TypeVar("Rows")
 
@@ -37,7 +37,7 @@ class Tier(StrEnum):
 
 
 _TABLES = (
-    "CREATE TABLE build (is_complete INTEGER NOT NULL, ranked_count INTEGER NOT NULL)",
+    "CREATE TABLE build (status BLOB NOT NULL, ranked_count INTEGER NOT NULL)",
     "CREATE TABLE packages (id INTEGER PRIMARY KEY, name TEXT NOT NULL, downloads INTEGER)",
     """CREATE TABLE descriptions (
         id INTEGER PRIMARY KEY, summary TEXT, keywords TEXT NOT NULL, is_learned INTEGER NOT NULL

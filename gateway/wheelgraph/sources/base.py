@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.scheduling.scheduler import scheduler
@@ -17,6 +17,15 @@ from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
 K = TypeVar("K")
 T = TypeVar("T")
 
+DAY = 86400
+
+
+class Rate(NamedTuple):
+    """The number of requests that a source allows in any period of so many seconds."""
+
+    requests: int
+    seconds: float
+
 
 class Source(ABC):
     """A service that documents come from, as the settings configure it."""
@@ -29,6 +38,8 @@ class Source(ABC):
     why_off = TURNED_OFF
     """The reason that a field gives while the source is not enabled."""
     concurrency = 6
+    rates: tuple[Rate, ...] = ()
+    """Its limits on requests, with the longest period first."""
     credentials: tuple[str, str] | None = None
 
     def __init__(self, settings: Settings) -> None:
@@ -66,6 +77,8 @@ class DocumentKind(ABC, Generic[K, T]):
     document: Document[K, T]
     is_served_while_revalidating = True
     """False makes readers of an expired copy wait for the source, unless that is down."""
+    changes_with_releases = True
+    """Whether the news of a package's release makes its copy outdated."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -93,6 +106,9 @@ class DocumentKind(ABC, Generic[K, T]):
     def lifetime(self, key: K, ttl: float) -> float:
         """For how many seconds a record is fresh, given `--ttl`."""
         return ttl
+
+    def lifetime_of_404(self, not_found_ttl: float) -> float:
+        return not_found_ttl
 
     def package(self, key: K) -> str | None:
         """The normalized name of the package that the document is about, if there is one."""

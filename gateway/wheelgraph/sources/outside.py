@@ -1,11 +1,14 @@
 """The base of the sources that are not indexes, such as those of download figures."""
 
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 from wheelgraph.settings import OFF, PUBLIC, Settings, credentials_for, flag_of
-from wheelgraph.sources.base import Source
+from wheelgraph.sources.base import DAY, PackageDocumentKind, Source
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.urls import safe_url
+
+T = TypeVar("T")
 
 
 class OutsideSource(Source):
@@ -28,3 +31,15 @@ class OutsideSource(Source):
     @cached_property
     def url(self) -> str:
         return (safe_url(self._given) or self.public_url).rstrip("/")
+
+
+class DailyFigures(PackageDocumentKind[Name, T]):
+    """A kind of document about a package that its source works out anew once a day."""
+
+    changes_with_releases = False
+
+    def lifetime(self, key: Name, ttl: float) -> float:
+        return DAY
+
+    def lifetime_of_404(self, not_found_ttl: float) -> float:
+        return DAY

@@ -5,13 +5,19 @@ from typing import Any
 
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Source
+from wheelgraph.sources.ecosystems import Ecosystems
 from wheelgraph.sources.piwheels import Piwheels
 from wheelgraph.sources.pypi import PyPI
+from wheelgraph.sources.pypistats import Pypistats
+from wheelgraph.sources.ranking import RankingFile
 from wheelgraph_schema.context import Document
 
 SOURCES: list[type[Source]] = [
     PyPI,
     Piwheels,
+    RankingFile,
+    Pypistats,
+    Ecosystems,
 ]
 
 

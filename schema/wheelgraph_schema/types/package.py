@@ -7,7 +7,7 @@ from typing import Annotated
 import strawberry
 
 from wheelgraph_schema import choices
-from wheelgraph_schema.documents import BUILDS, PROJECT, SIMPLE_PAGE
+from wheelgraph_schema.documents import BUILDS, DEPENDENTS, PROJECT, RECENT_DOWNLOADS, SIMPLE_PAGE
 from wheelgraph_schema.model import keys
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import (
@@ -28,9 +28,17 @@ from wheelgraph_schema.records import Listing
 from wheelgraph_schema.types.connection import ReleaseConnection
 from wheelgraph_schema.types.core_metadata import SUMMARY, CoreMetadata
 from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
+from wheelgraph_schema.types.downloads import PackageDownloads
 from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.listing import (
+    HOW_MANY,
+    PackageDependents,
+    load_ranking,
+    parse_list_size,
+)
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.scalars import DownloadCount
 from wheelgraph_schema.types.source import SourceReport, builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.target import CompatibleArgument, target_of
 from wheelgraph_schema.types.trust import PypiAccount
@@ -173,6 +181,37 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         return ReleaseConnection(
             package=self, paging=paging, page=page, dates=dates, total_count=len(versions)
         )
+
+    @resolver(
+        "Its place by downloads in the last calendar month, from 1. Null outside the ranking. "
+        "One document answers for all packages, so this suits long lists."
+    )
+    async def download_rank(self) -> int | None:
+        if not await self.is_public():
+            return None
+        return (await load_ranking(self.context)).ranks.get(self.name)
+
+    @resolver("In the last calendar month, from the same ranking.", DownloadCount | None)
+    async def monthly_downloads(self) -> int | None:
+        if not await self.is_public():
+            return None
+        return (await load_ranking(self.context)).downloads_of(self.name)
+
+    @resolver(
+        "Its downloads over time. pypistats allows few requests, so this suits a page about one "
+        "package, and is an error for most packages of a long list."
+    )
+    async def downloads(self) -> PackageDownloads | None:
+        self.context.check_enabled(RECENT_DOWNLOADS, self.name)
+        return PackageDownloads(name=self.name) if await self.is_public() else None
+
+    @resolver("The packages whose latest release needs this one.")
+    async def dependents(
+        self, first: Annotated[int | None, HOW_MANY] = None
+    ) -> PackageDependents | None:
+        size = parse_list_size(first)
+        self.context.check_enabled(DEPENDENTS, self.name)
+        return PackageDependents(name=self.name, size=size) if await self.is_public() else None
 
     def listed(self, version: str) -> Release:
         """The release with this spelling, without a check that it exists."""

@@ -1,4 +1,4 @@
-"""The custom scalars. Records hold both in the form in which they are given out."""
+"""The custom scalars. Records hold each in the form in which they are given out."""
 
 from datetime import datetime
 from typing import Any, NewType
@@ -9,6 +9,7 @@ from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.times import Timestamp, read_timestamp
 
 ByteCount = NewType("ByteCount", int)
+DownloadCount = NewType("DownloadCount", int)
 
 _MAX_TIMESTAMP_LENGTH = 256
 
@@ -33,6 +34,12 @@ def scalar_map(type_prefix: str) -> dict[object, Any]:
         ByteCount: strawberry.scalar(
             name=f"{type_prefix}ByteCount",
             description="A number of bytes, as a JSON number. May exceed 32 bits.",
+            serialize=int,
+            parse_value=int,
+        ),
+        DownloadCount: strawberry.scalar(
+            name=f"{type_prefix}DownloadCount",
+            description="A number of downloads, as a JSON number. May exceed 32 bits.",
             serialize=int,
             parse_value=int,
         ),

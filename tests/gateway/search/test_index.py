@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from wheelgraph.search.building import build_index
 from wheelgraph.search.index import MAX_HITS, InvalidIndexError, SearchIndex, SearchIndexError
-from wheelgraph.search.records import Description, Hit
+from wheelgraph_schema.model.popularity import Description, ListedPackage
 
 RANKING = [
     ("requests", 900_000_000),
@@ -111,8 +111,8 @@ def test_the_first_hits(index, text, first):
 
 
 def test_a_hit_has_what_is_known_of_the_package(index):
-    assert index.search("httpx", 0, 1) == [Hit("httpx", "An HTTP client.", 300_000_000)]
-    assert index.search("yamlish", 0, 1) == [Hit("yamlish", None, None)]
+    assert index.search("httpx", 0, 1) == [ListedPackage("httpx", "An HTTP client.", 300_000_000)]
+    assert index.search("yamlish", 0, 1) == [ListedPackage("yamlish", None, None)]
 
 
 def test_one_word_may_be_missing_only_if_nothing_has_them_all(index):
@@ -132,7 +132,7 @@ def test_without_ranking_or_descriptions_the_match_and_then_the_length_decide(bu
 
 def test_only_valid_listed_names_are_hits_and_each_once(build):
     index = build(["Flask", "flask", "FLASK", "flask!", "-flask", "flask\ud800", "", "flask" * 60])
-    assert index.search("flask", 0, 20) == [Hit("flask", None, 200_000_000)]
+    assert index.search("flask", 0, 20) == [ListedPackage("flask", None, 200_000_000)]
     assert found(index, "requests") == found(index, "http") == []
     assert index.suggest("reqeusts") == []
     assert index.summaries(["requests"]) == {}
@@ -240,7 +240,7 @@ def test_a_described_package_is_added_and_can_be_carried_over(build):
     new.describe(old.learned())
     for text in ("brand-new", "bran", "rand", "sheep"):
         assert old.search(text, 0, 20) == new.search(text, 0, 20)
-        assert new.search(text, 0, 20) == [Hit("brand-new", "Counts sheep.", None)]
+        assert new.search(text, 0, 20) == [ListedPackage("brand-new", "Counts sheep.", None)]
 
 
 def test_long_descriptions_are_cut(build):
@@ -252,7 +252,7 @@ def test_long_descriptions_are_cut(build):
 WRITER = """
 import pathlib, sys
 from wheelgraph.search.index import SearchIndex
-from wheelgraph.search.records import Description
+from wheelgraph_schema.model.popularity import Description
 index = SearchIndex(pathlib.Path(sys.argv[1]))
 for n in range(30):
     index.describe([Description(f"{sys.argv[2]}-{n}", "Counts sheep.")])

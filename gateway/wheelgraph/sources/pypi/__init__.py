@@ -8,7 +8,7 @@ from wheelgraph.settings import Settings, credentials_for, default_pypi_url, spl
 from wheelgraph.sources import sizes
 from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
 from wheelgraph.sources.listing import ProjectKind
-from wheelgraph.sources.pypi import json_api, simple
+from wheelgraph.sources.pypi import json_api, simple, simple_root
 from wheelgraph.sources.pypi.index import Index
 from wheelgraph.sources.wheel_metadata import FileDocumentKind, WheelMetadata
 from wheelgraph.transport.messages import FetchResult, Send
@@ -42,7 +42,7 @@ class PyPI(Source):
         return Index(mirror or default_pypi_url(), has_json=mirror is None)
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        kinds = (_Project, _SimplePage, _Version, _Provenance, _ReleaseFeed, WheelMetadata)
+        kinds = (_Project, _SimplePage, _Version, _Provenance, _ReleaseFeed, _Names, WheelMetadata)
         return [kind(self) for kind in kinds]
 
 
@@ -100,6 +100,17 @@ class _Provenance(FileDocumentKind[FileProvenance]):
 
     def parse(self, key: FileDocumentKey, result: FetchResult) -> FileProvenance:
         return json_api.read_provenance(key.url, result)
+
+
+class _Names(DocumentKind[None, Sequence[str]]):
+    source: PyPI
+    document = documents.NAMES
+
+    async def fetch(self, key: None, send: Send) -> FetchResult:
+        return await self.source.index.simple_root(send)
+
+    def parse(self, key: None, result: FetchResult) -> list[str]:
+        return simple_root.read_names(result)
 
 
 class _ReleaseFeed(DocumentKind[None, tuple[ReleaseAnnouncement, ...]]):

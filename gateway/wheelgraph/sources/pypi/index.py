@@ -6,7 +6,7 @@ from urllib.parse import quote, urlsplit
 from msgspec.structs import replace
 
 from wheelgraph.settings import MIB, split_index_url
-from wheelgraph.sources.pypi import json_api, simple
+from wheelgraph.sources.pypi import json_api, simple, simple_root
 from wheelgraph.transport.messages import (
     MAX_TRIES,
     FetchError,
@@ -48,6 +48,19 @@ class Index:
     async def release_feed(self, send: Send) -> FetchResult:
         url = f"{self._root}/rss/updates.xml"
         return await send(Request(url, _FEED_TYPES, max_size=_MAX_FEED_SIZE))
+
+    async def simple_root(self, send: Send) -> FetchResult:
+        """The list of all names, at the first of the possible addresses that has one."""
+        *earlier, last = self._simple_roots
+        for root in earlier:
+            try:
+                result = await send(Request(f"{root}/", simple.ACCEPT))
+                if result.status == 200 and simple_root.read_names(result):
+                    return result
+            except FetchError as error:
+                if error.is_transient:
+                    raise
+        return await send(Request(f"{last}/", simple.ACCEPT))
 
     async def simple_page(self, send: Send, name: Name, tries: int = MAX_TRIES) -> FetchResult:
         roots = self._simple_roots

@@ -1,0 +1,58 @@
+"""Reads the search index for a worker, in a process of its own.
+
+In a thread, SQLite would wait for the interpreter's lock after every row while the worker is busy.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from wheelgraph.search.files import lock_path
+from wheelgraph.search.index import InvalidIndexError, SearchIndex, SearchIndexError
+from wheelgraph_schema.model.popularity import Description
+
+_open: list[SearchIndex] = []
+
+
+def look_up(file: str, learned: dict[str, str], method: str, *arguments: object) -> Any:
+    """Adds the learned summaries and calls a method of the index. `service.Reply` is the result."""
+    path, reply = Path(file), {}
+    try:
+        index = _current(path)
+        if learned:
+            with suppress(SearchIndexError):  # A full disk must not stop the search.
+                index.describe(Description(*pair) for pair in learned.items())
+        reply = {"result": getattr(index, method)(*arguments), "status": (status := index.status())}
+        if not status.due():
+            return msgspec.to_builtins(reply)
+    except InvalidIndexError:
+        _discard()
+    except SearchIndexError as error:
+        return {"problem": str(error)}
+    return msgspec.to_builtins(reply | {"needs_builder": not _is_being_built(path)})
+
+
+def _current(path: Path) -> SearchIndex:
+    if _open and _open[0].is_replaced():
+        _open.pop().close()
+    if not _open:
+        _open.append(SearchIndex(path))
+    return _open[0]
+
+
+def _discard() -> None:
+    """Deletes an index that opened but proved damaged, which a builder might take for sound."""
+    if _open:
+        _open.pop().delete()
+
+
+def _is_being_built(path: Path) -> bool:
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)  # `cache clear` may have removed it.
+    try:
+        with FileLock(lock_path(path), timeout=0):
+            return False
+    except Timeout:
+        return True

@@ -1,0 +1,152 @@
+"""The process that brings a search index up to date. Its standard input has the settings."""
+
+import asyncio
+import os
+import pickle
+import sqlite3
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, aclosing, closing, suppress
+from pathlib import Path
+from time import time
+from typing import Any
+
+from filelock import FileLock, Timeout
+from msgspec.structs import replace
+
+from wheelgraph.events import Listener
+from wheelgraph.search.building import build_index
+from wheelgraph.search.files import draft_path, lock_path
+from wheelgraph.search.index import InvalidIndexError, SearchIndex, SearchIndexError
+from wheelgraph.search.inputs import enabled_inputs, fetch_input, with_long_timeout
+from wheelgraph.search.records import Input, InputState, Status
+from wheelgraph.settings import Settings
+from wheelgraph.sources.base import DAY, Fetcher
+from wheelgraph.sources.network import NetworkFetcher
+from wheelgraph.sources.registry import Registry
+from wheelgraph.sources.snapshot import SnapshotFetcher
+from wheelgraph.transport.messages import FetchError
+
+_SECONDS_FOR_THE_LOCK = 0.5  # Workers take it for a moment, to see whether it is free.
+_UNUSED_INDEXES_KEPT = 30 * DAY
+_WORTH_FETCHING_EARLY = 3600
+"""An input that is due in so many seconds is fetched with the others, which spares a build."""
+
+_Outcome = Sequence[Any] | FetchError
+
+
+class Refresh:
+    """One refresh of the index at `path`. An input that is not fetched comes from the old index."""
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self._path = path
+        self._keys = enabled_inputs(Registry(settings))
+        self._patience = settings.upstream_timeout
+        self._fetches: dict[Input, asyncio.Task[_Outcome]] = {}
+        self._fetcher: Fetcher = (
+            SnapshotFetcher(settings.snapshot)
+            if settings.snapshot
+            else NetworkFetcher(with_long_timeout(settings), Listener())
+        )
+
+    async def run(self) -> None:
+        status = self._read_status()
+        due = status.due(_WORTH_FETCHING_EARLY) if status.due() else []
+        async with aclosing(self._fetcher):
+            # An index of the ranking alone is quick to build, and the first search waits for it.
+            if Input.RANKING in due and not status.has(Input.NAMES):
+                due.remove(Input.RANKING)
+                self._start(Input.RANKING)
+                await self._apply_arrivals()
+            for each in due:
+                self._start(each)
+            if sys.platform != "win32":
+                os.nice(10)
+            while self._fetches:
+                await asyncio.wait(self._fetches.values(), return_when=asyncio.FIRST_COMPLETED)
+                await self._apply_arrivals()
+
+    def _read_status(self) -> Status:
+        try:
+            with closing(SearchIndex(self._path)) as index:
+                return index.status()
+        except InvalidIndexError:
+            self._replace(None, {}, empty := Status(dict.fromkeys(self._keys, InputState())))
+            return empty
+
+    def _start(self, wanted: Input) -> None:
+        async def fetch() -> _Outcome:
+            try:
+                return await fetch_input(wanted, self._keys[wanted], self._fetcher)
+            except FetchError as error:
+                return error
+
+        self._fetches[wanted] = asyncio.create_task(fetch())
+
+    async def _apply_arrivals(self) -> None:
+        """Builds with what arrives in time, so that a slow source delays only its own input."""
+        await asyncio.wait(self._fetches.values(), timeout=self._patience)
+        arrived = [each for each, task in self._fetches.items() if task.done()]
+        outcomes = {each: self._fetches.pop(each).result() for each in arrived}
+        fetched = {each: got for each, got in outcomes.items() if not isinstance(got, FetchError)}
+        with closing(SearchIndex(self._path)) as old:
+            try:
+                states = old.status().inputs
+                states |= {each: _after(states[each], got) for each, got in outcomes.items()}
+                if fetched:
+                    self._replace(old, fetched, Status(states))
+                else:
+                    old.set_status(Status(states))
+            except InvalidIndexError:
+                old.delete()
+                raise
+
+    def _replace(
+        self, old: SearchIndex | None, fetched: dict[Input, Sequence[Any]], status: Status
+    ) -> None:
+        ranking, words, names = (
+            fetched[each] if each in fetched else old.read_back(each) if old else ()
+            for each in (Input.RANKING, Input.WORDS, Input.NAMES)
+        )
+        if not status.has(Input.NAMES):
+            names = [*(name for name, _ in ranking), *(each.name for each in words)]
+        with ExitStack() as cleanup:
+            cleanup.callback((draft := draft_path(self._path)).unlink, missing_ok=True)
+            build_index(draft, names, ranking, words, status)
+            with closing(SearchIndex(draft)) as new:
+                # A package that the new names lack has been deleted.
+                new.describe(old.learned() if old else (), adds=Input.NAMES not in fetched)
+            draft.replace(self._path)
+
+
+def _after(state: InputState, outcome: _Outcome) -> InputState:
+    if isinstance(outcome, FetchError):
+        return replace(state, failed_at=time(), failures=state.failures + 1, failure=outcome.reason)
+    return InputState(time())
+
+
+def _remove_unused(index: Path) -> None:
+    """Removes the indexes of other sources that nobody has searched for a long time."""
+    for other in set(index.parent.glob(f"*{index.suffix}")) - {index}:
+        with suppress(OSError):
+            if other.stat().st_mtime < time() - _UNUSED_INDEXES_KEPT:
+                other.unlink()
+
+
+def main() -> None:
+    path, settings = pickle.load(sys.stdin.buffer)
+    os.umask(0o077)
+    try:
+        with FileLock(lock_path(path), timeout=_SECONDS_FOR_THE_LOCK):
+            _remove_unused(path)
+            asyncio.run(Refresh(path, settings).run())
+    except Timeout:
+        pass  # Another process is building it.
+    except InvalidIndexError:
+        pass  # The old index was damaged or cleared, so the next search starts from nothing.
+    except (OSError, sqlite3.Error, SearchIndexError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

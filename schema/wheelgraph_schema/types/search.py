@@ -1,0 +1,122 @@
+"""The root fields that search for packages and list the popular ones."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import strawberry
+from strawberry import Private
+
+from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.keys import pack, unpack
+from wheelgraph_schema.model.popularity import ListedPackage
+from wheelgraph_schema.types.connection import PageInfo
+from wheelgraph_schema.types.declare import Info, about, field, resolver
+from wheelgraph_schema.types.listing import (
+    HOW_MANY,
+    PackageListing,
+    listings,
+    load_ranking,
+    parse_list_size,
+)
+
+First = Annotated[int | None, HOW_MANY]
+After = Annotated[str | None, about("Only those after this cursor.")]
+
+
+def _cursor(place: int) -> str:
+    return pack(f"place:{place}")
+
+
+def _parse_offset(after: str | None) -> int:
+    if after is None:
+        return 0
+    match unpack(after):
+        case ["place", place] if place.isascii() and place.isdigit() and len(place) < 10:
+            return int(place) + 1
+    raise BadInputError("after", f"{quoted(after)} is not a cursor of a list of packages.")
+
+
+@strawberry.type(description="A package and its place in a list.")
+class PackageListingEdge:
+    cursor: str = field("Its place. The list may shift when the figures are refreshed.")
+    node: PackageListing = field("The package at this place.")
+
+
+@strawberry.type(description="One page of a list of packages.")
+class PackageSearchConnection:
+    packages: Private[Sequence[ListedPackage]]
+    offset: Private[int]
+    has_more: Private[bool]
+    text: Private[str | None]
+    is_complete: bool = field(
+        "False while only the popular packages are known, so that a package may exist and yet "
+        "not be found."
+    )
+
+    @resolver("The packages on this page.")
+    def nodes(self) -> list[PackageListing]:
+        return listings(self.packages)
+
+    @resolver("The same, each with its cursor.")
+    def edges(self) -> list[PackageListingEdge]:
+        placed = enumerate(self.nodes(), self.offset)
+        return [PackageListingEdge(cursor=_cursor(place), node=node) for place, node in placed]
+
+    @resolver("How to get the next page.")
+    def page_info(self) -> PageInfo:
+        size = len(self.packages)
+        return PageInfo(
+            has_next_page=self.has_more,
+            has_previous_page=self.offset > 0,
+            start_cursor=_cursor(self.offset) if size else None,
+            end_cursor=_cursor(self.offset + size - 1) if size else None,
+        )
+
+    @resolver(
+        "Up to three popular packages whose names are a slip or two from the text, the likeliest "
+        "first. An obscure package is never suggested, as it may be squatting on the slip."
+    )
+    async def suggestions(self, info: Info) -> list[PackageListing]:
+        return [] if self.text is None else listings(await info.context.suggest(self.text))
+
+
+@strawberry.type
+class SearchQueries:
+    """The root fields that find packages without their exact names."""
+
+    @resolver(
+        "Finds packages by their names, summaries and keywords. The exact name comes first, in "
+        "any spelling, and the rest by match and popularity together. It ends after 1,000 hits."
+    )
+    async def search_packages(
+        self,
+        info: Info,
+        text: Annotated[str, about("Any text. No character has a special meaning.")],
+        first: First = None,
+        after: After = None,
+    ) -> PackageSearchConnection | None:
+        size, offset = parse_list_size(first), _parse_offset(after)
+        page = await info.context.search(text, offset, size + 1)
+        return PackageSearchConnection(
+            packages=page.hits[:size],
+            offset=offset,
+            has_more=len(page.hits) > size,
+            text=text,
+            is_complete=page.is_complete,
+        )
+
+    @resolver("The most downloaded packages of the last calendar month, in order.")
+    async def popular_packages(
+        self, info: Info, first: First = None, after: After = None
+    ) -> PackageSearchConnection | None:
+        size, offset = parse_list_size(first), _parse_offset(after)
+        ranking = await load_ranking(info.context)
+        rows = ranking.rows[offset : offset + size]
+        summaries = await info.context.known_summaries([name for name, _ in rows])
+        return PackageSearchConnection(
+            packages=[ListedPackage(name, summaries.get(name), count) for name, count in rows],
+            offset=offset,
+            has_more=offset + size < len(ranking.rows),
+            text=None,
+            is_complete=True,
+        )
