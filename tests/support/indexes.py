@@ -102,6 +102,11 @@ class PyPI(StandIn):
     def put(self, name, project):
         self.routes[f"/pypi/{name}/json"] = json_resource(project)
 
+    def put_names(self, names):
+        """Replaces the root of the Simple API."""
+        root = {"meta": {"api-version": "1.4"}, "projects": [{"name": name} for name in names]}
+        self.routes["/simple/"] = json_resource(root, SIMPLE_JSON)
+
     def put_feed(self, *items):
         """Replaces the feed of new releases. The newest item goes first."""
         self.feed = items

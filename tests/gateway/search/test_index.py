@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 
 from wheelgraph.search.building import build_index
 from wheelgraph.search.index import MAX_HITS, InvalidIndexError, SearchIndex, SearchIndexError
+from wheelgraph.search.records import Input, InputState, Status
 from wheelgraph_schema.model.popularity import Description, ListedPackage
 
+STATUS = Status({Input.NAMES: InputState(fetched_at=1000)})
 RANKING = [
     ("requests", 900_000_000),
     ("pyyaml", 800_000_000),
@@ -58,9 +60,9 @@ def path(tmp_path):
 def build(path):
     with ExitStack() as opened:
 
-        def build(names=NAMES, ranking=RANKING, descriptions=DESCRIPTIONS, is_complete=True):
+        def build(names=NAMES, ranking=RANKING, descriptions=DESCRIPTIONS):
             new = path.with_name("new")
-            build_index(new, iter(names), ranking, iter(descriptions), is_complete=is_complete)
+            build_index(new, iter(names), ranking, iter(descriptions), STATUS)
             new.replace(path)
             return opened.enter_context(closing(SearchIndex(path)))
 
@@ -70,7 +72,7 @@ def build(path):
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     path = tmp_path_factory.mktemp("search") / "index"
-    build_index(path, NAMES, RANKING, DESCRIPTIONS, is_complete=True)
+    build_index(path, NAMES, RANKING, DESCRIPTIONS, STATUS)
     with closing(SearchIndex(path)) as index:
         yield index
 
@@ -138,10 +140,9 @@ def test_only_valid_listed_names_are_hits_and_each_once(build):
     assert index.summaries(["requests"]) == {}
 
 
-@pytest.mark.parametrize("is_complete", [True, False])
-def test_an_empty_index_says_whether_it_is_complete(build, is_complete):
-    index = build([], is_complete=is_complete)
-    assert (index.is_complete, found(index, "flask")) == (is_complete, [])
+def test_an_empty_index_still_has_its_status(build):
+    index = build([])
+    assert (index.status(), found(index, "flask")) == (STATUS, [])
 
 
 @pytest.mark.parametrize("text", ["kit", "ki", "tool kit"])
@@ -180,7 +181,7 @@ def test_operators_are_only_words(index):
 @example("ﷺ" * 250)
 def test_any_text_can_be_stored_and_sought(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "any-text"
-    build_index(path, ["flask"], RANKING, [Description("flask", text, [text])], is_complete=True)
+    build_index(path, ["flask"], RANKING, [Description("flask", text, [text])], STATUS)
     with closing(SearchIndex(path)) as index:
         assert {hit.name for hit in index.search(text, 0, 20) + index.suggest(text)} <= {"flask"}
         assert index.summaries([text]).keys() <= {text}
@@ -323,7 +324,7 @@ def test_what_a_failed_build_leaves_is_refused(path):
         raise ConnectionError
 
     with pytest.raises(ConnectionError):
-        build_index(path, names(), [], [], is_complete=True)
+        build_index(path, names(), [], [], STATUS)
     with pytest.raises(InvalidIndexError):
         SearchIndex(path)
 

@@ -1,0 +1,156 @@
+"""A package's rank, downloads and dependents, and the sources that they come from."""
+
+import pytest
+
+from tests.support.gateways import codes
+from tests.support.outside import rows
+from tests.support.standin import FAULTS, json_resource
+
+FIELDS = {
+    "ranking": "downloadRank monthlyDownloads",
+    "pypistats": """downloads {
+      lastDay lastWeek lastMonth daily { date count }
+      byPython { label count } bySystem { label count }
+    }""",
+    "ecosystems": "dependents { totalCount nodes { name summary monthlyDownloads } }",
+}
+ALL = " ".join(FIELDS.values())
+
+
+def ask(gateway, name, fields):
+    return gateway.ask(f'{{ package(name: "{name}") {{ {fields} }} }}')
+
+
+def leaves(value):
+    if isinstance(value, dict):
+        return [leaf for each in value.values() for leaf in leaves(each)]
+    return [value]
+
+
+def downloads_of_many(pypi, pypistats, names):
+    for name in names:
+        pypi.publish(name)
+        pypistats.publish(name)
+    return "{{ packages(names: [{}]) {{ name downloads {{ lastDay }} }} }}".format(
+        ", ".join(f'"{name}"' for name in names)
+    )
+
+
+def most_within(seconds, requests):
+    times = [request.at for request in requests]
+    return max(sum(start <= at < start + seconds for at in times) for start in times)
+
+
+def test_each_source_is_asked_only_for_its_fields_and_once_a_day(start, request):
+    gateway = start(ttl=0, response_cache_size=0)
+    sources = {name: request.getfixturevalue(name) for name in FIELDS}
+    expected = dict.fromkeys(FIELDS, 0)
+    for name, count in [("ranking", 1), ("pypistats", 4), ("ecosystems", 2)]:
+        for _ in range(2):
+            gateway.package("Flask", FIELDS[name])
+        expected[name] = count
+        assert {name: len(source.requests) for name, source in sources.items()} == expected
+
+
+def test_one_ranking_answers_for_all_packages(gateway, ranking):
+    query = """{ packages(names: ["flask", "requests", "zebra"]) { %s } }""" % FIELDS["ranking"]
+    assert gateway.data(query)["packages"] == [
+        {"downloadRank": 3, "monthlyDownloads": 200_000_000},
+        {"downloadRank": 1, "monthlyDownloads": 3_000_000_000},
+        {"downloadRank": None, "monthlyDownloads": None},
+    ]
+    assert len(ranking.requests) == 1
+
+
+def test_downloads_over_time(gateway, pypistats):
+    pypistats.publish(
+        "flask",
+        recent=(5, 70, 4_000_000_000),
+        daily=rows("without_mirrors", d0302=5, d0227=3) + rows("with_mirrors", d0302=99),
+        pythons=rows("3.9", d0131=50, d0201=1) + rows("null", d0301=2) + rows("3.12", d0302=4),
+        systems=rows("Linux", d0301=2, d0302=3),
+    )
+    assert gateway.package("flask", FIELDS["pypistats"])["downloads"] == {
+        "lastDay": 5,
+        "lastWeek": 70,
+        "lastMonth": 4_000_000_000,
+        "daily": [
+            {"date": "2026-02-27", "count": 3},
+            {"date": "2026-02-28", "count": 0},
+            {"date": "2026-03-01", "count": 0},
+            {"date": "2026-03-02", "count": 5},
+        ],
+        "byPython": [
+            {"label": "3.12", "count": 4},
+            {"label": None, "count": 2},
+            {"label": "3.9", "count": 1},
+        ],
+        "bySystem": [{"label": "Linux", "count": 5}],
+    }
+
+
+def test_dependents_come_most_downloaded_first(gateway, pypi):
+    assert gateway.package("flask", FIELDS["ecosystems"])["dependents"] == {
+        "totalCount": 2,
+        "nodes": [
+            {"name": "flask-login", "summary": "Logs users in.", "monthlyDownloads": 9},
+            {"name": "flask-obscure", "summary": None, "monthlyDownloads": 1},
+        ],
+    }
+    assert gateway.package("flask", "dependents(first: 1) { nodes { name } }") == {
+        "dependents": {"nodes": [{"name": "flask-login"}]}
+    }
+    assert pypi.paths == ["/pypi/flask/json"]
+
+
+def test_a_package_that_the_sources_do_not_know_has_nulls_and_no_zeros(gateway):
+    assert set(leaves(gateway.package("zebra", ALL))) == {None}
+
+
+@pytest.mark.parametrize("fault", [*FAULTS, json_resource({"message": "moved"})], ids=str)
+@pytest.mark.parametrize("name", FIELDS)
+def test_a_fault_costs_only_the_fields_of_its_source(start, request, name, fault):
+    request.getfixturevalue(name).fail(fault)
+    gateway = start(upstream_timeout=0.4, max_upstream_size=1)
+    others = " ".join(fields for other, fields in FIELDS.items() if other != name)
+    response = ask(gateway, "flask", f"summary {ALL}")
+    package = response["data"]["package"]
+    working = gateway.package("flask", f"summary {others}")
+    assert working.items() <= package.items()
+    failed = leaves({key: package[key] for key in package.keys() - working.keys()})
+    assert set(failed) == {None}
+    assert codes(response) == ["UPSTREAM_UNAVAILABLE"] * len(failed)
+    assert {error["extensions"]["source"] for error in response["errors"]} == {name.upper()}
+
+
+@pytest.mark.parametrize("name", FIELDS)
+def test_with_an_index_of_ones_own_a_source_is_off_and_says_so(start, name):
+    response = ask(start(**{f"{name}_url": None}), "flask", f"name {FIELDS[name]}")
+    assert set(leaves(response["data"])) == {"flask", None}
+    assert set(codes(response)) == {"UPSTREAM_UNAVAILABLE"}
+    assert f"set --{name}-url to public" in response["errors"][0]["message"]
+
+
+def test_a_long_list_stays_within_the_rate_and_the_rest_is_an_error(gateway, pypi, pypistats):
+    query = downloads_of_many(pypi, pypistats, [f"kit-{n}" for n in range(50)])
+    response = gateway.ask(query)
+    counts = [package["downloads"]["lastDay"] for package in response["data"]["packages"]]
+    assert set(counts) == {1, None}
+    assert counts.count(1) == len(pypistats.requests) >= 10
+    assert codes(response) == ["UPSTREAM_UNAVAILABLE"] * counts.count(None)
+    assert "allows only 5 requests in 1 s" in response["errors"][0]["message"]
+
+    response = [gateway.ask(query) for _ in range(3)][-1]
+    assert "allows only 30 requests in 60 s" in response["errors"][0]["message"]
+    assert len(set(pypistats.paths)) == len(pypistats.paths) == 30
+    assert most_within(0.8, pypistats.requests) == 5
+
+
+def test_workers_share_the_rate(start, pypi, pypistats, tmp_path):
+    gateways = [start(cache_dir=tmp_path) for _ in range(2)]
+    for turn in range(8):
+        names = [f"kit-{turn}-{n}" for n in range(5)]
+        response = gateways[turn % 2].ask(downloads_of_many(pypi, pypistats, names))
+    assert "allows only 30 requests in 60 s" in response["errors"][0]["message"]
+    assert len(pypistats.requests) == 30
+    assert most_within(0.8, pypistats.requests) == 5
