@@ -3,9 +3,9 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import chart, cold, traffic, warm
+from benchmarks import chart, cold, search, traffic, warm
 
-PARTS = ["warm", "traffic", *cold.PARTS, "resolution"]
+PARTS = ["warm", "traffic", *cold.PARTS, "search", "resolution"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=...")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -24,6 +24,8 @@ if "traffic" in arguments.only:
     traffic.report()
 if chosen := [name for name in cold.PARTS if name in arguments.only]:
     cold.report(chosen)
+if "search" in arguments.only:
+    search.report()
 if "resolution" in arguments.only:
     from benchmarks import resolution
 

@@ -82,7 +82,7 @@ def _resource(source, shape):
     return NOT_FOUND
 
 
-def _answer(request):
+def answer(request):
     _, source, name, *_ = request.path.split("/")
     return _resource(source, name.rpartition("-")[0])
 
@@ -100,7 +100,7 @@ def upstream(latency=0.0, *, compresses=False, module=__spec__.name):
 
 if __name__ == "__main__":
     with StandIn() as server:
-        server.fallback = _answer
+        server.fallback = answer
         server.latency, server.compresses = float(sys.argv[1]), sys.argv[2] == "1"
         print(server.url, flush=True)
         sys.stdin.read()

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.gateways import serving
 from tests.support.indexes import build, built_wheel, release, wheel
+from tests.support.outside import Ecosystems, Pypistats, Ranking
 from tests.support.streams import EventStream
 from wheelgraph import Settings, create_app
 from wheelgraph.http import graphiql
@@ -15,6 +16,7 @@ from wheelgraph.http import graphiql
 ROOT = Path(__file__).parents[3]
 EXAMPLES = sorted(ROOT.glob("schema/examples/*.graphql"))
 SAMPLE = ROOT / "examples/snapshot"
+MUST_NOT_BE_EMPTY = "isSolved entries nodes vulnerableCount vulnerabilities dependencies".split()
 
 
 def page_of(gateway):
@@ -35,7 +37,7 @@ def assert_useful(gateway, example):
         assert found, name
         answer = found[0] if isinstance(found, list) else found
         assert {key for key, value in answer.items() if value is None} <= {"explanation"}
-        for key in ("isSolved", "entries", "vulnerableCount", "vulnerabilities", "dependencies"):
+        for key in MUST_NOT_BE_EMPTY:
             assert answer.get(key, True), answer
 
 
@@ -49,7 +51,18 @@ def test_every_example_answers_from_the_sample_snapshot(flags):
             assert_useful(gateway, example)
 
 
-def test_other_gateways_show_the_examples_as_written(gateway, pypi, piwheels):
+@pytest.fixture
+def gateway_with_all_sources(start):
+    with Ranking() as ranking, Pypistats() as pypistats, Ecosystems() as ecosystems:
+        ranking.publish({"flask": 2, "yaml-parser": 1})
+        pypistats.publish("flask")
+        ecosystems.publish("flask")
+        urls = {"pypistats_url": pypistats.url, "ecosystems_url": ecosystems.url}
+        yield start(ranking_url=ranking.file_url, **urls)
+
+
+def test_other_gateways_show_the_examples_as_written(gateway_with_all_sources, pypi, piwheels):
+    gateway = gateway_with_all_sources
     advisory = {"id": "PYSEC-1", "aliases": [], "details": "A flaw.", "fixed_in": ["3.1.3"]}
     info = {"license_expression": "MIT", "project_urls": {"Source": "https://github.com/a/b"}}
     for name in ("requests", "flask", "numpy", "pillow", "gpiozero"):
@@ -57,6 +70,7 @@ def test_other_gateways_show_the_examples_as_written(gateway, pypi, piwheels):
         piwheels.publish(name, {"2.31.0": build(built_wheel())})
     pypi.publish("jinja2", {"3.1.2": release(vulnerabilities=[advisory]), "3.1.3": release()})
     pypi.announce("jinja2 3.1.3")
+    pypi.put_names(["flask", "yaml-parser"])
 
     assert examples_of(gateway) == [path.read_text() for path in EXAMPLES]
     for example in examples_of(gateway):

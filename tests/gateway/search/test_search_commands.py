@@ -7,7 +7,7 @@ from tests.support.gateways import run_command
 EVERYTHING = """{
   searchPackages(text: "parser") { nodes { name summary monthlyDownloads } }
   popularPackages(first: 2) { nodes { name } }
-  recentReleases { name version }
+  recentReleases { packageName version }
   package(name: "flask") {
     downloadRank
     downloads { lastDay daily { count } byPython { label } bySystem { label } }
