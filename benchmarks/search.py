@@ -134,4 +134,6 @@ def report(corpus=None):
         added = resident_mib_with_children(gateway.process.pid) - before
     label = "Resident memory that search adds to a worker and its helper processes"
     rows.append([label, f"{added:.0f} MiB", "100 MiB or less", verdict(added <= 100)])
-    print_table(f"Search over {len(corpus.names):,} names", ["What", "Measured", "Target", ""], rows)
+    print_table(
+        f"Search over {len(corpus.names):,} names", ["What", "Measured", "Target", ""], rows
+    )

@@ -16,7 +16,14 @@ from wheelgraph.http import graphiql
 ROOT = Path(__file__).parents[3]
 EXAMPLES = sorted(ROOT.glob("schema/examples/*.graphql"))
 SAMPLE = ROOT / "examples/snapshot"
-MUST_NOT_BE_EMPTY = "isSolved entries nodes vulnerableCount vulnerabilities dependencies".split()
+MUST_NOT_BE_EMPTY = [
+    "isSolved",
+    "entries",
+    "nodes",
+    "vulnerableCount",
+    "vulnerabilities",
+    "dependencies",
+]
 
 
 def page_of(gateway):

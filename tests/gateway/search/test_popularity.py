@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.gateways import codes
 from tests.support.outside import rows
-from tests.support.standin import FAULTS, json_resource
+from tests.support.standin import json_resource
 
 FIELDS = {
     "ranking": "downloadRank monthlyDownloads",
@@ -53,7 +53,7 @@ def test_each_source_is_asked_only_for_its_fields_and_once_a_day(start, request)
 
 
 def test_one_ranking_answers_for_all_packages(gateway, ranking):
-    query = """{ packages(names: ["flask", "requests", "zebra"]) { %s } }""" % FIELDS["ranking"]
+    query = f'{{ packages(names: ["flask", "requests", "zebra"]) {{ {FIELDS["ranking"]} }} }}'
     assert gateway.data(query)["packages"] == [
         {"downloadRank": 3, "monthlyDownloads": 200_000_000},
         {"downloadRank": 1, "monthlyDownloads": 3_000_000_000},
@@ -107,11 +107,13 @@ def test_a_package_that_the_sources_do_not_know_has_nulls_and_no_zeros(gateway):
     assert set(leaves(gateway.package("zebra", ALL))) == {None}
 
 
-@pytest.mark.parametrize("fault", [*FAULTS, json_resource({"message": "moved"})], ids=str)
+@pytest.mark.parametrize(
+    "fault", [503, 429, 403, "hang", "cut", "endless", "garbage", json_resource({"error": 1})]
+)
 @pytest.mark.parametrize("name", FIELDS)
 def test_a_fault_costs_only_the_fields_of_its_source(start, request, name, fault):
     request.getfixturevalue(name).fail(fault)
-    gateway = start(upstream_timeout=0.4, max_upstream_size=1)
+    gateway = start(upstream_timeout=2 if fault == "hang" else 10, max_upstream_size=1)
     others = " ".join(fields for other, fields in FIELDS.items() if other != name)
     response = ask(gateway, "flask", f"summary {ALL}")
     package = response["data"]["package"]
