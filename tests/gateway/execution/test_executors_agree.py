@@ -68,7 +68,7 @@ SAMPLES = {
     "purl": ["pkg:pypi/demo-units@1.0.0", "pkg:pypi/demo-arrays@2", "x"],
     "first": [0, 2, 3, -1],
     "last": [1, 2],
-    "after": [pack("version:1.1.0"), "x"],
+    "after": [pack("version:1.1.0"), pack("place:1"), "x"],
     "before": [pack("version:1.0.0")],
     "specifier": [">=1.1", "<2", "1"],
     "publishedAfter": ["2025-01-01T00:00:00Z"],
@@ -77,7 +77,7 @@ SAMPLES = {
     "target": TARGETS,
     "compatibleWith": TARGETS,
     "requirements": [["demo-weather-station"], ["demo-units<1", "demo-plots"], ["?"]],
-    "text": ["demo-units==1.0.0\n-e .\ndemo-plots\n"],
+    "text": ["demo-units==1.0.0\n-e .\ndemo-plots\n", "demo", "demo-unist"],
 }
 
 
@@ -137,6 +137,14 @@ async def by_strawberry(state, schema, text, variables):
     return {"data": result.data, "errors": errors, "extensions": result.extensions}
 
 
+async def index_all_names(state):
+    """Until then, what a search finds depends on when it is asked."""
+    text = '{ searchPackages(text: "demo") { isComplete } }'
+    async with asyncio.timeout(60):
+        while not (await by_the_gateway(state, text, {}))["data"]["searchPackages"]["isComplete"]:
+            await asyncio.sleep(0.05)
+
+
 SCHEMAS = {
     "built in": {},
     "added fields": {"query": added_fields.AddedQuery},
@@ -164,6 +172,7 @@ def test_generated_queries(kind, world):
         tested, reference = (
             AppState(settings, schema, Listener(), Unreliable(world)) for _ in "ab"
         )
+        await asyncio.gather(*map(index_all_names, (tested, reference)))
         for number in range(QUERIES_PER_WORLD):
             text, variables = QueryMaker(core_schema(schema), SAMPLES, f"{world} {number}").make()
             ours = await by_the_gateway(tested, text, variables)
