@@ -7,6 +7,7 @@ from hypothesis import settings as hypothesis_settings
 
 from tests.support.gateways import serving
 from tests.support.indexes import Piwheels, PyPI
+from tests.support.osv import Osv
 from wheelgraph import Settings, create_app
 
 # Derandomized, so that a run can be repeated exactly.
@@ -39,6 +40,12 @@ def pypi():
 def piwheels():
     with Piwheels() as index:
         yield index
+
+
+@pytest.fixture
+def osv():
+    with Osv() as service:
+        yield service
 
 
 @pytest.fixture

@@ -126,6 +126,7 @@ class Settings(BaseSettings):
         "The root of piwheels, or off. Default: piwheels, but off when the index has credentials.",
         repr=False,
     )
+    osv_url: str | None = _outside_url("The root of OSV's API, for advisories")
     ranking_url: str | None = _outside_url("The file that ranks packages by downloads")
     pypistats_url: str | None = _outside_url("The root of pypistats, for daily downloads")
     ecosystems_url: str | None = _outside_url("The root of ecosyste.ms, for dependents and words")
@@ -209,7 +210,7 @@ class Settings(BaseSettings):
             value, "an http(s) address such as https://mirror.example/simple/"
         )
 
-    @field_validator("ranking_url", "pypistats_url", "ecosystems_url")
+    @field_validator("osv_url", "ranking_url", "pypistats_url", "ecosystems_url")
     @classmethod
     def _check_outside_url(cls, value: str | None) -> str | None:
         if value is None:

@@ -7,6 +7,7 @@ from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.osv import Advisories
 from wheelgraph_schema.model.popularity import Description, ListedPackage, Ranking, RecentDownloads
 from wheelgraph_schema.records import Project, VersionDetails
 
@@ -42,6 +43,7 @@ BUILDS: Document[Name, Project] = Document(PIWHEELS, "project")
 WHEEL_METADATA: dict[PackageSource, Document[FileDocumentKey, Metadata]] = {
     source: Document(source, "metadata") for source in PackageSource
 }
+ADVISORIES: Document[Name, Advisories] = Document("OSV", "advisories")
 
 RANKING: Document[None, Ranking] = Document("RANKING", "ranking")
 RECENT_DOWNLOADS: Document[Name, RecentDownloads] = Document("PYPISTATS", "recent")

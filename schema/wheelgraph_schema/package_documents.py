@@ -7,10 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents import BUILDS, PROJECT, SIMPLE_PAGE
+from wheelgraph_schema.documents import ADVISORIES, BUILDS, PROJECT, SIMPLE_PAGE
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, PackageStatus
 from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.osv import Advisories
 from wheelgraph_schema.model.versions import version_key
 from wheelgraph_schema.outages import first_known, if_up
 from wheelgraph_schema.records import Join, ListedRelease, Listing, Project, in_name_order
@@ -57,6 +58,20 @@ class PackageDocuments(Struct, eq=False):
     async def is_public(self) -> bool:
         """Whether it is the package that outside sources know by this name."""
         return not self.is_elsewhere
+
+    async def osv_advisories(self, *, is_optional: bool = False) -> Advisories | None:
+        """OSV's document. This is the only way by which a package's name is sent there.
+
+        It is an error if OSV is off or a snapshot lacks the document, unless `is_optional`.
+        """
+        osv = ADVISORIES.source
+        if self.is_elsewhere or (is_optional and not self.context.is_enabled(osv)):
+            return None
+        advisories = await self.context.load(ADVISORIES, self.name)
+        if advisories is None and not is_optional:
+            reason = "the snapshot holds no advisories document"
+            raise UpstreamUnavailableError(osv, osv, self.name, reason)
+        return advisories
 
     async def exists(self) -> bool:
         return (self.loaded_project or await first_known(self.project, self.builds)) is not None

@@ -34,7 +34,9 @@ fragment Details on Release {
 }"""
 _PACKAGE = """
 query ($name: String!, $withFiles: Boolean! = true) {
-  package(name: $name) { status sourceReports { state } latestRelease { ...Details } }
+  package(name: $name) {
+    status sourceReports { state } advisories { affectedRanges } latestRelease { ...Details }
+  }
 }"""
 _PAGE = """
 query ($name: String!, $first: Int!, $after: String, $withFiles: Boolean!) {
@@ -166,6 +168,7 @@ async def _record(
     from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
     from wheelgraph.client import AsyncClient
+    from wheelgraph.sources.registry import Registry
     from wheelgraph.sources.snapshot import SnapshotError
 
     with starting_up():
@@ -174,6 +177,7 @@ async def _record(
         except SnapshotError as error:
             raise CommandError(str(error)) from None
         client = AsyncClient(settings.model_copy(update={"type_prefix": ""}), _fetcher=recorder)
+    turned_off = Registry(settings).disabled
     problems: dict[str, None] = {}
     unavailable: set[str] = set()
     notes: list[str] = []
@@ -192,7 +196,9 @@ async def _record(
     async def ask(query: str, **variables: object) -> dict[str, Any]:
         response = await client.query(query + _DETAILS * ("...Details" in query), variables)
         warnings = response.get("extensions", {}).get("warnings", [])
-        problems.update(dict.fromkeys(p["message"] for p in response.get("errors", []) + warnings))
+        errors = response.get("errors", [])
+        errors = [each for each in errors if each["extensions"].get("source") not in turned_off]
+        problems.update(dict.fromkeys(each["message"] for each in errors + warnings))
         unavailable.update(warning["package"] for warning in warnings)
         progress.update(bar, description=f"Recording ({len(recorder.saved)} documents)")
         return response.get("data") or {}

@@ -79,6 +79,8 @@ class DocumentKind(ABC, Generic[K, T]):
     """False makes readers of an expired copy wait for the source, unless that is down."""
     changes_with_releases = True
     """Whether the news of a package's release makes its copy outdated."""
+    is_optional_in_snapshots = False
+    """True makes a snapshot that lacks the document answer as with a 404, and not fail."""
 
     def __init__(self, source: Source) -> None:
         self.source = source

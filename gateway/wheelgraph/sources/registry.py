@@ -6,6 +6,7 @@ from typing import Any
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.sources.ecosystems import Ecosystems
+from wheelgraph.sources.osv import Osv
 from wheelgraph.sources.piwheels import Piwheels
 from wheelgraph.sources.pypi import PyPI
 from wheelgraph.sources.pypistats import Pypistats
@@ -18,6 +19,7 @@ SOURCES: list[type[Source]] = [
     RankingFile,
     Pypistats,
     Ecosystems,
+    Osv,
 ]
 
 
@@ -27,6 +29,7 @@ class Registry:
     def __init__(self, settings: Settings) -> None:
         sources = [source(settings) for source in SOURCES]
         self.enabled = {source.name: source for source in sources if source.is_enabled}
+        self.disabled = {source.name for source in sources if not source.is_enabled}
         self._kinds = {kind.document: kind for source in sources for kind in source.kinds()}
 
     def key(self, document: Document[Any, Any], key: Hashable) -> DocumentKey:

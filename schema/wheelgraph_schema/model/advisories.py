@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.model.versions import version_key
 
@@ -12,12 +13,18 @@ class Vulnerability(Struct, frozen=True, gc=False):
     """A known security problem in a release: one advisory, or several merged by their aliases."""
 
     advisory_id: str
+    package_name: Name
     aliases: tuple[str, ...] = ()
     summary: str | None = None
     details: str | None = None
     url: str | None = None
     fixed_in: tuple[str, ...] = ()
     withdrawn_at: Timestamp | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Its id, and then its aliases."""
+        return (self.advisory_id, *self.aliases)
 
 
 def _preference(advisory: Vulnerability) -> tuple[bool, bool, str]:
@@ -26,6 +33,11 @@ def _preference(advisory: Vulnerability) -> tuple[bool, bool, str]:
 
 
 def merge_advisories(advisories: Sequence[Vulnerability]) -> tuple[Vulnerability, ...]:
+    return tuple(map(merge_group, group_aliases(advisories)))
+
+
+def group_aliases(advisories: Sequence[Vulnerability]) -> list[list[Vulnerability]]:
+    """The advisories of each vulnerability, with the one whose id is preferred first."""
     leaders: dict[str, str] = {}
 
     def leader_of(name: str) -> str:
@@ -41,16 +53,21 @@ def merge_advisories(advisories: Sequence[Vulnerability]) -> tuple[Vulnerability
     groups: dict[str, list[Vulnerability]] = {}
     for advisory in sorted(advisories, key=_preference):
         groups.setdefault(leader_of(advisory.advisory_id), []).append(advisory)
-    return tuple(map(_merge, groups.values()))
+    return list(groups.values())
 
 
-def _merge(group: list[Vulnerability]) -> Vulnerability:
+def active(group: Sequence[Vulnerability]) -> Sequence[Vulnerability]:
+    """Those not withdrawn, if any. A duplicate is often withdrawn while the flaw remains."""
+    return [advisory for advisory in group if advisory.withdrawn_at is None] or group
+
+
+def merge_group(group: Sequence[Vulnerability]) -> Vulnerability:
     advisory_id = group[0].advisory_id
-    names = {name for advisory in group for name in (advisory.advisory_id, *advisory.aliases)}
-    # A duplicate is often withdrawn while the vulnerability remains, so prefer active advisories.
-    speaking = [advisory for advisory in group if advisory.withdrawn_at is None] or group
+    names = {name for advisory in group for name in advisory.names}
+    speaking = active(group)
     return Vulnerability(
         advisory_id=advisory_id,
+        package_name=group[0].package_name,
         aliases=tuple(sorted(names - {advisory_id})),
         summary=next((a.summary for a in speaking if a.summary), None),
         details=next((a.details for a in speaking if a.details), None),

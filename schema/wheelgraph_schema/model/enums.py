@@ -66,6 +66,15 @@ class PypiRole(StrEnum):
     MAINTAINER = "MAINTAINER"
 
 
+class VulnerabilitySeverity(StrEnum):
+    """How bad a vulnerability is, from the mildest up."""
+
+    LOW = "LOW"
+    MODERATE = "MODERATE"
+    HIGH = "HIGH"
+    CRITICAL = "CRITICAL"
+
+
 # Reading a member off its class is slow enough to matter on the paths that use these.
 PYPI = PackageSource.PYPI
 PIWHEELS = PackageSource.PIWHEELS

@@ -13,6 +13,7 @@ from wheelgraph_schema.model.enums import (
     PypiRole,
     ReleaseOrder,
     SourceState,
+    VulnerabilitySeverity,
 )
 from wheelgraph_schema.model.presets import PRESETS, TargetPreset
 
@@ -74,6 +75,14 @@ _declare(
     "What an account may do with a project.",
     OWNER="May publish, and manage the project and its collaborators.",
     MAINTAINER="May publish.",
+)
+_declare(
+    VulnerabilitySeverity,
+    "How bad a vulnerability is.",
+    LOW="As a CVSS score from 0.1 to 3.9.",
+    MODERATE="As a CVSS score from 4.0 to 6.9.",
+    HIGH="As a CVSS score from 7.0 to 8.9.",
+    CRITICAL="As a CVSS score from 9.0 to 10.",
 )
 _declare(
     TargetPreset,

@@ -42,6 +42,7 @@ from wheelgraph_schema.types.scalars import DownloadCount
 from wheelgraph_schema.types.source import SourceReport, builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.target import CompatibleArgument, target_of
 from wheelgraph_schema.types.trust import PypiAccount
+from wheelgraph_schema.types.vulnerability import PackageAdvisory
 
 SourceArgument = Annotated[
     PackageSource | None, about("Only what this source lists; its outage is then an error.")
@@ -111,6 +112,13 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     @resolver("The PyPI organization that owns it.")
     async def organization(self) -> str | None:
         return project.organization if (project := await self.project()) else None
+
+    # It has no `reads`, as a prefetch would send the name to OSV unchecked.
+    @resolver("Every vulnerability that any of its releases has had, newest first, from OSV.")
+    async def advisories(self) -> list[PackageAdvisory] | None:
+        if (found := await self.osv_advisories()) is None:
+            return None
+        return [PackageAdvisory(package=self, advisory=each) for each in found.newest_first]
 
     @resolver(
         "The release that PyPI shows as latest; by the same rule from piwheels where PyPI "

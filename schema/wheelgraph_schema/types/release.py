@@ -142,6 +142,7 @@ class Release(Node, CoreMetadata, eq=False):
         return files
 
     @resolver(
+        "PyPI's word, else OSV's where the index has none to give. "
         "Null when no source can tell, which is not the same as none.",
         list[PackageVulnerability] | None,
     )
@@ -149,7 +150,9 @@ class Release(Node, CoreMetadata, eq=False):
         self,
         include_withdrawn: Annotated[bool, about("Also those no longer held to be flaws.")] = False,
     ) -> Sequence[Vulnerability] | None:
-        known = details.vulnerabilities if (details := await self.details()) else None
+        details = await self.details()
+        if (known := details.vulnerabilities if details else None) is None:
+            known = await self._vulnerabilities_in_osv()
         if known is None or include_withdrawn:
             return known
         return [each for each in known if each.withdrawn_at is None]
@@ -218,6 +221,14 @@ class Release(Node, CoreMetadata, eq=False):
 
     async def _in_builds(self) -> ListedRelease | None:
         return await self.package.in_builds(self.version)
+
+    async def _vulnerabilities_in_osv(self) -> tuple[Vulnerability, ...] | None:
+        if (advisories := await self.package.osv_advisories(is_optional=True)) is None:
+            return None
+        await self.package.context.checkpoint()
+        found = advisories.affecting(self.version)
+        # Malware is reported after its removal, but a release that never existed is not clean.
+        return found if found or await self.package.find_release(self.version) else None
 
     async def _index_wheel_metadata(self) -> Metadata | None:
         wheels = [file for file in await self.files_from(PYPI) if file.kind is WHEEL]

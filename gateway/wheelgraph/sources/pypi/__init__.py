@@ -88,7 +88,7 @@ class _Version(PackageDocumentKind[VersionKey, VersionDetails]):
         return await self.source.index.version(send, *key)
 
     def parse(self, key: VersionKey, result: FetchResult) -> VersionDetails:
-        return json_api.read_version(key.version, result)
+        return json_api.read_version(*key, result)
 
     def size(self, record: VersionDetails, result: FetchResult) -> int:
         return sizes.of_details(record)

@@ -56,7 +56,7 @@ def open_document(result: FetchResult) -> tuple[_Document, dict[str, Any]]:
 
 def read_project(name: Name, result: FetchResult) -> Project:
     document, info = open_document(result)
-    latest = _read_details(document, info)
+    latest = _read_details(name, document, info)
     listing = None
     if (entries := values.split_releases(document.releases)) is not None:
         if latest is not None and latest.version not in entries:
@@ -92,21 +92,21 @@ def _reconcile(
     return latest
 
 
-def read_version(version: str, result: FetchResult) -> VersionDetails:
-    details = _read_details(*open_document(result))
+def read_version(name: Name, version: str, result: FetchResult) -> VersionDetails:
+    details = _read_details(name, *open_document(result))
     if details is None or canonical_version(details.version) != canonical_version(version):
         raise FetchError(NOT_THE_DOCUMENT)
     return details
 
 
-def _read_details(document: _Document, info: dict[str, Any]) -> VersionDetails | None:
+def _read_details(name: Name, document: _Document, info: dict[str, Any]) -> VersionDetails | None:
     version = info.get("version")
     if not isinstance(version, str) or not values.is_listable(version):
         return None
     return VersionDetails(
         version=version,
         metadata=_read_metadata(info),
-        vulnerabilities=_read_vulnerabilities(values.decode_part(document.vulnerabilities)),
+        vulnerabilities=_read_vulnerabilities(name, values.decode_part(document.vulnerabilities)),
         page_url=safe_url(info.get("release_url")),
         declares_no_dependencies=info.get("requires_dist", ...) is None,
     )
@@ -140,10 +140,11 @@ def _read_metadata(info: dict[str, Any]) -> Metadata:
     )
 
 
-def _read_vulnerabilities(listed: object) -> tuple[Vulnerability, ...] | None:
+def _read_vulnerabilities(name: Name, listed: object) -> tuple[Vulnerability, ...] | None:
     advisories = [
         Vulnerability(
             advisory_id=advisory_id,
+            package_name=name,
             aliases=texts(entry.get("aliases")) or (),
             summary=text(entry.get("summary")),
             details=text(entry.get("details")),
