@@ -28,9 +28,13 @@ class ListedRelease(Struct, frozen=True, gc=False):
     is_yanked: bool | None
     yanked_reason: str | None = None
     skip_reason: str | None = None
+    states_requires_python: bool = False
+    """Its files repeat the release's value, so that a null on them means that it has none."""
 
 
-def release_of_files(version: str, files: "Sequence[File]") -> ListedRelease:
+def release_of_files(
+    version: str, files: "Sequence[File]", *, states_requires_python: bool = False
+) -> ListedRelease:
     """A release whose date and yank are those of its files, as PyPI gives it none of its own."""
     is_yanked = all(file.is_yanked for file in files) if files else None
     reasons = (file.yanked_reason for file in files if file.yanked_reason)
@@ -40,6 +44,7 @@ def release_of_files(version: str, files: "Sequence[File]") -> ListedRelease:
         published_at=min((file.uploaded_at for file in files if file.uploaded_at), default=None),
         is_yanked=is_yanked,
         yanked_reason=next(reasons, None) if is_yanked else None,
+        states_requires_python=states_requires_python,
     )
 
 

@@ -15,6 +15,10 @@ _ERROR, _SEVERE = 3, 4  # docutils' levels.
 _MARKDOWN_ONLY = re.compile(r"\A\s*#+ |^```|^##+ |\]\(https?://", re.MULTILINE)
 _RST_ONLY = re.compile(r"^\.\. |::$|>`_", re.MULTILINE)
 
+# readme_renderer drops <a name>, which READMEs link to. It takes no options, so its global is
+# changed; nothing else in this process uses it.
+clean.ALLOWED_ATTRIBUTES["a"].add("name")
+
 
 def render(text: str, content_type: str | None) -> str | None:
     """Sanitized HTML; None for plain text, or for text that is not valid in its markup."""
@@ -48,14 +52,13 @@ def _render_undeclared(text: str) -> str | None:
 
 def _render_rst(text: str, halt_level: int) -> str | None:
     # readme_renderer gives up at the first warning, which would cost a README all its form.
-    # It takes no options, so its global is changed; nothing else in this process uses it.
     rst.SETTINGS["halt_level"] = halt_level
     return rst.render(text)
 
 
 def _filter_attribute(_tag: str, attribute: str, value: str) -> str | None:
     """Keeps authors out of the host page: its ids and globals, and the addresses of its origin."""
-    if attribute == "id":
+    if attribute in ("id", "name"):
         return _ID_PREFIX + value.removeprefix(_ID_PREFIX)
     if attribute == "href" and value.startswith("#"):
         return f"#{_ID_PREFIX}{value[1:].removeprefix(_ID_PREFIX)}"

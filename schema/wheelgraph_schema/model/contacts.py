@@ -55,7 +55,19 @@ def _split(field: str) -> list[Contact]:
             items[-1] += f", {item}"
         elif item:
             items.append(item)
-    return [contact for item in items for contact in _read_item(item)]
+    return [contact for item in items for contact in _read_item(_decoded(item))]
+
+
+def _decoded(item: str) -> str:
+    """The text of RFC 2047's encoded words, in which some build tools write accented names."""
+    if "=?" not in item:
+        return item
+    from email.headerregistry import HeaderRegistry  # Slow to import.
+
+    try:
+        return str(HeaderRegistry()("comments", item))
+    except ValueError:
+        return item
 
 
 def _read_item(item: str) -> list[Contact]:

@@ -1,4 +1,4 @@
-"""A project's links, and the rules that find its home page, documentation and repository."""
+"""A project's links, and the rules that find the well-known ones, such as its repository."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,9 +12,15 @@ from wheelgraph_schema.model.urls import safe_url
 _HOMEPAGE = ("homepage", "home", "website", "project")
 _DOCUMENTATION = ("documentation", "docs", "doc", "readthedocs")
 _REPOSITORY = ("source", "repository", "sourcecode", "github", "code", "repo", "sources", "gitlab")
+_ISSUES = (
+    *("issues", "bugtracker", "issuetracker", "tracker", "bugs", "issue"),
+    *("bugreports", "reportissues", "githubissues"),
+)
+_CHANGELOG = ("changelog", "changes", "whatsnew", "history", "releasenotes", "news", "releases")
 
 _FORGES = {"github.com", "gitlab.com", "bitbucket.org", "codeberg.org"}
-_NOT_OWNERS = {"sponsors", "orgs", "users", "downloads"}
+_NOT_OWNERS = {"sponsors", "orgs", "users", "downloads", "apps", "marketplace", "topics"}
+_GITLAB_PAGES = {"issues", "blob", "tree", "tags", "wikis", "pipelines"}
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
@@ -51,17 +57,33 @@ def documentation_url(links: Sequence[Link]) -> str | None:
     return _labelled(links, _DOCUMENTATION)
 
 
+def changelog_url(links: Sequence[Link]) -> str | None:
+    return _labelled(links, _CHANGELOG)
+
+
+def issues_url(links: Sequence[Link]) -> str | None:
+    return _labelled(links, _ISSUES)
+
+
 def repository_url(links: Sequence[Link]) -> str | None:
     """The repository's URL: a link labelled so, else derived from one such as the home page."""
     if url := _labelled(links, _REPOSITORY):
         return url
-    for labels in (_HOMEPAGE, ("issues", "bugtracker", "issuetracker", "tracker"), ("download",)):
-        if url := _labelled(links, labels):
-            parts = urlsplit(url)
-            host = (parts.hostname or "").removeprefix("www.")
-            path = parts.path.partition("/-/")[0].strip("/").split("/")
-            if host in _FORGES and len(path) >= 2 and path[0] not in _NOT_OWNERS:
-                # GitLab nests groups; the others have an owner and a name.
-                kept = path if host == "gitlab.com" and path[-1] != "issues" else path[:2]
-                return f"{parts.scheme}://{parts.netloc}/{'/'.join(kept)}"
-    return None
+    for labels in (_HOMEPAGE, _ISSUES, ("download",), _CHANGELOG):
+        if (url := _labelled(links, labels)) and (repository := _repository_of(url)):
+            return repository
+    # Any other link may lead to someone else's, so it counts only if none says otherwise.
+    repositories = {_repository_of(link.url) for link in links} - {None}
+    return repositories.pop() if len(repositories) == 1 else None
+
+
+def _repository_of(url: str) -> str | None:
+    parts = urlsplit(url)
+    host = (parts.hostname or "").removeprefix("www.")
+    path = parts.path.partition("/-/")[0].strip("/").split("/")
+    if host not in _FORGES or len(path) < 2 or path[0] in _NOT_OWNERS or path[1] == ".github":
+        return None
+    # GitLab nests groups; the others have an owner and a name.
+    pages = (at for at, part in enumerate(path) if at >= 2 and part in _GITLAB_PAGES)
+    length = next(pages, len(path)) if host == "gitlab.com" else 2
+    return f"{parts.scheme}://{parts.netloc}/{'/'.join(path[:length])}"

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from wheelgraph_schema.model import licenses
 from wheelgraph_schema.model.contacts import Contact, read_contacts
 from wheelgraph_schema.model.dependencies import Dependency, read_dependency
-from wheelgraph_schema.model.links import Link, read_links
+from wheelgraph_schema.model.links import Link, documentation_url, read_links
 
 _KEYWORD_SEPARATOR = re.compile(r"[,\n]")
 
@@ -31,6 +31,8 @@ class Metadata:
     keywords_text: str | None = None
     classifiers: tuple[str, ...] | None = None
     addresses: tuple[tuple[str, str], ...] | None = None
+    hosted_docs_url: str | None = None
+    """Where PyPI once hosted its documentation. That copy is years old, if it is still there."""
     requires_python: str | None = None
     provides_extra: tuple[str, ...] | None = None
     requires_dist: tuple[str, ...] | None = None
@@ -62,7 +64,12 @@ class Metadata:
 
     @cached_property
     def links(self) -> tuple[Link, ...] | None:
-        return None if self.addresses is None else read_links(self.addresses)
+        if self.addresses is None:
+            return None
+        links = read_links(self.addresses)
+        if documentation_url(links) is None:
+            links += read_links([("Documentation", self.hosted_docs_url)])
+        return links
 
     @cached_property
     def dependencies(self) -> tuple[Dependency, ...] | None:

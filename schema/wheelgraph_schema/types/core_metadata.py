@@ -136,6 +136,14 @@ class CoreMetadata(Struct):
     async def documentation_url(self) -> str | None:
         return link_rules.documentation_url((await self.metadata()).links or ())
 
+    @resolver("The link labelled as the changelog, else as the release notes.")
+    async def changelog_url(self) -> str | None:
+        return link_rules.changelog_url((await self.metadata()).links or ())
+
+    @resolver("The link labelled as the issue tracker.")
+    async def issues_url(self) -> str | None:
+        return link_rules.issues_url((await self.metadata()).links or ())
+
     @resolver("The Python versions it supports, as published, even when that is not PEP 440.")
     async def requires_python(self) -> str | None:
         return await self.find_requires_python()

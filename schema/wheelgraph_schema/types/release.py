@@ -193,10 +193,11 @@ class Release(Node, CoreMetadata, eq=False):
 
     async def find_requires_python(self) -> str | None:
         project = await self.package.project()
-        if project is None or project.latest is None or project.latest.version != self.version:
+        is_described = project and project.latest and project.latest.version == self.version
+        if not is_described and (listed := await self._in_index()):
             # Each file repeats its release's value, which saves a request.
-            declared = {file.requires_python for file in await self.files_from(PYPI)}
-            if len(declared) == 1 and None not in declared:
+            declared = {file.requires_python for file in listed.files}
+            if len(declared) == 1 and (listed.states_requires_python or None not in declared):
                 return declared.pop()
         return (await self.metadata()).requires_python
 

@@ -44,6 +44,11 @@ CONTACTS = [
     ("A <a@x.example>", "<b@x.example>", [("A", "a@x.example"), (None, "b@x.example")]),
     ("A", "a at x dot example", [("A", None), ("a at x dot example", None)]),
     ("UNKNOWN", "UNKNOWN", None),
+    (None, "=?utf-8?q?Zo=C3=AB_M=C3=BCller?= <z@x.example>", [("Zoë Müller", "z@x.example")]),
+    ("=?utf-8?b?TcO8bGxlciwgWm/Dqw==?=", "z@x.example", [("Müller, Zoë", "z@x.example")]),
+    (None, "=?latin-1?q?Zo=EB_=3Cz=40x=2Eexample=3E?=", [("Zoë", "z@x.example")]),
+    (None, 'Łu <l@x.example>, "=?utf-8?q?Zo=C3=AB?="', [("Łu", "l@x.example"), ("Zoë", None)]),
+    ("=?utf-7?q?+2AA-?=", None, [("=?utf-7?q?+2AA-?=", None)]),
 ]
 
 
@@ -58,6 +63,17 @@ def test_contacts(read_each):
 MIT = "License :: OSI Approved :: MIT License"
 BSD = "License :: OSI Approved :: BSD License"
 GPL3_PLUS = "License :: OSI Approved :: GNU General Public License v3 or later (GPLv3+)"
+APACHE = "License :: OSI Approved :: Apache Software License"
+LGPL3_PLUS = "License :: OSI Approved :: GNU Lesser General Public License v3 or later (LGPLv3+)"
+GPL3 = "License :: OSI Approved :: GNU General Public License v3 (GPLv3)"
+HPND = "License :: OSI Approved :: Historical Permission Notice and Disclaimer (HPND)"
+GPL_TEXT = "GNU GENERAL PUBLIC LICENSE\nVersion 3"
+
+
+def named(classifier):
+    return classifier.rpartition(":: ")[2]
+
+
 LICENCES = [
     ({"license": "MIT License"}, "MIT", "MIT"),
     ({"license": "The MIT License (MIT)\n\nCopyright..."}, "MIT", "MIT"),
@@ -71,7 +87,22 @@ LICENCES = [
     ({"license": "BSD", "classifiers": [BSD]}, None, "BSD"),
     ({"license": "GPLv3"}, None, "GPLv3"),
     ({"license": "MIT (except the data)"}, None, "MIT (except the data)"),
-    ({"license": "Apache-2.0", "classifiers": [MIT]}, None, "Apache-2.0"),
+    ({"license": "Apache-2.0", "classifiers": [MIT]}, None, "Apache-2.0, MIT License"),
+    ({"license": "MIT", "classifiers": [APACHE]}, None, "MIT, Apache Software License"),
+    ({"license": "MIT", "classifiers": [MIT, BSD]}, None, "MIT, BSD License"),
+    ({"license": "MIT-0", "classifiers": [MIT]}, None, "MIT-0, MIT License"),
+    ({"license": "GPLv3", "classifiers": [LGPL3_PLUS]}, None, f"GPLv3, {named(LGPL3_PLUS)}"),
+    ({"license": "LGPLv3+", "classifiers": [GPL3_PLUS]}, None, f"LGPLv3+, {named(GPL3_PLUS)}"),
+    ({"license": "GPL-2.0-only", "classifiers": [GPL3]}, None, f"GPL-2.0-only, {named(GPL3)}"),
+    ({"license": "Proprietary", "classifiers": [MIT]}, None, "Proprietary, MIT License"),
+    ({"license": "Public", "classifiers": [GPL3_PLUS]}, None, "Public"),
+    ({"license": "MIT 非商用"}, None, "MIT 非商用"),
+    ({"license": GPL_TEXT, "classifiers": [MIT]}, None, "GNU GENERAL PUBLIC LICENSE, MIT License"),
+    ({"license": GPL_TEXT, "classifiers": [GPL3]}, None, named(GPL3)),
+    ({"license": "GPLv3+", "classifiers": [GPL3]}, *["GPL-3.0-or-later"] * 2),
+    ({"license": "MIT OR Apache-2.0", "classifiers": [APACHE]}, *["MIT OR Apache-2.0"] * 2),
+    ({"license": "CC0", "classifiers": ["License :: Public Domain"]}, "CC0-1.0", "CC0-1.0"),
+    ({"license": "HPND", "classifiers": [HPND]}, "HPND", "HPND"),
     (
         {"license": "Copyright someone\n" + "words " * 500, "classifiers": [BSD]},
         None,
@@ -120,6 +151,40 @@ def test_links_are_safe_and_each_label_stands_once(read_each):
     }
 
 
+OURS, THEIRS = "https://github.com/org/lib", "https://gitlab.com/group/team/other"
+LABELS = [
+    ({"Bug Reports": f"{OURS}/issues"}, {"repositoryUrl": OURS, "issuesUrl": f"{OURS}/issues"}),
+    (
+        {"CI": f"{OURS}/actions", "Funding": "https://github.com/sponsors/a"},
+        {"repositoryUrl": OURS},
+    ),
+    ({"CI": f"{OURS}/actions", "Based on": THEIRS}, {}),
+    ({"Conduct": "https://github.com/org/.github/blob/main/CONDUCT.md"}, {}),
+    (
+        {"CI": OURS, "Release notes": "https://a.example/", "What's new": f"{THEIRS}/blob/x"},
+        {"repositoryUrl": THEIRS, "changelogUrl": f"{THEIRS}/blob/x"},
+    ),
+    ({"Docs": "https://a.example/"}, {"documentationUrl": "https://a.example/"}),
+]
+
+
+def test_well_known_links(read_each):
+    otherwise = dict.fromkeys(["repositoryUrl", "issuesUrl", "changelogUrl"])
+    otherwise["documentationUrl"] = "https://hosted.example/"
+    infos = [{"project_urls": urls, "docs_url": "https://hosted.example/"} for urls, _ in LABELS]
+    assert read_each(infos, " ".join(otherwise)) == [otherwise | found for _, found in LABELS]
+
+
+def test_requires_python_costs_a_request_only_where_the_files_are_silent(gateway, pypi):
+    needs = {"1": None, "2": ">=3.8", "3": ">=3.9", "4": None}
+    project = pypi.publish("lib", {v: release(requires_python=each) for v, each in needs.items()})
+    del project["releases"]["3"][0]["requires_python"]
+    pypi.put("lib", project)
+    found = gateway.package("lib", "releases { nodes { version requiresPython } }")["releases"]
+    assert dict(map(dict.values, found["nodes"])) == needs
+    assert pypi.paths == ["/pypi/lib/json", "/pypi/lib/3/json"]
+
+
 DESCRIPTIONS = [
     ("text/markdown; charset=UTF-8; variant=GFM", "| a |\n|---|\n| b |", "<td>b</td>"),
     ("text/x-rst", "Title\n=====\n\n*one* and `a slip `_", "<em>one</em>"),
@@ -131,6 +196,8 @@ DESCRIPTIONS = [
         '<img alt="a"> <img alt="b"> <a rel=',
     ),
     ("text/markdown", "![a](//img.example/a) [b](#top)", 'src="https://img.example/a"'),
+    ("text/markdown", '<a name="setup"></a>', '<a name="user-content-setup"'),
+    ("text/markdown", "[Go](#setup)", 'href="#user-content-setup"'),
     ("text/plain", "a < b\n  *c*", "<pre>a &lt; b\n  *c*</pre>"),
     ("application/pdf", "<b>", "<pre>&lt;b&gt;</pre>"),
 ]

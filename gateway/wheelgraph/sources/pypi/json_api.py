@@ -117,7 +117,6 @@ def _read_metadata(info: dict[str, Any]) -> Metadata:
         *mapping(info.get("project_urls")).items(),
         ("Homepage", info.get("home_page")),
         ("Download", info.get("download_url")),
-        ("Documentation", info.get("docs_url")),
     ]
     keywords = info.get("keywords")
     return Metadata(
@@ -134,6 +133,7 @@ def _read_metadata(info: dict[str, Any]) -> Metadata:
         keywords_text=text(keywords) or ",".join((*(texts(keywords) or ()), "")),
         classifiers=texts(info.get("classifiers")),
         addresses=tuple((name, url) for name, given in addresses if (url := text(given))),
+        hosted_docs_url=text(info.get("docs_url")),
         requires_python=label(info.get("requires_python")),
         provides_extra=texts(info.get("provides_extra")),
         requires_dist=texts(info.get("requires_dist")),
@@ -178,7 +178,9 @@ def _read_release(
     files = [file for entry in entries if (file := _read_file(name, version, base_url, entry))]
     if not files and latest_yank and latest_yank[0] == version:
         return ListedRelease(version, (), None, latest_yank[1] is True, latest_yank[2])
-    return release_of_files(version, files)
+    # Old documents and some mirrors lack the key, which is not the same as a null.
+    is_stated = bool(entries) and all("requires_python" in entry for entry in entries)
+    return release_of_files(version, files, states_requires_python=is_stated)
 
 
 def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -> File | None:
