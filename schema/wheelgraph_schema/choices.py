@@ -1,12 +1,14 @@
 """The rules that choose among a package's releases and files."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import finals_first, satisfies
+from wheelgraph_schema.model.versions import finals_first, is_prerelease, satisfies, version_key
+from wheelgraph_schema.model.pythons import Python
+from wheelgraph_schema.model.times import Timestamp
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.file import File
@@ -38,22 +40,65 @@ async def has_wheel(
     return False
 
 
-async def latest(
-    package: "Package", source: PackageSource | None, target: Target | None
-) -> "Release | None":
-    """The latest release, by PyPI's rule.
+class ReleaseFilter(NamedTuple):
+    """The conditions that a client sets on releases."""
+
+    source: PackageSource | None = None
+    target: Target | None = None
+    published_before: Timestamp | None = None
+    python: Python | None = None
+    published_after: Timestamp | None = None
+    specifier: SpecifierSet | None = None
+    excludes_prereleases: bool = False
+    excludes_yanked: bool = False
+
+    @property
+    def admits_all(self) -> bool:
+        """Whether it admits every release that its source lists."""
+        return not any(self[1:])
+
+    async def admits(self, release: "Release") -> bool:
+        await release.package.context.checkpoint()
+        return (
+            satisfies(release.version, self.specifier)
+            and not (self.excludes_prereleases and release.is_prerelease())
+            and not (self.excludes_yanked and await release.is_yanked())
+            and (not (self.published_after or self.published_before) or await self._is_in(release))
+            and (self.python is None or self.python.may_install(await release.own_files()))
+            and (self.target is None or await has_wheel(release, self.target, self.source))
+        )
+
+    async def _is_in(self, release: "Release") -> bool:
+        """Whether it is known to have been published in the period."""
+        if (published := await release.published_at()) is None:
+            return False
+        is_early_enough = self.published_before is None or published < self.published_before
+        return is_early_enough and published > (self.published_after or "")
+
+
+async def latest(package: "Package", wanted: ReleaseFilter) -> "Release | None":
+    """The latest of the wanted releases, by PyPI's rule.
 
     One that is not yanked comes first, then a final before a prerelease, and then the highest.
     """
+    source = wanted.source
     versions = await (package.versions(source) if source else package.current_versions())
     best_yanked = None
     for version in finals_first(reversed(versions or ())):
         release = package.listed(version)
-        if target is None or await has_wheel(release, target, source):
+        if await wanted.admits(release):
             if not await release.is_yanked():
                 return release
             best_yanked = best_yanked or release
     return best_yanked
+
+
+async def final_before(release: "Release") -> "Release | None":
+    """The highest release below this one that is no prerelease, nor another spelling of it."""
+    own = version_key(release.version)[:2]
+    descending = reversed(await release.package.current_versions())
+    below = (v for v in descending if version_key(v)[:2] < own and not is_prerelease(v))
+    return next(map(release.package.listed, below), None)
 
 
 async def best_match(

@@ -1,6 +1,6 @@
 """A package's documents. Its index is the authority on what it says, and piwheels adds builds."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -12,6 +12,7 @@ from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, Package
 from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.osv import Advisories
+from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.model.versions import version_key
 from wheelgraph_schema.outages import first_known, if_up
 from wheelgraph_schema.records import Join, ListedRelease, Listing, Project, in_name_order
@@ -128,6 +129,15 @@ class PackageDocuments(Struct, eq=False):
         """The index's versions, or else piwheels'. They omit what the index has deleted."""
         listing = await first_known(self.index_listing, self.builds_listing)
         return () if listing is None else listing.ascending
+
+    async def newest_upload(self, load: Callable[[], Awaitable[Listing | None]]) -> Timestamp | None:
+        """The latest time in a listing. A file can be added to a release years after its first."""
+        listing, times = await load(), []
+        for release in map(listing.read, listing.versions) if listing else ():
+            await self.context.checkpoint()
+            if release is not None:
+                times += [release.published_at, *(file.uploaded_at for file in release.files)]
+        return max(filter(None, times), default=None)
 
     async def in_index(self, version: str) -> ListedRelease | None:
         listing = await self.index_listing()

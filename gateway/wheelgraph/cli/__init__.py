@@ -22,6 +22,8 @@ _COMMANDS = {
     "serve": "Start the server, with GraphiQL.",
     "query": "Run one query and print the JSON. Needs no server.",
     "search": "Find packages by their names, summaries and keywords.",
+    "show": "Describe a package or one of its releases.",
+    "diff": "Say what changed between two releases of a package.",
     "resolve": "Say what installing some requirements on a machine would take.",
     "audit": "Check a requirements or lock file for known vulnerabilities.",
     "record": "Save packages to a snapshot, for use with no network.",

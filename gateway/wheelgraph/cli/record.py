@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.audit import AUDIT
 from wheelgraph.cli.options import add_settings, read_settings, starting_up
+from wheelgraph.cli.describing import read_pin
 from wheelgraph.cli.printing import warn
 from wheelgraph.cli.resolving import RESOLUTION, add_resolution, resolution_variables
 from wheelgraph.cli.targets import is_target_given, read_target
@@ -118,17 +119,9 @@ def run(arguments: argparse.Namespace) -> int:
         resolution = resolution_variables(arguments, read_target(arguments), [])
     elif is_target_given(arguments) or arguments.wheels_only or arguments.published_before:
         raise CommandError("a target and its terms are for a resolution, so give -r FILE too")
-    wanted = list(dict.fromkeys(map(_read_wanted, arguments.names)))
+    wanted = list(dict.fromkeys(map(read_pin, arguments.names)))
     settings = read_settings(arguments, request_timeout=_RECORDING_TIMEOUT)
     return asyncio.run(_record(settings, arguments, wanted, resolution))
-
-
-def _read_wanted(text: str) -> tuple[str, str | None]:
-    name, pinned, version = text.partition("==")
-    try:
-        return parse_name(name), parse_version(version) if pinned else None
-    except BadInputError as error:
-        raise CommandError(error.problem) from None
 
 
 def _recorder(settings: Settings, folder: Path) -> "RecordingFetcher":

@@ -55,7 +55,7 @@ def add_source_settings(parser: argparse.ArgumentParser) -> None:
 def run_query(
     arguments: argparse.Namespace, activity: str, query: str, variables: dict[str, Any]
 ) -> tuple[Any, list[dict[str, Any]]]:
-    """The one root field's value, and the errors inside it. Without a value, the command ends."""
+    """The one root field's value, and the errors inside it. If it failed, the command ends."""
     settings = read_settings(arguments, request_timeout=_TIMEOUT)
     progress = _Progress(activity)
     unprefixed = settings.model_copy(update={"type_prefix": ""})
@@ -67,7 +67,7 @@ def run_query(
         if warning["message"] not in messages:
             warn(f"warning: {warning['message']}")
     value = next(iter((response.get("data") or {}).values()), None)
-    if value is None:
+    if value is None and errors:
         message, details = errors[0]["message"], errors[0]["extensions"]
         if details["code"] == BadInputError.code and "argument" in details:
             # The argument is the query's, which the user never sees.

@@ -75,12 +75,14 @@ async def _solved(
     notes = doubts_about("The request", asked, target, ())
     needed_by: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
     in_doubt = set()
+    edges: list[tuple[str | None, Dependency]] = [(None, each) for each in applying(asked, target)]
     for candidate in candidates:
         await finder.context.checkpoint()
         name, declared = candidate.release.package_name, finder.known_declarations[candidate]
         for dependency in applying(declared.dependencies, target, extras_of[candidate]):
             if dependency.name != name:
                 needed_by[dependency.name][name] = None
+                edges.append((name, dependency))
         if doubts := doubts_about(
             str(candidate), declared.dependencies, target, extras_of[candidate]
         ):
@@ -98,6 +100,17 @@ async def _solved(
         )
         for candidate in candidates
     ]
+    names = {candidate.release.package_name for candidate in candidates}
+    links = [
+        InstallPlanLink(from_name=name, to_name=each.name, requirement=each.requirement)
+        for (name, _), each in {(name, each.requirement): each for name, each in edges}.items()
+        if each.name in names
+    ]
     return InstallPlan(
-        target=target, is_solved=True, is_complete=not in_doubt, entries=entries, notes=notes
+        target=target,
+        is_solved=True,
+        is_complete=not in_doubt,
+        entries=entries,
+        links=links,
+        notes=notes,
     )

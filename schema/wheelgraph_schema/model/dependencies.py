@@ -1,7 +1,7 @@
 """Parsing of declared requirements, including those that are not valid PEP 508."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 
 from msgspec import Struct
 from packaging.requirements import Requirement
@@ -10,7 +10,7 @@ from wheelgraph_schema.model.markers import Condition, read_condition
 from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.urls import safe_url
-from wheelgraph_schema.model.versions import MAX_SPECIFIER_LENGTH
+from wheelgraph_schema.model.versions import MAX_SPECIFIER_LENGTH, read_specifier
 
 MAX_REQUIREMENT_LENGTH = 4096
 
@@ -35,6 +35,13 @@ class Dependency(Struct, frozen=True, gc=False):
 
     def can_apply(self, environment: Mapping[str, str], extras: Collection[str]) -> bool:
         return self.condition is None or self.condition.holds(environment, extras) is not False
+
+    def meaning(self) -> Hashable:
+        """A value that is equal for requirements that differ only in spelling or order."""
+        if not self.is_valid or (self.is_direct_reference and self.url is None):
+            return "".join(self.requirement.split())
+        condition = self.condition.meaning() if self.condition else self.marker
+        return self.name, self.extras, read_specifier(self.specifier), self.url, condition
 
 
 def read_dependency(text: str) -> Dependency:

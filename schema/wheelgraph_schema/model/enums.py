@@ -75,6 +75,30 @@ class VulnerabilitySeverity(StrEnum):
     CRITICAL = "CRITICAL"
 
 
+class WheelSystem(StrEnum):
+    """An operating system that a wheel can be for."""
+
+    ANY = "ANY"
+    LINUX = "LINUX"
+    LINUX_MUSL = "LINUX_MUSL"
+    MACOS = "MACOS"
+    WINDOWS = "WINDOWS"
+    OTHER = "OTHER"
+
+    @property
+    def label(self) -> str:
+        return {"LINUX_MUSL": "Linux with musl", "MACOS": "macOS"}.get(self, self.title())
+
+
+class CompatibilityVerdict(StrEnum):
+    """Whether a release installs on a machine."""
+
+    WHEEL = "WHEEL"
+    NEEDS_BUILD = "NEEDS_BUILD"
+    WRONG_PYTHON = "WRONG_PYTHON"
+    NO_FILE = "NO_FILE"
+
+
 # Reading a member off its class is slow enough to matter on the paths that use these.
 PYPI = PackageSource.PYPI
 PIWHEELS = PackageSource.PIWHEELS

@@ -5,7 +5,7 @@ reads anything unknown is itself unknown (None), and `and` and `or` carry that u
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Set
+from collections.abc import Collection, Hashable, Iterator, Mapping, Set
 
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name
@@ -30,6 +30,9 @@ class _Comparison:
         literals = [side[1:-1] for side in (left, right) if side[0] in "'\""]
         self._reads_extra = "extra" in self._variables
         self.extras = tuple(map(canonicalize_name, literals)) if self._reads_extra else ()
+        self.meaning: Hashable = match[0]
+        if self._operator in ("==", "!="):
+            self.meaning = self._operator, frozenset(self.extras or (left, right))
         self.is_slow = self._reads_extra and not (literals and self._operator in ("==", "!="))
         """Whether it must be evaluated once for each extra, as `"a" in extra` must."""
 
@@ -87,6 +90,10 @@ class Condition:
         true, possible = _evaluate(self._alternatives, environment, self._relevant(extras))
         return True if true else None if possible else False
 
+    def meaning(self) -> Hashable:
+        """A value that is equal for markers that differ only in brackets or order."""
+        return _unordered(self._alternatives)
+
     def _relevant(self, extras: Collection[str]) -> set[str]:
         # Extras that the marker never names all act alike, so one can stand for them.
         unnamed = next((extra for extra in extras if extra not in self._mentioned_extras), "")
@@ -96,6 +103,19 @@ class Condition:
         """The extras that can make the marker true; () when it needs none."""
         _, possible = _evaluate(self._alternatives, {}, {"", *self._mentioned_extras})
         return () if "" in possible else tuple(sorted(possible))
+
+
+def _unordered(alternatives: _Alternatives) -> frozenset[frozenset[Hashable]]:
+    found: set[frozenset[Hashable]] = set()
+    for terms in alternatives:
+        if len(terms) == 1 and isinstance(terms[0], list):
+            found |= _unordered(terms[0])
+            continue
+        needed: set[Hashable] = {term.meaning for term in terms if not isinstance(term, list)}
+        for inner in (_unordered(term) for term in terms if isinstance(term, list)):
+            needed |= next(iter(inner)) if len(inner) == 1 else {inner}
+        found.add(frozenset(needed))
+    return frozenset(found)
 
 
 def _evaluate(

@@ -11,7 +11,7 @@ _LINUX = re.compile(
 )
 _MACOS = re.compile(r"macosx_([1-9][0-9])_([0-9]{1,2})_(arm64|x86_64)")
 _WINDOWS_MACHINES = {"win_amd64": "AMD64", "win_arm64": "ARM64", "win32": "x86"}
-_LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
+LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 _ARM32 = ("armv6l", "armv7l", "armv8l")
 
 
@@ -26,7 +26,7 @@ class Platform(NamedTuple):
 
 
 def read_platform(tag: str) -> Platform | None:
-    for minor, legacy in _LEGACY_MANYLINUX.items():
+    for minor, legacy in LEGACY_MANYLINUX.items():
         tag = tag.replace(f"{legacy}_", f"manylinux_2_{minor}_")
     if linux := _LINUX.fullmatch(tag):
         libc, major, minor_text, machine = linux.groups()
@@ -63,6 +63,6 @@ def _linux_tags(libc: str | None, newest_minor: int, machine: str) -> list[str]:
             oldest_minor = 5 if each in ("x86_64", "i686") else 17
             for minor in range(newest_minor, oldest_minor - 1, -1):
                 tags.append(f"manylinux_2_{minor}_{each}")
-                if minor in _LEGACY_MANYLINUX:
-                    tags.append(f"{_LEGACY_MANYLINUX[minor]}_{each}")
+                if minor in LEGACY_MANYLINUX:
+                    tags.append(f"{LEGACY_MANYLINUX[minor]}_{each}")
     return tags

@@ -15,6 +15,7 @@ from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.plain_text import is_plain_filename
 from wheelgraph_schema.model.platforms import Platform, read_platform
 from wheelgraph_schema.model.presets import PRESETS, TargetPreset
+from wheelgraph_schema.model.pythons import Python, read_python
 from wheelgraph_schema.model.versions import read_specifier, satisfies
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ _EXAMPLE = (
     "or {preset: RPI_BOOKWORM_ARMV7}."
 )
 
-_PYTHON = re.compile(r"(2(?=\.7)|3)\.([1-3]?[0-9])(?:\.([0-9]{1,2}))?(t?)")
 _MAX_PART_LENGTH = 256
 
 _Tags = tuple[Sequence[str], Sequence[str], Sequence[str]]
@@ -74,11 +74,11 @@ def _accepts(python_version: str, requires_python: str | None) -> bool:
 class Target:
     """A Python and a platform, with the wheel tags and marker values that follow from them."""
 
-    def __init__(
-        self, python: tuple[int, int, int], abi: str, platform: Platform, *, uses_piwheels: bool
-    ) -> None:
-        major, minor, _ = python
-        self.python_version = ".".join(map(str, python))
+    def __init__(self, python: Python, platform: Platform, *, uses_piwheels: bool) -> None:
+        major, minor, patch, _ = self.python = python
+        abi = python.abi(has_wide_unicode=platform.markers["sys_platform"] == "linux")
+        self.platform = platform
+        self.python_version = f"{major}.{minor}.{patch or 0}"
         self.uses_piwheels = uses_piwheels
         self.label = f"Python {self.python_version}{'t' * abi.endswith('t')} on {platform.name}"
         # The kernel's release and version are left out, so markers that read them are unknown.
@@ -102,6 +102,17 @@ class Target:
         rank = self._ranks[file.python_tags, file.abi_tags, file.platform_tags]
         return rank is not None and self.accepts_python(file.requires_python)
 
+    def accepts_tags(self, file: "File") -> bool:
+        return self._ranks[file.python_tags, file.abi_tags, file.platform_tags] is not None
+
+    def accepts_interpreter(self, file: "File") -> bool:
+        """Whether a wheel's tags would fit if it had been built for this platform."""
+        return self._ranks[file.python_tags, file.abi_tags, (self.platform.tags[0],)] is not None
+
+    def accepts_platform(self, file: "File") -> bool:
+        """Whether a wheel's tags would fit if it had been built for this Python."""
+        return self._ranks[(f"py{self.python.major}",), ("none",), file.platform_tags] is not None
+
     def can_use(self, file: "File") -> bool:
         if file.kind is FileKind.SDIST:
             return self.accepts_python(file.requires_python)
@@ -121,6 +132,18 @@ class Target:
             file.source is PYPI,
             file.filename.endswith(".tar.gz"),
         )
+
+
+def runs_on(python: Python, file: "File") -> bool:
+    """Whether a wheel's tags accept this Python on one of the platforms that they name."""
+    tags = file.python_tags, file.abi_tags, ("any" if "any" in file.platform_tags else "native",)
+    return any(order.best_rank(tags) is not None for order in _orders_on_any_platform(python))
+
+
+@lru_cache(maxsize=16)
+def _orders_on_any_platform(python: Python) -> list[_TagOrder]:
+    abis = {python.abi(), python.abi(has_wide_unicode=True)}
+    return [_TagOrder((python.major, python.minor), abi, ["native"]) for abi in abis]
 
 
 def parse_target(
@@ -143,21 +166,11 @@ def _normalized(part: str) -> str:
 
 @lru_cache(maxsize=16)
 def _target(python: str, platform_tag: str, is_pi: bool) -> Target:
-    match = _PYTHON.fullmatch(_normalized(python))
-    if match is None or (match[4] and int(match[2]) < 13):
-        raise ValueError(
-            f"{quoted(python)} is not a CPython version such as 3.11, 3.11.2 or, from 3.13 on, "
-            "3.13t."
-        )
+    version = read_python(python)
     platform = read_platform(re.sub(r"[-.]", "_", _normalized(platform_tag)))
     if platform is None:
         raise ValueError(
             f"{quoted(platform_tag)} is not a platform tag such as manylinux_2_36_armv7l, "
             "musllinux_1_2_x86_64, macosx_14_0_arm64 or win_amd64."
         )
-    version = (int(match[1]), int(match[2]), int(match[3] or 0))
-    flags = match[4] if version >= (3, 8) else "m"
-    if version < (3, 3) and platform.markers["sys_platform"] == "linux":
-        flags = "mu"
-    abi = f"cp{version[0]}{version[1]}{flags}"
-    return Target(version, abi, platform, uses_piwheels=is_pi or platform.is_arm32)
+    return Target(version, platform, uses_piwheels=is_pi or platform.is_arm32)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import strawberry
 from msgspec import Struct
 
+from wheelgraph_schema.context import Context
 from wheelgraph_schema.model import links as link_rules
 from wheelgraph_schema.model.contacts import Contact
 from wheelgraph_schema.model.dependencies import Dependency
@@ -150,8 +151,11 @@ class CoreMetadata(Struct):
 
     @resolver("Normalized names of the extras on offer, sorted.")
     async def extras(self, info: Info) -> list[str] | None:
+        return await self.find_extras(info.context)
+
+    async def find_extras(self, context: Context) -> list[str] | None:
         metadata = await self.metadata()
-        await info.context.checkpoint()
+        await context.checkpoint()
         if metadata.provides_extra is None:
             return metadata.extras(await self.find_dependencies())
         return metadata.extras(metadata.dependencies)

@@ -6,6 +6,7 @@ from typing import Any
 import strawberry
 
 from wheelgraph_schema.model.enums import (
+    CompatibilityVerdict,
     FileKind,
     PackageSource,
     PackageStatus,
@@ -14,6 +15,7 @@ from wheelgraph_schema.model.enums import (
     ReleaseOrder,
     SourceState,
     VulnerabilitySeverity,
+    WheelSystem,
 )
 from wheelgraph_schema.model.presets import PRESETS, TargetPreset
 
@@ -83,6 +85,24 @@ _declare(
     MODERATE="As a CVSS score from 4.0 to 6.9.",
     HIGH="As a CVSS score from 7.0 to 8.9.",
     CRITICAL="As a CVSS score from 9.0 to 10.",
+)
+_declare(
+    WheelSystem,
+    "An operating system that a wheel can be for.",
+    ANY="Every system: the wheel is pure Python.",
+    LINUX="Linux with glibc, or a Linux whose wheel does not say.",
+    LINUX_MUSL="Linux with musl, such as Alpine.",
+    MACOS="macOS.",
+    WINDOWS="Windows.",
+    OTHER="Android, iOS, WebAssembly, the BSDs and the rest.",
+)
+_declare(
+    CompatibilityVerdict,
+    "Whether a release installs on a machine.",
+    WHEEL="A wheel fits.",
+    NEEDS_BUILD="No wheel fits, so the machine would have to build the source archive.",
+    WRONG_PYTHON="Its requiresPython excludes the machine's Python.",
+    NO_FILE="No wheel fits, and there is no source archive.",
 )
 _declare(
     TargetPreset,

@@ -127,12 +127,15 @@ class File(Node, eq=False, gc=False):
         "Null when there is none."
     )
     async def provenance(self, info: Info) -> FileProvenance | None:
-        documents = PackageDocuments(self.package_name, info.context)
+        return await self.find_provenance(info.context)
+
+    async def find_provenance(self, context: Context) -> FileProvenance | None:
+        documents = PackageDocuments(self.package_name, context)
         page = await documents.simple_page() if self.source is PYPI else None
         if page is None or (url := page.provenance_urls.get(self.filename)) is None:
             return None
         key = FileDocumentKey(self.package_name, self.filename, url)
-        return await info.context.load(PROVENANCE, key)
+        return await context.load(PROVENANCE, key)
 
     async def metadata(self, context: Context) -> Metadata | None:
         """The `.metadata` file beside a wheel (PEP 658)."""

@@ -1,5 +1,6 @@
 """What it takes to install a set of requirements."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
@@ -45,6 +46,21 @@ class RequirementConflict:
     required_by: Release | None = field("Null for one of the requirements asked for.")
 
 
+@strawberry.type(description="One requirement in a plan's graph.")
+class InstallPlanLink:
+    from_name: str | None = field("The entry that declares it; null if it was asked for.")
+    to_name: str = field("The entry that meets it.")
+    requirement: str = field("As it was published or asked for.")
+
+
+@strawberry.type(description="The entries of a plan that have one licence.")
+class InstallPlanLicense:
+    name: str | None = field(
+        "The SPDX expression, else the licence's name; null where no source gives either."
+    )
+    package_names: list[str] = field("Sorted.")
+
+
 @strawberry.type(description="What an installer would pick, or why it could not.")
 class InstallPlan:
     target: Private[Target]
@@ -55,6 +71,10 @@ class InstallPlan:
         default=False,
     )
     entries: Sequence[InstallPlanEntry] = field("In name order; [] when unsolved.", default=())
+    links: Sequence[InstallPlanLink] = field(
+        "The whole graph as a flat list, with what was asked for first; [] when unsolved.",
+        default=(),
+    )
     conflicts: Sequence[RequirementConflict] = field(
         "When unsolved: the requirements that cannot hold together.", default=()
     )
@@ -68,6 +88,18 @@ class InstallPlan:
     def download_size(self) -> ByteCount | None:
         sizes = [entry.file.size for entry in self.entries if entry.file.size is not None]
         return ByteCount(sum(sizes)) if self.is_solved and len(sizes) == len(self.entries) else None
+
+    @resolver("The entries by licence, the commonest first. Null when unsolved.")
+    async def licenses(self, info: Info) -> list[InstallPlanLicense] | None:
+        if not self.is_solved:
+            return None
+        releases = [entry.release for entry in self.entries]
+        names = await info.context.gather(release.license_name() for release in releases)
+        groups: defaultdict[str | None, list[str]] = defaultdict(list)
+        for name, release in zip(names, releases, strict=True):
+            groups[name].append(release.package_name)
+        ordered = sorted(groups, key=lambda name: (-len(groups[name]), name is None, name))
+        return [InstallPlanLicense(name=name, package_names=groups[name]) for name in ordered]
 
     @resolver(
         "For one `apt install`: sorted, each once. Only piwheels' files declare any. "

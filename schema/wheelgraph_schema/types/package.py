@@ -21,7 +21,9 @@ from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.paging import parse_paging
 from wheelgraph_schema.model.times import Timestamp, timestamp_at
-from wheelgraph_schema.model.versions import parse_specifier, parse_version, satisfies
+from wheelgraph_schema.model.versions import parse_specifier, parse_version
+from wheelgraph_schema.choices import ReleaseFilter
+from wheelgraph_schema.model.pythons import Python, parse_python
 from wheelgraph_schema.outages import first_known, if_up
 from wheelgraph_schema.package_documents import PackageDocuments
 from wheelgraph_schema.records import Listing
@@ -47,6 +49,14 @@ from wheelgraph_schema.types.vulnerability import PackageAdvisory
 SourceArgument = Annotated[
     PackageSource | None, about("Only what this source lists; its outage is then an error.")
 ]
+BeforeArgument = Annotated[Timestamp | None, about("Only those known to be earlier than this.")]
+PythonArgument = Annotated[
+    str | None, about("Only those with a file whose requiresPython admits this, such as 3.8.")
+]
+
+
+def _python_of(text: str | None) -> Python | None:
+    return None if text is None else parse_python(text, "supportsPython")
 
 
 @struct(
@@ -113,6 +123,13 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     async def organization(self) -> str | None:
         return project.organization if (project := await self.project()) else None
 
+    @resolver("Its newest upload, of any release. Where PyPI gives no times, piwheels' newest date.")
+    async def last_published_at(self) -> Timestamp | None:
+        return await first_known(
+            partial(self.newest_upload, self.index_listing),
+            partial(self.newest_upload, self.builds_listing),
+        )
+
     # It has no `reads`, as a prefetch would send the name to OSV unchecked.
     @resolver("Every vulnerability that any of its releases has had, newest first, from OSV.")
     async def advisories(self) -> list[PackageAdvisory] | None:
@@ -127,13 +144,19 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         same_package=True,
     )
     async def latest_release(
-        self, source: SourceArgument = None, compatible_with: CompatibleArgument = None
+        self,
+        source: SourceArgument = None,
+        compatible_with: CompatibleArgument = None,
+        published_before: BeforeArgument = None,
+        supports_python: PythonArgument = None,
     ) -> Release | None:
-        if compatible_with is None and source is not PIWHEELS:
+        is_plain = compatible_with is published_before is supports_python is None
+        if is_plain and source is not PIWHEELS:
             project = self.loaded_project or await if_up(self.project())
             if project is not None and project.latest is not None:
                 return Release(self.name, self, project.latest.version)
-        return await choices.latest(self, source, target_of(compatible_with, "compatibleWith"))
+        target, python = target_of(compatible_with, "compatibleWith"), _python_of(supports_python)
+        return await choices.latest(self, ReleaseFilter(source, target, published_before, python))
 
     @resolver(
         "The exact spelling if there is one, else an equal version: 1.0.0 finds 1.0.",
@@ -165,25 +188,24 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
             ReleaseOrder, about("The order of the whole list.")
         ] = ReleaseOrder.VERSION_DESC,
         compatible_with: CompatibleArgument = None,
+        published_before: BeforeArgument = None,
+        supports_python: PythonArgument = None,
     ) -> ReleaseConnection | None:
         paging = parse_paging((order_by, first, after, last, before))
-        in_range = None if specifier is None else parse_specifier(specifier)
-        target = target_of(compatible_with, "compatibleWith")
+        wanted = ReleaseFilter(
+            source,
+            specifier=None if specifier is None else parse_specifier(specifier),
+            target=target_of(compatible_with, "compatibleWith"),
+            python=_python_of(supports_python),
+            published_after=published_after,
+            published_before=published_before,
+            excludes_prereleases=not include_prereleases,
+            excludes_yanked=not include_yanked,
+        )
         if (versions := await self.versions(source)) is None:
             return None
-
-        async def is_wanted(release: Release) -> bool:
-            await self.context.checkpoint()
-            return (
-                satisfies(release.version, in_range)
-                and (include_prereleases or not release.is_prerelease())
-                and (include_yanked or not await release.is_yanked())
-                and (not published_after or (await release.published_at() or "") > published_after)
-                and (target is None or await choices.has_wheel(release, target, source))
-            )
-
-        if in_range or published_after or target or not (include_prereleases and include_yanked):
-            versions = [version for version in versions if await is_wanted(self.listed(version))]
+        if not wanted.admits_all:
+            versions = [version for version in versions if await wanted.admits(self.listed(version))]
         dates = {v: await self.listed(v).published_at() for v in versions} if paging.by_date else {}
         page = paging.page(versions, dates.get)
         return ReleaseConnection(

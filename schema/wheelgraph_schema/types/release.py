@@ -10,6 +10,11 @@ from wheelgraph_schema import choices
 from wheelgraph_schema.documents import BUILDS, VERSION, VersionKey
 from wheelgraph_schema.model import keys, versions
 from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.compatibility import Compatibility, judge
+from wheelgraph_schema.model.pythons import parse_python
+from wheelgraph_schema.model.wheel_matrix import matrix_of
+from wheelgraph_schema.types.changes import ReleaseChanges
+from wheelgraph_schema.types.support import PythonSupport, ReleaseCompatibility, WheelSupport, rows_of
 from wheelgraph_schema.model.dependencies import Dependency, required_names
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PackageSource, PiwheelsBuildState
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
@@ -165,6 +170,62 @@ class Release(Node, CoreMetadata, eq=False):
     async def best_file(self, target: TargetArgument) -> File | None:
         machine = target_of(target)
         return machine.best_file(await choices.candidate_files(self, machine))
+
+    @resolver(
+        "Where it has wheels: a row for each source, system and processor. [] when it has none.",
+        reads=BUILDS,
+        same_package=True,
+    )
+    async def wheel_support(self) -> list[WheelSupport] | None:
+        if (files := await self.files()) is None:
+            return None
+        await self.package.context.checkpoint()
+        # A source that is down is left out, unless the answer would then be that there are none.
+        return rows_of(matrix_of(files) or matrix_of(await self.files_from_all()))
+
+    @resolver("What it offers for one version of Python, on any machine.")
+    async def python_support(
+        self, version: Annotated[str, about("Such as 3.14, 3.11.2 or 3.14t.")]
+    ) -> PythonSupport | None:
+        python = parse_python(version, "version")
+        return PythonSupport(release=self, python=python, files=await self.own_files())
+
+    @resolver(
+        "Whether it installs on a machine, and if not, why. Its dependencies are not looked at.",
+        ReleaseCompatibility | None,
+        reads=builds_for_a_pi,
+        same_package=True,
+    )
+    async def compatibility(self, target: TargetArgument) -> Compatibility:
+        machine = target_of(target)
+        return judge(machine, await choices.candidate_files(self, machine))
+
+    @resolver(
+        "How it differs from another release. Null when there is no such release.",
+        same_package=True,
+    )
+    async def changes_since(
+        self,
+        version: Annotated[
+            str | None, about("An older or a newer one; by default, the final release before it.")
+        ] = None,
+    ) -> ReleaseChanges | None:
+        if version is None:
+            since = await choices.final_before(self)
+        else:
+            since = await self.package.find_release(versions.parse_version(version))
+        return None if since is None else ReleaseChanges(release=self, since=since)
+
+    async def own_files(self) -> Sequence[File]:
+        """The files that its authors published, or else those that piwheels built from them."""
+        listed = await self._in_index() or await self._in_builds()
+        return listed.files if listed else ()
+
+    async def files_from_all(self) -> list[File]:
+        """The files of the sources that are turned on. It is an error when one is down."""
+        self.package.prefetch_builds()
+        listings = (await self._in_index(), await self._in_builds())
+        return [file for listed in listings if listed for file in listed.files]
 
     async def files_from(self, source: PackageSource) -> Sequence[File]:
         """One source's files. It is an error when that source is down or turned off."""

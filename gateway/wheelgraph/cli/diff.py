@@ -1,0 +1,109 @@
+"""`wheelgraph diff`."""
+
+import argparse
+
+from wheelgraph.cli import describing
+from wheelgraph.cli.describing import Failures, Json, section
+from wheelgraph.cli.printing import table, warn, write_json, write_lines
+from wheelgraph.cli.run_query import run_query
+
+_DIFF = """
+query ($name: String!, $old: String!, $new: String!) {
+  package(name: $name) {
+    name
+    release(version: $new) {
+      version
+      changesSince(version: $old) {
+        since { version }
+        requiresPython { before after }
+        license { before after }
+        publisher { before after }
+        addedExtras removedExtras
+        dependencies { name before { requirement } after { requirement } }
+        addedWheels { ...Wheels } removedWheels { ...Wheels }
+        fixedVulnerabilities { ...Flaw } newVulnerabilities { ...Flaw }
+      }
+    }
+  }
+}"""
+_VALUES = {"Python": "requiresPython", "Licence": "license", "Publisher": "publisher"}
+_LISTS = {
+    "Extras": ["addedExtras", "removedExtras"],
+    "Dependencies": ["dependencies"],
+    "Wheels": ["addedWheels", "removedWheels"],
+    "Vulnerabilities": ["newVulnerabilities", "fixedVulnerabilities"],
+}
+
+EXAMPLES = """\
+  wheelgraph diff flask 2.3.3 3.0.0
+  wheelgraph diff numpy 1.26.4 2.0.0 --format json"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s NAME OLD NEW [options]"
+    parser.add_argument("name", metavar="NAME", help="A package.")
+    parser.add_argument("old", metavar="OLD", help="The version that you have.")
+    parser.add_argument("new", metavar="NEW", help="The version that you would move to.")
+    describing.add_output_and_sources(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    variables = {"name": arguments.name, "old": arguments.old, "new": arguments.new}
+    for version in (arguments.old, arguments.new):
+        name, _ = describing.read_pin(f"{arguments.name}=={version}")
+    package, errors = run_query(arguments, "Comparing", _DIFF + describing.FRAGMENTS, variables)
+    failures = Failures(errors)
+    if package is None:
+        warn(f"There is no package named {name}.")
+        return describing.NOT_FOUND
+    release = package["release"]
+    if (changes := release and release["changesSince"]) is None:
+        if not errors:
+            warn(f"{name} has no release {arguments.old if release else arguments.new}.")
+        return failures.report() or describing.NOT_FOUND
+    if arguments.format == "json":
+        write_json({"name": name, "version": release["version"], **changes})
+    else:
+        heading = f"{name} {changes['since']['version']} to {release['version']}"
+        write_lines([heading, *_differences(changes, failures), *_the_rest(changes, failures)])
+    return failures.report()
+
+
+def _differences(changes: Json, failures: Failures) -> list[str]:
+    def flaws(field: str) -> list[str]:
+        return describing.vulnerability_table(changes[field] or (), failures)
+
+    facts = [
+        [label, f"{change['before'] or 'none'} -> {change['after'] or 'none'}"]
+        for label, field in _VALUES.items()
+        if (change := changes[field])
+    ]
+    for label, field in (("New extras", "addedExtras"), ("Removed extras", "removedExtras")):
+        if changes[field]:
+            facts.append([label, ", ".join(changes[field])])
+    requirements = [
+        f"{sign} {each['requirement']}"
+        for change in changes["dependencies"] or ()
+        for sign, side, other in (("-", "before", "after"), ("+", "after", "before"))
+        for each in change[side]
+        if each not in change[other]
+    ]
+    return [
+        *(["", *table(facts)] if facts else []),
+        *section("New vulnerabilities", flaws("newVulnerabilities")),
+        *section("Fixed vulnerabilities", flaws("fixedVulnerabilities")),
+        *section("Dependencies", requirements),
+        *section("New wheels", describing.wheel_table(changes["addedWheels"] or ())),
+        *section("Removed wheels", describing.wheel_table(changes["removedWheels"] or ())),
+    ]
+
+
+def _the_rest(changes: Json, failures: Failures) -> list[str]:
+    """Names each part that has no section, so that silence is never taken for no change."""
+    unknown = [label for label, field in _VALUES.items() if field in failures]
+    unknown += [label for label, fields in _LISTS.items() if changes[fields[0]] is None]
+    parts = {label: [field] for label, field in _VALUES.items()} | _LISTS
+    same = [k for k, fields in parts.items() if k not in unknown and not any(map(changes.get, fields))]
+    groups = {"Unchanged": same, "Not known": unknown}
+    lines = [f"{title}: {', '.join(labels)}." for title, labels in groups.items() if labels]
+    return ["", *lines] if lines else []

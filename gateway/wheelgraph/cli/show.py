@@ -1,0 +1,94 @@
+"""`wheelgraph show`."""
+
+import argparse
+
+from wheelgraph.cli import describing
+from wheelgraph.cli.describing import Failures, Json, section
+from wheelgraph.cli.printing import table, warn, write_json, write_lines
+from wheelgraph.cli.run_query import run_query
+
+_SHOW = """
+query ($name: String!, $version: String!, $isPinned: Boolean!) {
+  package(name: $name) {
+    name status
+    latestRelease { version ...Details @skip(if: $isPinned) }
+    release(version: $version) @include(if: $isPinned) { ...Details }
+  }
+}
+fragment Details on Release {
+  version summary publishedAt isYanked yankedReason requiresPython licenseName extras
+  homepageUrl repositoryUrl documentationUrl changelogUrl issuesUrl
+  dependencies(extras: []) { requirement }
+  wheelSupport { ...Wheels }
+  vulnerabilities { ...Flaw }
+}"""
+_FACTS = {
+    "Python": "requiresPython",
+    "Licence": "licenseName",
+    "Home page": "homepageUrl",
+    "Repository": "repositoryUrl",
+    "Documentation": "documentationUrl",
+    "Changelog": "changelogUrl",
+    "Issues": "issuesUrl",
+}
+
+EXAMPLES = """\
+  wheelgraph show flask
+  wheelgraph show numpy==1.26.4 --format json"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s NAME[==VERSION] [options]"
+    parser.add_argument("pin", metavar="NAME", help="A package. Default version: its latest.")
+    describing.add_output_and_sources(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    name, version = describing.read_pin(arguments.pin)
+    variables = {"name": name, "version": version or "", "isPinned": version is not None}
+    package, errors = run_query(arguments, "Asking", _SHOW + describing.FRAGMENTS, variables)
+    failures = Failures(errors)
+    if package is None:
+        warn(f"There is no package named {name}.")
+        return describing.NOT_FOUND
+    if (release := package["release" if version else "latestRelease"]) is None:
+        if not errors:
+            standing = ", which is quarantined," * (package["status"] == "QUARANTINED")
+            warn(f"{name}{standing} has no release{f' {version}' if version else 's'}.")
+        return failures.report() or describing.NOT_FOUND
+    if arguments.format == "json":
+        write_json({"name": name, "status": package["status"], **release})
+    else:
+        write_lines(_heading(package, release) + _details(release, failures))
+    return failures.report()
+
+
+def _heading(package: Json, release: Json) -> list[str]:
+    lines = [f"{package['name']} {release['version']}", release["summary"]]
+    if package["status"] not in (None, "ACTIVE"):
+        lines.append(f"The package is {package['status'].lower()}.")
+    if release["isYanked"]:
+        lines.append(f"This release is yanked: {release['yankedReason'] or 'no reason is given.'}")
+    if (latest := package["latestRelease"]) and latest["version"] != release["version"]:
+        lines.append(f"The latest release is {latest['version']}.")
+    return [line for line in lines if line]
+
+
+def _details(release: Json, failures: Failures) -> list[str]:
+    def listed(title: str, field: str, lines: list[str]) -> list[str]:
+        return section(title, lines or ["Not known." if release[field] is None else "None."])
+
+    facts = {
+        "Published": (release["publishedAt"] or "")[:10],
+        **{k: "not known" if field in failures else release[field] for k, field in _FACTS.items()},
+        "Extras": ", ".join(release["extras"] or ()),
+    }
+    flaws = describing.vulnerability_table(release["vulnerabilities"] or (), failures)
+    needs = [each["requirement"] for each in release["dependencies"] or ()]
+    return [
+        "",
+        *table([[label, value] for label, value in facts.items() if value]),
+        *listed("Vulnerabilities", "vulnerabilities", flaws),
+        *listed("Dependencies", "dependencies", needs),
+        *listed("Wheels", "wheelSupport", describing.wheel_table(release["wheelSupport"] or ())),
+    ]

@@ -1,0 +1,179 @@
+"""What differs between two releases of a package."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import strawberry
+from strawberry import Private
+
+from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.enums import PYPI
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.metadata import NO_METADATA
+from wheelgraph_schema.model.versions import read_specifier
+from wheelgraph_schema.model.wheel_matrix import Matrix, difference, matrix_of
+from wheelgraph_schema.types.declare import field, resolver
+from wheelgraph_schema.types.dependency import PackageDependency
+from wheelgraph_schema.types.references import ReleaseRef
+from wheelgraph_schema.types.support import WheelSupport, rows_of
+from wheelgraph_schema.types.vulnerability import PackageVulnerability
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.release import Release
+
+T = TypeVar("T")
+
+_IF_KNOWN = "Null when either side's are unknown."
+
+
+@strawberry.type(description="A value that changed. Its field is null when the value did not.")
+class ReleaseValueChange:
+    before: str | None = field("Null when the release compared with has none.")
+    after: str | None = field("Null when this release has none.")
+
+
+@strawberry.type(description="A dependency whose requirements changed.")
+class DependencyChange:
+    name: str = field("Normalized. It is the whole requirement if no name can be read from that.")
+    before: Sequence[Dependency] = field(
+        "[] when it was added.", graphql_type=list[PackageDependency]
+    )
+    after: Sequence[Dependency] = field(
+        "[] when it was removed.", graphql_type=list[PackageDependency]
+    )
+
+
+@strawberry.type(
+    description="What moving from one release to another brings. A part is null, with an error, "
+    "when a side could not be found out. What is unknown is never reported as removed."
+)
+class ReleaseChanges:
+    release: Private[ReleaseRef]
+    since: ReleaseRef = field("The release compared with.", same_package=True)
+
+    @resolver(f"In name order, without those that differ only in spelling or order. {_IF_KNOWN}")
+    async def dependencies(self) -> list[DependencyChange] | None:
+        before, after = await self._both(lambda release: release.find_dependencies())
+        if before is None or after is None:
+            return None
+        old, new = _by_name(before), _by_name(after)
+        return [
+            DependencyChange(name=name, before=old[name], after=new[name])
+            for name in sorted(old.keys() | new.keys())
+            if {each.meaning() for each in old[name]} != {each.meaning() for each in new[name]}
+        ]
+
+    @resolver("The Pythons that it supports. Another spelling of the same range is no change.")
+    async def requires_python(self) -> ReleaseValueChange | None:
+        before, after = await self._both(_requires_python)
+        is_respelled = (read_specifier(before) or before) == (read_specifier(after) or after)
+        return None if is_respelled else _change(before, after)
+
+    @resolver("Its `licenseName`.")
+    async def license(self) -> ReleaseValueChange | None:
+        return _change(*await self._both(_license))
+
+    @resolver("The trusted publisher's repository. `after` is null when provenance was lost.")
+    async def publisher(self) -> ReleaseValueChange | None:
+        return _change(*await self._both(_publisher))
+
+    @resolver(f"Sorted. {_IF_KNOWN}")
+    async def added_extras(self) -> list[str] | None:
+        before, after = await self._both(_extras)
+        return _extras_without(after, before)
+
+    @resolver(f"Sorted. {_IF_KNOWN}")
+    async def removed_extras(self) -> list[str] | None:
+        return _extras_without(*await self._both(_extras))
+
+    @resolver("Rows of `wheelSupport`, with only the Pythons that were gained there.")
+    async def added_wheels(self) -> list[WheelSupport] | None:
+        before, after = await self._both(_matrix)
+        return rows_of(difference(after, before))
+
+    @resolver("Rows of the other release's `wheelSupport`, with only the Pythons that were lost.")
+    async def removed_wheels(self) -> list[WheelSupport] | None:
+        return rows_of(difference(*await self._both(_matrix)))
+
+    @resolver(f"Those that only the other release has. {_IF_KNOWN}", list[PackageVulnerability] | None)
+    async def fixed_vulnerabilities(self) -> list[Vulnerability] | None:
+        return _vulnerabilities_without(*await self._both(lambda r: r.vulnerabilities()))
+
+    @resolver(f"Those that only this release has. {_IF_KNOWN}", list[PackageVulnerability] | None)
+    async def new_vulnerabilities(self) -> list[Vulnerability] | None:
+        before, after = await self._both(lambda release: release.vulnerabilities())
+        return _vulnerabilities_without(after, before)
+
+    async def _both(self, read: "Callable[[Release], Awaitable[T]]") -> tuple[T, T]:
+        """A value of each side, the older first. Their documents are fetched together."""
+
+        async def of(release: "Release") -> T:
+            return await read(release)
+
+        before, after = await self.release.package.context.gather([of(self.since), of(self.release)])
+        return before, after
+
+
+def _change(before: str | None, after: str | None) -> ReleaseValueChange | None:
+    return None if before == after else ReleaseValueChange(before=before, after=after)
+
+
+def _unknown(release: "Release", what: str) -> UpstreamUnavailableError:
+    """The error for a value that no source gives, as a null would say that it did not change."""
+    reason = f"it does not give the {what} of {release.version}"
+    return UpstreamUnavailableError(PYPI, PYPI.label, release.package_name, reason)
+
+
+async def _requires_python(release: "Release") -> str | None:
+    if await release.package.in_index(release.version) is None:
+        raise _unknown(release, "Python requirement")
+    return await release.find_requires_python()
+
+
+async def _license(release: "Release") -> str | None:
+    if (metadata := await release.metadata()) is NO_METADATA:
+        raise _unknown(release, "licence")
+    return metadata.license_name
+
+
+async def _publisher(release: "Release") -> str | None:
+    """That of the first file with provenance, since one job publishes all of a release's files."""
+    package = release.package
+    files, page = await release.files_from(PYPI), await package.simple_page()
+    if page is None or page.listing is None or page.listing.find(release.version) is None:
+        raise _unknown(release, "publisher")
+    if (file := next((f for f in files if f.filename in page.provenance_urls), None)) is None:
+        return None
+    if (provenance := await file.find_provenance(package.context)) is None:
+        raise _unknown(release, "publisher")
+    return next((each.repository or each.kind for each in provenance.publishers), None)
+
+
+async def _extras(release: "Release") -> list[str] | None:
+    return await release.find_extras(release.package.context)
+
+
+async def _matrix(release: "Release") -> Matrix:
+    return matrix_of(await release.files_from_all())
+
+
+def _by_name(dependencies: Sequence[Dependency]) -> defaultdict[str, list[Dependency]]:
+    found = defaultdict(list)
+    for each in dependencies:
+        found[each.name or each.requirement].append(each)
+    return found
+
+
+def _extras_without(own: Sequence[str] | None, others: Sequence[str] | None) -> list[str] | None:
+    return None if own is None or others is None else sorted({*own} - {*others})
+
+
+def _vulnerabilities_without(
+    own: Sequence[Vulnerability] | None, others: Sequence[Vulnerability] | None
+) -> list[Vulnerability] | None:
+    if own is None or others is None:
+        return None
+    names = {name for each in others for name in each.names}
+    return [each for each in own if names.isdisjoint(each.names)]
