@@ -14,7 +14,7 @@ from wheelgraph.loader import Loader
 from wheelgraph_schema.model.dependencies import Dependency, names_an_archive, read_dependency
 from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
-from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
+from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry, InstallPlanLink
 
 _BYTES_PER_SEARCH = 384 * 1024
 
