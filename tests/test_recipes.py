@@ -11,7 +11,9 @@ from wheelgraph import Settings, create_app
 
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/recipes.md").read_text()
-RECIPES = re.findall(r"^## (.*?)\n.*?GraphiQL\]\[(\d+)\].*?```graphql\n(.*?)\n```", PAGE, re.S | re.M)
+RECIPES = re.findall(
+    r"^## (.*?)\n.*?GraphiQL\]\[(\d+)\].*?```graphql\n(.*?)\n```", PAGE, re.S | re.M
+)
 SEEN = {
     "Readiness for a new Python": '"hasBinaryWheel":true',
     "Licences in a tree": '"name":"MIT"',

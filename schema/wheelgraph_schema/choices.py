@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from packaging.specifiers import SpecifierSet
 
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
-from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import finals_first, is_prerelease, satisfies, version_key
 from wheelgraph_schema.model.pythons import Python
+from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.model.versions import finals_first, is_prerelease, satisfies, version_key
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.file import File

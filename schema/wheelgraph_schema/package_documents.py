@@ -130,7 +130,9 @@ class PackageDocuments(Struct, eq=False):
         listing = await first_known(self.index_listing, self.builds_listing)
         return () if listing is None else listing.ascending
 
-    async def newest_upload(self, load: Callable[[], Awaitable[Listing | None]]) -> Timestamp | None:
+    async def newest_upload(
+        self, load: Callable[[], Awaitable[Listing | None]]
+    ) -> Timestamp | None:
         """The latest time in a listing. A file can be added to a release years after its first."""
         listing, times = await load(), []
         for release in map(listing.read, listing.versions) if listing else ():

@@ -103,7 +103,9 @@ def _the_rest(changes: Json, failures: Failures) -> list[str]:
     unknown = [label for label, field in _VALUES.items() if field in failures]
     unknown += [label for label, fields in _LISTS.items() if changes[fields[0]] is None]
     parts = {label: [field] for label, field in _VALUES.items()} | _LISTS
-    same = [k for k, fields in parts.items() if k not in unknown and not any(map(changes.get, fields))]
+    same = [
+        k for k, fields in parts.items() if k not in unknown and not any(map(changes.get, fields))
+    ]
     groups = {"Unchanged": same, "Not known": unknown}
     lines = [f"{title}: {', '.join(labels)}." for title, labels in groups.items() if labels]
     return ["", *lines] if lines else []

@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.audit import AUDIT
-from wheelgraph.cli.options import add_settings, read_settings, starting_up
 from wheelgraph.cli.describing import read_pin
+from wheelgraph.cli.options import add_settings, read_settings, starting_up
 from wheelgraph.cli.printing import warn
 from wheelgraph.cli.resolving import RESOLUTION, add_resolution, resolution_variables
 from wheelgraph.cli.targets import is_target_given, read_target
 from wheelgraph.settings import Settings
-from wheelgraph_schema.model.errors import BadInputError
-from wheelgraph_schema.model.names import parse_name
-from wheelgraph_schema.model.versions import parse_version
 
 if TYPE_CHECKING:
     from wheelgraph.sources.snapshot import RecordingFetcher

@@ -97,7 +97,9 @@ class ReleaseChanges:
     async def removed_wheels(self) -> list[WheelSupport] | None:
         return rows_of(difference(*await self._both(_matrix)))
 
-    @resolver(f"Those that only the other release has. {_IF_KNOWN}", list[PackageVulnerability] | None)
+    @resolver(
+        f"Those that only the other release has. {_IF_KNOWN}", list[PackageVulnerability] | None
+    )
     async def fixed_vulnerabilities(self) -> list[Vulnerability] | None:
         return _vulnerabilities_without(*await self._both(lambda r: r.vulnerabilities()))
 
@@ -112,7 +114,9 @@ class ReleaseChanges:
         async def of(release: "Release") -> T:
             return await read(release)
 
-        before, after = await self.release.package.context.gather([of(self.since), of(self.release)])
+        before, after = await self.release.package.context.gather(
+            [of(self.since), of(self.release)]
+        )
         return before, after
 
 
@@ -142,6 +146,8 @@ async def _publisher(release: "Release") -> str | None:
     """That of the first file with provenance, since one job publishes all of a release's files."""
     package = release.package
     files, page = await release.files_from(PYPI), await package.simple_page()
+    if not files and await package.in_index(release.version):
+        return None
     if page is None or page.listing is None or page.listing.find(release.version) is None:
         raise _unknown(release, "publisher")
     if (file := next((f for f in files if f.filename in page.provenance_urls), None)) is None:

@@ -7,6 +7,7 @@ from typing import Annotated
 import strawberry
 
 from wheelgraph_schema import choices
+from wheelgraph_schema.choices import ReleaseFilter
 from wheelgraph_schema.documents import BUILDS, DEPENDENTS, PROJECT, RECENT_DOWNLOADS, SIMPLE_PAGE
 from wheelgraph_schema.model import keys
 from wheelgraph_schema.model.dependencies import Dependency
@@ -20,10 +21,9 @@ from wheelgraph_schema.model.enums import (
 from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.paging import parse_paging
+from wheelgraph_schema.model.pythons import Python, parse_python
 from wheelgraph_schema.model.times import Timestamp, timestamp_at
 from wheelgraph_schema.model.versions import parse_specifier, parse_version
-from wheelgraph_schema.choices import ReleaseFilter
-from wheelgraph_schema.model.pythons import Python, parse_python
 from wheelgraph_schema.outages import first_known, if_up
 from wheelgraph_schema.package_documents import PackageDocuments
 from wheelgraph_schema.records import Listing
@@ -123,7 +123,9 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     async def organization(self) -> str | None:
         return project.organization if (project := await self.project()) else None
 
-    @resolver("Its newest upload, of any release. Where PyPI gives no times, piwheels' newest date.")
+    @resolver(
+        "Its newest upload, of any release. Where PyPI gives no times, piwheels' newest date."
+    )
     async def last_published_at(self) -> Timestamp | None:
         return await first_known(
             partial(self.newest_upload, self.index_listing),
@@ -150,7 +152,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         published_before: BeforeArgument = None,
         supports_python: PythonArgument = None,
     ) -> Release | None:
-        is_plain = compatible_with is published_before is supports_python is None
+        is_plain = compatible_with is None and published_before is None and supports_python is None
         if is_plain and source is not PIWHEELS:
             project = self.loaded_project or await if_up(self.project())
             if project is not None and project.latest is not None:
@@ -205,7 +207,9 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         if (versions := await self.versions(source)) is None:
             return None
         if not wanted.admits_all:
-            versions = [version for version in versions if await wanted.admits(self.listed(version))]
+            versions = [
+                version for version in versions if await wanted.admits(self.listed(version))
+            ]
         dates = {v: await self.listed(v).published_at() for v in versions} if paging.by_date else {}
         page = paging.page(versions, dates.get)
         return ReleaseConnection(

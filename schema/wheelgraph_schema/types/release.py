@@ -11,25 +11,30 @@ from wheelgraph_schema.documents import BUILDS, VERSION, VersionKey
 from wheelgraph_schema.model import keys, versions
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.compatibility import Compatibility, judge
-from wheelgraph_schema.model.pythons import parse_python
-from wheelgraph_schema.model.wheel_matrix import matrix_of
-from wheelgraph_schema.types.changes import ReleaseChanges
-from wheelgraph_schema.types.support import PythonSupport, ReleaseCompatibility, WheelSupport, rows_of
 from wheelgraph_schema.model.dependencies import Dependency, required_names
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PackageSource, PiwheelsBuildState
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.pythons import parse_python
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.model.wheel_matrix import matrix_of
 from wheelgraph_schema.outages import first_known, if_up
 from wheelgraph_schema.records import ListedRelease, VersionDetails
+from wheelgraph_schema.types.changes import ReleaseChanges
 from wheelgraph_schema.types.core_metadata import CoreMetadata
 from wheelgraph_schema.types.declare import about, field, resolver, struct
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.references import PackageRef
 from wheelgraph_schema.types.source import builds_for_a_pi, builds_if_listed
+from wheelgraph_schema.types.support import (
+    PythonSupport,
+    ReleaseCompatibility,
+    WheelSupport,
+    rows_of,
+)
 from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
 

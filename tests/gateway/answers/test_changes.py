@@ -124,7 +124,7 @@ def attested(pypi):
 
     first, second = signed("org/lib"), signed("other/lib")
     files = {"1": [wheel(**first), sdist(**first)], "2": [wheel(**second)], "3": [wheel()]}
-    pypi.publish("lib", {version: release(*each) for version, each in files.items()})
+    pypi.publish("lib", {v: release(*each, requires_dist=[]) for v, each in files.items()})
 
 
 @pytest.mark.usefixtures("attested")
@@ -168,5 +168,7 @@ def test_what_is_unknown_is_not_reported_as_removed(gateway, pypi, piwheels, fau
 
 
 def test_a_source_release_has_unknown_dependencies(compare):
-    found = compare(release(requires_dist=["a; extra == 'x'"]), release(sdist()), DEPENDENCIES + EXTRAS)
+    found = compare(
+        release(requires_dist=["a; extra == 'x'"]), release(sdist()), DEPENDENCIES + EXTRAS
+    )
     assert set(found.values()) == {None}

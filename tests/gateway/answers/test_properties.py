@@ -7,11 +7,26 @@ from hypothesis import strategies as st
 
 from tests.support.indexes import build, built_wheel, release, sdist, wheel
 
-PYTHONS = ["py3-none", "py2.py3-none", "cp39-abi3", "cp312-abi3", "cp313-cp313t", "pp310-pypy310_pp73"]
+PYTHONS = [
+    "py3-none",
+    "py2.py3-none",
+    "cp39-abi3",
+    "cp312-abi3",
+    "cp313-cp313t",
+    "pp310-pypy310_pp73",
+]
 PYTHONS += [f"cp3{minor}-cp3{minor}" for minor in (9, 11, 12, 13)]
 PLATFORMS = ["manylinux_2_28_x86_64", "musllinux_1_2_x86_64", "macosx_14_0_arm64", "win_amd64"]
 TAGS = [*PLATFORMS, "any", "linux_armv7l", "manylinux_2_39_x86_64", "macosx_10_9_universal2"]
-REQUIREMENTS = ["a", "A>=1", "a>=1.0", "b[x]", "b; extra == 'x'", "c; os_name == 'nt'", "d (1 or 2)"]
+REQUIREMENTS = [
+    "a",
+    "A>=1",
+    "a>=1.0",
+    "b[x]",
+    "b; extra == 'x'",
+    "c; os_name == 'nt'",
+    "d (1 or 2)",
+]
 
 tags = st.builds("{}-{}".format, st.sampled_from(PYTHONS), st.sampled_from(TAGS))
 ranges = st.sampled_from([None, ">=3.9", ">=3.12", "<3.12", ">=3.9.0"])

@@ -26,7 +26,10 @@ PLATFORMS = {
     "linux_armv6l": [("LINUX", "armv6l", None)],
     "musllinux_1_2_ppc64le": [("LINUX_MUSL", "ppc64le", "1.2")],
     "macosx_10_9_universal2": [("MACOS", "arm64", "11.0"), ("MACOS", "x86_64", "10.9")],
-    "macosx_10_10_x86_64.macosx_10_9_intel": [("MACOS", "x86", "10.9"), ("MACOS", "x86_64", "10.9")],
+    "macosx_10_10_x86_64.macosx_10_9_intel": [
+        ("MACOS", "x86", "10.9"),
+        ("MACOS", "x86_64", "10.9"),
+    ],
     "win32.win_AMD64": [("WINDOWS", "x86", None), ("WINDOWS", "x86_64", None)],
     "win_arm64": [("WINDOWS", "arm64", None)],
     "android_21_arm64_v8a": [("OTHER", "arm64", None)],
@@ -70,7 +73,7 @@ def test_pythons_are_named_in_order_and_once(gateway, pypi):
 def test_each_source_has_its_rows_and_an_outage_is_never_no_wheels(start, pypi, piwheels):
     pypi.publish("lib", {"1": wheels("sdist"), "2": wheels("py3-none-any"), "3": wheels("sdist")})
     piwheels.publish("lib", {"2": build(built_wheel("cp311-cp311-linux_armv7l"))})
-    query = "{ package(name: \"lib\") { releases { nodes { wheelSupport { source } } } } }"
+    query = '{ package(name: "lib") { releases { nodes { wheelSupport { source } } } } }'
 
     def sources(response):
         found = [node["wheelSupport"] for node in response["data"]["package"]["releases"]["nodes"]]
@@ -111,7 +114,9 @@ def test_python_support(gateway, pypi):
 
 def test_only_the_classifiers_of_an_older_release_cost_a_request(gateway, pypi, piwheels):
     declared = ["Programming Language :: Python :: 3.1", "Programming Language :: Python :: 3.12"]
-    pypi.publish("lib", {"1": release(classifiers=declared[:1]), "2": release(classifiers=declared)})
+    pypi.publish(
+        "lib", {"1": release(classifiers=declared[:1]), "2": release(classifiers=declared)}
+    )
     gateway.package(
         "lib",
         """lastPublishedAt releases(supportsPython: "3.12") { nodes {
@@ -216,7 +221,9 @@ def history(pypi):
 )
 @pytest.mark.usefixtures("history")
 def test_filters(gateway, pypi, arguments, latest, versions):
-    fields = f"latestRelease({arguments}) {{ version }} releases({arguments}) {{ nodes {{ version }} }}"
+    fields = (
+        f"latestRelease({arguments}) {{ version }} releases({arguments}) {{ nodes {{ version }} }}"
+    )
     found = gateway.package("lib", fields)
     assert found["latestRelease"] == (latest and {"version": latest})
     assert [node["version"] for node in found["releases"]["nodes"]] == versions
