@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from wheelgraph_schema.model.enums import WHEEL, CompatibilityVerdict, FileKind, WheelSystem
+from wheelgraph_schema.model.enums import (
+    PIWHEELS,
+    WHEEL,
+    CompatibilityVerdict,
+    FileKind,
+    WheelSystem,
+)
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.wheel_tags import Interpreter, Kind, interpreters_of, machines_of
 
@@ -30,7 +36,7 @@ def judge(target: Target, files: "Sequence[File]") -> Compatibility:
     best = target.best_file(files)
     yanked = " That file is yanked." if best and best.is_yanked else ""
     if best and best.kind is WHEEL:
-        reason = f"A wheel from {best.source.label} fits.{yanked}"
+        reason = f"A wheel{' from piwheels' * (best.source is PIWHEELS)} fits.{yanked}"
         return Compatibility(CompatibilityVerdict.WHEEL, reason, best)
     wheels = [file for file in files if file.kind is WHEEL]
     if best:
@@ -72,7 +78,7 @@ def _why_no_wheel(target: Target, wheels: "Sequence[File]") -> str:
     here = [wheel for wheel in wheels if target.accepts_platform(wheel)]
     if here and not newer_for_this_python:
         found = {each for w in here for each in interpreters_of(w.python_tags, w.abi_tags)}
-        return f"It has wheels for this machine {_which_pythons(target, sorted(found))} only."
+        return _which_pythons(target, sorted(found))
     if newer:
         major, minor = min(minimum for minimum, _ in newer_for_this_python or newer)
         needed = f"{_VERSIONED_PARTS[system]} {major}.{minor} or later"
@@ -88,8 +94,8 @@ def _which_pythons(target: Target, found: Sequence[Interpreter]) -> str:
         if each.kind <= Kind.STABLE_ABI and each.is_free_threaded == target.python.is_free_threaded
     ]
     if alike and all(each.kind is Kind.CPYTHON and each.version < own for each in alike):
-        return f"up to Python {alike[-1]}"
+        return f"It has wheels for this machine up to Python {alike[-1]} only."
     if alike and all(each.version > own for each in alike):
-        first = min(alike, key=lambda each: each.version)
-        return f"from Python {first._replace(kind=Kind.CPYTHON)}"
-    return f"for {', '.join(map(str, found))}"
+        first = min(each._replace(kind=Kind.CPYTHON) for each in alike)
+        return f"It has wheels for this machine from Python {first} only."
+    return f"Its wheels for this machine are for other Pythons: {', '.join(map(str, found))}."

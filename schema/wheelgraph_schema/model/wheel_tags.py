@@ -29,7 +29,7 @@ _ANY_PROCESSOR = re.compile(r"x86_64|amd64|arm64|aarch64|armv[678]l|i[356]86|x86
 _FIRST_MACOS_ON_ARM = (11, 0)
 
 _INTERPRETER = re.compile(r"(cp|pp|py|graalpy)([23])([1-3]?[0-9])?")
-# Before 7.3, PyPy put its own version in the Python tag, as in pp371, and Python's in the ABI tag.
+# Before 7.3, PyPy put its own version in the Python tag, as in pp371.
 _OLD_PYPY = re.compile(r"pp([23])[0-9]{2,3}")
 _OLD_PYPY_ABI = re.compile(r"pypy3?_[0-9]+")
 
@@ -138,11 +138,14 @@ def interpreters_of(python_tags: Iterable[str], abi_tags: Collection[str]) -> se
 
 def _interpreter(python: str, abi: str) -> Interpreter:
     match = _INTERPRETER.fullmatch(python)
-    if (old := _OLD_PYPY.fullmatch(python)) and (not match or _OLD_PYPY_ABI.fullmatch(abi)):
+    old = _OLD_PYPY.fullmatch(python)
+    if old and (old[1] == "2" or not match or _OLD_PYPY_ABI.fullmatch(abi)):
         return Interpreter(Kind.PYPY, (2, 7) if old[1] == "2" else (3,))
     if match is None or (match[1] == "cp" and match[3] is None):
         return Interpreter(Kind.UNKNOWN, tag=python)
     kind, version = _KINDS[match[1]], tuple(int(part) for part in match.groups()[1:] if part)
+    if kind is Kind.CPYTHON and version >= (3, 8) and abi.endswith("m"):
+        return Interpreter(Kind.UNKNOWN, tag=f"{python}-{abi}")  # No such Python was ever built.
     if kind is Kind.CPYTHON:
         kind = Kind.STABLE_ABI if abi.startswith("abi3") else kind
         return Interpreter(kind, version, is_free_threaded=abi.rstrip("d").endswith("t"))

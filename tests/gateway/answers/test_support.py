@@ -60,12 +60,13 @@ PYTHONS = {
     "py2-none": "any 2",
     "py3-none": "any 3",
     "py38-none": "any 3.8+",
+    "cp39-cp39m": "cp39-cp39m",
     "jy27-none": "jy27",
 }
 
 
 def test_pythons_are_named_in_order_and_once(gateway, pypi):
-    tags = [f"{each}-{LINUX}" for each in (*PYTHONS, "cp27-cp27m", "py2.py3-none")]
+    tags = [f"{each}-{LINUX}" for each in (*PYTHONS, "cp27-cp27m", "pp226-pp226u", "py2.py3-none")]
     [[row]] = read_each(gateway, pypi, [wheels(*tags)], "wheelSupport { pythons files { kind } }")
     assert (row["pythons"], len(row["files"])) == ([*PYTHONS.values()], len(tags))
 
@@ -135,8 +136,8 @@ def test_only_the_classifiers_of_an_older_release_cost_a_request(gateway, pypi, 
 
 BUILD, NO_SOURCE = " Its source archive must be built.", " It has no source archive to build."
 VERDICTS = [
-    (wheels(f"cp313-cp313-{LINUX}", "sdist"), "WHEEL", "A wheel from PyPI fits."),
-    (wheels("py3-none-any", yanked=True), "WHEEL", "A wheel from PyPI fits. That file is yanked."),
+    (wheels(f"cp313-cp313-{LINUX}", "sdist"), "WHEEL", "A wheel fits."),
+    (wheels("py3-none-any", yanked=True), "WHEEL", "A wheel fits. That file is yanked."),
     (wheels("sdist"), "NEEDS_BUILD", "It has no wheels." + BUILD),
     (
         wheels(f"cp39-cp39-{LINUX}", f"cp312-cp312-{LINUX}", "cp313-cp313-win32", "sdist"),
@@ -151,7 +152,7 @@ VERDICTS = [
     (
         wheels(f"cp313-cp313t-{LINUX}", "py2-none-any"),
         "NO_FILE",
-        "It has wheels for this machine for 3.13t, any 2 only." + NO_SOURCE,
+        "Its wheels for this machine are for other Pythons: 3.13t, any 2." + NO_SOURCE,
     ),
     (
         wheels(f"cp39-cp39-{LINUX}", "cp313-cp313-manylinux_2_34_x86_64", "sdist"),
