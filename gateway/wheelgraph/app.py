@@ -122,4 +122,5 @@ def create_app(
 
     Without settings, it reads the environment. `schema` is one from `build_schema`.
     """
-    return build_app(settings or Settings(), Metrics(), schema)
+    settings = settings or Settings()
+    return build_app(settings, Metrics(settings), schema)

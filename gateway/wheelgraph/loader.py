@@ -18,6 +18,7 @@ from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.cache.memory import CachedDocument, DocumentId, Lease
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph_schema.context import Document
+from wheelgraph_schema.indexes import Indexes
 from wheelgraph_schema.model.enums import SourceState
 from wheelgraph_schema.model.errors import OverloadedError, WheelgraphError
 from wheelgraph_schema.model.times import timestamp_at
@@ -41,6 +42,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
 
     cache: DocumentCache
     budget: Budget
+    indexes: Indexes
     warnings: Warnings = field(default_factory=dict)
     last_awaited: tuple[object, DocumentId] | None = None
     """The future that a coroutine last began to wait for, and the document behind it."""
@@ -74,6 +76,15 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         if self.is_enabled(document.source):
             with suppress(OverloadedError):  # Whoever needs the document will hear of it.
                 self._start(document, key)
+
+    def prefetch_if_missing(self, first: Document[K, Any], key: K, then: Document[K, Any]) -> None:
+        def prefetch() -> None:
+            if self in self.cache.readers:  # Else the operation is over.
+                with suppress(WheelgraphError):
+                    self.prefetch(then, key)
+
+        self.prefetch(first, key)
+        self.cache.call_if_probably_missing((first, key), prefetch)
 
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         if not self.is_enabled(document.source):

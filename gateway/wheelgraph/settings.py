@@ -12,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import BeforeValidator, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from wheelgraph.index_settings import as_pairs, known_name, read_indexes, read_routes, split_pairs
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
 from wheelgraph_schema.model.urls import safe_url
 
@@ -31,6 +32,7 @@ def _split_commas(value: object) -> object:
 
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+PairList = Annotated[list[str], NoDecode, BeforeValidator(split_pairs)]
 
 
 def _setting(default: object, group: str, unit: str, description: str, **checks: Any) -> Any:
@@ -119,6 +121,22 @@ class Settings(BaseSettings):
         "The index's root, or its /simple/ address; may carry credentials. Default: PyPI.",
         repr=False,
     )
+    index: PairList = _setting(
+        [],
+        "sources",
+        "NAME=URL",
+        "Another index, asked before the default one. Repeatable; may carry credentials.",
+        repr=False,
+    )
+    route: PairList = _setting(
+        [],
+        "sources",
+        "PATTERN=NAME",
+        "Ask only that index about such names, as in acme-*=corp. Repeatable.",
+    )
+    forbidden_means_missing: CommaList = _setting(
+        [], "sources", "NAME", "An index that answers 403 for what it lacks. Repeatable."
+    )
     piwheels_url: str | None = _setting(
         None,
         "sources",
@@ -136,7 +154,9 @@ class Settings(BaseSettings):
     upstream_timeout: float = _setting(
         10, "sources", "SECONDS", "For one document, retries and slow bodies included.", gt=0
     )
-    pypi_concurrency: int = _limit(32, "N", "Requests in flight to PyPI.", "sources")
+    pypi_concurrency: int = _limit(
+        32, "N", "Requests in flight to PyPI, and to each --index.", "sources"
+    )
     piwheels_concurrency: int = _limit(6, "N", "Requests in flight to piwheels.", "sources")
     max_upstream_size: float = _limit(128, "MIB", "One document, decompressed.", "sources")
 
@@ -209,6 +229,24 @@ class Settings(BaseSettings):
         return _check_http_address(
             value, "an http(s) address such as https://mirror.example/simple/"
         )
+
+    @field_validator("index")
+    @classmethod
+    def _check_indexes(cls, value: list[str]) -> list[str]:
+        return [
+            f"{name}={_check_http_address(url, 'NAME= and an http(s) address')}"
+            for name, url in read_indexes(value).items()
+        ]
+
+    @field_validator("route")
+    @classmethod
+    def _check_routes(cls, value: list[str], info: Any) -> list[str]:
+        return [*map("=".join, read_routes(value, read_indexes(info.data.get("index", ()))))]
+
+    @field_validator("forbidden_means_missing")
+    @classmethod
+    def _check_index_names(cls, value: list[str], info: Any) -> list[str]:
+        return [known_name(name, read_indexes(info.data.get("index", ()))) for name in value]
 
     @field_validator("osv_url", "ranking_url", "pypistats_url", "ecosystems_url")
     @classmethod
@@ -307,7 +345,8 @@ def has_private_index(settings: Settings) -> bool:
 def allowed_origins(settings: Settings) -> list[str]:
     if settings.cors_origins is not None:
         return settings.cors_origins
-    return [] if settings.api_tokens or has_private_index(settings) else ["*"]
+    has_credentials = any(credentials_for(url) for _, url in as_pairs(settings.index))
+    return [] if settings.api_tokens or has_credentials or has_private_index(settings) else ["*"]
 
 
 def request_memory(settings: Settings) -> float:

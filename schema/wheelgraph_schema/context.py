@@ -19,6 +19,7 @@ from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
 from wheelgraph_schema.model.targets import Target
 
 if TYPE_CHECKING:
+    from wheelgraph_schema.indexes import Indexes
     from wheelgraph_schema.types.audit import RequirementsAudit
     from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
     from wheelgraph_schema.types.package import Package
@@ -42,6 +43,9 @@ class Context(Protocol):
     def request(self) -> Any:
         """Starlette's request, or None when the operation did not come over HTTP."""
 
+    @property
+    def indexes(self) -> "Indexes": ...
+
     async def package(self, name: str) -> "Package | None":
         """The package with this name in any spelling, or None when no source has it."""
 
@@ -57,6 +61,9 @@ class Context(Protocol):
 
     def prefetch(self, document: Document[K, T], key: K) -> None:
         """Starts to fetch a document, so that it arrives together with another."""
+
+    def prefetch_if_missing(self, first: Document[K, Any], key: K, then: Document[K, Any]) -> None:
+        """Starts to fetch one document, and another as soon as the first seems to be missing."""
 
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         """A document's state, and the time when its source last gave or confirmed it."""

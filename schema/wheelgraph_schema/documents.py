@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from wheelgraph_schema.context import Document
-from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
+from wheelgraph_schema.indexes import DEFAULT_INDEX
+from wheelgraph_schema.model.contents import WheelInside
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.osv import Advisories
 from wheelgraph_schema.model.popularity import Description, ListedPackage, Ranking, RecentDownloads
-from wheelgraph_schema.records import Project, VersionDetails
+from wheelgraph_schema.records import Project
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.announcement import ReleaseAnnouncement
     from wheelgraph_schema.types.downloads import DailyDownloads, DownloadShare
-    from wheelgraph_schema.types.trust import FileProvenance
 
 
 class VersionKey(NamedTuple):
@@ -31,18 +32,17 @@ class FileDocumentKey(NamedTuple):
     filename: str
     url: str
     sha256: str | None = None
+    size: int | None = None
+    is_guess: bool = False
+    """The index did not say that there is such a document."""
 
 
-PROJECT: Document[Name, Project] = Document(PYPI, "project")
-SIMPLE_PAGE: Document[Name, Project] = Document(PYPI, "simple")
-VERSION: Document[VersionKey, VersionDetails] = Document(PYPI, "releases")
-PROVENANCE: "Document[FileDocumentKey, FileProvenance]" = Document(PYPI, "provenance")
+# These are the default index's. `PackageDocuments.index` gives the one that owns a package.
+PROJECT, SIMPLE_PAGE = DEFAULT_INDEX.project, DEFAULT_INDEX.simple_page
 RELEASE_FEED: "Document[None, tuple[ReleaseAnnouncement, ...]]" = Document(PYPI, "updates")
-NAMES: Document[None, Sequence[str]] = Document(PYPI, "names")
 BUILDS: Document[Name, Project] = Document(PIWHEELS, "project")
-WHEEL_METADATA: dict[PackageSource, Document[FileDocumentKey, Metadata]] = {
-    source: Document(source, "metadata") for source in PackageSource
-}
+BUILT_METADATA: Document[FileDocumentKey, Metadata] = Document(PIWHEELS, "metadata")
+BUILT_WHEEL: Document[FileDocumentKey, WheelInside] = Document(PIWHEELS, "wheel")
 ADVISORIES: Document[Name, Advisories] = Document("OSV", "advisories")
 
 RANKING: Document[None, Ranking] = Document("RANKING", "ranking")

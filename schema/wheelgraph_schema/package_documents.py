@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents import ADVISORIES, BUILDS, PROJECT, SIMPLE_PAGE
+from wheelgraph_schema.documents import ADVISORIES, BUILDS, PROJECT
+from wheelgraph_schema.indexes import DEFAULT_INDEX, Index
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, PackageStatus
 from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
@@ -34,6 +35,9 @@ class PackageDocuments(Struct, eq=False):
     loaded_join: Join | None = None
     is_elsewhere: bool = False
     """It belongs to a repository that the gateway does not serve, so no source is asked."""
+    is_for_installer: bool = False
+    """It has only the releases and files that an installer would find on its index."""
+    known_index: Index | None = None
 
     @property
     def uses_piwheels(self) -> bool:
@@ -41,24 +45,39 @@ class PackageDocuments(Struct, eq=False):
 
     def prefetch_builds(self) -> None:
         """Starts on piwheels' document, so that it does not wait for the index's."""
-        if self.loaded_project is None and not self.is_elsewhere:
+        is_public = self.known_index is DEFAULT_INDEX or self.context.indexes.is_single
+        if self.loaded_project is None and is_public and not self.is_elsewhere:
             self.context.prefetch(BUILDS, self.name)
 
+    async def index(self) -> Index:
+        """The first index that has it, or else the last that may be asked.
+
+        An outage is an error, as a later index's package of this name may be an impostor.
+        """
+        if self.known_index is None:
+            *earlier, owner = self.context.indexes.for_name(self.name)
+            for index in () if self.is_elsewhere else earlier:
+                if await self.context.load(index.project, self.name) is not None:
+                    owner = index
+                    break
+            self.known_index = owner
+        return self.known_index
+
     async def project(self) -> Project | None:
-        """The index's document."""
+        """The document of its index."""
         if self.loaded_project is None and not self.is_elsewhere:
-            self.loaded_project = await self.context.load(PROJECT, self.name)
+            self.loaded_project = await self.context.load((await self.index()).project, self.name)
         return self.loaded_project
 
     async def builds(self) -> Project | None:
         """piwheels' document."""
-        if self.is_elsewhere or not self.uses_piwheels:
+        if not self.uses_piwheels or not await self.is_public():
             return None
         return await self.context.load(BUILDS, self.name)
 
     async def is_public(self) -> bool:
-        """Whether it is the package that outside sources know by this name."""
-        return not self.is_elsewhere
+        """Whether it is the package that others know by this name. If not, none may be asked."""
+        return not self.is_elsewhere and await self.index() is DEFAULT_INDEX
 
     async def osv_advisories(self, *, is_optional: bool = False) -> Advisories | None:
         """OSV's document. This is the only way by which a package's name is sent there.
@@ -66,7 +85,7 @@ class PackageDocuments(Struct, eq=False):
         It is an error if OSV is off or a snapshot lacks the document, unless `is_optional`.
         """
         osv = ADVISORIES.source
-        if self.is_elsewhere or (is_optional and not self.context.is_enabled(osv)):
+        if (is_optional and not self.context.is_enabled(osv)) or not await self.is_public():
             return None
         advisories = await self.context.load(ADVISORIES, self.name)
         if advisories is None and not is_optional:
@@ -75,21 +94,30 @@ class PackageDocuments(Struct, eq=False):
         return advisories
 
     async def exists(self) -> bool:
-        return (self.loaded_project or await first_known(self.project, self.builds)) is not None
+        if self.loaded_project is not None:
+            return True
+        if self.uses_piwheels and await self.is_public():
+            self.context.prefetch_if_missing(PROJECT, self.name, BUILDS)
+        return await first_known(self.project, self.builds) is not None
+
+    async def is_described_by_pypi(self) -> bool:
+        project = await self.project()
+        return project is None or (project.is_pypis and not project.is_simple_page)
 
     async def simple_page(self) -> Project | None:
         project = await self.project()
         if project is None or project.is_simple_page:
             return project
-        return await self.context.load(SIMPLE_PAGE, self.name)
+        return await self.context.load((await self.index()).simple_page, self.name)
 
     async def index_listing(self) -> Listing | None:
         project = self.loaded_project or await self.project()
-        if project is not None and project.listing is None:
+        if project is not None and self.is_for_installer and project.lists_outside_files:
+            project = await self.simple_page()
+        elif project is not None and project.listing is None:
             project = await self.simple_page()
             if project is None:
-                reason = "it gave no list of releases"
-                raise UpstreamUnavailableError(PYPI, PYPI.label, self.name, reason)
+                raise (await self.index()).unavailable(self.name, "it gave no list of releases")
         return None if project is None else project.listing
 
     async def builds_listing(self) -> Listing | None:

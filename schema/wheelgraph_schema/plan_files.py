@@ -1,6 +1,7 @@
 """Writes a solved plan in the formats that installers read."""
 
 import re
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import tomli_w
@@ -15,14 +16,23 @@ if TYPE_CHECKING:
 _CODING = re.compile(r"coding(?=[:=])")
 
 
-def requirements_txt(plan: "InstallPlan") -> str:
+async def requirements_txt(plan: "InstallPlan") -> str:
     heading = _heading(plan)
+    # Not as --extra-index-url, with which pip would take a namesake from any of the indexes.
+    added: defaultdict[str, list[str]] = defaultdict(list)
+    for entry in plan.entries:
+        if not (index := await entry.release.package.index()).is_default:
+            url = await _index_url(entry)
+            added[f"{index.label} ({url})" if url else index.label].append(
+                entry.release.package_name
+            )
+    heading += "".join(_comment(f"Needs {k} for {', '.join(names)}.") for k, names in added.items())
     if any(entry.file.source is PIWHEELS for entry in plan.entries):
         heading += _comment("Needs piwheels as an extra index, as on Raspberry Pi OS.")
     return heading + "".join(map(_pinned_with_hashes, plan.entries))
 
 
-def pylock_toml(plan: "InstallPlan") -> str:
+async def pylock_toml(plan: "InstallPlan") -> str:
     environment = plan.target.environment
     lock = {
         "lock-version": "1.0",
@@ -30,7 +40,7 @@ def pylock_toml(plan: "InstallPlan") -> str:
         "environments": [f"sys_platform == '{environment['sys_platform']}'"],
         "requires-python": f"=={environment['python_version']}.*",
         "created-by": "wheelgraph",
-        "packages": [_locked(entry) for entry in plan.entries],
+        "packages": [await _locked(entry) for entry in plan.entries],
     }
     return _heading(plan) + tomli_w.dumps(lock)
 
@@ -59,13 +69,23 @@ def _pinned_with_hashes(entry: "InstallPlanEntry") -> str:
     return f"{lines}\n{via}"
 
 
-def _locked(entry: "InstallPlanEntry") -> dict[str, Any]:
+async def _index_url(entry: "InstallPlanEntry") -> str | None:
+    package = entry.release.package
+    document = await (package.builds() if entry.file.source is PIWHEELS else package.project())
+    return None if document is None else document.index_url
+
+
+async def _locked(entry: "InstallPlanEntry") -> dict[str, Any]:
     file, version = entry.file, read_version(entry.release.version)
     hashes = {"sha256": file.sha256} if file.sha256 else _given(md5=file.md5)
+    if not hashes:
+        reason = f"it gives no hash for {file.filename}, and a lock file needs one"
+        raise await file.unavailable(entry.release.package.context, reason)
     download = _given(name=file.filename, url=file.url, size=file.size, hashes=hashes)
     return _given(
         name=entry.release.package_name,
         version=version and str(version),
+        index=await _index_url(entry),
         sdist=download if entry.needs_build else None,
         wheels=None if entry.needs_build else [download],
     )

@@ -152,3 +152,11 @@ class Project(Struct, frozen=True):
     is_simple_page: bool = False
     provenance_urls: dict[str, str] = field(default_factory=dict)
     """By file name."""
+    index_url: str | None = None
+    """The address of the Simple API of the index that it came from."""
+    is_pypis: bool = True
+    """Whether PyPI wrote its JSON, so that what is known of PyPI holds, even on a mirror."""
+    is_from_mirror: bool = False
+    """Whether it is JSON from an index other than PyPI."""
+    lists_outside_files: bool = False
+    """Whether that JSON leads to another host, so that it may not be what the index offers."""

@@ -77,6 +77,11 @@ class DocumentCache:
         self.listener.cache_read("documents", "miss")
         return flight.arrival
 
+    def call_if_probably_missing(self, document: DocumentId, listener: Callable[[], None]) -> None:
+        """Has a fetch that is under way call this, if it needs a further request to be sure."""
+        if (flight := self._flights.get(document)) and not flight.key.on_second_look:
+            flight.key.on_second_look = listener
+
     def abandon(self, document: DocumentId, arrival: "asyncio.Future[CachedDocument]") -> None:
         """Gives up a future from `fetch`. A fetch that is queued and has no waiters is dropped."""
         flight = self._flights.get(document)

@@ -64,10 +64,10 @@ def section(title: str, lines: Iterable[str]) -> list[str]:
     return ["", title, *indented] if indented else []
 
 
-def wheel_table(rows: Sequence[Json]) -> list[str]:
+def wheel_table(rows: Sequence[Json], index_name: str | None) -> list[str]:
     cells = [
         [
-            PackageSource(row["source"]).label,
+            index_name or PackageSource(row["source"]).label,
             WheelSystem(row["system"]).label,
             row["architecture"] or "",
             row["minimumSystemVersion"] or "",

@@ -10,7 +10,7 @@ from wheelgraph.cli.run_query import run_query
 _DIFF = """
 query ($name: String!, $old: String!, $new: String!) {
   package(name: $name) {
-    name
+    name indexName
     release(version: $new) {
       version
       changesSince(version: $old) {
@@ -65,11 +65,12 @@ def run(arguments: argparse.Namespace) -> int:
         write_json({"name": name, "version": release["version"], **changes})
     else:
         heading = f"{name} {changes['since']['version']} to {release['version']}"
-        write_lines([heading, *_differences(changes, failures), *_the_rest(changes, failures)])
+        differences = _differences(changes, failures, package["indexName"])
+        write_lines([heading, *differences, *_the_rest(changes, failures)])
     return failures.report()
 
 
-def _differences(changes: Json, failures: Failures) -> list[str]:
+def _differences(changes: Json, failures: Failures, index_name: str | None) -> list[str]:
     def flaws(field: str) -> list[str]:
         return describing.vulnerability_table(changes[field] or (), failures)
 
@@ -93,8 +94,10 @@ def _differences(changes: Json, failures: Failures) -> list[str]:
         *section("New vulnerabilities", flaws("newVulnerabilities")),
         *section("Fixed vulnerabilities", flaws("fixedVulnerabilities")),
         *section("Dependencies", requirements),
-        *section("New wheels", describing.wheel_table(changes["addedWheels"] or ())),
-        *section("Removed wheels", describing.wheel_table(changes["removedWheels"] or ())),
+        *section("New wheels", describing.wheel_table(changes["addedWheels"] or (), index_name)),
+        *section(
+            "Removed wheels", describing.wheel_table(changes["removedWheels"] or (), index_name)
+        ),
     ]
 
 

@@ -13,7 +13,11 @@ from wheelgraph.settings import Settings, flag_of
 
 WITHOUT_A_SERVER = ("sources", "cache", "limits")
 
-_COMMON = ("host", "port", "workers", "pypi_url", "piwheels_url", "snapshot", "cache_dir")
+_COMMON = (
+    *("host", "port", "workers"),
+    *("pypi_url", "index", "route", "piwheels_url", "snapshot", "cache_dir"),
+)
+_REPEATABLE = ("index", "route", "forbidden_means_missing")
 _ENVIRONMENT_NOTE = "Every setting is also a variable: --cache-dir is WHEELGRAPH_CACHE_DIR."
 
 
@@ -42,13 +46,27 @@ def _facts(setting: str) -> Any:
     return Settings.model_fields[setting].json_schema_extra
 
 
+class _OneIndex(argparse.Action):
+    """Refuses a second address. pip's users expect it to add an index, not to replace the first."""
+
+    def __call__(
+        self, _parser: Any, found: argparse.Namespace, url: Any, _flag: Any = None
+    ) -> None:
+        if getattr(found, self.dest, url) != url:
+            raise argparse.ArgumentError(self, "is given twice; add others with --index NAME=URL")
+        setattr(found, self.dest, url)
+
+
 def _add_flag(section: Any, setting: str) -> None:
     field = Settings.model_fields[setting]
     description = field.description or ""
     if field.annotation is bool:
-        kind = {"action": "store_true"}
+        kind: dict[str, Any] = {"action": "store_true"}
     else:
-        kind = {"metavar": _facts(setting)["unit"]}
+        action = (
+            _OneIndex if setting == "pypi_url" else "append" if setting in _REPEATABLE else None
+        )
+        kind = {"metavar": _facts(setting)["unit"], "action": action}
         description += f" Default: {field.default}." if field.default else ""
     section.add_argument(flag_of(setting), default=argparse.SUPPRESS, help=description, **kind)
 

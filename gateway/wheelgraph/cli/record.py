@@ -128,7 +128,7 @@ def _recorder(settings: Settings, folder: Path) -> "RecordingFetcher":
     from wheelgraph.upstream_rates import RateLimitedFetcher
 
     network = NetworkFetcher(settings, Listener())
-    return RecordingFetcher(RateLimitedFetcher(network, None, patience=math.inf), folder)
+    return RecordingFetcher(RateLimitedFetcher(network, None, patience=math.inf), folder, settings)
 
 
 async def _save_search(settings: Settings, folder: Path, saved: set[Hashable]) -> list[str]:

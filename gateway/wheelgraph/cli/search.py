@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         _print(found)
     if not found["isComplete"]:
-        warn("warning: only the popular packages were searched.")
+        warn("warning: only some of the packages were searched.")
     return 0 if found["nodes"] else 1 if found["isComplete"] else 2
 
 

@@ -10,7 +10,7 @@ from wheelgraph.cli.run_query import run_query
 _SHOW = """
 query ($name: String!, $version: String!, $isPinned: Boolean!) {
   package(name: $name) {
-    name status
+    name indexName status
     latestRelease { version ...Details @skip(if: $isPinned) }
     release(version: $version) @include(if: $isPinned) { ...Details }
   }
@@ -57,9 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
             warn(f"{name}{standing} has no release{f' {version}' if version else 's'}.")
         return failures.report() or describing.NOT_FOUND
     if arguments.format == "json":
-        write_json({"name": name, "status": package["status"], **release})
+        write_json({key: package[key] for key in ("name", "indexName", "status")} | release)
     else:
-        write_lines(_heading(package, release) + _details(release, failures))
+        write_lines(_heading(package, release) + _details(package, release, failures))
     return failures.report()
 
 
@@ -74,21 +74,23 @@ def _heading(package: Json, release: Json) -> list[str]:
     return [line for line in lines if line]
 
 
-def _details(release: Json, failures: Failures) -> list[str]:
+def _details(package: Json, release: Json, failures: Failures) -> list[str]:
     def listed(title: str, field: str, lines: list[str]) -> list[str]:
         return section(title, lines or ["Not known." if release[field] is None else "None."])
 
     facts = {
+        "Index": package["indexName"],
         "Published": (release["publishedAt"] or "")[:10],
         **{k: "not known" if field in failures else release[field] for k, field in _FACTS.items()},
         "Extras": ", ".join(release["extras"] or ()),
     }
     flaws = describing.vulnerability_table(release["vulnerabilities"] or (), failures)
+    wheels = describing.wheel_table(release["wheelSupport"] or (), package["indexName"])
     needs = [each["requirement"] for each in release["dependencies"] or ()]
     return [
         "",
         *table([[label, value] for label, value in facts.items() if value]),
         *listed("Vulnerabilities", "vulnerabilities", flaws),
         *listed("Dependencies", "dependencies", needs),
-        *listed("Wheels", "wheelSupport", describing.wheel_table(release["wheelSupport"] or ())),
+        *listed("Wheels", "wheelSupport", wheels),
     ]

@@ -37,16 +37,17 @@ _log = logging.getLogger("wheelgraph.workers")
 class _SharedState:
     """The memory that all the processes share."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.supervisor = os.getpid()
         self.folder: Path | None = None
         """Where workers keep what they share when they have no cache for it."""
         self.is_stopping = _processes.RawValue(ctypes.c_bool, False)
-        self._cells = _processes.RawArray(ctypes.c_double, workers * row_size())
+        self._row_size = row_size(settings)
+        self._cells = _processes.RawArray(ctypes.c_double, settings.workers * self._row_size)
 
     def rows(self) -> list[Row]:
         cells = memoryview(self._cells).cast("B").cast("d")
-        size = row_size()
+        size = self._row_size
         return [cast(Row, cells[at : at + size]) for at in range(0, len(cells), size)]
 
     def should_stop(self) -> bool:
@@ -59,7 +60,9 @@ def _work(
     for other in set(listeners) - {listeners[number]}:
         other.close()
     configure_logging(settings)
-    app = build_app(settings, Metrics(shared.rows(), number), workers_folder=shared.folder)
+    app = build_app(
+        settings, Metrics(settings, shared.rows(), number), workers_folder=shared.folder
+    )
     Server(app, settings, shared.should_stop).run_until_stopped(listeners[number])
 
 
@@ -74,7 +77,7 @@ class Supervisor:
         self._settings = settings
         # Kept open here, so that a dead worker's new connections wait for its successor.
         self._listeners = listeners
-        self._shared = _SharedState(settings.workers)
+        self._shared = _SharedState(settings)
         self._workers: dict[int, BaseProcess] = {}
         self._next_start = [0.0] * settings.workers
         self._signals: list[int] = []

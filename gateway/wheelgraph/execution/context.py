@@ -58,7 +58,8 @@ class Context(Loader, kw_only=True):
 
     def serves_repository(self, url: str) -> bool:
         enabled = self.cache.registry.enabled
-        served = [enabled[source].url for source in PackageSource if source in enabled]
+        sources = [*PackageSource, *(index.source for index in self.indexes.added)]
+        served = [enabled[source].url for source in sources if source in enabled]
         return _host_of(url) in map(_host_of, [*served, default_pypi_url()])
 
     def check_list_size(self, size: int, argument: str) -> None:

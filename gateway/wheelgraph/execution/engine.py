@@ -42,6 +42,7 @@ class Engine:
         return Context(
             cache=self._documents,
             budget=call.budget,
+            indexes=self._documents.registry.indexes,
             renderer=self._renderer,
             audits=self._audits,
             feed=self._feed,

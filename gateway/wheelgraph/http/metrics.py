@@ -13,7 +13,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from wheelgraph.events import CacheName, CacheOutcome, Listener, UpstreamOutcome
-from wheelgraph.sources.registry import SOURCES
+from wheelgraph.settings import Settings
+from wheelgraph.sources.registry import Registry
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
 if TYPE_CHECKING:
@@ -66,8 +67,8 @@ _FAILURES, _SECONDS, _FIRST_BUCKET = range(len(_OUTCOMES), len(_OUTCOMES) + 3)
 _PER_SOURCE = _FIRST_BUCKET + _HISTOGRAM
 
 
-def row_size() -> int:
-    return _SOURCES_START + len(SOURCES) * _PER_SOURCE
+def row_size(settings: Settings) -> int:
+    return _SOURCES_START + len(Registry(settings).names) * _PER_SOURCE
 
 
 def forget_gauges(row: Row) -> None:
@@ -79,9 +80,10 @@ def forget_gauges(row: Row) -> None:
 class Metrics(Listener):
     """The listener that counts. Each worker writes to its own row alone, so none needs a lock."""
 
-    def __init__(self, rows: Sequence[Row] | None = None, own: int = 0) -> None:
-        self._blocks = {s.name: _SOURCES_START + n * _PER_SOURCE for n, s in enumerate(SOURCES)}
-        self._rows = rows or [[0.0] * row_size()]
+    def __init__(self, settings: Settings, rows: Sequence[Row] | None = None, own: int = 0) -> None:
+        sources = enumerate(Registry(settings).names)
+        self._blocks = {name: _SOURCES_START + place * _PER_SOURCE for place, name in sources}
+        self._rows = rows or [[0.0] * row_size(settings)]
         self._row = self._rows[own]
 
     def request_finished(self, status: int, seconds: float) -> None:

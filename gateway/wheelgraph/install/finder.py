@@ -12,6 +12,7 @@ from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.plain_text import is_plain_filename, is_plain_version
+from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.model.versions import is_prerelease
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.install import ResolveOptions
@@ -40,7 +41,7 @@ class CandidateFinder:
 
     def package(self, name: Name) -> Package:
         return self._packages.get(name) or self._packages.setdefault(
-            name, Package(name, self.context)
+            name, Package(name, self.context, is_for_installer=True)
         )
 
     async def versions(self, name: Name) -> Sequence[str]:
@@ -78,11 +79,18 @@ class CandidateFinder:
         if self.options.published_before is None:
             return True
         date = await release.published_at() if file.source is PIWHEELS else file.uploaded_at
+        date = date or await self._date_in_json(release, file)
         if date is None:
             raise BadInputError(
                 "publishedBefore", f"{file.source.label} gives no date for {file.filename}."
             )
         return date <= self.options.published_before
+
+    async def _date_in_json(self, release: Release, file: File) -> Timestamp | None:
+        """A mirror's JSON may have the date that its Simple page lacks."""
+        listed = await Package(release.package_name, self.context).in_index(release.version)
+        same = (each for each in listed.files if each.filename == file.filename) if listed else ()
+        return next((each.uploaded_at for each in same), None)
 
     async def declared(self, candidate: Candidate) -> Declared:
         if candidate not in self.known_declarations:

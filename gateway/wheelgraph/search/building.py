@@ -1,8 +1,9 @@
 """Writing a new search index."""
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -20,18 +21,22 @@ def build_index(
     ranking: Sequence[tuple[str, int]],
     descriptions: Iterable[Description],
     status: Status,
+    added_names: Mapping[str, Collection[str]] | None = None,
 ) -> None:
     """Writes a whole index over whatever is at `path`, which no process may have open.
 
     `names` may be in any spelling, and are read once. `ranking` pairs normalized names with their
     monthly downloads. A ranked or described package that is not among `names` is left out.
+    `added_names` has the names of the other indexes, by input.
     """
     path.write_bytes(b"")
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
         db.execute("PRAGMA journal_mode = OFF")
         db.execute("BEGIN")
         tables.create_tables(db)
-        _store_packages(db, names, ranking)
+        added = [(each, name) for each, own in (added_names or {}).items() for name in own]
+        db.executemany("INSERT INTO added_names VALUES (?, ?)", added)
+        _store_packages(db, chain(names, (name for _, name in added)), ranking)
         ranked, total = db.execute("SELECT count(downloads), count(*) FROM packages").fetchone()
         tables.index_names(db, Tier.RANKED, 1, ranked)
         tables.index_names(db, Tier.UNRANKED, ranked + 1, total)

@@ -120,15 +120,19 @@ class SearchIndex:
         """What any process has given to `describe`."""
         return self._descriptions("WHERE is_learned")
 
-    def read_back(self, wanted: Input) -> list[Any]:
+    def read_back(self, wanted: str) -> list[Any]:
         """One of its inputs, in the form that `build_index` takes."""
-        if wanted is Input.WORDS:
+        if wanted == Input.WORDS:
             return self._descriptions("")
         with self._transaction():
-            if wanted is Input.RANKING:
+            if wanted == Input.RANKING:
                 query = f"SELECT name, downloads FROM packages {_RANKED}"
                 return select(self._db, list[tuple[str, int]], query)
-            rows = select(self._db, list[tuple[str]], "SELECT name FROM packages")
+            if wanted == Input.NAMES:
+                rows = select(self._db, list[tuple[str]], "SELECT name FROM packages")
+            else:
+                query = "SELECT name FROM added_names WHERE input = ?"
+                rows = select(self._db, list[tuple[str]], query, wanted)
             return [name for (name,) in rows]
 
     def _descriptions(self, condition: str) -> list[Description]:

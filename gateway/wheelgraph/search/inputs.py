@@ -11,16 +11,17 @@ from wheelgraph.sources.ecosystems import DESCRIPTIONS_ON_A_PAGE
 from wheelgraph.sources.registry import Registry
 from wheelgraph.transport.messages import FetchError
 from wheelgraph_schema.context import Document
-from wheelgraph_schema.documents import DESCRIPTIONS, NAMES, RANKING
+from wheelgraph_schema.documents import DESCRIPTIONS, RANKING
+from wheelgraph_schema.indexes import DEFAULT_INDEX
 from wheelgraph_schema.model.popularity import Description
 
 DESCRIBED_PACKAGES = 5000
 
 _TIMEOUT_FACTOR = 12
-_FIRST_DOCUMENTS: dict[Input, tuple[Document[Any, Any], int | None]] = {
+_FIRST_DOCUMENTS: dict[str, tuple[Document[Any, Any], int | None]] = {
     Input.RANKING: (RANKING, None),
     Input.WORDS: (DESCRIPTIONS, 1),
-    Input.NAMES: (NAMES, None),
+    Input.NAMES: (DEFAULT_INDEX.names, None),
 }
 
 
@@ -30,18 +31,19 @@ def with_long_timeout(settings: Settings) -> Settings:
     return settings.model_copy(update={"upstream_timeout": timeout})
 
 
-def enabled_inputs(registry: Registry) -> dict[Input, DocumentKey]:
+def enabled_inputs(registry: Registry) -> dict[str, DocumentKey]:
     """The inputs whose sources are turned on, each with its first or only document."""
     keys = {each: registry.key(*document) for each, document in _FIRST_DOCUMENTS.items()}
+    keys |= {index.source: registry.key(index.names, None) for index in registry.indexes.added}
     return {each: key for each, key in keys.items() if key.source.is_enabled}
 
 
-async def fetch_input(wanted: Input, key: DocumentKey, fetcher: Fetcher) -> Sequence[Any]:
+async def fetch_input(wanted: str, key: DocumentKey, fetcher: Fetcher) -> Sequence[Any]:
     """The ranking's rows, the descriptions or the names. Raises `FetchError`."""
     record = await _fetch(key, fetcher)
-    if wanted is Input.WORDS:
+    if wanted == Input.WORDS:
         return await _with_later_pages(record, key, fetcher)
-    found: Sequence[Any] = record.rows if wanted is Input.RANKING else record
+    found: Sequence[Any] = record.rows if wanted == Input.RANKING else record
     return found
 
 

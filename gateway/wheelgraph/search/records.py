@@ -11,15 +11,19 @@ _LONGEST_RETRY = 3600
 
 
 class Input(StrEnum):
-    """One of the things that an index is built from."""
+    """What an index is built from. The names of each `--index` are an input too, by its source."""
 
     RANKING = "ranking"
     WORDS = "words"
     NAMES = "names"
 
-    @property
-    def lifetime(self) -> float:
-        return 7 * _DAY if self is Input.WORDS else _DAY
+
+def lists_names(each: str) -> bool:
+    return each not in (Input.RANKING, Input.WORDS)
+
+
+def _lifetime(each: str) -> float:
+    return 7 * _DAY if each == Input.WORDS else _DAY
 
 
 class InputState(Struct, frozen=True):
@@ -40,11 +44,15 @@ class InputState(Struct, frozen=True):
 class Status(Struct, frozen=True):
     """The state of each input whose source is turned on."""
 
-    inputs: dict[Input, InputState]
+    inputs: dict[str, InputState]
 
-    def has(self, wanted: Input) -> bool:
+    def has(self, wanted: str) -> bool:
         return wanted in self.inputs and self.inputs[wanted].fetched_at is not None
 
-    def due(self, early_by: float = 0) -> list[Input]:
+    @property
+    def has_all_names(self) -> bool:
+        return all(map(self.has, filter(lists_names, self.inputs)))
+
+    def due(self, early_by: float = 0) -> list[str]:
         """The inputs that should be fetched now."""
-        return [k for k, state in self.inputs.items() if state.is_due(k.lifetime - early_by)]
+        return [k for k, state in self.inputs.items() if state.is_due(_lifetime(k) - early_by)]

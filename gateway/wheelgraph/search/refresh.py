@@ -5,7 +5,7 @@ import os
 import pickle
 import sqlite3
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, aclosing, closing, suppress
 from pathlib import Path
 from time import time
@@ -26,6 +26,8 @@ from wheelgraph.sources.network import NetworkFetcher
 from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import SnapshotFetcher
 from wheelgraph.transport.messages import FetchError
+from wheelgraph_schema.indexes import DEFAULT_INDEX, Index
+from wheelgraph_schema.model.names import read_name
 
 _SECONDS_FOR_THE_LOCK = 0.5  # Workers take it for a moment, to see whether it is free.
 _UNUSED_INDEXES_KEPT = 30 * DAY
@@ -40,9 +42,10 @@ class Refresh:
 
     def __init__(self, path: Path, settings: Settings) -> None:
         self._path = path
-        self._keys = enabled_inputs(Registry(settings))
+        registry = Registry(settings)
+        self._keys, self._indexes = enabled_inputs(registry), registry.indexes
         self._patience = settings.upstream_timeout
-        self._fetches: dict[Input, asyncio.Task[_Outcome]] = {}
+        self._fetches: dict[str, asyncio.Task[_Outcome]] = {}
         self._fetcher: Fetcher = (
             SnapshotFetcher(settings.snapshot)
             if settings.snapshot
@@ -55,8 +58,10 @@ class Refresh:
         async with aclosing(self._fetcher):
             # An index of the ranking alone is quick to build, and the first search waits for it.
             if Input.RANKING in due and not status.has(Input.NAMES):
-                due.remove(Input.RANKING)
-                self._start(Input.RANKING)
+                # With the added indexes' names, whose public namesakes must be left out.
+                for each in [each for each in due if each not in (Input.NAMES, Input.WORDS)]:
+                    due.remove(each)
+                    self._start(each)
                 await self._apply_arrivals()
             for each in due:
                 self._start(each)
@@ -74,7 +79,7 @@ class Refresh:
             self._replace(None, {}, empty := Status(dict.fromkeys(self._keys, InputState())))
             return empty
 
-    def _start(self, wanted: Input) -> None:
+    def _start(self, wanted: str) -> None:
         async def fetch() -> _Outcome:
             try:
                 return await fetch_input(wanted, self._keys[wanted], self._fetcher)
@@ -102,17 +107,30 @@ class Refresh:
                 raise
 
     def _replace(
-        self, old: SearchIndex | None, fetched: dict[Input, Sequence[Any]], status: Status
+        self, old: SearchIndex | None, fetched: dict[str, Sequence[Any]], status: Status
     ) -> None:
-        ranking, words, names = (
-            fetched[each] if each in fetched else old.read_back(each) if old else ()
-            for each in (Input.RANKING, Input.WORDS, Input.NAMES)
-        )
-        if not status.has(Input.NAMES):
-            names = [*(name for name, _ in ranking), *(each.name for each in words)]
+        def newest(each: str) -> Sequence[Any]:
+            return fetched[each] if each in fetched else old.read_back(each) if old else ()
+
+        def offered_by(index: Index, names: Iterable[str]) -> Iterator[str]:
+            valid = filter(None, map(read_name, names))
+            return (name for name in valid if index in self._indexes.for_name(name))
+
+        added = {i.source: {*offered_by(i, newest(i.source))} for i in self._indexes.added}
+        private = set().union(*added.values())
+
+        def is_public(name: str) -> bool:
+            return name not in private and DEFAULT_INDEX in self._indexes.for_name(name)
+
+        ranking = [row for row in newest(Input.RANKING) if is_public(row[0])]
+        words = [each for each in newest(Input.WORDS) if is_public(each.name)]
+        names: Iterable[str] = [*(name for name, _ in ranking), *(each.name for each in words)]
+        if status.has(Input.NAMES):
+            names = newest(Input.NAMES)
+            names = names if self._indexes.is_single else offered_by(DEFAULT_INDEX, names)
         with ExitStack() as cleanup:
             cleanup.callback((draft := draft_path(self._path)).unlink, missing_ok=True)
-            build_index(draft, names, ranking, words, status)
+            build_index(draft, names, ranking, words, status, added)
             with closing(SearchIndex(draft)) as new:
                 # A package that the new names lack has been deleted.
                 new.describe(old.learned() if old else (), adds=Input.NAMES not in fetched)

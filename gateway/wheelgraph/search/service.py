@@ -24,7 +24,7 @@ from wheelgraph.search.records import Input, InputState, Status
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
-from wheelgraph_schema.documents import PROJECT
+from wheelgraph_schema.indexes import DEFAULT_INDEX
 from wheelgraph_schema.model.errors import WheelgraphError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
@@ -69,18 +69,19 @@ class Search:
         self._listener, self._workers_folder = listener, workers_folder
         self._cache_dir = None if settings.snapshot else settings.cache_dir
         self._is_command = is_command
-        self._keys = enabled_inputs(registry)
+        self._keys, self._routes = enabled_inputs(registry), settings.route
+        self._projects = {index.project for index in (DEFAULT_INDEX, *registry.indexes.added)}
         self._builder = Builder(settings)
         self._reader = ProcessPool(Path(__file__).with_name("lookup.py"), "look_up", size=1)
         self._learned: FIFOCache[str, str] = FIFOCache(_SUMMARIES_KEPT)
-        self._reported: dict[Input, InputState] = {}
+        self._reported: dict[str, InputState] = {}
         self._path: Path | None = None
         self._choosing = asyncio.Lock()
         self._cleanup = ExitStack()
 
     def learn(self, key: DocumentKey, record: Any) -> None:
         """Keeps the summary of a package that was fetched, for the next search to add."""
-        if key.kind.document is PROJECT and key.package and record and record.summary:
+        if key.kind.document in self._projects and key.package and record and record.summary:
             self._learned[key.package] = record.summary[:_MAX_SUMMARY_LENGTH]
 
     async def search(
@@ -88,7 +89,8 @@ class Search:
     ) -> tuple[SearchPage, Failures]:
         """A page of hits, and the inputs whose last fetch failed."""
         found, status = await self._ask(owner, "search", text[:MAX_TEXT_LENGTH], offset, limit)
-        page = SearchPage(msgspec.convert(found, list[ListedPackage]), status.has(Input.NAMES))
+        hits = msgspec.convert(found, list[ListedPackage])
+        page = SearchPage(hits, status.has_all_names, status.has(Input.RANKING))
         return page, [(self._keys[k], state) for k, state in status.inputs.items() if state.failure]
 
     async def suggest(self, owner: Owner, text: str) -> list[ListedPackage]:
@@ -125,7 +127,7 @@ class Search:
     def _can_answer_from(self, status: Status) -> bool:
         if self._is_command and not _is_settled(status) and not self._builder.has_crashed:
             return False
-        return status.has(Input.NAMES) or status.has(Input.RANKING)
+        return any(status.has(each) for each in status.inputs if each != Input.WORDS)
 
     async def _call(self, owner: Owner, method: str, *arguments: object) -> Reply:
         path = await self._index_path()
@@ -150,7 +152,7 @@ class Search:
 
     def _choose_path(self) -> Path:
         sources = " ".join(f"{k}={source_identity(key.source)}" for k, key in self._keys.items())
-        name = f"{hashlib.sha256(sources.encode()).hexdigest()[:24]}.sqlite3"
+        name = f"{hashlib.sha256(f'{sources} {self._routes}'.encode()).hexdigest()[:24]}.sqlite3"
         if self._cache_dir is not None:
             if _make_private(self._cache_dir / FOLDER_NAME):
                 return self._cache_dir.absolute() / FOLDER_NAME / name

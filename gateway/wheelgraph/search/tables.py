@@ -39,6 +39,7 @@ class Tier(StrEnum):
 _TABLES = (
     "CREATE TABLE build (status BLOB NOT NULL, ranked_count INTEGER NOT NULL)",
     "CREATE TABLE packages (id INTEGER PRIMARY KEY, name TEXT NOT NULL, downloads INTEGER)",
+    "CREATE TABLE added_names (input TEXT NOT NULL, name TEXT NOT NULL)",
     """CREATE TABLE descriptions (
         id INTEGER PRIMARY KEY, summary TEXT, keywords TEXT NOT NULL, is_learned INTEGER NOT NULL
     )""",

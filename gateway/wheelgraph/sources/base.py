@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.scheduling.scheduler import scheduler
@@ -30,9 +30,9 @@ class Rate(NamedTuple):
 class Source(ABC):
     """A service that documents come from, as the settings configure it."""
 
-    name: ClassVar[str]
+    name: str
     """Its name in capitals, as in errors, metrics, cache keys and snapshots."""
-    label: ClassVar[str]
+    label: str
     """Its name in a sentence."""
     is_enabled = True
     why_off = TURNED_OFF
@@ -41,6 +41,7 @@ class Source(ABC):
     rates: tuple[Rate, ...] = ()
     """Its limits on requests, with the longest period first."""
     credentials: tuple[str, str] | None = None
+    forbidden_means_missing = False
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -82,8 +83,10 @@ class DocumentKind(ABC, Generic[K, T]):
     is_optional_in_snapshots = False
     """True makes a snapshot that lacks the document answer as with a 404, and not fail."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, document: Document[K, T] | None = None) -> None:
+        """`document` is for a kind that several sources serve. Others set it on their class."""
         self.source = source
+        self.document = document or self.document
 
     @abstractmethod
     async def fetch(self, key: K, send: Send) -> FetchResult:
@@ -142,6 +145,8 @@ class DocumentKey:
         self.source, self.kind, self.key = kind.source, kind, key
         self.id = (kind.document, key)
         self.package, self.detail = kind.package(key), kind.detail(key)
+        self.on_second_look: Callable[[], None] | None = None
+        """What to call when the fetch finds that the document is probably missing."""
 
     @property
     def group(self) -> Hashable:

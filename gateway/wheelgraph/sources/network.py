@@ -1,7 +1,10 @@
 """Fetches documents from their sources."""
 
+from collections.abc import Awaitable
 from functools import partial
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from wheelgraph.events import Listener
 from wheelgraph.scheduling.fair_queue import Waiters
@@ -10,12 +13,23 @@ from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.tracing import Tracer
 from wheelgraph.transport.breaker import Attempt
 from wheelgraph.transport.credentials import Credentials, origin_of
-from wheelgraph.transport.messages import FetchResult, Validator
+from wheelgraph.transport.messages import FetchResult, Request, Send, Validator
 
 if TYPE_CHECKING:
     from ssl import SSLContext
 
     from wheelgraph.transport.client import Transport
+
+
+async def _steps(key: DocumentKey, send: Send) -> FetchResult:
+    def send_for_source(request: Request) -> Awaitable[FetchResult]:
+        if request.is_second_look and key.on_second_look:
+            key.on_second_look()
+        return send(
+            replace(request, is_guess=True) if key.source.forbidden_means_missing else request
+        )
+
+    return await key.kind.fetch(key.key, send_for_source)
 
 
 class NetworkFetcher:
@@ -38,7 +52,7 @@ class NetworkFetcher:
             self._transports[source] = self._new_transport(source)
         host = origin_of(kind.location(key.key) or source.url)
         attempt = Attempt(host, key.package or key.id, kind.document.name, key.group)
-        steps = partial(kind.fetch, key.key)
+        steps = partial(_steps, key)
         return await self._transports[source].fetch(attempt, waiters, validator, steps)
 
     def _new_transport(self, source: Source) -> "Transport":

@@ -13,9 +13,10 @@ from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind, Source
 from wheelgraph.sources.listing import CompressedListing, ProjectKind
 from wheelgraph.sources.values import label, mapping, texts
+from wheelgraph.sources.wheel_contents import WheelByRanges
 from wheelgraph.sources.wheel_metadata import WheelMetadata
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
-from wheelgraph_schema.documents import BUILDS
+from wheelgraph_schema.documents import BUILDS, BUILT_METADATA, BUILT_WHEEL
 from wheelgraph_schema.model.enums import PIWHEELS
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
@@ -50,7 +51,11 @@ class Piwheels(Source):
         return split_index_url(self.settings.piwheels_url or DEFAULT_URL)[0]
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        return [_Builds(self), WheelMetadata(self)]
+        return [
+            _Builds(self),
+            WheelMetadata(self, BUILT_METADATA),
+            WheelByRanges(self, BUILT_WHEEL),
+        ]
 
 
 class _Builds(ProjectKind):
@@ -74,6 +79,7 @@ class _Builds(ProjectKind):
             summary=values.text(member("summary")),
             pypi_url=safe_url(member("pypi_url")),
             piwheels_url=safe_url(member("piwheels_url")) or safe_url("..", result.url),
+            index_url=values.index_url(result.url, f"/project/{key}/json", "/simple"),
         )
 
 

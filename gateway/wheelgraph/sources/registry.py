@@ -3,18 +3,21 @@
 from collections.abc import Hashable
 from typing import Any
 
+from wheelgraph.index_settings import as_pairs
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.sources.ecosystems import Ecosystems
 from wheelgraph.sources.osv import Osv
 from wheelgraph.sources.piwheels import Piwheels
-from wheelgraph.sources.pypi import PyPI
+from wheelgraph.sources.pypi import IndexSource
 from wheelgraph.sources.pypistats import Pypistats
 from wheelgraph.sources.ranking import RankingFile
+from wheelgraph.sources.snapshot import read_manifest
 from wheelgraph_schema.context import Document
+from wheelgraph_schema.indexes import DEFAULT_INDEX, Indexes
 
+# The indexes are not listed, as the settings say how many there are.
 SOURCES: list[type[Source]] = [
-    PyPI,
     Piwheels,
     RankingFile,
     Pypistats,
@@ -27,7 +30,16 @@ class Registry:
     """The sources as one gateway's settings configure them, and their kinds of document."""
 
     def __init__(self, settings: Settings) -> None:
-        sources = [source(settings) for source in SOURCES]
+        # A snapshot answers as the indexes that it was recorded from did.
+        given = read_manifest(settings.snapshot) if settings.snapshot else settings
+        addresses = dict(as_pairs(given.index))
+        self.indexes = Indexes([*addresses], as_pairs(given.route))
+        sources: list[Source] = [
+            IndexSource(settings, DEFAULT_INDEX, settings.pypi_url),
+            *(IndexSource(settings, each, addresses[each.name]) for each in self.indexes.added),
+            *(source(settings) for source in SOURCES),
+        ]
+        self.names = [source.name for source in sources]
         self.enabled = {source.name: source for source in sources if source.is_enabled}
         self.disabled = {source.name for source in sources if not source.is_enabled}
         self._kinds = {kind.document: kind for source in sources for kind in source.kinds()}

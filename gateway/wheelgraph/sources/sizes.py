@@ -48,7 +48,7 @@ def deep_size(record: object) -> int:
 
 def of_project(project: Project) -> int:
     """A project without its listing."""
-    size = _PER_PROJECT + deep_size((project.summary, project.accounts))
+    size = _PER_PROJECT + deep_size((project.summary, project.accounts, project.index_url))
     size += _of_texts((*project.provenance_urls, *project.provenance_urls.values()))
     return size if project.latest is None else size + of_details(project.latest)
 

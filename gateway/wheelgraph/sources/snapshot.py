@@ -13,10 +13,13 @@ from urllib.parse import quote
 
 import msgspec
 
+from wheelgraph.index_settings import as_pairs, read_indexes, read_routes
 from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.settings import Settings, split_index_url
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.transport.messages import FetchError, FetchResult, Validator
 from wheelgraph_schema.model.times import timestamp_at
+from wheelgraph_schema.model.urls import safe_url
 
 FORMAT_VERSION = 1
 MANIFEST = "snapshot.json"
@@ -29,8 +32,16 @@ class SnapshotError(ValueError):
     """A folder that cannot be used as a snapshot. The message says why."""
 
 
-class _Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, omit_defaults=True):
+    """A snapshot's format, and the settings that say which index owns a name."""
+
     format: int
+    index: list[str] = []
+    """With no credentials."""
+    route: list[str] = []
+
+    def choices(self) -> object:
+        return [name for name, _ in as_pairs(self.index)], self.route
 
 
 class _Saved(msgspec.Struct, omit_defaults=True, rename="camel"):
@@ -39,14 +50,19 @@ class _Saved(msgspec.Struct, omit_defaults=True, rename="camel"):
     url: str = ""
     content_type: str = ""
     is_simple_page: bool = False
+    is_from_mirror: bool = False
     json: msgspec.Raw = _ABSENT
     text: str | None = None
     base64: str | None = None
 
 
-def check_snapshot(folder: Path) -> None:
+def read_manifest(folder: Path) -> Manifest:
     try:
-        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Manifest)
+        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+        addresses = read_indexes(manifest.index)
+        read_routes(manifest.route, addresses)
+        for url in addresses.values():
+            split_index_url(url)
     except (FileNotFoundError, NotADirectoryError):
         problem = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
         raise SnapshotError(f"{folder} {problem}; `wheelgraph record` makes a snapshot") from None
@@ -57,6 +73,7 @@ def check_snapshot(folder: Path) -> None:
             f"{folder} is in format {manifest.format}, and this release reads {FORMAT_VERSION}; "
             "upgrade Wheelgraph"
         )
+    return manifest
 
 
 def _path_of(folder: Path, key: DocumentKey) -> Path:
@@ -81,7 +98,7 @@ class SnapshotFetcher:
     """A fetcher that reads a snapshot, and never the network."""
 
     def __init__(self, folder: Path) -> None:
-        check_snapshot(folder)
+        read_manifest(folder)
         self._folder = folder
 
     async def fetch(
@@ -117,6 +134,7 @@ class SnapshotFetcher:
             "application/json" if saved.json else saved.content_type,
             saved.is_simple_page,
             saved_at=saved_at,
+            is_from_mirror=saved.is_from_mirror,
         )
 
     async def aclose(self) -> None:
@@ -126,8 +144,9 @@ class SnapshotFetcher:
 class RecordingFetcher:
     """A fetcher that saves each good answer of another to a snapshot."""
 
-    def __init__(self, inner: Fetcher, folder: Path) -> None:
-        _prepare(folder)
+    def __init__(self, inner: Fetcher, folder: Path, settings: Settings) -> None:
+        indexes = [f"{name}={safe_url(url)}" for name, url in as_pairs(settings.index)]
+        _prepare(folder, Manifest(FORMAT_VERSION, indexes, settings.route))
         self._inner = inner
         self._folder = folder
         self.saved: set[Hashable] = set()
@@ -148,14 +167,16 @@ class RecordingFetcher:
         await self._inner.aclose()
 
 
-def _prepare(folder: Path) -> None:
+def _prepare(folder: Path, manifest: Manifest) -> None:
     try:
         if (folder / MANIFEST).exists():
-            check_snapshot(folder)
+            if read_manifest(folder).choices() != manifest.choices():
+                problem = "was recorded with another --index or --route"
+                raise SnapshotError(f"{folder} {problem}; give the same, or use a new folder")
         elif folder.is_dir() and any(not p.name.startswith(".") for p in folder.iterdir()):
             raise SnapshotError(f"{folder} holds other files; give a snapshot or an empty folder")
         else:
-            _write_whole(folder / MANIFEST, msgspec.json.encode(_Manifest(FORMAT_VERSION)))
+            _write_whole(folder / MANIFEST, msgspec.json.encode(manifest))
     except OSError as error:
         raise SnapshotError(f"{folder} cannot be written: {error.strerror}") from None
 
@@ -167,6 +188,7 @@ def save_document(folder: Path, key: DocumentKey, result: FetchResult) -> None:
         result.url,
         result.content_type,
         result.is_fallback,
+        result.is_from_mirror,
     )
     if result.body:
         try:

@@ -134,3 +134,9 @@ def metadata_offer(value: object) -> tuple[bool | None, str | None]:
     if type(value) is dict:
         return True, digest(value.get("sha256"))
     return (value if type(value) is bool else None), None
+
+
+def index_url(url: str, route: str, simple_route: str = "") -> str | None:
+    """The address of an index's Simple API, from that of one of its documents."""
+    path = url.partition("?")[0].removesuffix("index.html").rstrip("/")
+    return path[: -len(route)] + simple_route if path.lower().endswith(route) else None

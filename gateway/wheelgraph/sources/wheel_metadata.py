@@ -4,13 +4,14 @@ import hashlib
 import math
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from wheelgraph.settings import MIB
 from wheelgraph.sources import sizes
-from wheelgraph.sources.base import PackageDocumentKind, Source
+from wheelgraph.sources.base import PackageDocumentKind
 from wheelgraph.sources.values import label, text, texts
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
-from wheelgraph_schema.documents import WHEEL_METADATA, FileDocumentKey
-from wheelgraph_schema.model.enums import PackageSource
+from wheelgraph_schema.documents import FileDocumentKey
 from wheelgraph_schema.model.metadata import Metadata
 
 T = TypeVar("T")
@@ -28,22 +29,18 @@ class FileDocumentKind(PackageDocumentKind[FileDocumentKey, T]):
         return key.url
 
     async def fetch(self, key: FileDocumentKey, send: Send) -> FetchResult:
-        return await send(
-            Request(key.url, self.accept, max_size=MAX_SIZE_BESIDE_A_FILE, is_verbatim=True)
-        )
+        request = Request(key.url, self.accept, max_size=MAX_SIZE_BESIDE_A_FILE, is_verbatim=True)
+        return await send(replace(request, is_guess=key.is_guess))
 
 
 class WheelMetadata(FileDocumentKind[Metadata]):
     """The `.metadata` file beside a wheel of any source."""
 
-    def __init__(self, source: Source) -> None:
-        super().__init__(source)
-        self.document = WHEEL_METADATA[PackageSource(source.name)]
-
     def parse(self, key: FileDocumentKey, result: FetchResult) -> Metadata:
         if key.sha256 and hashlib.sha256(result.body).hexdigest() != key.sha256:
             raise FetchError(f"the metadata of {key.filename} does not match its published hash")
-        return _read_metadata(result.body)
+        # Decoded here, because one bad byte would make the parser give up a whole field.
+        return read_metadata(result.body.decode("utf-8-sig", errors="replace"))
 
     def size(self, record: Metadata, result: FetchResult) -> int:
         return sizes.of_metadata(record)
@@ -52,11 +49,10 @@ class WheelMetadata(FileDocumentKind[Metadata]):
         return math.inf if key.sha256 else ttl  # What matched a hash cannot change.
 
 
-def _read_metadata(body: bytes) -> Metadata:
+def read_metadata(content: str) -> Metadata:
     from packaging.metadata import parse_email  # Slow to import.
 
-    # Decoded here, because one bad byte would make the parser give up a whole field.
-    fields, unparsed = parse_email(body.decode("utf-8-sig", errors="replace"))
+    fields, unparsed = parse_email(content)
     if "name" not in fields and "name" not in unparsed:
         raise FetchError(NOT_THE_DOCUMENT)
     addresses = [

@@ -18,6 +18,10 @@ _WORTH_DRAINING = MIB // 4
 _SECONDS_WORTH_DRAINING = 0.25
 
 
+class TooLargeError(FetchError):
+    """A body that is past its limit."""
+
+
 class Inflater:
     """Decompresses in bounded steps, so that a size can be checked in time. Raises `zlib.error`."""
 
@@ -58,7 +62,7 @@ class BodyReader:
                     body += part
                     self._held += len(part)
                     if len(body) > limit:
-                        raise FetchError(self._too_large(limit))
+                        raise TooLargeError(self._too_large(limit))
                     if len(body) > NEVER_WAITS_BELOW:
                         await self._wait_for_room(body)
             if inflater is not None and not inflater.is_finished:
@@ -90,12 +94,12 @@ class BodyReader:
 
 
 def _inflater_for(response: httpx.Response) -> Inflater | None:
-    encoding = response.headers.get("content-encoding", "").strip().lower()
-    if encoding in ("gzip", "x-gzip", "deflate"):
-        return Inflater()  # httpx would inflate a chunk whole before it was measured.
-    if encoding not in ("identity", ""):
+    """Like pip, this ignores a word that names no compression, such as S3's aws-chunked."""
+    words = {each.lower() for each in response.headers.get_list("content-encoding", True)}
+    if words & {"br", "zstd", "compress"}:
         raise FetchError(NOT_THE_DOCUMENT)
-    return None
+    # httpx would inflate a chunk whole before it was measured.
+    return Inflater() if words & {"gzip", "x-gzip", "deflate"} else None
 
 
 async def drain(response: httpx.Response) -> None:

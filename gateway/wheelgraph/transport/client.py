@@ -17,7 +17,7 @@ from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.scheduling.scheduler import scheduler
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.tracing import Span, Tracer
-from wheelgraph.transport.bodies import BodyReader, drain, release
+from wheelgraph.transport.bodies import BodyReader, TooLargeError, drain, release
 from wheelgraph.transport.breaker import Attempt, Breaker
 from wheelgraph.transport.credentials import Credentials
 from wheelgraph.transport.messages import (
@@ -39,8 +39,10 @@ FIRST_BACKOFF = 0.1
 LONGEST_PAUSE_WAITED_OUT = 2.0
 
 _REDIRECTS = (301, 302, 303, 307, 308)
+_REFUSALS_OF_A_RANGE = (400, 405, 406, 416, 501)
 _OUTCOMES: dict[int, UpstreamOutcome] = {
     200: "ok",
+    206: "ok",
     304: "not_modified",
     404: "not_found",
     410: "not_found",
@@ -156,7 +158,9 @@ class Transport:
             with self._tracer.span(request.method, "CLIENT") as span:
                 response, body = await self._exchange(fetch, request, headers, span)
             if response.status_code not in _REDIRECTS:
-                return self._interpret(fetch.attempt, asked, url, response, body)
+                return _special_case(request, response, body) or self._interpret(
+                    fetch.attempt, asked, url, response, body or b""
+                )
             target = safe_url(response.headers.get("location"), url)
             if target is None or (url.startswith("https:") and not target.startswith("https:")):
                 raise FetchError("it redirected to an address that cannot be trusted")
@@ -167,7 +171,7 @@ class Transport:
 
     async def _exchange(
         self, fetch: _Fetch, request: Request, headers: dict[str, str], span: Span
-    ) -> tuple[httpx.Response, bytes]:
+    ) -> tuple[httpx.Response, bytes | None]:
         headers, status = headers | span.headers(), None
         if self._credentials is not None:
             headers = headers | self._credentials.headers_for(request.url)
@@ -196,7 +200,13 @@ class Transport:
             if self._tracer.is_on:
                 _describe(span, fetch.attempt, request, status, outcome or "timeout")
 
-    async def _read(self, request: Request, response: httpx.Response) -> bytes:
+    async def _read(self, request: Request, response: httpx.Response) -> bytes | None:
+        """The body. It is None, and mostly unread, if it is longer than the range asked for."""
+        if request.byte_range and response.status_code in (200, 206):
+            try:
+                return await self._bodies.read(response, request.max_size or self._body_limit)
+            except TooLargeError:
+                return None
         if response.status_code != 200:
             await drain(response)
             return b""
@@ -235,6 +245,19 @@ class Transport:
         await self._pool.aclose()
 
 
+def _special_case(
+    request: Request, response: httpx.Response, body: bytes | None
+) -> FetchResult | None:
+    """The result of a request for a range or of a guess, where it differs from the usual one."""
+    status = response.status_code
+    if body is None or (status == 403 and request.is_guess):
+        return FetchResult(404, request.url)
+    if request.byte_range and status in (206, *_REFUSALS_OF_A_RANGE):
+        stated = response.headers.get("content-range", "")
+        return FetchResult(206 if status == 206 else 416, request.url, body, content_range=stated)
+    return None
+
+
 def _describe(
     span: Span, attempt: Attempt, request: Request, status: int | None, outcome: UpstreamOutcome
 ) -> None:
@@ -252,6 +275,8 @@ def _describe(
 
 def _headers_for(request: Request, validator: Validator | None) -> dict[str, str]:
     headers = {"user-agent": USER_AGENT, "accept": request.accept, "accept-encoding": "gzip"}
+    if request.byte_range:
+        return headers | {"accept-encoding": "identity", "range": f"bytes={request.byte_range}"}
     # On a POST these headers would be a precondition, which fails with 412.
     if validator is not None and validator.url == request.url and request.json is None:
         if validator.etag:

@@ -20,6 +20,12 @@ class Request(Struct, frozen=True):
     is_verbatim: bool = False
     """Leaves credentials in the body, which is needed to check it against a hash."""
     tries: int = MAX_TRIES
+    is_guess: bool = False
+    """Nobody said that it exists. Hosts such as S3 answer 403 for what they lack, so that is a 404."""
+    is_second_look: bool = False
+    """It only confirms a 404, so the document is probably missing."""
+    byte_range: str | None = None
+    """Such as 0-99. The answer is a 206, a 416 for any refusal, or a 200 within `max_size`."""
 
     @property
     def method(self) -> str:
@@ -38,7 +44,7 @@ class FetchResult(Struct, frozen=True, gc=False):
     """A source's answer, as the shared cache and snapshots keep it."""
 
     status: int
-    """200, 304 or 404; anything else is a `FetchError`."""
+    """200, 304 or 404, or for a range also 206 or 416. Anything else is a `FetchError`."""
     url: str = ""
     """After redirects, without credentials: the base of the body's relative links."""
     body: bytes = b""
@@ -48,6 +54,9 @@ class FetchResult(Struct, frozen=True, gc=False):
     validator: Validator | None = None
     saved_at: float | None = None
     """When a snapshot took it."""
+    is_from_mirror: bool = False
+    """Whether it is in the form of PyPI's JSON, but from another index."""
+    content_range: str = ""
 
     @property
     def is_json(self) -> bool:

@@ -11,6 +11,7 @@ import httpx
 from wheelgraph.scheduling.fair_queue import Waiters
 from wheelgraph.scheduling.semaphores import GroupedSemaphore
 from wheelgraph.transport.messages import FetchError
+from wheelgraph.transport.proxies import ProxyChooser
 
 
 class ClientPool:
@@ -53,10 +54,8 @@ class ClientPool:
             raise FetchError("the gateway cannot read its SSL_CERT_FILE") from None
         try:
             client = httpx.AsyncClient(
-                verify=tls,
+                transport=ProxyChooser(tls),
                 timeout=None,
-                # Room to stay connected to the index and to its file hosts.
-                limits=httpx.Limits(max_connections=4, keepalive_expiry=30),
                 cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             )
         except ImportError:

@@ -1,12 +1,21 @@
 """What the name of a download says about it."""
 
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from packaging.utils import canonicalize_name
 
 from wheelgraph_schema.model.enums import WHEEL, FileKind
 from wheelgraph_schema.model.memo import memoize
 
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.file import File
+
 _SDIST_SUFFIXES = (".tar.gz", ".zip", ".tar.bz2", ".tgz", ".tar.xz", ".tar", ".tbz", ".tar.z")
+# distutils' "dumb" binaries, such as old-1.0.linux-x86_64.tar.gz.
+_BUILT_ARCHIVE = re.compile(
+    r"-[0-9][^-+]*\.(?:win32|(?:linux|macosx|darwin|win|cygwin|solaris|sunos|aix|[a-z]+bsd)-)"
+)
 _BUILD_TAG = re.compile(r"([0-9]{1,18})(.*)")
 
 
@@ -34,7 +43,18 @@ def kind_of(filename: str) -> FileKind:
         return WHEEL
     if lowered.endswith(".egg"):
         return FileKind.EGG
-    return FileKind.SDIST if lowered.endswith(_SDIST_SUFFIXES) else FileKind.OTHER
+    is_source = lowered.endswith(_SDIST_SUFFIXES) and not _BUILT_ARCHIVE.search(lowered)
+    return FileKind.SDIST if is_source else FileKind.OTHER
+
+
+def is_named_for(file: "File") -> bool:
+    """Whether its name begins with its package's and a version. Installers skip any other."""
+    prefix = f"{file.package_name}-"
+    if file.kind is WHEEL and canonicalize_name(file.filename.partition("-")[0]) == prefix[:-1]:
+        return True
+    name = canonicalize_name(file.filename)
+    rest = name.removeprefix(prefix)
+    return rest != name and (rest[:1].isdigit() or rest.startswith(canonicalize_name(file.version)))
 
 
 def wheel_tags(filename: str, kind: FileKind) -> WheelTags:

@@ -20,6 +20,8 @@ class SearchPage(Struct, frozen=True):
 
     hits: Sequence[ListedPackage]
     is_complete: bool
+    has_ranking: bool
+    """Whether a hit without downloads is known to have no rank."""
 
 
 class Ranking(Struct, frozen=True):

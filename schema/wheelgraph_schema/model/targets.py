@@ -10,7 +10,7 @@ from packaging.tags import compatible_tags, cpython_tags
 
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind
 from wheelgraph_schema.model.errors import BadInputError, quoted
-from wheelgraph_schema.model.files import build_tag
+from wheelgraph_schema.model.files import build_tag, is_named_for
 from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.plain_text import is_plain_filename
 from wheelgraph_schema.model.platforms import Platform, read_platform
@@ -100,7 +100,7 @@ class Target:
 
     def fits_wheel(self, file: "File") -> bool:
         rank = self._ranks[file.python_tags, file.abi_tags, file.platform_tags]
-        return rank is not None and self.accepts_python(file.requires_python)
+        return rank is not None and self.accepts_python(file.requires_python) and is_named_for(file)
 
     def accepts_tags(self, file: "File") -> bool:
         return self._ranks[file.python_tags, file.abi_tags, file.platform_tags] is not None
@@ -115,7 +115,7 @@ class Target:
 
     def can_use(self, file: "File") -> bool:
         if file.kind is FileKind.SDIST:
-            return self.accepts_python(file.requires_python)
+            return self.accepts_python(file.requires_python) and is_named_for(file)
         return self.fits_wheel(file)
 
     def best_file(self, files: "Iterable[File]") -> "File | None":

@@ -26,12 +26,14 @@ class ReleaseAnnouncement:
 
     @resolver(
         "The release itself. What was cached before the announcement is read again. "
-        "Null if the release has since been removed."
+        "Null if the release has since been removed, or if another index owns the name."
     )
     async def release(self, info: Info) -> Release | None:
         context, name = info.context, self.package_name
         context.expire(name, self.published_by)
-        if (found := await Package(name, context).find_release(self.version)) is None:
+        if not await (package := Package(name, context)).is_public():
+            return None
+        if (found := await package.find_release(self.version)) is None:
             # An older copy, as is served in an outage, does not show that it was removed.
             _, fetched_at = await context.state(PROJECT, name)
             if fetched_at is not None and fetched_at < self.published_by:

@@ -124,21 +124,21 @@ def _change(before: str | None, after: str | None) -> ReleaseValueChange | None:
     return None if before == after else ReleaseValueChange(before=before, after=after)
 
 
-def _unknown(release: "Release", what: str) -> UpstreamUnavailableError:
+async def _unknown(release: "Release", what: str) -> UpstreamUnavailableError:
     """The error for a value that no source gives, as a null would say that it did not change."""
     reason = f"it does not give the {what} of {release.version}"
-    return UpstreamUnavailableError(PYPI, PYPI.label, release.package_name, reason)
+    return (await release.package.index()).unavailable(release.package_name, reason)
 
 
 async def _requires_python(release: "Release") -> str | None:
     if await release.package.in_index(release.version) is None:
-        raise _unknown(release, "Python requirement")
+        raise await _unknown(release, "Python requirement")
     return await release.find_requires_python()
 
 
 async def _license(release: "Release") -> str | None:
     if (metadata := await release.metadata()) is NO_METADATA:
-        raise _unknown(release, "licence")
+        raise await _unknown(release, "licence")
     return metadata.license_name
 
 
@@ -149,11 +149,11 @@ async def _publisher(release: "Release") -> str | None:
     if not files and await package.in_index(release.version):
         return None
     if page is None or page.listing is None or page.listing.find(release.version) is None:
-        raise _unknown(release, "publisher")
+        raise await _unknown(release, "publisher")
     if (file := next((f for f in files if f.filename in page.provenance_urls), None)) is None:
         return None
     if (provenance := await file.find_provenance(package.context)) is None:
-        raise _unknown(release, "publisher")
+        raise await _unknown(release, "publisher")
     return next((each.repository or each.kind for each in provenance.publishers), None)
 
 

@@ -8,7 +8,6 @@ import strawberry
 from strawberry.federation.schema import FederationAny
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents import PROJECT
 from wheelgraph_schema.model.errors import BadInputError, UpstreamUnavailableError, quoted
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.keys import FileKey, parse_id, parse_purl
@@ -18,7 +17,7 @@ from wheelgraph_schema.outages import if_up
 from wheelgraph_schema.types.declare import Info, about, resolver
 from wheelgraph_schema.types.file import File, UnreachableFile
 from wheelgraph_schema.types.package import Package
-from wheelgraph_schema.types.query import package_of_purl, parse_release_purl
+from wheelgraph_schema.types.query import package_named, package_of_purl, parse_release_purl
 from wheelgraph_schema.types.release import Release
 
 _ARGUMENT = "representations"
@@ -102,7 +101,7 @@ def _package(context: Context, key: Representation) -> Package:
         return package_of_purl(context, parse_purl(_key_field(key, "purl"), _ARGUMENT))
     # Routers send this key by the hundred, so the calls that word an error come last.
     name = (type(text) is str and read_name(text)) or parse_name(_key_field(key, "name"), _ARGUMENT)
-    return Package(name, context, context.peek(PROJECT, name))
+    return package_named(context, name)
 
 
 async def _release(context: Context, key: Representation) -> Release:

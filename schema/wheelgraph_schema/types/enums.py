@@ -29,7 +29,7 @@ def _declare(enum: type[Enum], description: str, /, **meanings: str) -> None:
 _declare(
     PackageSource,
     "An index that the gateway reads.",
-    PYPI="PyPI, or the index configured in its place: the authority on what a package says.",
+    PYPI="PyPI, or the configured index that owns the name: the authority on what a package says.",
     PIWHEELS="piwheels, which builds wheels for the Raspberry Pi.",
 )
 _declare(
@@ -39,7 +39,7 @@ _declare(
     STALE="Past its TTL: being refreshed, or the source is down.",
     NOT_FOUND="It says that it has no such package.",
     UNAVAILABLE="It could not be asked, and no earlier answer is at hand.",
-    DISABLED="Turned off in the settings.",
+    DISABLED="Turned off in the settings, or not asked since another index owns the name.",
 )
 _declare(
     ReleaseOrder,

@@ -7,7 +7,8 @@ import strawberry
 from strawberry import Private
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents import PROVENANCE, WHEEL_METADATA, FileDocumentKey
+from wheelgraph_schema.documents import BUILT_METADATA, BUILT_WHEEL, FileDocumentKey
+from wheelgraph_schema.model.contents import WheelInside
 from wheelgraph_schema.model.dependencies import Dependency, required_names
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL, FileKind, PackageSource
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
@@ -18,6 +19,7 @@ from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.outages import if_up
 from wheelgraph_schema.package_documents import PackageDocuments
+from wheelgraph_schema.types.contents import WheelContents
 from wheelgraph_schema.types.declare import Info, field, resolver, struct
 from wheelgraph_schema.types.dependency import (
     ExtrasArgument,
@@ -102,7 +104,7 @@ class File(Node, eq=False, gc=False):
         return package.listed((listing and listing.find(self.version)) or self.version)
 
     @resolver(
-        "This wheel's own, from the metadata beside it. Null when unknown.",
+        "This wheel's own, from its metadata. Null when unknown.",
         list[PackageDependency] | None,
     )
     async def dependencies(
@@ -129,24 +131,57 @@ class File(Node, eq=False, gc=False):
     async def provenance(self, info: Info) -> FileProvenance | None:
         return await self.find_provenance(info.context)
 
+    @resolver(
+        "Read from the end of a wheel by ranges, without downloading it. "
+        "Null for other kinds, and where the host cannot serve ranges.",
+        WheelContents | None,
+    )
+    async def contents(self, info: Info) -> WheelInside | None:
+        inside = await self._inside(info.context)
+        if inside is None or inside.problem is None:
+            return inside
+        raise await self.unavailable(info.context, inside.problem)
+
+    async def unavailable(self, context: Context, reason: str) -> UpstreamUnavailableError:
+        """An error that names the source that offers it."""
+        if self.source is PIWHEELS:
+            return UpstreamUnavailableError(PIWHEELS, PIWHEELS.label, self.package_name, reason)
+        index = await PackageDocuments(self.package_name, context).index()
+        return index.unavailable(self.package_name, reason)
+
     async def find_provenance(self, context: Context) -> FileProvenance | None:
         documents = PackageDocuments(self.package_name, context)
         page = await documents.simple_page() if self.source is PYPI else None
         if page is None or (url := page.provenance_urls.get(self.filename)) is None:
             return None
         key = FileDocumentKey(self.package_name, self.filename, url)
-        return await context.load(PROVENANCE, key)
+        return await context.load((await documents.index()).provenance, key)
 
     async def metadata(self, context: Context) -> Metadata | None:
-        """The `.metadata` file beside a wheel (PEP 658)."""
-        if self.kind is not WHEEL or self.has_metadata is False or self.url is None:
+        """A wheel's own: from the `.metadata` file beside it (PEP 658), or else from inside it."""
+        if self.kind is not WHEEL or self.url is None:
             return None
-        path, mark, query = self.url.partition("#")[0].partition("?")
-        url = f"{path}.metadata{mark}{query}"
-        key = FileDocumentKey(self.package_name, self.filename, url, self.metadata_sha256)
-        metadata = await context.load(WHEEL_METADATA[self.source], key)
+        documents, metadata = PackageDocuments(self.package_name, context), None
+        if self.has_metadata is not False:
+            path, mark, query = self.url.partition("#")[0].partition("?")
+            url, is_guess = f"{path}.metadata{mark}{query}", self.has_metadata is None
+            key = FileDocumentKey(
+                self.package_name, self.filename, url, self.metadata_sha256, is_guess=is_guess
+            )
+            document = (await documents.index()).metadata if self.source is PYPI else BUILT_METADATA
+            metadata = await context.load(document, key)
+        # PyPI has such a file for every wheel that can be read, and its JSON says the rest.
+        if metadata is None and self.source is PYPI and not await documents.is_described_by_pypi():
+            metadata = inside.metadata if (inside := await self._inside(context)) else None
         await context.checkpoint()  # Its requirements are parsed on first use.
         return metadata
+
+    async def _inside(self, context: Context) -> WheelInside | None:
+        if self.kind is not WHEEL or self.url is None:
+            return None
+        index = await PackageDocuments(self.package_name, context).index()
+        key = FileDocumentKey(self.package_name, self.filename, self.url, self.sha256, self.size)
+        return await context.load(index.wheel if self.source is PYPI else BUILT_WHEEL, key)
 
     async def _declared(self, context: Context) -> Sequence[Dependency] | None:
         return metadata.dependencies if (metadata := await self.metadata(context)) else None

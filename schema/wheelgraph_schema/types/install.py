@@ -114,12 +114,12 @@ class InstallPlan:
     )
     async def requirements_txt(self, info: Info) -> str | None:
         await info.context.checkpoint()
-        return plan_files.requirements_txt(self) if self.is_solved else None
+        return await plan_files.requirements_txt(self) if self.is_solved else None
 
-    @resolver("A PEP 751 lock file. Null when unsolved.")
+    @resolver("A PEP 751 lock file. Null when unsolved, and an error if a file has no hash.")
     async def pylock_toml(self, info: Info) -> str | None:
         await info.context.checkpoint()
-        return plan_files.pylock_toml(self) if self.is_solved else None
+        return await plan_files.pylock_toml(self) if self.is_solved else None
 
 
 @strawberry.type

@@ -40,10 +40,11 @@ class PackageListing:
         "It may come from ecosyste.ms, under CC BY-SA 4.0."
     )
     listed_downloads: Private[int | None]
+    has_ranking: Private[bool]
 
     @resolver("In the last month. Null for a package that is not ranked.", DownloadCount | None)
     async def monthly_downloads(self, info: Info) -> int | None:
-        if self.listed_downloads is not None:
+        if self.listed_downloads is not None or self.has_ranking:
             return self.listed_downloads
         return (await load_ranking(info.context)).downloads_of(self.name)
 
@@ -52,9 +53,16 @@ class PackageListing:
         return await info.context.package(self.name)
 
 
-def listings(packages: Iterable[ListedPackage]) -> list[PackageListing]:
+def listings(
+    packages: Iterable[ListedPackage], *, has_ranking: bool = False
+) -> list[PackageListing]:
     return [
-        PackageListing(name=p.name, summary=p.summary, listed_downloads=p.monthly_downloads)
+        PackageListing(
+            name=p.name,
+            summary=p.summary,
+            listed_downloads=p.monthly_downloads,
+            has_ranking=has_ranking,
+        )
         for p in packages
     ]
 

@@ -8,7 +8,7 @@ import strawberry
 
 from wheelgraph_schema import choices
 from wheelgraph_schema.choices import ReleaseFilter
-from wheelgraph_schema.documents import BUILDS, DEPENDENTS, PROJECT, RECENT_DOWNLOADS, SIMPLE_PAGE
+from wheelgraph_schema.documents import BUILDS, DEPENDENTS, RECENT_DOWNLOADS, SIMPLE_PAGE
 from wheelgraph_schema.model import keys
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import (
@@ -29,7 +29,7 @@ from wheelgraph_schema.package_documents import PackageDocuments
 from wheelgraph_schema.records import Listing
 from wheelgraph_schema.types.connection import ReleaseConnection
 from wheelgraph_schema.types.core_metadata import SUMMARY, CoreMetadata
-from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
+from wheelgraph_schema.types.declare import about, field, resolver, struct
 from wheelgraph_schema.types.downloads import PackageDownloads
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.listing import (
@@ -91,6 +91,14 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     def purl(self) -> str:
         return keys.package_purl(self.name)
 
+    @resolver(
+        "The `--index` that it comes from; null for the default one. "
+        "Its files have the source PYPI in either case."
+    )
+    async def index_name(self) -> str | None:
+        index = await self.index()
+        return None if index.is_default else index.name
+
     @resolver("Its page on PyPI, as a source gives it.")
     async def pypi_url(self) -> str | None:
         return known.pypi_url if (known := await first_known(self.project, self.builds)) else None
@@ -109,7 +117,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     )
     async def source_reports(self) -> list[SourceReport]:
         self.prefetch_builds()
-        return [await self._report(document) for document in (PROJECT, BUILDS)]
+        return [await self._report(source) for source in PackageSource]
 
     @resolver("Null when the index does not say.", reads=SIMPLE_PAGE)
     async def status(self) -> PackageStatus | None:
@@ -294,12 +302,19 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         builds = await (if_up(self.builds()) if self.loaded_project else self.builds())
         return None if builds is None else builds.summary
 
-    async def _report(self, document: PackageDocument) -> SourceReport:
+    async def _report(self, source: PackageSource) -> SourceReport:
         state, fetched_at = SourceState.NOT_FOUND, None
         if not self.is_elsewhere:
-            state, fetched_at = await self.context.state(document, self.name)
+            state, fetched_at = await self._state_in(source)
         return SourceReport(
-            source=PackageSource(document.source),
+            source=source,
             state=state,
             fetched_at=None if fetched_at is None else timestamp_at(fetched_at),
         )
+
+    async def _state_in(self, source: PackageSource) -> tuple[SourceState, float | None]:
+        if (index := await if_up(self.index())) is None and self.context.is_enabled(source):
+            return SourceState.UNAVAILABLE, None
+        if index is None or (source is PIWHEELS and not index.is_default):
+            return SourceState.DISABLED, None
+        return await self.context.state(BUILDS if source is PIWHEELS else index.project, self.name)

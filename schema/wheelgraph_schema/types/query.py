@@ -9,7 +9,7 @@ from wheelgraph_schema.context import Context
 from wheelgraph_schema.documents import PROJECT
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.keys import FileKey, PackageKey, Purl, parse_id, parse_purl
-from wheelgraph_schema.model.names import parse_name
+from wheelgraph_schema.model.names import Name, parse_name
 from wheelgraph_schema.model.presets import PRESETS, Preset
 from wheelgraph_schema.model.versions import parse_version
 from wheelgraph_schema.types.declare import Info, about, resolver
@@ -23,8 +23,15 @@ NameArgument = Annotated[str, about("The package's name, in any spelling.")]
 
 async def find_package(context: Context, name: str, argument: str = "name") -> Package | None:
     name = parse_name(name, argument)
-    package = Package(name, context, context.peek(PROJECT, name))
+    package = package_named(context, name)
     return package if await package.exists() else None
+
+
+def package_named(context: Context, name: Name) -> Package:
+    """The package, with its document if that is at hand and no other index could own the name."""
+    return Package(
+        name, context, context.peek(PROJECT, name) if context.indexes.is_single else None
+    )
 
 
 def package_of_purl(context: Context, purl: Purl) -> Package:

@@ -7,13 +7,14 @@ from urllib.parse import quote
 import strawberry
 
 from wheelgraph_schema import choices
-from wheelgraph_schema.documents import BUILDS, VERSION, VersionKey
+from wheelgraph_schema.documents import BUILDS, VersionKey
 from wheelgraph_schema.model import keys, versions
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.compatibility import Compatibility, judge
 from wheelgraph_schema.model.dependencies import Dependency, required_names
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PackageSource, PiwheelsBuildState
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.files import is_named_for
 from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.pythons import parse_python
@@ -250,7 +251,8 @@ class Release(Node, CoreMetadata, eq=False):
         listing = await self.package.index_listing()
         if listing is None or self.version not in listing.versions:
             return None
-        return await self.package.context.load(VERSION, VersionKey(self.package_name, self.version))
+        key = VersionKey(self.package_name, self.version)
+        return await self.package.context.load((await self.package.index()).version, key)
 
     async def metadata(self) -> Metadata:
         if details := await self.details():
@@ -298,11 +300,11 @@ class Release(Node, CoreMetadata, eq=False):
         return found if found or await self.package.find_release(self.version) else None
 
     async def _index_wheel_metadata(self) -> Metadata | None:
-        wheels = [file for file in await self.files_from(PYPI) if file.kind is WHEEL]
+        wheels = [f for f in await self.files_from(PYPI) if f.kind is WHEEL and is_named_for(f)]
         advertised = [wheel for wheel in wheels if wheel.has_metadata]
         project = await self.package.project()
-        # A Simple page has nothing else to go by, and may serve what it does not advertise.
-        may_guess = project is not None and project.is_simple_page
+        # Other indexes than PyPI may serve what they do not advertise.
+        may_guess = project is not None and (project.is_simple_page or project.is_from_mirror)
         return await self._metadata_of_one(advertised or (wheels if may_guess else ()))
 
     async def _metadata_of_one(self, wheels: Sequence[File]) -> Metadata | None:
@@ -321,7 +323,7 @@ class Release(Node, CoreMetadata, eq=False):
         dated = [file for file in await self.files_from(PYPI) if file.uploaded_at]
         first = min(dated, key=lambda f: (f.uploaded_at, f.kind is WHEEL), default=None)
         if details and details.declares_no_dependencies and first and first.kind is WHEEL:
-            return ()
+            return () if (project := await self.package.project()) and project.is_pypis else None
         return None
 
     async def _built_dependencies(self) -> tuple[Dependency, ...] | None:

@@ -48,14 +48,15 @@ class PackageSearchConnection:
     offset: Private[int]
     has_more: Private[bool]
     text: Private[str | None]
+    has_ranking: Private[bool]
     is_complete: bool = field(
-        "False while only the popular packages are known, so that a package may exist and yet "
+        "False while only some of the names are known, so that a package may exist and yet "
         "not be found."
     )
 
     @resolver("The packages on this page.")
     def nodes(self) -> list[PackageListing]:
-        return listings(self.packages)
+        return listings(self.packages, has_ranking=self.has_ranking)
 
     @resolver("The same, each with its cursor.")
     def edges(self) -> list[PackageListingEdge]:
@@ -102,6 +103,7 @@ class SearchQueries:
             offset=offset,
             has_more=len(page.hits) > size,
             text=text,
+            has_ranking=page.has_ranking,
             is_complete=page.is_complete,
         )
 
@@ -118,5 +120,6 @@ class SearchQueries:
             offset=offset,
             has_more=offset + size < len(ranking.rows),
             text=None,
+            has_ranking=True,
             is_complete=True,
         )

@@ -47,7 +47,7 @@ def test_no_hit_is_not_claimed_when_the_names_could_not_be_had(source_flags, pyp
     pypi.fail(503)
     result = run_command("search", "zebra", *source_flags)
     assert (result.returncode, result.stdout) == (2, "")
-    assert "only the popular packages were searched" in result.stderr
+    assert "only some of the packages were searched" in result.stderr
 
 
 def test_a_summary_cannot_control_the_terminal(source_flags, ecosystems):

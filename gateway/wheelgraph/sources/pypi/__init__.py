@@ -1,4 +1,4 @@
-"""PyPI, or the index that is configured in its place."""
+"""The indexes: PyPI or the one in its place, and those that `--index` adds."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,11 +9,13 @@ from wheelgraph.sources import sizes
 from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
 from wheelgraph.sources.listing import ProjectKind
 from wheelgraph.sources.pypi import json_api, simple, simple_root
-from wheelgraph.sources.pypi.index import Index
+from wheelgraph.sources.pypi.routes import Routes
+from wheelgraph.sources.wheel_contents import WheelByRanges
 from wheelgraph.sources.wheel_metadata import FileDocumentKind, WheelMetadata
 from wheelgraph.transport.messages import FetchResult, Send
 from wheelgraph_schema import documents
 from wheelgraph_schema.documents import FileDocumentKey, VersionKey
+from wheelgraph_schema.indexes import Index
 from wheelgraph_schema.model.enums import PYPI, PackageStatus
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.records import Project, VersionDetails
@@ -21,37 +23,45 @@ from wheelgraph_schema.types.announcement import ReleaseAnnouncement
 from wheelgraph_schema.types.trust import FileProvenance
 
 
-class PyPI(Source):
-    """The index: the authority on what a package says."""
+class IndexSource(Source):
+    """An index, which is the authority on the packages that it has. No address means PyPI's."""
 
-    name, label = PYPI.value, PYPI.label
-
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, index: Index, address: str | None) -> None:
         super().__init__(settings)
+        self.index, self._address = index, address
+        self.name, self.label = index.source, index.label
         self.concurrency = settings.pypi_concurrency
-        if settings.pypi_url:
-            self.credentials = credentials_for(settings.pypi_url)
+        self.forbidden_means_missing = index.name in settings.forbidden_means_missing
+        self.credentials = credentials_for(address) if address else None
 
     @cached_property
     def url(self) -> str:
-        return split_index_url(self.settings.pypi_url or default_pypi_url())[1]
+        return split_index_url(self._address or default_pypi_url())[1]
 
     @cached_property
-    def index(self) -> Index:
-        mirror = self.settings.pypi_url
-        return Index(mirror or default_pypi_url(), has_json=mirror is None)
+    def routes(self) -> Routes:
+        is_pypi = self._address is None or self.url == split_index_url(default_pypi_url())[1]
+        return Routes(self._address or default_pypi_url(), is_pypi=is_pypi)
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        kinds = (_Project, _SimplePage, _Version, _Provenance, _ReleaseFeed, _Names, WheelMetadata)
-        return [kind(self) for kind in kinds]
+        index = self.index
+        return [
+            _Project(self, index.project),
+            _SimplePage(self, index.simple_page),
+            _Version(self, index.version),
+            _Names(self, index.names),
+            _Provenance(self, index.provenance),
+            WheelMetadata(self, index.metadata),
+            WheelByRanges(self, index.wheel),
+            *([_ReleaseFeed(self)] if index.is_default else []),
+        ]
 
 
 class _SimplePage(ProjectKind):
-    source: PyPI
-    document = documents.SIMPLE_PAGE
+    source: IndexSource
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
-        return await self.source.index.simple_page(send, key)
+        return await self.source.routes.simple_page(send, key)
 
     def parse(self, key: Name, result: FetchResult) -> Project | None:
         return simple.read_page(key, result)
@@ -63,29 +73,29 @@ class _SimplePage(ProjectKind):
 class _Project(ProjectKind):
     """The JSON document, or the Simple page where the index has none."""
 
-    source: PyPI
-    document = documents.PROJECT
+    source: IndexSource
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
-        return await self.source.index.project(send, key)
+        return await self.source.routes.project(send, key)
 
     def parse(self, key: Name, result: FetchResult) -> Project | None:
         if not result.is_fallback:
             return json_api.read_project(key, result)
         page = simple.read_page(key, result)
         has_releases = page.listing is not None and page.listing.versions
-        return page if has_releases or page.status is PackageStatus.QUARANTINED else None
+        # An added index owns a name even when it has no files left, or PyPI's would take over.
+        is_claimed = not self.source.index.is_default or page.status is PackageStatus.QUARANTINED
+        return page if has_releases or is_claimed else None
 
     def is_slow_to_parse(self, result: FetchResult) -> bool:
         return result.is_fallback or super().is_slow_to_parse(result)
 
 
 class _Version(PackageDocumentKind[VersionKey, VersionDetails]):
-    source: PyPI
-    document = documents.VERSION
+    source: IndexSource
 
     async def fetch(self, key: VersionKey, send: Send) -> FetchResult:
-        return await self.source.index.version(send, *key)
+        return await self.source.routes.version(send, *key)
 
     def parse(self, key: VersionKey, result: FetchResult) -> VersionDetails:
         return json_api.read_version(*key, result)
@@ -95,7 +105,6 @@ class _Version(PackageDocumentKind[VersionKey, VersionDetails]):
 
 
 class _Provenance(FileDocumentKind[FileProvenance]):
-    document = documents.PROVENANCE
     accept = "application/vnd.pypi.integrity.v1+json, application/json"
 
     def parse(self, key: FileDocumentKey, result: FetchResult) -> FileProvenance:
@@ -103,23 +112,22 @@ class _Provenance(FileDocumentKind[FileProvenance]):
 
 
 class _Names(DocumentKind[None, Sequence[str]]):
-    source: PyPI
-    document = documents.NAMES
+    source: IndexSource
 
     async def fetch(self, key: None, send: Send) -> FetchResult:
-        return await self.source.index.simple_root(send)
+        return await self.source.routes.simple_root(send)
 
     def parse(self, key: None, result: FetchResult) -> list[str]:
         return simple_root.read_names(result)
 
 
 class _ReleaseFeed(DocumentKind[None, tuple[ReleaseAnnouncement, ...]]):
-    source: PyPI
+    source: IndexSource
     document = documents.RELEASE_FEED
     is_served_while_revalidating = False
 
     async def fetch(self, key: None, send: Send) -> FetchResult:
-        return await self.source.index.release_feed(send)
+        return await self.source.routes.release_feed(send)
 
     def parse(self, key: None, result: FetchResult) -> tuple[ReleaseAnnouncement, ...]:
         from wheelgraph.sources.pypi import rss  # Most runs have no use for an XML parser.

@@ -8,6 +8,7 @@ import msgspec
 from wheelgraph.sources import values
 from wheelgraph.sources.listing import CompressedListing
 from wheelgraph.sources.values import digest, label, mapping, objects, text, texts
+from wheelgraph.transport.credentials import origin_of
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
 from wheelgraph_schema.model.advisories import Vulnerability, merge_advisories
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PypiRole
@@ -78,7 +79,19 @@ def read_project(name: Name, result: FetchResult) -> Project:
         serial=None if serial is None else str(serial),
         accounts=_read_accounts(ownership.get("roles")),
         organization=label(ownership.get("organization")),
+        index_url=values.index_url(result.url, f"/pypi/{name}/json", "/simple"),
+        # Only PyPI numbers its changes. Other indexes send 0, or nothing.
+        is_pypis=not result.is_from_mirror or bool(serial),
+        is_from_mirror=result.is_from_mirror,
+        lists_outside_files=result.is_from_mirror and _has_outside_files(listing, result.url),
     )
+
+
+def _has_outside_files(listing: CompressedListing | None, url: str) -> bool:
+    """Whether a document's files lie on another host, going by its first one."""
+    releases = map(listing.read, listing.versions) if listing else ()
+    urls = (file.url for release in releases if release for file in release.files if file.url)
+    return origin_of(next(urls, url)) != origin_of(url)
 
 
 def _reconcile(

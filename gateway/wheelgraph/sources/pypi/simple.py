@@ -92,6 +92,7 @@ def read_page(name: Name, result: FetchResult) -> Project:
         serial=None if serial is None else str(serial),
         status=status,
         is_simple_page=True,
+        index_url=values.index_url(result.url, f"/{name}"),
         provenance_urls={
             filename: url
             for entry in values.objects(page["files"])

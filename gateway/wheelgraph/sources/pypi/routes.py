@@ -27,16 +27,16 @@ _FEED_TYPES = "application/rss+xml, application/xml, text/xml"
 _MAX_FEED_SIZE = MIB  # PyPI's has about 40 kB.
 
 
-class Index:
+class Routes:
     """An index's addresses, and what has been learned so far about its APIs."""
 
-    def __init__(self, url: str, *, has_json: bool) -> None:
+    def __init__(self, url: str, *, is_pypi: bool) -> None:
         self._root, usual = split_index_url(url)
         self._simple_roots = [usual]
         if (path := urlsplit(url).path) and not path.rstrip("/").endswith(_SIMPLE_PATHS):
             # It may be a devpi index, or pip's address of one whose pages lie right under it.
             self._simple_roots += [f"{self._root}/+simple", self._root]
-        self._has_json = has_json
+        self._is_pypi = self._has_json = is_pypi
         self._found_in_simple_only: set[Name] = set()
         self._skipped = 0
 
@@ -62,12 +62,17 @@ class Index:
                     raise
         return await send(Request(f"{last}/", simple.ACCEPT))
 
-    async def simple_page(self, send: Send, name: Name, tries: int = MAX_TRIES) -> FetchResult:
+    async def simple_page(
+        self, send: Send, name: Name, tries: int = MAX_TRIES, *, is_second_look: bool = False
+    ) -> FetchResult:
         roots = self._simple_roots
         outcomes: list[FetchResult | FetchError] = []
         for root in roots:
             try:
-                result = await send(Request(f"{root}/{name}/", simple.ACCEPT, tries=tries))
+                url = f"{root}/{name}/"
+                result = await send(
+                    Request(url, simple.ACCEPT, tries=tries, is_second_look=is_second_look)
+                )
             except FetchError as error:
                 if error.is_transient:
                     raise
@@ -91,13 +96,14 @@ class Index:
         if self._should_try_json():
             try:
                 if (result := await self._json(send, name)).status != 404:
-                    return result
+                    return replace(result, is_from_mirror=not self._is_pypi)
             except FetchError as error:
                 if self._has_json or (error.is_transient and not isinstance(error, ServerError)):
                     raise
                 refusal = error
         may_be_down = refusal is not None and refusal.is_transient
-        result = await self.simple_page(send, name, 1 if may_be_down else MAX_TRIES)
+        tries = 1 if may_be_down else MAX_TRIES
+        result = await self.simple_page(send, name, tries, is_second_look=self._has_json)
         if refusal is not None:
             is_unproven = result.status == 404 and not self._found_in_simple_only
             # Pages with a serial are PyPI's or copies of them, so there the 5xx is an outage.
