@@ -86,7 +86,8 @@ class DocumentKind(ABC, Generic[K, T]):
     def __init__(self, source: Source, document: Document[K, T] | None = None) -> None:
         """`document` is for a kind that several sources serve. Others set it on their class."""
         self.source = source
-        self.document = document or self.document
+        if document is not None:
+            self.document = document
 
     @abstractmethod
     async def fetch(self, key: K, send: Send) -> FetchResult:

@@ -50,8 +50,8 @@ class _Route(DailyFigures[T]):
         route: str,
         read: Callable[[object], T | None],
     ) -> None:
-        super().__init__(source)
-        self.document, self._route, self._read = document, route, read
+        super().__init__(source, document)
+        self._route, self._read = route, read
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         # One try, as a retry would count against the rates.

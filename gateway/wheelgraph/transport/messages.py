@@ -21,7 +21,7 @@ class Request(Struct, frozen=True):
     """Leaves credentials in the body, which is needed to check it against a hash."""
     tries: int = MAX_TRIES
     is_guess: bool = False
-    """Nobody said that it exists. Hosts such as S3 answer 403 for what they lack, so that is a 404."""
+    """It may not exist. Hosts such as S3 answer 403 for what they lack, so that counts as 404."""
     is_second_look: bool = False
     """It only confirms a 404, so the document is probably missing."""
     byte_range: str | None = None

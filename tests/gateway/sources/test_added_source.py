@@ -165,7 +165,7 @@ def test_it_goes_into_a_snapshot(settings, catalog, tmp_path):
     texts = ["../../up", "Up", "up", ".."]
 
     async def record():
-        recorder = RecordingFetcher(NetworkFetcher(settings(), Listener()), folder)
+        recorder = RecordingFetcher(NetworkFetcher(settings(), Listener()), folder, settings())
         async with AsyncClient(settings(), schema=schema, _fetcher=recorder) as client:
             await client.query(COUNT)
             for text in texts:

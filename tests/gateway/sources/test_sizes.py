@@ -22,13 +22,11 @@ from wheelgraph.transport.messages import FetchResult
 from wheelgraph_schema.documents import (
     BUILDS,
     PROJECT,
-    PROVENANCE,
     SIMPLE_PAGE,
-    VERSION,
-    WHEEL_METADATA,
     FileDocumentKey,
     VersionKey,
 )
+from wheelgraph_schema.indexes import DEFAULT_INDEX
 
 FILE = FileDocumentKey("demo", "demo-1-py3-none-any.whl", "https://files.example/x")
 VERSIONS = [f"{major}.{minor}.0" for major in range(5) for minor in range(10)]
@@ -86,12 +84,16 @@ def test_html_pages(fragment):
 def test_declared_metadata(index, info):
     index.publish("demo", **info)
     check(PROJECT, index.routes["/pypi/demo/json"].body)
-    check(VERSION, index.routes["/pypi/demo/1.0/json"].body, VersionKey("demo", "1.0"))
+    check(
+        DEFAULT_INDEX.version, index.routes["/pypi/demo/1.0/json"].body, VersionKey("demo", "1.0")
+    )
 
 
 def test_advisories(index):
     index.publish("demo", {"1.0": release(vulnerabilities=ADVISORIES)})
-    check(VERSION, index.routes["/pypi/demo/1.0/json"].body, VersionKey("demo", "1.0"))
+    check(
+        DEFAULT_INDEX.version, index.routes["/pypi/demo/1.0/json"].body, VersionKey("demo", "1.0")
+    )
 
 
 @pytest.mark.parametrize("libraries", [None, 0, 12], ids=["no wheels", "wheels", "apt packages"])
@@ -105,9 +107,9 @@ def test_piwheels(libraries):
 
 def test_wheel_metadata():
     text = metadata_text("demo", "1", *REQUIREMENTS) + "\n" + "Words. " * 1000
-    check(WHEEL_METADATA["PYPI"], text.encode(), FILE)
+    check(DEFAULT_INDEX.metadata, text.encode(), FILE)
 
 
 def test_provenance():
     bundles = [{"publisher": {"kind": "GitHub", "repository": f"a/b{n}"}} for n in range(20)]
-    check(PROVENANCE, json.dumps({"attestation_bundles": bundles}).encode(), FILE)
+    check(DEFAULT_INDEX.provenance, json.dumps({"attestation_bundles": bundles}).encode(), FILE)

@@ -2,10 +2,10 @@
 
 import io
 import tarfile
-import zipfile
 from typing import NamedTuple
 
 from tests.support.indexes import metadata_text
+from tests.support.ranges import wheel_bytes
 
 
 class Archive(NamedTuple):
@@ -15,20 +15,18 @@ class Archive(NamedTuple):
     content: bytes
 
 
-def _metadata(name, version, requirements):
-    return metadata_text(name, version, *requirements, summary=f"Made up: {name}", license="MIT")
+def _headers(name):
+    return {"summary": f"Made up: {name}", "license": "MIT"}
 
 
 def _wheel(name, version, *requirements):
-    stem, buffer = f"{name.replace('-', '_')}-{version}", io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(f"{stem}.dist-info/METADATA", _metadata(name, version, requirements))
-    return Archive(name, version, f"{stem}-py3-none-any.whl", buffer.getvalue())
+    content = wheel_bytes(name, version, *requirements, **_headers(name))
+    return Archive(name, version, f"{name.replace('-', '_')}-{version}-py3-none-any.whl", content)
 
 
 def _sdist(name, version):
     stem, buffer = f"{name}-{version}", io.BytesIO()
-    content = _metadata(name, version, ()).encode()
+    content = metadata_text(name, version, **_headers(name)).encode()
     with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
         member = tarfile.TarInfo(f"{stem}/PKG-INFO")
         member.size = len(content)
@@ -42,4 +40,5 @@ ARCHIVES = [
     _wheel("acme-app", "1.10", "acme-core>=0.5"),
     _wheel("acme-app", "2.0rc1", "acme-core>=0.5"),
     _wheel("acme-core", "0.5+local.1"),
+    _wheel("acme-ml", "1.0", "acme-core", "requests", "torch==2.5.0+cpu"),
 ]

@@ -14,6 +14,7 @@ from tests.interop.indexes.archives import ARCHIVES
 from tests.support.gateways import clean_environment, wait_until
 
 TOOLS = Path(__file__).parents[3] / ".tools" / "indexes" / "bin"
+WHEELS = TOOLS.parents[1] / "wheels"
 USER, PASSWORD = "builder", "open-sesame"
 
 
@@ -76,6 +77,14 @@ def devpi(tmp_path_factory):
 def devpi_with_metadata(tmp_path_factory):
     with running_devpi(tmp_path_factory.mktemp("devpi"), "--enable-core-metadata") as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def real_wheels(tmp_path_factory):
+    """The address of a pypiserver with the wheels of this project's dependencies."""
+    flags = ["--disable-fallback", "--backend", "simple-dir"]
+    with running(tmp_path_factory.mktemp("wheels"), "pypi-server", "run", WHEELS, *flags) as client:
+        yield str(client.base_url.join("/simple/"))
 
 
 @pytest.fixture(scope="session")

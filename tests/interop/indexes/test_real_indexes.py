@@ -58,18 +58,12 @@ def test_an_unknown_package_is_null(gateway):
     assert gateway.package("absent", "name") is None
 
 
-def test_without_metadata_files_nothing_is_claimed(gateway):
-    fields = """summary licenseName dependencies { name } dependencyNames extras classifiers
-        vulnerabilities { advisoryId }"""
+def test_without_metadata_files_the_wheels_are_read(gateway):
+    fields = "summary dependencyNames vulnerabilities { advisoryId }"
     release = gateway.package("acme-app", f"latestRelease {{ {fields} }}")["latestRelease"]
-    assert list(release.values()) == [None] * 7
-    assert gateway.data(PLAN)["resolveRequirements"] == {
-        "isSolved": True,
-        "isComplete": False,
-        "entries": [
-            {"dependenciesKnown": False, "file": {"filename": "acme_app-1.10-py3-none-any.whl"}}
-        ],
-    }
+    plan = gateway.data(PLAN)["resolveRequirements"]
+    assert list(release.values()) == ["Made up: acme-app", ["acme-core"], None]
+    assert (plan["isComplete"], len(plan["entries"])) == (True, 2)
 
 
 def test_an_audit_is_not_clean_but_unchecked(gateway):

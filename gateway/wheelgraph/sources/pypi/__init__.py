@@ -16,7 +16,7 @@ from wheelgraph.transport.messages import FetchResult, Send
 from wheelgraph_schema import documents
 from wheelgraph_schema.documents import FileDocumentKey, VersionKey
 from wheelgraph_schema.indexes import Index
-from wheelgraph_schema.model.enums import PYPI, PackageStatus
+from wheelgraph_schema.model.enums import PackageStatus
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.records import Project, VersionDetails
 from wheelgraph_schema.types.announcement import ReleaseAnnouncement
