@@ -30,11 +30,14 @@ class _Comparison:
         literals = [side[1:-1] for side in (left, right) if side[0] in "'\""]
         self._reads_extra = "extra" in self._variables
         self.extras = tuple(map(canonicalize_name, literals)) if self._reads_extra else ()
-        self.meaning: Hashable = match[0]
-        if self._operator in ("==", "!="):
-            self.meaning = self._operator, frozenset(self.extras or (left, right))
         self.is_slow = self._reads_extra and not (literals and self._operator in ("==", "!="))
         """Whether it must be evaluated once for each extra, as `"a" in extra` must."""
+
+    def meaning(self) -> Hashable:
+        if self._operator not in ("==", "!="):
+            return str(self._marker)
+        left, _, right = str(self._marker).partition(f" {self._operator} ")
+        return self._operator, frozenset(self.extras or (left, right))
 
     def evaluate(self, environment: Mapping[str, str], extras: Set[str]) -> _Outcome:
         if self.is_slow:
@@ -111,7 +114,7 @@ def _unordered(alternatives: _Alternatives) -> frozenset[frozenset[Hashable]]:
         if len(terms) == 1 and isinstance(terms[0], list):
             found |= _unordered(terms[0])
             continue
-        needed: set[Hashable] = {term.meaning for term in terms if not isinstance(term, list)}
+        needed: set[Hashable] = {term.meaning() for term in terms if not isinstance(term, list)}
         for inner in (_unordered(term) for term in terms if isinstance(term, list)):
             needed |= next(iter(inner)) if len(inner) == 1 else {inner}
         found.add(frozenset(needed))

@@ -34,7 +34,7 @@ def test_a_403_for_metadata_is_an_outage_only_if_it_was_advertised(
 def test_plans_use_what_pip_would_see_on_a_mirror(gateway, pypi):
     with PyPI() as outside:
         versions = {v: release(wheel(metadata=metadata_text("lib", v))) for v in ("1.0", "2.0")}
-        outside.publish("lib", versions)
+        outside.publish("lib", versions, requires_dist=[])
         pypi.routes |= {k: route for k, route in outside.routes.items() if k.startswith("/pypi/")}
         pypi.routes["/simple/lib/"] = page(WHEEL)
         found = plan(gateway, "lib", publishedBefore="2025-01-01T00:00:00Z")

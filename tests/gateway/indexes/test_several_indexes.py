@@ -91,7 +91,7 @@ def test_a_private_package_is_wholly_its_own(company, outside, routes):
 @pytest.mark.parametrize("routes", [[], ["acme-*=corp"]])
 @pytest.mark.parametrize("fault", [500, 401, 403, "drop", "garbage"])
 def test_an_outage_never_lets_the_impostor_in(company, outside, corp, fault, routes):
-    corp.fail(fault)
+    corp.fail(fault, "/" if routes else "/whl/cpu/acme-auth/")
     response = company(route=routes).ask(EVERYTHING)
     assert response["data"]["package"] is response["data"]["resolveRequirements"] is None
     assert {error["extensions"]["source"] for error in response["errors"]} == {"INDEX_CORP"}

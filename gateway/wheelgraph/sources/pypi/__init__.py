@@ -41,7 +41,8 @@ class IndexSource(Source):
     @cached_property
     def routes(self) -> Routes:
         is_pypi = self._address is None or self.url == split_index_url(default_pypi_url())[1]
-        return Routes(self._address or default_pypi_url(), is_pypi=is_pypi)
+        address = self._address or default_pypi_url()
+        return Routes(address, is_pypi=is_pypi, is_added=not self.index.is_default)
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
         index = self.index

@@ -30,13 +30,14 @@ _MAX_FEED_SIZE = MIB  # PyPI's has about 40 kB.
 class Routes:
     """An index's addresses, and what has been learned so far about its APIs."""
 
-    def __init__(self, url: str, *, is_pypi: bool) -> None:
+    def __init__(self, url: str, *, is_pypi: bool, is_added: bool) -> None:
         self._root, usual = split_index_url(url)
         self._simple_roots = [usual]
         if (path := urlsplit(url).path) and not path.rstrip("/").endswith(_SIMPLE_PATHS):
             # It may be a devpi index, or pip's address of one whose pages lie right under it.
             self._simple_roots += [f"{self._root}/+simple", self._root]
         self._is_pypi = self._has_json = is_pypi
+        self._is_added = is_added
         self._found_in_simple_only: set[Name] = set()
         self._skipped = 0
 
@@ -82,6 +83,8 @@ class Routes:
                 self._simple_roots = [root]
                 return result
             outcomes.append(result)
+        if self._is_added:  # A 404 lets a later index in, so every address must give one.
+            outcomes.sort(key=lambda each: isinstance(each, FetchResult) and each.status == 404)
         if isinstance(outcomes[0], FetchError):
             raise outcomes[0]
         return outcomes[0]
