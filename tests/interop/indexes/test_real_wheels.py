@@ -1,5 +1,6 @@
 """Range reads of the wheels of this project's own dependencies."""
 
+import re
 import zipfile
 
 from packaging.metadata import parse_email
@@ -23,8 +24,8 @@ def test_pypiserver_gives_the_same_as_each_wheels_metadata(real_wheels):
             found = gateway.package(parse_wheel_filename(path.name)[0], FIELDS)
             with zipfile.ZipFile(path) as archive:
                 files = [entry for entry in archive.infolist() if not entry.is_dir()]
-                [own] = zipfile.Path(archive).glob("*.dist-info/METADATA")
-                metadata, _ = parse_email(own.read_bytes())
+                [own] = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
+                metadata, _ = parse_email(archive.read(own))
             contents = found["latestRelease"]["files"][0]["contents"]
             assert contents["paths"] == sorted(entry.filename for entry in files)
             assert contents["unpackedSize"] == sum(entry.file_size for entry in files)
