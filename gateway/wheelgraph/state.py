@@ -5,7 +5,6 @@ from pathlib import Path
 
 import strawberry
 
-from wheelgraph.audit.entries import AuditReader
 from wheelgraph.cache.changes import ChangeLog
 from wheelgraph.cache.disk import Disk
 from wheelgraph.cache.documents import DocumentCache
@@ -14,6 +13,7 @@ from wheelgraph.cache.store import Store
 from wheelgraph.events import Listener
 from wheelgraph.execution.engine import Engine
 from wheelgraph.execution.persisted import PersistedQueries
+from wheelgraph.projects.reader import ProjectReader
 from wheelgraph.release_feed import ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.search.service import Search
@@ -77,10 +77,16 @@ class AppState:
             self._search.learn,
         )
         self._renderer = DescriptionRenderer(for_descriptions)
-        self._audits = AuditReader()
+        self._projects = ProjectReader()
         self.feed = ReleaseFeed(self.documents, fetcher, settings)
         self.engine = Engine(
-            schema, settings, self.documents, self._renderer, self._audits, self.feed, self._search
+            schema,
+            settings,
+            self.documents,
+            self._renderer,
+            self._projects,
+            self.feed,
+            self._search,
         )
         self.persisted_queries = PersistedQueries(self.shared)
 
@@ -93,7 +99,7 @@ class AppState:
 
     async def aclose(self) -> None:
         self._renderer.close()
-        self._audits.close()
+        self._projects.close()
         self._search.close()
         await self.feed.aclose()
         await self.documents.aclose()

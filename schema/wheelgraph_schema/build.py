@@ -20,6 +20,7 @@ from wheelgraph_schema.types.announcement import AnnouncementQueries, Subscripti
 from wheelgraph_schema.types.audit import AuditQueries
 from wheelgraph_schema.types.entities import entity_queries
 from wheelgraph_schema.types.install import InstallQueries
+from wheelgraph_schema.types.project import ProjectQueries
 from wheelgraph_schema.types.query import NodeQueries, PackageQueries
 from wheelgraph_schema.types.scalars import scalar_map
 from wheelgraph_schema.types.search import SearchQueries
@@ -30,6 +31,7 @@ _ROOTS: tuple[Any, ...] = (
     AnnouncementQueries,
     InstallQueries,
     AuditQueries,
+    ProjectQueries,
     NodeQueries,
 )
 

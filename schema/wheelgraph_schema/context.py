@@ -16,6 +16,7 @@ from wheelgraph_schema.model.enums import SourceState
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
+from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.targets import Target
 
 if TYPE_CHECKING:
@@ -107,4 +108,11 @@ class Context(Protocol):
         self, requirements: Sequence[str], options: "ResolveOptions"
     ) -> "InstallPlan": ...
 
-    async def audit(self, text: str, target: Target | None) -> "RequirementsAudit": ...
+    async def resolve_project(
+        self, request: ProjectRequest, options: "ResolveOptions"
+    ) -> "InstallPlan": ...
+
+    async def audit_project(
+        self, request: ProjectRequest, target: Target | None, *, is_transitive: bool
+    ) -> "RequirementsAudit":
+        """With a target and `is_transitive`, what is not locked is resolved first."""

@@ -1,28 +1,31 @@
 """Finds the release that fixes a release's vulnerabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.versions import read_version
-from wheelgraph_schema.types.release import Release
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.release import Release
 
 _LOWEST = Version("0.dev0")
 
 
-async def lowest_fix(release: Release, known: Sequence[Vulnerability]) -> Release | None:
+async def lowest_fix(release: "Release", known: Sequence[Vulnerability]) -> "Release | None":
     """The lowest later release with none of these; a prerelease only when no final will do."""
     final = await _lowest_fix(release, known, finals_only=True)
     return final or await _lowest_fix(release, known, finals_only=False)
 
 
 async def _lowest_fix(
-    release: Release, known: Sequence[Vulnerability], *, finals_only: bool
-) -> Release | None:
+    release: "Release", known: Sequence[Vulnerability], *, finals_only: bool
+) -> "Release | None":
     names = {name for each in known for name in (each.advisory_id, *each.aliases)}
-    floor = _first_to_fix_all(known, read_version(release.version) or _LOWEST)
+    floor = first_to_fix_all((each.fixed_in for each in known), release.version)
     for text in await release.package.current_versions():
         if floor is None:
             break
@@ -37,14 +40,15 @@ async def _lowest_fix(
         left = [each for each in reported if names & {each.advisory_id, *each.aliases}]
         if not left:
             return later
-        floor = _first_to_fix_all(left, version)
+        floor = first_to_fix_all((each.fixed_in for each in left), text)
     return None
 
 
-def _first_to_fix_all(known: Sequence[Vulnerability], after: Version) -> Version | None:
-    floor = after
-    for each in known:
-        fixes = [fix for fix in map(read_version, each.fixed_in) if fix and fix > after]
+def first_to_fix_all(fixes_of_each: Iterable[Sequence[str]], version: str) -> Version | None:
+    """The lowest later version that, by their advisories, fixes each of some vulnerabilities."""
+    floor = after = read_version(version) or _LOWEST
+    for fixed_in in fixes_of_each:
+        fixes = [fix for fix in map(read_version, fixed_in) if fix and fix > after]
         if not fixes:
             return None
         floor = max(floor, min(fixes))

@@ -104,6 +104,11 @@ class PackageDocuments(Struct, eq=False):
         project = await self.project()
         return project is None or (project.is_pypis and not project.is_simple_page)
 
+    async def is_quarantined(self) -> bool:
+        """It needs no further request, as such a project has only its Simple page."""
+        project = await self.project()
+        return project is not None and project.status is PackageStatus.QUARANTINED
+
     async def simple_page(self) -> Project | None:
         project = await self.project()
         if project is None or project.is_simple_page:

@@ -1,84 +1,218 @@
 """Makes an audit's entries. Each field of an entry fetches what it needs when it is asked for."""
 
-import sys
+from collections.abc import Iterable
+from dataclasses import replace as with_fields
 from functools import partial
-from pathlib import Path
-from typing import Any
 
-from wheelgraph.audit import toml
-from wheelgraph.audit.items import Listed
-from wheelgraph.audit.reading import read_items
-from wheelgraph.budget import Budget
-from wheelgraph.scheduling import processes
-from wheelgraph.scheduling.child import MAX_MIB
-from wheelgraph.scheduling.fair_queue import Waiters
-from wheelgraph.settings import MIB
-from wheelgraph.thread_bridge import ThreadBridge
+from msgspec.structs import replace
+from packaging.specifiers import SpecifierSet
+
+from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
+from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.ranges import read_range
+from wheelgraph.install.resolver import resolve
+from wheelgraph.loader import Loader
+from wheelgraph.projects.items import Effect, Listed, Skipped, shown, skip
+from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.model.errors import LimitExceededError
+from wheelgraph_schema.model.enums import PYPI
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import read_specifier
-from wheelgraph_schema.types.audit import RequirementsAudit, RequirementsAuditEntry
+from wheelgraph_schema.model.versions import canonical_version, read_specifier
+from wheelgraph_schema.outages import if_up
+from wheelgraph_schema.types.audit import (
+    RequirementsAudit,
+    RequirementsAuditEntry,
+    SkippedRequirement,
+)
+from wheelgraph_schema.types.install import ResolveOptions
 from wheelgraph_schema.types.package import Package
+from wheelgraph_schema.types.release import Release
 
-_QUICK_TO_PARSE = 8 * 1024
-_BYTES_PER_ITEM = 1000
-_COPIES_OF_THE_TEXT = 2
-
-
-class AuditReader:
-    """Reads the texts of audits in turns with other work. Long TOML goes to child processes."""
-
-    def __init__(self) -> None:
-        self._processes = processes.ProcessPool(Path(toml.__file__), "parse_toml_in_child", MIB)
-
-    async def read(
-        self, context: Context, budget: Budget, text: str, target: Target | None
-    ) -> RequirementsAudit:
-        bridge, limit = ThreadBridge(budget), budget.settings.max_list_size
-
-        def parse_toml(text: str) -> dict[str, Any] | str:
-            if len(text) <= _QUICK_TO_PARSE:
-                return toml.parse_toml(text)
-            return bridge.call(partial(self._parse_in_child, text, budget))
-
-        def read() -> RequirementsAudit:
-            items = read_items(text, target, limit + 1, bridge.checkpoint, parse_toml)
-            if len(items) > limit:
-                problem = f"`text` has more than {limit:,} requirements."
-                raise LimitExceededError(problem, "--max-list-size")
-            entries = []
-            for item in items:
-                bridge.checkpoint()
-                if isinstance(item, Listed):
-                    entries.append(_entry_of(item, context, target))
-            skipped = [item for item in items if not isinstance(item, Listed)]
-            return RequirementsAudit(entries=entries, skipped=skipped)
-
-        bridge.held += sys.getsizeof(text) * _COPIES_OF_THE_TEXT
-        audit = await bridge.run(read)
-        budget.hold((len(audit.entries) + len(audit.skipped)) * _BYTES_PER_ITEM)
-        return audit
-
-    async def _parse_in_child(self, text: str, budget: Budget) -> dict[str, Any] | str:
-        waiters = Waiters(budget.owner)
-        parsed: dict[str, Any] | str | None = await self._processes.call(waiters, text)
-        if parsed is None:
-            problem = f"`text` cannot be parsed within {processes.TIMEOUT:g} s and {MAX_MIB} MiB."
-            raise LimitExceededError(problem, "toml-parsing")
-        return parsed
-
-    def close(self) -> None:
-        self._processes.close()
+_DEPENDENCIES = "the dependencies"
 
 
-def _entry_of(item: Listed, context: Context, target: Target | None) -> RequirementsAuditEntry:
-    return RequirementsAuditEntry(
-        subject=Package(item.name, context),
-        specifier=read_specifier(item.dependency.specifier),
-        target=target,
-        line=item.line,
-        requirement=item.dependency.requirement,
-        name=item.name,
-        version=item.version,
+async def audit(
+    loader: Loader,
+    context: Context,
+    project: Project,
+    target: Target | None,
+    *,
+    is_transitive: bool,
+) -> RequirementsAudit:
+    """With a target and `is_transitive`, what is not locked is resolved first."""
+    made = _Audit(context, project, target)
+    if target is not None and is_transitive:
+        await made.add_all(await made.resolve(loader, target))
+    else:
+        await made.add_all({})
+        made.report_unused_constraints()
+    return RequirementsAudit(entries=made.entries, find_skipped=made.find_skipped)
+
+
+class _Audit:
+    """The entries of one audit as they are made, and what it has to skip."""
+
+    def __init__(self, context: Context, project: Project, target: Target | None) -> None:
+        self._context = context
+        self._project = project
+        self._target = target
+        self.entries: list[RequirementsAuditEntry] = []
+        self._skipped = list(project.skipped)
+        self._from_elsewhere: list[tuple[Listed, RequirementsAuditEntry]] = []
+
+    async def resolve(self, loader: Loader, target: Target) -> dict[Name, Release]:
+        """The releases that installing what is not locked would take."""
+        project = self._project
+        # Other indexes are reported for the entries themselves.
+        asked = [replace(each, index=None) for each in project.requirements if not each.is_locked]
+        unlocked = with_fields(project, requirements=asked, skipped=[])
+        finder = self._finder(unlocked, target)
+        try:
+            # A private package must not keep the dependencies of the others from being checked.
+            fits = await self._context.gather(map(partial(_has_candidate, finder), asked))
+            unlocked.requirements = [each for each, ok in zip(asked, fits, strict=True) if ok]
+            plan, doubts = await resolve(loader, finder, unlocked)
+        except UpstreamUnavailableError as error:
+            self._skipped.append(skip(None, _DEPENDENCIES, error.message))
+            return {}
+        for each in (each for each, ok in zip(asked, fits, strict=True) if not ok):
+            reason = f"No release of it fits {target.label}, so its dependencies are unknown."
+            self._skip(each, reason)
+        if not plan.is_solved:
+            reason = f"No versions fit {target.label}. {plan.explanation}"
+            self._skipped.append(skip(None, _DEPENDENCIES, reason))
+            return {}
+        self._skipped += [skip(None, name, text, name=name) for name, text in doubts]
+        return {entry.release.package_name: entry.release for entry in plan.entries}
+
+    async def add_all(self, resolved: dict[Name, Release]) -> None:
+        wanted: list[Wanted] = []
+        for items in by_name(self._project):
+            await self._context.checkpoint()
+            pick = resolved.get(items[0].name)
+            wanted += merge(items) if pick is None else settle(items, pick.version)
+        order = {id(each): position for position, each in enumerate(self._project.requirements)}
+        indexes = {each.name: each.index for each in self._project.constraints if each.index}
+        made: dict[tuple[object, ...], tuple[Wanted, RequirementsAuditEntry]] = {}
+        for each in sorted(wanted, key=lambda each: order[id(each.item)]):
+            await self._context.checkpoint()
+            if (key := key_of(each)) not in made:
+                made[key] = each, self._entry_of(each)
+            if (index := indexes.get(each.item.name, each.item.index)) is not None:
+                self._from_elsewhere.append((replace(each.item, index=index), made[key][1]))
+        await self._match_by_files(made.values())
+        self.entries = [entry for _, entry in made.values()]
+        for name, release in resolved.items():
+            if (name, canonical_version(release.version)) not in made:
+                self.entries.append(self._entry_of_dependency(release))
+
+    def _entry_of(self, wanted: Wanted) -> RequirementsAuditEntry:
+        item, specifier = wanted.item, read_specifier(wanted.specifier)
+        if (prereleases := self._project.options.prereleases.get(item.name)) is not None:
+            specifier = SpecifierSet(wanted.specifier or ">=0.dev0", prereleases=prereleases)
+        if not wanted.is_exact:
+            self._skip(item, "The ranges on this package are too long to be joined.")
+        return RequirementsAuditEntry(
+            subject=Package(item.name, self._context),
+            specifier=specifier,
+            target=self._target,
+            path=item.path or None,
+            line=item.line,
+            requirement=item.dependency.requirement,
+            name=item.name,
+            version=wanted.version,
+        )
+
+    def _entry_of_dependency(self, release: Release) -> RequirementsAuditEntry:
+        return RequirementsAuditEntry(
+            subject=release.package,
+            specifier=None,
+            target=self._target,
+            match=release,
+            path=None,
+            line=None,
+            requirement=f"{release.package_name}=={release.version}",
+            name=release.package_name,
+            version=release.version,
+        )
+
+    async def _match_by_files(self, made: Iterable[tuple[Wanted, RequirementsAuditEntry]]) -> None:
+        """Finds the release for each range whose match depends on which files are allowed."""
+        options = self._project.options
+        finder = None if self._target is None else self._finder(self._project, self._target)
+
+        async def match(wanted: Wanted, entry: RequirementsAuditEntry) -> None:
+            name = wanted.item.name
+            if finder is None:
+                self._skip(
+                    wanted.item, "Which release is taken depends on its files. Name a target."
+                )
+            elif best := await if_up(finder.best(name, [read_range(wanted.specifier)])):
+                entry.match = best.release
+            else:
+                self._skip(wanted.item, "No release of it was found with a file that is allowed.")
+
+        await self._context.gather(
+            match(wanted, entry)
+            for wanted, entry in made
+            if wanted.version is None
+            and (
+                options.prefers_wheels
+                or options.wheels.get(wanted.item.name) is not None
+                or wanted.item.hashes
+            )
+        )
+
+    def report_unused_constraints(self) -> None:
+        names = {each.name for each in self._project.requirements}
+        if unused := [each for each in self._project.constraints if each.name not in names]:
+            text = ", ".join(each.dependency.requirement for each in unused[:100])
+            reason = "These constrain only dependencies, which this audit does not resolve."
+            self._skipped.append(
+                replace(skip(None, text, reason, Effect.NONE), path=unused[0].path)
+            )
+
+    def _finder(self, project: Project, target: Target) -> CandidateFinder:
+        options = ResolveOptions(target, published_before=None, allows_source_builds=True)
+        return CandidateFinder(self._context, options, project)
+
+    def _skip(self, item: Listed, reason: str) -> None:
+        self._skipped.append(_skipped_for(item, reason))
+
+    async def find_skipped(self) -> list[SkippedRequirement]:
+        doubts = await self._context.gather(_unless_same(*each) for each in self._from_elsewhere)
+        return [
+            SkippedRequirement(
+                path=each.path or None,
+                line=each.line,
+                name=each.name,
+                text=each.text,
+                reason=each.reason,
+                may_install=each.may_install,
+            )
+            for each in (*self._skipped, *dict.fromkeys(filter(None, doubts)))
+        ]
+
+
+async def _has_candidate(finder: CandidateFinder, item: Listed) -> bool:
+    return await finder.best(item.name, [read_range(item.dependency.specifier)]) is not None
+
+
+async def _unless_same(item: Listed, entry: RequirementsAuditEntry) -> Skipped | None:
+    """The item for a release from another index, unless a hash proves it to be the one checked."""
+    if (release := await if_up(entry.release())) is None:
+        return None  # It counts as unchecked already.
+    files = await if_up(release.files_from(PYPI))
+    if any(file.has_hash_among(item.hashes) for file in files or ()):
+        return None
+    origin = shown(item.index) if item.index else "an unnamed index"
+    return _skipped_for(
+        item, f"It comes from {origin}, and no hash shows it to be the release that was checked."
     )
+
+
+def _skipped_for(item: Listed, reason: str) -> Skipped:
+    skipped = skip(item.line, item.dependency.requirement, reason, Effect.MAY_DIFFER, item.name)
+    return replace(skipped, path=item.path)

@@ -3,13 +3,12 @@
 import argparse
 import atexit
 import gc
-import os
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from wheelgraph.cli.printing import warn
+from wheelgraph.cli.printing import discard, warn
 
 _DESCRIPTION = """One GraphQL API over Python package metadata from PyPI and piwheels.
 
@@ -24,8 +23,8 @@ _COMMANDS = {
     "search": "Find packages by their names, summaries and keywords.",
     "show": "Describe a package or one of its releases.",
     "diff": "Say what changed between two releases of a package.",
-    "resolve": "Say what installing some requirements on a machine would take.",
-    "audit": "Check a requirements or lock file for known vulnerabilities.",
+    "resolve": "Say what installing a project or some requirements on a machine would take.",
+    "audit": "Check a project for known vulnerabilities.",
     "record": "Save packages to a snapshot, for use with no network.",
     "cache": "Show or clear the documents that are kept on disk.",
     "schema": "Print the schema.",
@@ -85,7 +84,14 @@ def _run(name: str, arguments: list[str]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        # The reader has all it wants, as with `| head`. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)  # The reader has all it wants, as with `| head`.
         return 0
+    except OSError as error:
+        # Such as a full disk. Python's own status would be 1, which means "vulnerable".
+        warn(f"wheelgraph {name}: {error}")
+        try:
+            sys.stdout.flush()
+        except OSError:
+            discard(sys.stdout)
+        return _USAGE_ERROR
     return status

@@ -1,120 +1,130 @@
 """`wheelgraph audit`."""
 
 import argparse
-from collections.abc import Iterator
-from typing import Any
 
-from wheelgraph.cli.files import read_requirements_text
-from wheelgraph.cli.printing import counted, table, warn, write_json, write_lines
+from wheelgraph.cli.audit_report import report
+from wheelgraph.cli.printing import warn, write_json, write_lines
+from wheelgraph.cli.project_files import add_choices, needs_resolving, request_for, variables_of
 from wheelgraph.cli.run_query import add_source_settings, run_query
-from wheelgraph.cli.targets import add_target, is_target_given, read_target
+from wheelgraph.cli.targets import Machine, add_target, is_target_given, read_target
+from wheelgraph.cli.verdict import Json, Policy, add_policy
 
 AUDIT = """
-query ($text: String!, $target: InstallTargetInput) {
-  auditRequirements(text: $text, target: $target) {
+query (
+  $files: [ProjectFileInput!]!
+  $target: InstallTargetInput
+  $extras: [String!]
+  $groups: [String!]
+  $transitive: Boolean!
+) {
+  auditProject(
+    files: $files, target: $target, extras: $extras, groups: $groups, transitive: $transitive
+  ) {
     vulnerableCount uncheckedCount
     entries {
-      line requirement name version isOutdated hasWheel
+      path line requirement name version isOutdated isQuarantined hasWheel
       release { version }
       fixedRelease { version }
-      vulnerabilities { advisoryId aliases summary url fixedIn }
+      vulnerabilities { advisoryId aliases summary url fixedIn severity isMalware }
     }
-    skipped { line text reason mayInstall }
+    skipped { path line name text reason mayInstall }
   }
 }"""
 
 EXAMPLES = """\
-  wheelgraph audit requirements.txt
+  wheelgraph audit
+  wheelgraph audit requirements.txt --transitive --fail-on high --ignore CVE-2025-0001
   pip freeze | wheelgraph audit - --target rpi-bookworm-armv7
 
 The exit status is 1 when something is vulnerable; else 2 when something could not be checked."""
 
-_YES_OR_NO = {True: "yes", False: "no", None: "?"}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s FILE [options]"
+    parser.usage = "%(prog)s [PATH ...] [options]"
     parser.add_argument(
-        "file",
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="A folder, a requirements file, a pyproject.toml or a lock file; - for standard "
+        "input. Each is a project of its own. Default: the current folder.",
+    )
+    parser.add_argument(
+        "-r",
+        "--requirement",
+        dest="files",
+        action="append",
+        default=[],
         metavar="FILE",
-        help="A requirements.txt, pylock.toml, uv.lock or poetry.lock; - for standard input.",
+        help="The same as PATH.",
     )
     parser.add_argument(
         "--format", choices=["table", "json"], default="table", help="Default: table."
     )
     parser.add_argument(
-        "--allow-skipped",
+        "--transitive",
         action="store_true",
-        help="Do not exit with 2 for includes, paths, URLs and malformed lines.",
+        help="Resolve a requirements file first, to check its dependencies too.",
     )
+    add_choices(parser)
+    add_policy(parser)
     add_target(parser)
     add_source_settings(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    target = read_target(arguments).as_input if is_target_given(arguments) else None
-    variables = {"text": read_requirements_text(arguments.file), "target": target}
-    audit, errors = run_query(arguments, "Auditing", AUDIT, variables)
-    for message in dict.fromkeys(error["message"] for error in errors):
-        warn(f"error: {message}")
-    # So that a null for "could not find out" is never read as "there is none".
-    for error in errors:
-        if error["path"][1] == "entries":
-            audit["entries"][error["path"][2]].setdefault("errors", {})[error["path"][3]] = error[
-                "message"
-            ]
+    policy = Policy(arguments)
+    paths = dict.fromkeys([*arguments.paths, *arguments.files] or ["."])
+    requests = {path: request_for(arguments, [path]) for path in paths}
+    resolved = [p for p in paths if arguments.transitive or needs_resolving(p, requests[p])]
+    machine = read_target(arguments) if resolved or is_target_given(arguments) else None
+    audits = []
+    for path, request in requests.items():
+        target = machine if path in resolved or is_target_given(arguments) else None
+        audits.append(_audit(arguments, variables_of(request), target, path in resolved))
+    audit = _joined(audits)
+    policy.mark(audit)
+    for flag, key in (("--ignore", "Ignores"), ("--ignore-package", "IgnoredPackages")):
+        for given in audit[f"unmatched{key}"]:
+            warn(f"warning: {flag} {given} matches nothing")
     if arguments.format == "json":
         write_json(audit)
     else:
-        write_lines(_report(audit, has_target=target is not None))
-    if audit["vulnerableCount"]:
-        return 1
-    is_short = not arguments.allow_skipped and any(each["mayInstall"] for each in audit["skipped"])
-    return 2 if audit["uncheckedCount"] or is_short else 0
+        names_files = sum(len(request.files) for request in requests.values()) > 1
+        write_lines(report(audit, policy, has_target=machine is not None, names_files=names_files))
+    return policy.exit_status(audit)
 
 
-def _report(audit: dict[str, Any], *, has_target: bool) -> Iterator[str]:
-    entries = audit["entries"]
-    if entries:
-        heading = ("Package", "Version", "Result", "Fixed in", "Outdated", "Wheel")
-        rows = [heading, *map(_row, entries)]
-        yield from table(rows if has_target else [row[:-1] for row in rows])
-        yield ""
-    for entry in entries:
-        for each in entry["vulnerabilities"] or ():
-            aliases = f" ({', '.join(each['aliases'])})" if each["aliases"] else ""
-            yield f"{entry['name']} {entry['release']['version']}: {each['advisoryId']}{aliases}"
-            yield from (f"  {line}" for line in (each["summary"], each["url"]) if line)
-    if audit["vulnerableCount"]:
-        yield ""
-    for each in audit["skipped"]:
-        place = f" line {each['line']}" if each["line"] else ""
-        yield f"Skipped{place}: {each['text']}  ({each['reason'].removesuffix('.')})"
-    missed = sum(each["mayInstall"] for each in audit["skipped"])
-    yield (
-        f"{counted(len(entries), 'requirement')}: {audit['vulnerableCount']} vulnerable, "
-        f"{audit['uncheckedCount']} not checked."
-        + (f" {missed} skipped may install more." if missed else "")
-    )
+def _audit(
+    arguments: argparse.Namespace, project: Json, machine: Machine | None, is_transitive: bool
+) -> Json:
+    variables = {**project, "target": machine and machine.as_input, "transitive": is_transitive}
+    audit, errors = run_query(arguments, "Auditing", AUDIT, variables)
+    # So that a null for "could not find out" is never read as "there is none".
+    for error in errors:
+        _, *steps, field = error["path"]
+        part = audit
+        for step in steps:
+            part = part[step]
+        part.setdefault("errors", {})[field] = error["message"]
+    # OSV is off behind a mirror, which is no failure. The report explains an unknown severity.
+    for message in dict.fromkeys(e["message"] for e in errors if e["path"][-1] != "severity"):
+        warn(f"error: {message}")
+    return dict(audit)
 
 
-def _row(entry: dict[str, Any]) -> tuple[str, ...]:
-    found, release, fixed = entry["vulnerabilities"], entry["release"], entry["fixedRelease"]
-    failed = entry.get("errors", {})
-    if "vulnerabilities" in failed:
-        result = "not checked: a source failed"
-    elif found is None:
-        result = "not checked: " + (
-            "the index gives no advisories" if release else "no such release"
-        )
-    else:
-        result = f"VULNERABLE ({len(found)})" if found else "ok"
-    fix = fixed["version"] if fixed else "?" if "fixedRelease" in failed else "none known"
-    return (
-        entry["name"],
-        entry["version"] or (f"{release['version']} (not pinned)" if release else "not pinned"),
-        result,
-        fix if found else "",
-        _YES_OR_NO[entry["isOutdated"]],
-        _YES_OR_NO[entry["hasWheel"]],
-    )
+def _joined(audits: list[Json]) -> Json:
+    """One audit for several projects. A release that several have is listed for the first."""
+    if len(audits) == 1:
+        return audits[0]
+    distinct: dict[tuple[object, ...], Json] = {}
+    for entry in (entry for audit in audits for entry in audit["entries"]):
+        version = entry["release"]["version"] if entry["release"] else entry["requirement"]
+        distinct.setdefault((entry["name"], version, "errors" in entry), entry)
+    entries = list(distinct.values())
+    skipped = {tuple(each.values()): each for audit in audits for each in audit["skipped"]}
+    return {
+        "vulnerableCount": sum(bool(entry["vulnerabilities"]) for entry in entries),
+        "uncheckedCount": sum(entry["vulnerabilities"] is None for entry in entries),
+        "entries": entries,
+        "skipped": list(skipped.values()),
+    }

@@ -1,9 +1,11 @@
 """Output for people and for programs."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
+from typing import TextIO
 
 _UNESCAPED = re.compile(r"[^\n -~]")
 
@@ -15,7 +17,17 @@ def harmless(line: str) -> str:
 
 def write(text: str) -> None:
     """Writes UTF-8 whatever the locale, as the output may be going to a file."""
-    sys.stdout.buffer.write(text.encode(errors="replace"))
+    try:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has all it wants, as with `| head`. The exit status must still tell the result.
+        discard(sys.stdout)
+
+
+def discard(stream: TextIO) -> None:
+    """Drops what a stream could not write, or Python would try again at exit, and fail."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def write_json(value: object) -> None:
@@ -33,7 +45,10 @@ def write_lines(lines: Iterable[str]) -> None:
 
 
 def warn(line: str) -> None:
-    print(harmless(line), file=sys.stderr)
+    try:
+        print(harmless(line), file=sys.stderr)
+    except OSError:
+        discard(sys.stderr)
 
 
 def table(rows: Sequence[Sequence[str]], right_aligned: Collection[int] = ()) -> list[str]:

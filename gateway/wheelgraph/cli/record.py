@@ -14,8 +14,8 @@ from wheelgraph.cli.audit import AUDIT
 from wheelgraph.cli.describing import read_pin
 from wheelgraph.cli.options import add_settings, read_settings, starting_up
 from wheelgraph.cli.printing import warn
-from wheelgraph.cli.resolving import RESOLUTION, add_resolution, resolution_variables
-from wheelgraph.cli.targets import is_target_given, read_target
+from wheelgraph.cli.resolving import RESOLUTION, add_resolution, read_resolution
+from wheelgraph.cli.targets import is_target_given
 from wheelgraph.settings import Settings
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s DIR (NAME[==VERSION] ... | -r FILE TARGET) [options]"
+    parser.usage = "%(prog)s DIR (NAME[==VERSION] ... | -r FILE [TARGET]) [options]"
     parser.add_argument("folder", type=Path, metavar="DIR", help="A snapshot, or a new folder.")
     parser.add_argument(
         "names",
@@ -113,7 +113,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("name at least one package, or give -r FILE")
     resolution = None
     if arguments.files:
-        resolution = resolution_variables(arguments, read_target(arguments), [])
+        _, resolution = read_resolution(arguments, arguments.files)
     elif is_target_given(arguments) or arguments.wheels_only or arguments.published_before:
         raise CommandError("a target and its terms are for a resolution, so give -r FILE too")
     wanted = list(dict.fromkeys(map(read_pin, arguments.names)))
@@ -221,13 +221,15 @@ async def _record(
             left, after = left - first, page["endCursor"]
 
     async def save_resolution(variables: dict[str, Any]) -> None:
-        plan = (await ask(RESOLUTION, **variables)).get("resolveRequirements")
+        plan = (await ask(RESOLUTION, **variables)).get("resolveProject")
         if plan is not None and not plan["isSolved"]:
             notes.append(f"No versions fit; the snapshot says so too. {plan['explanation']}")
         # So that the file, and what it resolves to, can be audited there as well.
-        for text in ("\n".join(variables["requirements"]), plan and plan["requirementsTxt"]):
-            if text:
-                await ask(AUDIT, text=text, target=variables["target"])
+        project = {key: variables[key] for key in ("files", "extras", "groups", "target")}
+        await ask(AUDIT, **project, transitive=False)
+        if plan is not None and plan["isSolved"]:
+            pins = {"path": "requirements.txt", "text": plan["requirementsTxt"]}
+            await ask(AUDIT, files=[pins], target=variables["target"], transitive=False)
         progress.advance(bar)
 
     async with client:

@@ -14,12 +14,13 @@ from wheelgraph.cli.printing import (
     write_json,
     write_lines,
 )
-from wheelgraph.cli.resolving import RESOLUTION, add_resolution, resolution_variables
+from wheelgraph.cli.project_files import is_path
+from wheelgraph.cli.resolving import RESOLUTION, add_resolution, read_resolution
 from wheelgraph.cli.run_query import add_source_settings, run_query
-from wheelgraph.cli.targets import read_target
 from wheelgraph_schema.model.enums import PackageSource
 
 EXAMPLES = """\
+  wheelgraph resolve --extra plots --published-before P7D
   wheelgraph resolve 'flask[async]' numpy --target rpi-bookworm-armv7
   wheelgraph resolve -r requirements.in --python 3.12 --platform win_amd64 --format pylock
 
@@ -29,8 +30,14 @@ _FILES = {"requirements": "requirementsTxt", "pylock": "pylockToml"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s (REQUIREMENT ... | -r FILE) TARGET [options]"
-    parser.add_argument("requirements", nargs="*", metavar="REQUIREMENT", help="As pip takes it.")
+    parser.usage = "%(prog)s [PATH | REQUIREMENT ...] [options]"
+    parser.add_argument(
+        "wanted",
+        nargs="*",
+        metavar="PATH | REQUIREMENT",
+        help="A project's file or folder, or a requirement as pip takes it. A bare name is a "
+        "requirement, so write a folder as ./name. Default: the current folder.",
+    )
     parser.add_argument(
         "--format",
         choices=["table", "json", *_FILES],
@@ -42,22 +49,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if not arguments.requirements and not arguments.files:
-        raise CommandError("name at least one requirement, or give -r FILE")
-    machine = read_target(arguments)
-    variables = resolution_variables(arguments, machine, arguments.requirements)
+    paths = [*filter(is_path, arguments.wanted), *arguments.files]
+    requirements = [each for each in arguments.wanted if not is_path(each)]
+    if not paths and not requirements:
+        paths = ["."]
+    machine, variables = read_resolution(arguments, paths, requirements)
     plan, errors = run_query(arguments, "Resolving", RESOLUTION, variables)
     if errors:
         raise CommandError(errors[0]["message"])
     if arguments.format == "json":
         write_json(plan)
-    elif not plan["isSolved"]:
-        warn(f"No versions fit {machine.target.label}.")
-        warn(plan["explanation"])
-    elif arguments.format == "table":
+    elif plan["isSolved"] and arguments.format == "table":
         write_lines(_report(plan, machine.target.label))
     else:
-        write(plan[_FILES[arguments.format]])
+        if plan["isSolved"]:
+            write(plan[_FILES[arguments.format]])
+        else:
+            warn(f"No versions fit {machine.target.label}.")
+            warn(plan["explanation"])
         for note in plan["notes"]:
             warn(f"note: {note}")
     return 0 if plan["isSolved"] else 1
@@ -73,6 +82,8 @@ def _report(plan: dict[str, Any], label: str) -> Iterator[str]:
     yield f"{counted(len(entries), 'package')}{size} for {label}."
     if unbuilt := [entry["release"]["packageName"] for entry in entries if entry["needsBuild"]]:
         yield f"No wheel fits, so these must be built there: {', '.join(unbuilt)}."
+    if not plan["isComplete"]:
+        yield "The plan is incomplete: an installer may take more, or other files."
     yield from (f"Note: {note}" for note in plan["notes"])
     if plan["knownAptDependencies"]:
         yield ""

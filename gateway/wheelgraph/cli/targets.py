@@ -1,9 +1,14 @@
 """The flags that name a machine to install on."""
 
 import argparse
+import sys
+import sysconfig
 from typing import NamedTuple
 
+from packaging.tags import platform_tags
+
 from wheelgraph.cli import CommandError
+from wheelgraph.cli.printing import warn
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.presets import TargetPreset
 from wheelgraph_schema.model.targets import Target, parse_target
@@ -20,7 +25,8 @@ class Machine(NamedTuple):
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("target", f"The machine to install on: {_HOW}.")
+    about = f"The machine to install on, if not this one: {_HOW}."
+    group = parser.add_argument_group("target", about)
     group.add_argument(
         "--target",
         metavar="PRESET",
@@ -39,7 +45,9 @@ def is_target_given(arguments: argparse.Namespace) -> bool:
 
 
 def read_target(arguments: argparse.Namespace) -> Machine:
+    """The machine that the flags name. What they leave open is as on this one, and it says so."""
     preset, python, platform = None, arguments.python, arguments.platform
+    assumed = ""
     if arguments.target is not None:
         preset = _PRESETS.get(arguments.target.lower().replace("_", "-"))
         if preset is None:
@@ -47,9 +55,26 @@ def read_target(arguments: argparse.Namespace) -> Machine:
                 f"--target: {quoted(arguments.target)} is not one of {', '.join(_PRESETS)}"
             )
     elif python is None or platform is None:
-        raise CommandError(f"name the machine to install on: {_HOW}")
+        assumed = "'s platform" if python is not None else "" if platform is None else "'s Python"
+        assumed = f"this machine{assumed}"
+        python = _this_python() if python is None else python
+        platform = _this_platform() if platform is None else platform
     try:
         target = parse_target(preset, python, platform)
     except BadInputError as error:
         raise CommandError(error.problem) from None
+    if assumed:
+        warn(f"Using {assumed}: {target.label}.")
     return Machine(target, {"preset": preset, "python": python, "platform": platform})
+
+
+def _this_python() -> str:
+    if sys.implementation.name != "cpython":
+        raise CommandError(f"this is not CPython, so name the machine to install on: {_HOW}")
+    free_threaded = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
+    return "{}.{}.{}".format(*sys.version_info) + free_threaded
+
+
+def _this_platform() -> str:
+    """The newest tag that this machine supports. `linux_*` says nothing of its libc."""
+    return min(platform_tags(), key=lambda tag: tag.startswith("linux_"))

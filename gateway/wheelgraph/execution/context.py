@@ -2,21 +2,22 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Collection, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from wheelgraph.audit.entries import AuditReader
 from wheelgraph.loader import Loader
+from wheelgraph.projects.reader import ProjectReader
 from wheelgraph.release_feed import Event, ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.search.service import Search
-from wheelgraph.settings import default_pypi_url
-from wheelgraph_schema.model.enums import PackageSource
+from wheelgraph.settings import default_pypi_url, split_index_url
+from wheelgraph_schema.model.enums import PIWHEELS, PackageSource
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
+from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.types.audit import RequirementsAudit
 from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
@@ -26,6 +27,8 @@ from wheelgraph_schema.types.query import find_package
 if TYPE_CHECKING:
     from starlette.requests import Request
     from starlette.types import Scope
+
+    from wheelgraph.projects.project import Project
 
 _SEARCHES_FRESH_FOR = 60
 """The seconds for which an answer from the search index is cached, as that keeps learning."""
@@ -37,7 +40,7 @@ class Context(Loader, kw_only=True):
     """The schema's `Context` protocol: the loader, and the services that are built on it."""
 
     renderer: DescriptionRenderer
-    audits: AuditReader
+    projects: ProjectReader
     feed: ReleaseFeed
     searcher: Search
     scope: "Scope | None" = None
@@ -109,14 +112,52 @@ class Context(Loader, kw_only=True):
     async def resolve(self, requirements: Sequence[str], options: ResolveOptions) -> InstallPlan:
         # Slow to import.
         from wheelgraph.install.finder import CandidateFinder
+        from wheelgraph.install.resolver import project_of, resolve
+
+        async with self._threads:
+            project = await project_of(self, requirements, options.target)
+            return (await resolve(self, CandidateFinder(self, options, project), project)).plan
+
+    async def resolve_project(
+        self, request: ProjectRequest, options: ResolveOptions
+    ) -> InstallPlan:
+        from wheelgraph.install.finder import CandidateFinder
         from wheelgraph.install.resolver import resolve
 
         async with self._threads:
-            return await resolve(self, CandidateFinder(self, options), requirements)
+            project = await self._read_project(request, options.target, is_audit=False)
+            return (await resolve(self, CandidateFinder(self, options, project), project)).plan
 
-    async def audit(self, text: str, target: Target | None) -> RequirementsAudit:
+    async def audit_project(
+        self, request: ProjectRequest, target: Target | None, *, is_transitive: bool
+    ) -> RequirementsAudit:
+        from wheelgraph.audit.entries import audit
+
         async with self._threads:
-            return await self.audits.read(self, self.budget, text, target)
+            project = await self._read_project(request, target, is_audit=True)
+            return await audit(self, self, project, target, is_transitive=is_transitive)
+
+    async def _read_project(
+        self, request: ProjectRequest, target: Target | None, *, is_audit: bool
+    ) -> "Project":
+        serves_index = partial(self._serves_index, target)
+        return await self.projects.read(
+            self.budget, request, target, serves_index, is_audit=is_audit
+        )
+
+    def _serves_index(self, target: Target | None, url: str) -> bool:
+        """Whether plans for the target see that index's files. A mirror stands for PyPI."""
+        enabled = self.cache.registry.enabled
+        sources = [
+            s for s in PackageSource if s is not PIWHEELS or not target or target.uses_piwheels
+        ]
+        served = [enabled[source].url for source in sources if source in enabled]
+        try:
+            return split_index_url(url)[0] in {
+                split_index_url(each)[0] for each in (*served, default_pypi_url())
+            }
+        except ValueError:
+            return False
 
 
 def _host_of(url: str) -> str | None:

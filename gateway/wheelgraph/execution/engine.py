@@ -2,7 +2,6 @@
 
 import strawberry
 
-from wheelgraph.audit.entries import AuditReader
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.execution.compiler import Run, bind_arguments
 from wheelgraph.execution.context import Context
@@ -10,6 +9,7 @@ from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.fallback import Fallback
 from wheelgraph.execution.operations import Call, Operations
 from wheelgraph.execution.results import Result, SourceStream, encode_result, response_of
+from wheelgraph.projects.reader import ProjectReader
 from wheelgraph.release_feed import ReleaseFeed
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.search.service import Search
@@ -25,13 +25,13 @@ class Engine:
         settings: Settings,
         documents: DocumentCache,
         renderer: DescriptionRenderer,
-        audits: AuditReader,
+        projects: ProjectReader,
         feed: ReleaseFeed,
         search: Search,
     ) -> None:
         self._documents = documents
         self._renderer = renderer
-        self._audits = audits
+        self._projects = projects
         self._feed = feed
         self._search = search
         self._operations = Operations(schema, settings)
@@ -44,7 +44,7 @@ class Engine:
             budget=call.budget,
             indexes=self._documents.registry.indexes,
             renderer=self._renderer,
-            audits=self._audits,
+            projects=self._projects,
             feed=self._feed,
             searcher=self._search,
             scope=call.scope,

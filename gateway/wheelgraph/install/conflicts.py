@@ -19,12 +19,18 @@ _MOST_PACKAGES = 3
 _MOST_CLAUSES = 6
 
 
-def conflicts_of(causes: Iterable[Cause]) -> list[RequirementConflict]:
+def conflicts_of(finder: CandidateFinder, causes: Sequence[Cause]) -> list[RequirementConflict]:
     distinct = dict.fromkeys((_wording(cause), _asker(cause)) for cause in causes)
+    for name in dict.fromkeys(cause.requirement.name for cause in causes):
+        distinct.update(dict.fromkeys((text, None) for text in _constraints_on(finder, name)))
     return [
         RequirementConflict(requirement=text, required_by=asker.release if asker else None)
         for text, asker in distinct
     ]
+
+
+def _constraints_on(finder: CandidateFinder, name: Name) -> list[str]:
+    return [each.dependency.requirement.strip() for each in finder.rules[name].constraints]
 
 
 def _asker(cause: Cause) -> Candidate | None:
@@ -43,13 +49,14 @@ async def explain(finder: CandidateFinder, causes: Iterable[Cause]) -> str:
     for cause in causes:
         by_name[cause.requirement.name].append(cause)
     sentences = [
-        f"{_who_needs_what(group)}, {await _obstacle(finder, name, group)}."
+        f"{_who_needs_what(group, _constraints_on(finder, name))}, "
+        f"{await _obstacle(finder, name, group)}."
         for name, group in list(by_name.items())[:_MOST_PACKAGES]
     ]
     return " ".join(sentences) or "No set of versions meets every requirement."
 
 
-def _who_needs_what(causes: Sequence[Cause]) -> str:
+def _who_needs_what(causes: Sequence[Cause], constraints: Sequence[str]) -> str:
     versions: defaultdict[tuple[str | None, str], set[str]] = defaultdict(set)
     for cause in causes:
         wanted = _wording(cause).partition(";")[0].strip()
@@ -60,6 +67,9 @@ def _who_needs_what(causes: Sequence[Cause]) -> str:
     clauses = [
         f"{asker} {_span(tried)} needs {wanted}" if asker else f"the request asks for {wanted}"
         for (asker, wanted), tried in versions.items()
+    ]
+    clauses += [
+        f"a constraint allows only {text.partition(';')[0].strip()}" for text in constraints
     ]
     if len(clauses) > _MOST_CLAUSES:
         clauses[_MOST_CLAUSES:] = [f"so on ({len(clauses) - _MOST_CLAUSES} more)"]
@@ -74,15 +84,21 @@ def _span(versions: set[str]) -> str:
 
 async def _obstacle(finder: CandidateFinder, name: Name, causes: Sequence[Cause]) -> str:
     if name == PYTHON:
-        return f"but the target has {finder.options.target.python_version}"
+        target = finder.options.target
+        hints = (target.patch_hint(_wording(cause).removeprefix("Python ")) for cause in causes)
+        return _with_hint(f"but the target has {target.python_version}", max(hints))
     versions = await finder.versions(name)
     if not versions:
+        if await finder.package(name).is_quarantined():
+            return f"but the index has quarantined {name} as unsafe"
         return f"but no index that the target uses has any release of {name}"
 
-    needs = _standing_together(causes)
+    needs, constraints = _standing_together(causes), finder.rules[name].ranges
     hopeless = [r for r in needs if r.exactly is None and not await finder.best(name, [r])][:1]
-    nearest = next(iter(finals_first(in_range(versions, hopeless or needs))), None)
-    if nearest is None and hopeless:
+    nearest = next(
+        iter(finals_first(in_range(versions, [*(hopeless or needs), *constraints]))), None
+    )
+    if hopeless and not any(in_range(versions, hopeless)):
         return f"but {name} has no such release (it has {_span(set(versions))})"
     if nearest is None:
         return f"but no release of {name} meets them together. Loosen or drop one of them"
@@ -111,6 +127,8 @@ async def _why_not(finder: CandidateFinder, name: Name, version: str) -> str:
     if (candidate := await finder.candidate(name, version)) is not None:
         if candidate.is_yanked:
             return f"{candidate} is yanked, and is taken only when pinned with =="
+        if finder.rules[name].prereleases is False:
+            return f"{candidate} is a prerelease, and the project allows only final releases"
         return f"{candidate} is a prerelease, and is taken only when the range names one"
     if not is_plain_version(version):
         return f"{name} has the version {quoted(version)}, which a requirements file cannot hold"
@@ -122,9 +140,17 @@ async def _why_not(finder: CandidateFinder, name: Name, version: str) -> str:
     elif not files:
         problem = "has no wheel or source archive"
     elif not any(target.accepts_python(file.requires_python) for file in files):
-        problem = f"needs Python {files[0].requires_python}, not {target.python_version}"
+        needed = files[0].requires_python
+        problem = f"needs Python {needed}, not {target.python_version}"
+        problem = _with_hint(problem, target.patch_hint(needed))
+    elif finder.rules[name].wheels is False and any(map(target.fits_wheel, files)):
+        problem = "has no source archive that may be built, and the project allows no wheel of it"
     elif any(map(target.can_use, files)):
         problem = f"has no wheel for {target.label}, and source builds are not allowed"
     else:
         problem = f"has no wheel for {target.label}, and no source archive"
     return f"{name} {version} {problem}"
+
+
+def _with_hint(problem: str, hint: str) -> str:
+    return f"{problem}. {hint}" if hint else problem

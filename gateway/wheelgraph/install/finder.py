@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from wheelgraph.install.ranges import Ranges, in_range
 from wheelgraph.install.requirements import Candidate
+from wheelgraph.install.rules import Rules, RulesByName
+from wheelgraph.projects.project import Project
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import Dependency
-from wheelgraph_schema.model.enums import PIWHEELS, PYPI
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.plain_text import is_plain_filename, is_plain_version
@@ -26,14 +28,17 @@ class Declared(NamedTuple):
     dependencies: Sequence[Dependency] | None
     requires_python: str | None = None
     extras: Sequence[str] = ()
+    is_dynamic: bool = False
+    """It is a source archive whose build may come to other dependencies."""
 
 
 class CandidateFinder:
     """One resolution's view of the sources. The provider reads its known answers directly."""
 
-    def __init__(self, context: Context, options: ResolveOptions) -> None:
+    def __init__(self, context: Context, options: ResolveOptions, project: Project) -> None:
         self.context = context
         self.options = options
+        self.rules = RulesByName(project)
         self._packages: dict[Name, Package] = {}
         self.known_versions: dict[Name, Sequence[str]] = {}
         self.known_candidates: dict[tuple[Name, str], Candidate | None] = {}
@@ -60,6 +65,8 @@ class CandidateFinder:
             release = self.package(name).listed(version)
             fitting = await self.fitting_files(release)
             files = [file for file in fitting if await self._is_in_time(release, file)]
+            # With no file of an allowed hash, pip goes on to the best one, and then fails.
+            files = [file for file in files if self.rules[name].allows_hash(file)] or files
             found = None
             if best := self.options.target.best_file(files):
                 is_yanked = bool(best.is_yanked or await release.is_yanked())
@@ -73,7 +80,8 @@ class CandidateFinder:
         target = self.options.target
         fits = target.can_use if self.options.allows_source_builds else target.fits_wheel
         files = await candidate_files(release, target) if is_plain_version(release.version) else []
-        return [file for file in files if fits(file) and is_plain_filename(file.filename)]
+        allowed = filter(self.rules[release.package_name].allows_kind, files)
+        return [file for file in allowed if fits(file) and is_plain_filename(file.filename)]
 
     async def _is_in_time(self, release: Release, file: File) -> bool:
         if self.options.published_before is None:
@@ -96,7 +104,8 @@ class CandidateFinder:
         if candidate not in self.known_declarations:
             own = await candidate.file.metadata(self.context)
             if own is None or own.dependencies is None:
-                declared = Declared(await candidate.release.find_dependencies())
+                dependencies = await candidate.release.find_dependencies()
+                declared = Declared(dependencies, is_dynamic=await _is_dynamic(candidate))
             else:
                 declared = Declared(own.dependencies, own.requires_python, own.provides_extra or ())
             self.known_declarations[candidate] = declared
@@ -104,35 +113,51 @@ class CandidateFinder:
 
     async def best(self, name: Name, ranges: Ranges) -> Candidate | None:
         """The first candidate that pip would try."""
-        candidates = matching(name, await self.versions(name), ranges, self.candidate)
+        versions = await self.versions(name)
+        candidates = matching(name, versions, ranges, self.rules[name], self.candidate)
         first = await anext(candidates, None)
         await candidates.aclose()
         return first
+
+
+async def _is_dynamic(candidate: Candidate) -> bool:
+    if candidate.file.kind is WHEEL:
+        return False
+    fields = (await candidate.release.metadata()).dynamic or ()
+    return any(each.lower().replace("_", "-") == "requires-dist" for each in fields)
 
 
 async def matching(
     name: Name,
     ascending: Sequence[str],
     ranges: Ranges,
+    rules: Rules,
     candidate_of: Callable[[Name, str], Awaitable[Candidate | None]],
 ) -> AsyncGenerator[Candidate, None]:
     """The candidates that pip would try, in its order."""
-    wants_prereleases = any(each.names_prerelease for each in ranges)
+    ranges = [*ranges, *rules.ranges]
     is_pinned = any(each.is_pinned for each in ranges)
-    yanked: list[Candidate] = []
-    found_any = False
     # Prereleases count when a range names one, or when no final release could be taken at all.
-    for finals_only in (not wants_prereleases, False):
+    passes = [False] if any(each.names_prerelease for each in ranges) else [True, False]
+    yanked: list[Candidate] = []
+    later: list[Candidate] = []
+    found_any = False
+    for finals_only in passes if rules.prereleases is None else [not rules.prereleases]:
         for version in in_range(ascending, ranges):
             if finals_only and is_prerelease(version):
                 continue
-            candidate = await candidate_of(name, version)
-            if candidate is not None and candidate.is_yanked:
+            if (candidate := await candidate_of(name, version)) is None:
+                continue
+            if candidate.is_yanked:
                 yanked.append(candidate)
-            elif candidate is not None:
+            elif rules.demerits(candidate.file):
+                later.append(candidate)
+            else:
                 found_any = True
                 yield candidate
-        if found_any or yanked or not finals_only:
+        if found_any or later or yanked:
             break
-    for candidate in yanked if is_pinned and not found_any else ():
+    for candidate in sorted(later, key=lambda each: rules.demerits(each.file)):
+        yield candidate
+    for candidate in yanked if is_pinned and not (found_any or later) else ():
         yield candidate

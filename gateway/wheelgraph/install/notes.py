@@ -1,12 +1,13 @@
 """What a person should know about a plan before trusting it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from wheelgraph.install.finder import Declared
+from wheelgraph.install.finder import CandidateFinder, Declared
 from wheelgraph.install.requirements import Candidate, applying
 from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.enums import PYPI, WHEEL
 from wheelgraph_schema.model.errors import quoted
-from wheelgraph_schema.model.names import read_name
+from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.plain_text import is_apt_name
 from wheelgraph_schema.model.targets import Target
 
@@ -29,9 +30,7 @@ def doubts_about(
                 f"{who} needs {quoted(each.requirement)}, which is not PEP 508. The plan goes by "
                 "what can be read of it; pip 24.1 and later refuse such a release."
             )
-        elif each.marker and not (
-            each.condition and each.condition.holds(target.environment, extras)
-        ):
+        elif is_unsettled(each, target, extras):
             doubts.append(
                 f"{who} needs {each.name} only if {quoted(each.marker)}, which the target does "
                 "not settle; the plan includes it."
@@ -39,7 +38,28 @@ def doubts_about(
     return doubts
 
 
-def remarks_on(candidate: Candidate, declared: Declared, extras: Collection[str]) -> list[str]:
+def is_unsettled(dependency: Dependency, target: Target, extras: Collection[str]) -> bool:
+    """Whether it has a marker that may or may not hold on the target."""
+    condition = dependency.condition
+    return bool(dependency.marker) and (
+        condition is None or condition.holds(target.environment, extras) is None
+    )
+
+
+def remarks_on_target(target: Target) -> list[str]:
+    machine = target.platform.name.removeprefix("linux_")
+    # There are no manylinux wheels for ARMv6.
+    if machine in (target.platform.name, "armv6l"):
+        return []
+    return [
+        f"No manylinux wheel fits {target.platform.name}. For a usual Linux, give a tag such as "
+        f"manylinux_2_36_{machine}, with the numbers that `ldd --version` prints there."
+    ]
+
+
+def remarks_on(
+    candidate: Candidate, declared: Declared, target: Target, extras: Collection[str]
+) -> list[str]:
     """What is worth knowing about a pick that is not in doubt."""
     remarks = []
     if candidate.is_yanked:
@@ -56,8 +76,47 @@ def remarks_on(candidate: Candidate, declared: Declared, extras: Collection[str]
         for name in dict.fromkeys(candidate.file.apt_dependencies or ())
         if not is_apt_name(name)
     ]
-    if candidate.file.sha256 is None:
+    file = candidate.file
+    is_native = file.apt_dependencies or file.platform_tags != ("any",)
+    if is_native and file.builder_abi not in (None, target.builder_abi):
+        remarks.append(
+            f"{candidate} was built on another release of Raspberry Pi OS, with "
+            f"{quoted(file.builder_abi)} and not {quoted(target.builder_abi)}, so its libraries "
+            "and their apt packages may differ."
+        )
+    if file.sha256 is None:
         remarks.append(
             f"{candidate} has no published SHA-256 hash, so --require-hashes refuses it."
         )
     return remarks
+
+
+async def remarks_on_lock(
+    finder: CandidateFinder, candidate: Candidate, lacking: Sequence[str]
+) -> list[str]:
+    """What a lock file keeps from a pick: a wheel, or dependencies that it has on the target."""
+    remarks = []
+    if lacking:
+        names = ", ".join(dict.fromkeys(lacking))
+        remarks.append(f"{candidate} needs {names} on the target, which the lock file lacks.")
+    files = [] if candidate.file.kind is WHEEL else await finder.fitting_files(candidate.release)
+    if wheel := next((file for file in files if file.kind is WHEEL), None):
+        remarks.append(
+            f"{candidate} has a wheel on {wheel.source.label}, but the lock file does not list it."
+        )
+    return remarks
+
+
+async def remarks_on_patch(
+    finder: CandidateFinder, without_files: Iterable[tuple[Name, str]]
+) -> list[str]:
+    """The releases that were passed over because the target names no patch version."""
+    target, remarks = finder.options.target, {}
+    for name, version in () if target.python.patch is not None else without_files:
+        files = await finder.package(name).listed(version).files_from(PYPI)
+        needed = files[0].requires_python if files else None
+        if name not in remarks and (hint := target.patch_hint(needed)):
+            remarks[name] = (
+                f"{name} {version} was passed over, as it needs Python {needed}. {hint}."
+            )
+    return list(remarks.values())

@@ -64,7 +64,8 @@ class Prefetcher:
         async def look_below(count: int) -> None:
             is_below = False
             versions = await finder.versions(name)
-            async with aclosing(matching(name, versions, ranges, finder.candidate)) as candidates:
+            candidates = matching(name, versions, ranges, finder.rules[name], finder.candidate)
+            async with aclosing(candidates):
                 while count and (candidate := await anext(candidates, None)):
                     if is_below:
                         count -= 1
@@ -95,6 +96,9 @@ class Prefetcher:
         if candidate is None or (candidate, extras) in self._seen:
             return
         self._seen.add((candidate, extras))
+        if self._finder.rules[name].is_locked and not extras:
+            self._start(partial(self._finder.declared, candidate))
+            return
         if task := self._loader.speculate(partial(self._follow_candidate, candidate, extras)):
             self._tasks.append(task)
             # Meanwhile, go by the latest release's dependencies. They are nearly always the file's.

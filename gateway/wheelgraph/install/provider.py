@@ -28,6 +28,8 @@ class Provider:
         self._prefetcher = prefetcher
         self._pins: dict[tuple[Candidate, Extras], Pin] = {}
         self.known_dependencies: dict[Pin, list[Requirement]] = {}
+        self.without_files: dict[tuple[Name, str], None] = {}
+        """The releases that the search would have tried, had they a file for the target."""
 
     async def matches(self, criterion: Criterion) -> AsyncGenerator[Pin, None]:
         """The pins that meet a criterion, in the order in which pip would try them."""
@@ -52,15 +54,17 @@ class Provider:
             return
         if name not in self._finder.known_versions:
             await self._prefetcher.run_during(self._finder.versions(name))
-        versions = self._finder.known_versions[name]
-        async with aclosing(matching(name, versions, ranges, self._candidate)) as candidates:
+        versions, rules = self._finder.known_versions[name], self._finder.rules[name]
+        async with aclosing(matching(name, versions, ranges, rules, self._candidate)) as candidates:
             async for candidate in candidates:
                 yield candidate
 
     async def _candidate(self, name: Name, version: str) -> Candidate | None:
         if (name, version) not in self._finder.known_candidates:
             await self._prefetcher.run_during(self._finder.candidate(name, version))
-        return self._finder.known_candidates[name, version]
+        if (candidate := self._finder.known_candidates[name, version]) is None:
+            self.without_files[name, version] = None
+        return candidate
 
     async def dependencies(self, pin: Pin, criterion: Criterion) -> list[Requirement]:
         """What a pin requires. If it fails, the criterion's other matches are tried next."""
@@ -76,7 +80,8 @@ class Provider:
         if not target.accepts_python(declared.requires_python):
             python = Dependency(f"Python {declared.requires_python}", is_valid=False)
             needs.append(Requirement(PYTHON, declared=python))
-        needs += requirements_of(applying(declared.dependencies, target, extras))
+        if extras or not finder.rules[candidate.release.package_name].is_locked:
+            needs += requirements_of(applying(declared.dependencies, target, extras))
         if any(each.name not in finder.known_versions for each in needs):
             self._prefetcher.follow(needs)
         self.known_dependencies[pin] = needs

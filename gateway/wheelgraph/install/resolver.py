@@ -1,45 +1,81 @@
 """Resolves requirements into a plan."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from wheelgraph.install import doubts
 from wheelgraph.install.conflicts import conflicts_of, explain
+from wheelgraph.install.doubts import Doubt
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.notes import doubts_about, remarks_on
+from wheelgraph.install.notes import (
+    remarks_on,
+    remarks_on_lock,
+    remarks_on_patch,
+    remarks_on_target,
+)
 from wheelgraph.install.prefetcher import Prefetcher
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, Pin, applying, requirements_of
 from wheelgraph.install.search import NoSolutionError, Search, TooManyRoundsError
 from wheelgraph.loader import Loader
+from wheelgraph.projects.items import Listed
+from wheelgraph.projects.project import Project
 from wheelgraph_schema.model.dependencies import Dependency, names_an_archive, read_dependency
 from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
+from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry, InstallPlanLink
 
 _BYTES_PER_SEARCH = 384 * 1024
 
 
-async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str]) -> InstallPlan:
-    options, max_rounds = finder.options, loader.budget.settings.max_resolution_rounds
-    asked = []
+class Resolution(NamedTuple):
+    """A plan, and those of its notes that make it incomplete, other than what was skipped."""
+
+    plan: InstallPlan
+    doubts: Sequence[Doubt]
+
+
+async def project_of(loader: Loader, texts: Iterable[str], target: Target) -> Project:
+    """The project that needs these requirements and says nothing else."""
+    project = Project()
     for text in texts:
         await loader.checkpoint()
-        asked += applying([_read_requirement(text)], options.target)
+        if applying([(listed := _read_requirement(text)).dependency], target):
+            project.requirements.append(listed)
+    return project
+
+
+async def resolve(loader: Loader, finder: CandidateFinder, project: Project) -> Resolution:
+    options, max_rounds = finder.options, loader.budget.settings.max_resolution_rounds
+    # What the extras of a locked package need is locked beside it.
+    asked = (
+        replace(each.dependency, extras=()) if each.is_locked else each.dependency
+        for each in project.requirements
+    )
     requirements = list(requirements_of(asked))
     prefetcher = Prefetcher(loader, finder, requirements)
-    search = Search(Provider(finder, prefetcher), requirements, loader.checkpoint)
+    provider = Provider(finder, prefetcher)
+    search = Search(provider, requirements, loader.checkpoint)
+    notes = [each.note for each in project.skipped if each.may_install]
+    notes += remarks_on_target(options.target)
     loader.budget.hold(_BYTES_PER_SEARCH)
     try:
         prefetcher.follow(requirements)
         pins = await search.run(max_rounds)
     except NoSolutionError as failure:
-        causes = failure.causes
-        return InstallPlan(
+        found = list(doubts.about_markers(finder, project, provider.known_dependencies, ()))
+        plan = InstallPlan(
             target=options.target,
             is_solved=False,
-            conflicts=conflicts_of(causes),
-            explanation=await explain(finder, causes),
+            conflicts=conflicts_of(finder, failure.causes),
+            explanation=await explain(finder, failure.causes),
+            notes=notes + [doubt.text for doubt in found],
         )
+        return Resolution(plan, found)
     except TooManyRoundsError:
         contested = ", ".join(name for name, _ in search.contested.most_common(3))
         advice = f" Narrow the versions of {contested}, or of what needs them." if contested else ""
@@ -50,44 +86,58 @@ async def resolve(loader: Loader, finder: CandidateFinder, texts: Sequence[str])
     finally:
         prefetcher.stop()
         loader.budget.hold(-_BYTES_PER_SEARCH)
-    return await _solved(finder, asked, pins)
+    return await _solved(finder, project, provider, pins, notes)
 
 
-def _read_requirement(text: str) -> Dependency:
+def _read_requirement(text: str) -> Listed:
     dependency = read_dependency(text)
     if dependency.is_direct_reference or names_an_archive(text):
         problem = "is an address or a file, and those are never read. Give a name and a range"
     elif not dependency.is_valid or dependency.name is None:
         problem = "is not a PEP 508 requirement"
     else:
-        return dependency
+        return Listed(None, dependency.name, dependency)
     raise BadInputError("requirements", f"{quoted(text)} {problem}, such as flask[async]>=3,<4.")
 
 
 async def _solved(
-    finder: CandidateFinder, asked: Sequence[Dependency], pins: Sequence[Pin]
-) -> InstallPlan:
+    finder: CandidateFinder,
+    project: Project,
+    provider: Provider,
+    pins: Sequence[Pin],
+    notes: list[str],
+) -> Resolution:
     target = finder.options.target
-    extras_of: defaultdict[Candidate, set[str]] = defaultdict(set)
-    for pin in pins:
-        extras_of[pin.candidate].update(pin.extras)
+    extras_of = _extras_of(project, pins)
     candidates = sorted(extras_of, key=lambda candidate: candidate.release.package_name)
-    notes = doubts_about("The request", asked, target, ())
+    found = [
+        *doubts.about_markers(finder, project, provider.known_dependencies, pins),
+        *doubts.about_files(finder, project, candidates),
+    ]
+    notes += [doubt.text for doubt in found]
+    notes += await remarks_on_patch(finder, provider.without_files)
+    known_names = {each.release.package_name for each in candidates}
+    known_names.update(each.name for each in project.skipped if each.name)
     needed_by: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
     in_doubt = set()
-    edges: list[tuple[str | None, Dependency]] = [(None, each) for each in applying(asked, target)]
+    edges: list[tuple[str | None, Dependency]] = [
+        (None, each.dependency) for each in project.requirements
+    ]
     for candidate in candidates:
         await finder.context.checkpoint()
         name, declared = candidate.release.package_name, finder.known_declarations[candidate]
-        for dependency in applying(declared.dependencies, target, extras_of[candidate]):
+        needs = applying(declared.dependencies, target, extras_of[candidate])
+        for dependency in needs:
             if dependency.name != name:
                 needed_by[dependency.name][name] = None
                 edges.append((name, dependency))
-        if doubts := doubts_about(
-            str(candidate), declared.dependencies, target, extras_of[candidate]
-        ):
+        if texts := doubts.about_dependencies(finder, candidate, extras_of[candidate]):
             in_doubt.add(candidate)
-        notes += doubts + remarks_on(candidate, declared, extras_of[candidate])
+            found += [Doubt(name, text) for text in texts]
+        notes += texts + remarks_on(candidate, declared, target, extras_of[candidate])
+        if finder.rules[name].is_locked:
+            lacking = [each.name for each in needs if each.name and each.name not in known_names]
+            notes += await remarks_on_lock(finder, candidate, lacking)
     entries = [
         InstallPlanEntry(
             release=candidate.release,
@@ -106,11 +156,22 @@ async def _solved(
         for (name, _), each in {(name, each.requirement): each for name, each in edges}.items()
         if each.name in names
     ]
-    return InstallPlan(
+    is_complete = not found and not any(each.may_install for each in project.skipped)
+    plan = InstallPlan(
         target=target,
         is_solved=True,
-        is_complete=not in_doubt,
+        is_complete=is_complete,
         entries=entries,
         links=links,
         notes=notes,
     )
+    return Resolution(plan, found)
+
+
+def _extras_of(project: Project, pins: Sequence[Pin]) -> Mapping[Candidate, set[str]]:
+    by_name: defaultdict[str, set[str]] = defaultdict(set)
+    for each in project.requirements:
+        by_name[each.name].update(each.dependency.extras)
+    for pin in pins:
+        by_name[pin.candidate.release.package_name].update(pin.extras)
+    return {pin.candidate: by_name[pin.candidate.release.package_name] for pin in pins}

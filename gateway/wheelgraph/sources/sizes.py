@@ -75,6 +75,7 @@ def of_metadata(metadata: Metadata) -> int:
     size += _of_texts(field for field in vars(metadata).values() if isinstance(field, str))
     for listed in (metadata.classifiers, metadata.license_files, metadata.provides_extra):
         size += _of_texts(listed or ())
+    size += _of_texts(metadata.dynamic or ())
     for pair in metadata.addresses or ():
         size += _PER_SMALL_RECORD + 2 * _of_texts(pair)
     # These are split on first use, and the parts are kept.

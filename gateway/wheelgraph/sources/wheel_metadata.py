@@ -78,6 +78,7 @@ def read_metadata(content: str) -> Metadata:
         addresses=tuple((name, url) for name, url in addresses if text(url)),
         requires_python=label(fields.get("requires_python")),
         provides_extra=texts(fields.get("provides_extra", [])),
+        dynamic=texts(fields.get("dynamic")),
         requires_dist=None
         if "requires-dist" in unparsed
         else texts(fields.get("requires_dist", [])),

@@ -1,7 +1,8 @@
 """Environment markers, evaluated for a machine that is only partly known.
 
 `packaging` fills what it is not told from the machine that it runs on. Here a comparison that
-reads anything unknown is itself unknown (None), and `and` and `or` carry that upward.
+reads anything unknown is itself unknown (None), and `and` and `or` carry that upward. A
+`platform_release` may be half known, as in `23.*`.
 """
 
 import re
@@ -18,6 +19,12 @@ _MAX_SLOW_COMPARISONS = 8
 _OPERAND = r"""(?:"[^"]*"|'[^']*'|[a-z_.]+)"""
 _TOKEN = re.compile(rf"[()]|(?:and|or)\b|({_OPERAND}) (not in|in|[<>=!~]+) ({_OPERAND})")
 
+Environment = Mapping[str, str | Set[str]]
+"""The values of variables. A project's `extra`, `extras` and `dependency_groups` are sets."""
+
+_AS_A_WHOLE = frozenset("*")
+"""Stands for the extras where `extra` is read from the environment, like any other variable."""
+
 _Outcome = tuple[Set[str], Set[str]]
 """The extras with which a marker is true, and those with which it is true or unknown."""
 
@@ -28,6 +35,7 @@ class _Comparison:
         self._marker = Marker(match[0])
         self._variables = [side for side in (left, right) if side[0] not in "'\""]
         literals = [side[1:-1] for side in (left, right) if side[0] in "'\""]
+        self._literal = literals[0] if literals else ""
         self._reads_extra = "extra" in self._variables
         self.extras = tuple(map(canonicalize_name, literals)) if self._reads_extra else ()
         self.is_slow = self._reads_extra and not (literals and self._operator in ("==", "!="))
@@ -39,19 +47,36 @@ class _Comparison:
         left, _, right = str(self._marker).partition(f" {self._operator} ")
         return self._operator, frozenset(self.extras or (left, right))
 
-    def evaluate(self, environment: Mapping[str, str], extras: Set[str]) -> _Outcome:
-        if self.is_slow:
+    def evaluate(self, environment: Environment, extras: Set[str]) -> _Outcome:
+        if self.is_slow and extras is not _AS_A_WHOLE:
             values = {extra: self._holds({**environment, "extra": extra}) for extra in extras}
             return {e for e in extras if values[e]}, {e for e in extras if values[e] is not False}
-        if self._reads_extra:
+        if self._reads_extra and extras is not _AS_A_WHOLE:
             true = extras & {*self.extras} if self._operator == "==" else extras - {*self.extras}
             return true, true
         value = self._holds(environment)
         return extras if value else set(), set() if value is False else extras
 
-    def _holds(self, environment: Mapping[str, str]) -> bool | None:
+    def _holds(self, environment: Environment) -> bool | None:
         if not all(variable in environment for variable in self._variables):
             return None
+        # `packaging` would normalize the whole set again for each comparison.
+        if self._variables and isinstance(chosen := environment[self._variables[0]], Set):
+            is_chosen = canonicalize_name(self._literal) in chosen
+            return is_chosen if self._operator in ("==", "in") else not is_chosen
+        if self._variables == ["platform_release"]:
+            return self._holds_for_all(str(environment["platform_release"]).removesuffix("*"))
+        return self._evaluate(environment)
+
+    def _holds_for_all(self, major: str) -> bool | None:
+        """The answer, if it is the same for every `platform_release` that starts so."""
+        releases = [f"{major}0.0", f"{major}99.0"]
+        if self._literal.startswith(major):
+            releases.append(self._literal.replace("*", "0"))
+        answers = {self._evaluate({"platform_release": release}) for release in releases}
+        return answers.pop() if len(answers) == 1 else None
+
+    def _evaluate(self, environment: Environment) -> bool | None:
         try:
             return self._marker.evaluate_prepared(environment)
         except (ValueError, KeyError):
@@ -97,6 +122,11 @@ class Condition:
         """A value that is equal for markers that differ only in brackets or order."""
         return _unordered(self._alternatives)
 
+    def holds_in_project(self, environment: Environment) -> bool | None:
+        """As `holds`, for a project's own files, where `extra != "a"` means a is not chosen."""
+        true, possible = _evaluate(self._alternatives, environment, _AS_A_WHOLE)
+        return True if true else None if possible else False
+
     def _relevant(self, extras: Collection[str]) -> set[str]:
         # Extras that the marker never names all act alike, so one can stand for them.
         unnamed = next((extra for extra in extras if extra not in self._mentioned_extras), "")
@@ -121,9 +151,7 @@ def _unordered(alternatives: _Alternatives) -> frozenset[frozenset[Hashable]]:
     return frozenset(found)
 
 
-def _evaluate(
-    alternatives: _Alternatives, environment: Mapping[str, str], extras: Set[str]
-) -> _Outcome:
+def _evaluate(alternatives: _Alternatives, environment: Environment, extras: Set[str]) -> _Outcome:
     """Evaluates for all the extras in one pass, as a pass for each would take quadratic time."""
     any_true: set[str] = set()
     any_possible: set[str] = set()

@@ -36,6 +36,8 @@ class Metadata:
     requires_python: str | None = None
     provides_extra: tuple[str, ...] | None = None
     requires_dist: tuple[str, ...] | None = None
+    dynamic: tuple[str, ...] | None = None
+    """The fields that a build from source may fill otherwise (PEP 643)."""
 
     @cached_property
     def inferred_license_expression(self) -> str | None:

@@ -25,7 +25,8 @@ class Platform(NamedTuple):
     is_arm32: bool = False
 
 
-def read_platform(tag: str) -> Platform | None:
+def read_platform(tag: str, *, prefers_portable: bool = False) -> Platform | None:
+    """`prefers_portable` ranks `linux_*` after manylinux, as uv does, and pip did up to 26.2."""
     for minor, legacy in LEGACY_MANYLINUX.items():
         tag = tag.replace(f"{legacy}_", f"manylinux_2_{minor}_")
     if linux := _LINUX.fullmatch(tag):
@@ -33,12 +34,15 @@ def read_platform(tag: str) -> Platform | None:
         if libc and major != ("2" if libc == "manylinux" else "1"):
             return None
         tags = _linux_tags(libc, int(minor_text or 0), machine)
+        if prefers_portable:
+            tags.sort(key=lambda each: each.startswith("linux_"))
         return Platform(tag, tags, _markers("posix", "linux", "Linux", machine), machine in _ARM32)
     if macos := _MACOS.fullmatch(tag):
-        tags = list(mac_platforms((int(macos[1]), int(macos[2])), macos[3]))
-        return (
-            Platform(tag, tags, _markers("posix", "darwin", "Darwin", macos[3])) if tags else None
-        )
+        version, machine = (int(macos[1]), int(macos[2])), macos[3]
+        markers = _markers("posix", "darwin", "Darwin", machine)
+        markers["platform_release"] = f"{_darwin_major(*version)}.*"
+        tags = list(mac_platforms(version, machine))
+        return Platform(tag, tags, markers) if tags else None
     if machine := _WINDOWS_MACHINES.get(tag):
         return Platform(tag, [tag], _markers("nt", "win32", "Windows", machine))
     return None
@@ -51,6 +55,13 @@ def _markers(os_name: str, sys_platform: str, system: str, machine: str) -> dict
         "platform_system": system,
         "platform_machine": machine,
     }
+
+
+def _darwin_major(major: int, minor: int) -> int:
+    """The kernel's major version in a release of macOS, whose numbers jump from 15 to 26."""
+    if major == 10:
+        return minor + 4
+    return major + 9 if major < 26 else major - 1
 
 
 def _linux_tags(libc: str | None, newest_minor: int, machine: str) -> list[str]:

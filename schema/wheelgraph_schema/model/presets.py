@@ -50,3 +50,8 @@ def _describe(preset: TargetPreset) -> Preset:
 
 
 PRESETS = {preset: _describe(preset) for preset in TargetPreset}
+
+
+def builder_abi_of(preset: TargetPreset) -> str:
+    """The ABI of the Python that its release ships, by which piwheels names its builders."""
+    return "cp{}{}".format(*PRESETS[preset].python.split("."))

@@ -14,7 +14,7 @@ from wheelgraph_schema.model.files import build_tag, is_named_for
 from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.plain_text import is_plain_filename
 from wheelgraph_schema.model.platforms import Platform, read_platform
-from wheelgraph_schema.model.presets import PRESETS, TargetPreset
+from wheelgraph_schema.model.presets import PRESETS, TargetPreset, builder_abi_of
 from wheelgraph_schema.model.pythons import Python, read_python
 from wheelgraph_schema.model.versions import read_specifier, satisfies
 
@@ -74,14 +74,16 @@ def _accepts(python_version: str, requires_python: str | None) -> bool:
 class Target:
     """A Python and a platform, with the wheel tags and marker values that follow from them."""
 
-    def __init__(self, python: Python, platform: Platform, *, uses_piwheels: bool) -> None:
+    def __init__(self, python: Python, platform: Platform, *, preset: TargetPreset | None) -> None:
         major, minor, patch, _ = self.python = python
         abi = python.abi(has_wide_unicode=platform.markers["sys_platform"] == "linux")
         self.platform = platform
         self.python_version = f"{major}.{minor}.{patch or 0}"
-        self.uses_piwheels = uses_piwheels
+        self.uses_piwheels = preset is not None or platform.is_arm32
+        self.builder_abi = abi if preset is None else builder_abi_of(preset)
+        """That of the piwheels builders that run the same release of Raspberry Pi OS."""
         self.label = f"Python {self.python_version}{'t' * abi.endswith('t')} on {platform.name}"
-        # The kernel's release and version are left out, so markers that read them are unknown.
+        # A tag says little or nothing of the kernel, so most markers that read it are unknown.
         self.environment = {
             "python_version": f"{major}.{minor}",
             "python_full_version": self.python_version,
@@ -97,6 +99,19 @@ class Target:
             kib=24,
             size_of=lambda text: 120 + 4 * len(text or ""),
         ).__getitem__
+
+    def patch_hint(self, requires_python: str | None) -> str:
+        """Advice for when only a later patch version would do, and none was named. Else empty."""
+        if self.python.patch is not None or self.accepts_python(requires_python):
+            return ""
+        series = self.environment["python_version"]
+        clauses = read_specifier(requires_python) or ()
+        named = [each.version for each in clauses if each.version.startswith(f"{series}.")]
+        fitting = (each for each in (*named, f"{series}.99") if _accepts(each, requires_python))
+        if (example := next(fitting, None)) is None:
+            return ""
+        such_as = f", such as {example}" if example in named else ""
+        return f"Python {series} means {series}.0, so name the patch version{such_as}"
 
     def fits_wheel(self, file: "File") -> bool:
         rank = self._ranks[file.python_tags, file.abi_tags, file.platform_tags]
@@ -155,7 +170,7 @@ def parse_target(
     if python is None or platform is None:
         raise BadInputError(argument, "give a preset, or both python and platform.", _EXAMPLE)
     try:
-        return _target(python, platform, preset is not None)
+        return _target(python, platform, preset)
     except ValueError as error:
         raise BadInputError(argument, str(error), _EXAMPLE) from None
 
@@ -165,12 +180,14 @@ def _normalized(part: str) -> str:
 
 
 @lru_cache(maxsize=16)
-def _target(python: str, platform_tag: str, is_pi: bool) -> Target:
+def _target(python: str, platform_tag: str, preset: TargetPreset | None) -> Target:
     version = read_python(python)
-    platform = read_platform(re.sub(r"[-.]", "_", _normalized(platform_tag)))
+    tag = re.sub(r"[-.]", "_", _normalized(platform_tag))
+    # Every release of Raspberry Pi OS ships a pip from before 26.3.
+    platform = read_platform(tag, prefers_portable=preset is not None)
     if platform is None:
         raise ValueError(
             f"{quoted(platform_tag)} is not a platform tag such as manylinux_2_36_armv7l, "
             "musllinux_1_2_x86_64, macosx_14_0_arm64 or win_amd64."
         )
-    return Target(version, platform, uses_piwheels=is_pi or platform.is_arm32)
+    return Target(version, platform, preset=preset)

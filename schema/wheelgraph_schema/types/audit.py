@@ -1,6 +1,6 @@
 """Known vulnerabilities in a file of requirements."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated
 
 import strawberry
@@ -11,8 +11,9 @@ from wheelgraph_schema import choices
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.fixes import lowest_fix
 from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import version_key
+from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
 from wheelgraph_schema.outages import if_up
 from wheelgraph_schema.types.declare import Info, about, field, resolver
 from wheelgraph_schema.types.package import Package
@@ -28,25 +29,42 @@ class RequirementsAuditEntry:
     target: Private[Target | None]
     match: Private[Release | None] = None
     """The release that is checked, once it has been found."""
-    line: int | None = field("From 1; null for lock files.")
-    requirement: str = field("As written, without its comment and options.")
+    path: str | None = field(
+        "The file that names it; null for a resolved dependency, and in `auditRequirements`."
+    )
+    line: int | None = field(
+        "From 1, in the requirements file that names it; null where there is no such line."
+    )
+    requirement: str = field(
+        "As written, without its comment and options; name==version for a resolved dependency."
+    )
     name: str = field("Normalized.")
-    version: str | None = field("The pinned version as written; null when it is not pinned.")
+    version: str | None = field(
+        "The version that it, a constraint or a resolution pins; null when it is not pinned."
+    )
 
     @resolver("Null when no source has it.")
     async def package(self) -> Package | None:
         return self.subject if await self.subject.exists() else None
 
-    @resolver("The pinned release, else the best match.")
+    @resolver(
+        "The pinned release, else the best match. A pin of 1.0 also finds 1.0+cpu, "
+        "and a pin of 1.0+cpu also finds 1.0."
+    )
     async def release(self) -> Release | None:
         package, specifier, target = self.subject, self.specifier, self.target
         await package.context.checkpoint()
         if self.version is not None:
-            return await package.find_release(self.version)
+            self.match = self.match or await _find_pinned(package, self.version)
+            return self.match
         if self.match is None and target is not None:
             self.match = await choices.best_match(package, specifier, target, or_source=True)
         self.match = self.match or await choices.best_match(package, specifier)
         return self.match
+
+    @resolver("Whether the index has withdrawn the whole package as unsafe. It is then unchecked.")
+    async def is_quarantined(self) -> bool | None:
+        return await self.subject.is_quarantined()
 
     @resolver("Whether the latest release is higher than that one.")
     async def is_outdated(self) -> bool | None:
@@ -78,25 +96,47 @@ class RequirementsAuditEntry:
         return await choices.has_wheel(release, self.target)
 
 
+async def _find_pinned(package: Package, text: str) -> Release | None:
+    """The release with this version, else one that differs from it only in a local part."""
+    if (release := await package.find_release(text)) or (version := read_version(text)) is None:
+        return release
+    if version.local:
+        return await package.find_release(version.public)
+    pin = read_specifier(f"=={version}")
+    for each in reversed(await package.current_versions()):
+        if "+" in each and satisfies(each, pin):
+            return package.listed(each)
+    return None
+
+
 @strawberry.type(description="A part of the text that was not checked.")
 class SkippedRequirement:
-    line: int | None = field("From 1; null for lock files.")
-    text: str = field("As written, with any password in an address hidden.")
+    path: str | None = field(
+        "The file that has it; null for a gap in the resolution, and in `auditRequirements`."
+    )
+    line: int | None = field("From 1; null unless it is in a requirements file.")
+    name: str | None = field("The package that it is about, normalized, if there is one.")
+    text: str = field("As written, with any password or query in an address hidden.")
     reason: str = field("Why, for a person to read.")
     may_install: bool = field(
-        "Whether it can bring in packages, which then went unchecked. "
-        "False for such as --index-url."
+        "Whether it can bring in packages or releases, which then went unchecked. "
+        "False for such as --trusted-host."
     )
 
 
 @strawberry.type(description="What is known against the packages that a text names.")
 class RequirementsAudit:
     entries: list[RequirementsAuditEntry] = field(
-        "One for each requirement, in the order of the text."
+        "One for each release to check, in the order of the text; then resolved dependencies."
     )
-    skipped: list[SkippedRequirement] = field(
-        "What was not checked, and why: options, includes, paths, URLs, malformed lines."
+    find_skipped: Private[Callable[[], Awaitable[list[SkippedRequirement]]]]
+
+    @resolver(
+        "What was not checked, and why: options, includes, paths, URLs, malformed lines, "
+        "other indexes."
     )
+    async def skipped(self) -> list[SkippedRequirement]:
+        return await self.find_skipped()
 
     @resolver("Entries with at least one vulnerability.")
     async def vulnerable_count(self, info: Info) -> int:
@@ -120,8 +160,8 @@ class AuditQueries:
     """The root field for audits."""
 
     @resolver(
-        "Checks the text of a requirements.txt, `pip freeze` output, pylock.toml, uv.lock or "
-        "poetry.lock."
+        "Checks what one file lists: a requirements file, `pip freeze` output, a pyproject.toml "
+        "or a lock file. `auditProject` also follows includes, and checks dependencies."
     )
     async def audit_requirements(
         self,
@@ -132,4 +172,5 @@ class AuditQueries:
             about("Answers `hasWheel`, and skips what a marker rules out there."),
         ] = None,
     ) -> RequirementsAudit | None:
-        return await info.context.audit(text, target_of(target))
+        request = ProjectRequest([ProjectFile("", text)])
+        return await info.context.audit_project(request, target_of(target), is_transitive=False)

@@ -1,6 +1,6 @@
 """Downloads."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Annotated, Any
 
 import strawberry
@@ -156,6 +156,10 @@ class File(Node, eq=False, gc=False):
             return None
         key = FileDocumentKey(self.package_name, self.filename, url)
         return await context.load((await documents.index()).provenance, key)
+
+    def has_hash_among(self, hashes: Set[str]) -> bool:
+        """Whether it is one of the files that these stand for, each as in sha256:ab12."""
+        return f"sha256:{self.sha256}" in hashes or f"md5:{self.md5}" in hashes
 
     async def metadata(self, context: Context) -> Metadata | None:
         """A wheel's own: from the `.metadata` file beside it (PEP 658), or else from inside it."""

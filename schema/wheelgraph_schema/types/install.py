@@ -66,8 +66,8 @@ class InstallPlan:
     target: Private[Target]
     is_solved: bool = field("Whether versions were found that meet every requirement.")
     is_complete: bool = field(
-        "False when some entry's own dependencies are unknown, so more may be needed, "
-        "and when unsolved.",
+        "False when an installer may take more, or other files: the notes say why. "
+        "Also false when unsolved.",
         default=False,
     )
     entries: Sequence[InstallPlanEntry] = field("In name order; [] when unsolved.", default=())

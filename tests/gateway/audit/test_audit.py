@@ -124,16 +124,19 @@ def test_a_pinned_vulnerability_with_its_fix(gateway):
 
 def test_a_range_is_checked_at_what_would_be_installed(pypi, gateway):
     pypi.publish("modern", {"1.0": release(), "2.0": release(requires_python=">=3.12")})
-    text = "vulnerable<1.1\nvulnerable==1.*\nvulnerable\nmodern\nsound; os_name == 'nt'"
-    found = audit(gateway, text, PI)
-    assert [(e["version"], e["release"]["version"], e["hasWheel"]) for e in found["entries"]] == [
-        (None, "1.0", True),
-        (None, "1.1", True),
-        (None, "2.0", False),
-        (None, "1.0", True),
-    ]
-    assert [(each["line"], each["mayInstall"]) for each in found["skipped"]] == [(5, False)]
-    assert len(audit(gateway, text)["entries"]) == 5
+    for text, match in {
+        "vulnerable<1.1": ("1.0", True),
+        "vulnerable==1.*": ("1.1", True),
+        "vulnerable": ("2.0", False),
+        "modern": ("1.0", True),
+        "vulnerable!=2.0\nvulnerable\nvulnerable!=1.1": ("1.0", True),
+    }.items():
+        [entry] = audit(gateway, text, PI)["entries"]
+        assert (entry["version"], entry["release"]["version"], entry["hasWheel"]) == (None, *match)
+    text = "modern\nsound; os_name == 'nt'"
+    skipped = audit(gateway, text, PI)["skipped"]
+    assert [(each["line"], each["mayInstall"]) for each in skipped] == [(2, False)]
+    assert len(audit(gateway, text)["entries"]) == 2
 
 
 def test_the_fix_is_one_that_is_free_of_every_vulnerability(pypi, gateway):
@@ -159,7 +162,7 @@ def test_what_could_not_be_checked_is_never_clean(pypi, piwheels, gateway):
     piwheels.publish("deleted")
     pypi.fail(403, "/pypi/down/")
     text = (
-        "down==1.0\ndeleted==1.0\nabsent==1.0\nsound==9\nsound>9\nsound==2.0+local\nvulnerable==1.0"
+        "down==1.0\ndeleted==1.0\nabsent==1.0\nsound==9\nsound>9\nsound==2.1+local\nvulnerable==1.0"
     )
     response = gateway.ask(AUDIT, text=text)
     found = response["data"]["auditRequirements"]
@@ -170,7 +173,8 @@ def test_what_could_not_be_checked_is_never_clean(pypi, piwheels, gateway):
 
 
 @pytest.mark.parametrize("text", [PYLOCK, UV_LOCK, POETRY_LOCK], ids=["pylock", "uv", "poetry"])
-def test_lock_files_are_told_apart_by_content(gateway, text):
+def test_lock_files_are_told_apart_by_content(pypi, gateway, text):
+    text = text.replace("https://index.example", pypi.url)
     found = audit(gateway, text, LINUX)
     assert [(e["line"], e["name"], e["version"]) for e in found["entries"]] == [
         (None, "vulnerable", "1.0"),
@@ -185,7 +189,7 @@ def test_lock_files_are_told_apart_by_content(gateway, text):
 def test_a_text_of_another_kind_is_refused_with_the_cause(gateway):
     for text, cause in {
         UV_LOCK.replace('"sound"', '"sound'): "line 11",
-        '[project]\ndependencies = ["vulnerable==1.0"]': "lists no locked packages",
+        '[tool.other]\ndependencies = ["vulnerable==1.0"]': "lists no locked packages",
         '{"default": {}}': "JSON",
         'lock-version = "2.0"\npackages = []': "format '2.0'",
         "a = " + "[" * 5000: "nests too deeply",

@@ -9,7 +9,7 @@ import pytest
 from tests.support.gateways import codes
 from tests.support.indexes import release, wheel
 from tests.support.plans import LINUX, ask_plan, picks, plan
-from wheelgraph.audit.requirement_files import read_requirements
+from wheelgraph.projects.requirement_files import read_requirements
 
 HASH = "--hash=sha256:" + "ab" * 32
 MEGABYTE = 2**20

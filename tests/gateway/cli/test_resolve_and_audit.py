@@ -13,6 +13,7 @@ from tests.support.plans import publish
 from wheelgraph.cli import main
 
 PI = ("--target", "rpi-bookworm-armv7")
+OSV_IS_OFF = "X"
 SAMPLE = Path(__file__).parents[3] / "examples" / "snapshot"
 
 
@@ -63,9 +64,11 @@ def test_each_format_can_be_read_back(run, file):
     pinned = run("resolve", "app", *PI, "--format", "requirements")[1]
     lock = run("resolve", "app", *PI, "--format", "pylock")[1]
     assert [package["name"] for package in tomllib.loads(lock)["packages"]] == ["app", "native"]
-    for text in (pinned, lock):
-        again = run("resolve", "-r", file(text, "utf-16"), *PI, "--format", "json")[1]
-        assert json.loads(again) == plan
+    # A pylock.toml allows only the one file, whereas the pins allow each that fits.
+    for text, hashes in ((pinned, 3), (lock, 2)):
+        again = json.loads(run("resolve", "-r", file(text, "utf-16"), *PI, "--format", "json")[1])
+        assert again["requirementsTxt"].count("--hash") == hashes
+        assert again | {"requirementsTxt": None} == plan | {"requirementsTxt": None}
 
 
 def test_resolve_tells_no_solution_from_no_answer(pypi, run):
@@ -91,8 +94,10 @@ def test_resolve_drops_no_line_of_a_file_unasked(run, file):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("resolve", *PI), "name at least one requirement"),
-        (("resolve", "app", "--python", "3.12"), "name the machine"),
+        (("resolve", "absent.txt", *PI), "cannot read absent.txt"),
+        (("resolve", "app", *PI, "--extra", "a b"), "'a b' is not a name"),
+        (("resolve", "app", *PI, "--published-before", "P7"), "--published-before: 'P7'"),
+        (("resolve", "app\n-r x", *PI), "is not a PEP 508"),
         (("resolve", "app", "--target", "pi"), "rpi-trixie-arm64"),
         (("resolve", "app", *PI, "--python", "three"), "'three' is not a CPython version"),
         (("resolve", "app", *PI, "--published-before", "May"), "--published-before: 'May'"),
@@ -138,14 +143,20 @@ def test_an_audit_says_what_it_found_and_what_it_could_not(pypi, run, file):
     path = file("native==1.0\napp\ndown==1\nabsent==1\n")
     _, out, err = run("audit", path, *PI)
     assert out == (
-        "Package  Version           Result                        Fixed in  Outdated  Wheel\n"
-        "native   1.0               VULNERABLE (1)                2.0       yes       yes\n"
-        "app      2.0 (not pinned)  ok                                      no        yes\n"
-        "down     1                 not checked: a source failed            ?         ?\n"
-        "absent   1                 not checked: no such release            ?         ?\n"
+        "Package  Version           Result                        "
+        "Severity  Fixed in  Outdated  Wheel\n"
+        "native   1.0               VULNERABLE (1)                "
+        "unknown   2.0       yes       yes\n"
+        "app      2.0 (not pinned)  ok                            "
+        "                    no        yes\n"
+        "down     1                 not checked: a source failed  "
+        "                    ?         ?\n"
+        "absent   1                 not checked: no such release  "
+        "                    ?         ?\n"
         "\n"
-        "native 1.0: A-1\n"
+        "native 1.0: A-1 [unknown]\n"
         "  Bad [2J news\n"
+        f"An unknown severity always fails the audit. {OSV_IS_OFF}\n"
         "\n"
         "4 requirements: 1 vulnerable, 2 not checked.\n"
     )

@@ -78,6 +78,8 @@ SAMPLES = {
     "target": TARGETS,
     "compatibleWith": TARGETS,
     "requirements": [["demo-weather-station"], ["demo-units<1", "demo-plots"], ["?"]],
+    "files": [[{"path": "a.txt", "text": "demo-plots\n-c b.txt"}], []],
+    "groups": [[], ["dev"]],
     "text": ["demo-units==1.0.0\n-e .\ndemo-plots\n", "demo", "demo-unist"],
 }
 

@@ -16,8 +16,10 @@ from resolvelib.resolvers import Resolution
 from wheelgraph.install.finder import Declared
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, requirements_of
+from wheelgraph.install.rules import RulesByName
 from wheelgraph.install.search import NoSolutionError, Search, TooManyRoundsError
 from wheelgraph.install.state import Criterion
+from wheelgraph.projects.project import Project
 from wheelgraph_schema.model.dependencies import read_dependency
 from wheelgraph_schema.model.targets import parse_target
 
@@ -50,6 +52,7 @@ def generate(seed):
             declarations[candidate] = Declared(needs, ">=4" if draw.random() < 0.03 else None)
     finder = SimpleNamespace(
         options=OPTIONS,
+        rules=RulesByName(Project()),
         known_versions=dict.fromkeys([*names, "<python>"], VERSIONS),
         known_candidates=candidates,
         known_declarations=declarations,

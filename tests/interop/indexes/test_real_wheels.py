@@ -24,7 +24,9 @@ def test_pypiserver_gives_the_same_as_each_wheels_metadata(real_wheels):
             found = gateway.package(parse_wheel_filename(path.name)[0], FIELDS)
             with zipfile.ZipFile(path) as archive:
                 files = [entry for entry in archive.infolist() if not entry.is_dir()]
-                [own] = filter(re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist())
+                [own] = filter(
+                    re.compile(r"[^/]+\.dist-info/METADATA").fullmatch, archive.namelist()
+                )
                 metadata, _ = parse_email(archive.read(own))
             contents = found["latestRelease"]["files"][0]["contents"]
             assert contents["paths"] == sorted(entry.filename for entry in files)

@@ -150,6 +150,7 @@ def _read_metadata(info: dict[str, Any]) -> Metadata:
         requires_python=label(info.get("requires_python")),
         provides_extra=texts(info.get("provides_extra")),
         requires_dist=texts(info.get("requires_dist")),
+        dynamic=texts(info.get("dynamic")),
     )
 
 

@@ -6,9 +6,11 @@ import tomli_w
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wheelgraph.audit.items import Listed
-from wheelgraph.audit.reading import read_items
+from wheelgraph.projects.items import Listed, pinned_version
+from wheelgraph.projects.reading import read_project
+from wheelgraph.projects.scope import Scope
 from wheelgraph_schema.model.errors import BadInputError
+from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.targets import parse_target
 
 CLEAN = "flask==3.0.0\nruamel.yaml==0.18.5\n"
@@ -16,8 +18,15 @@ HASH = "--hash=sha256:" + "ab" * 32
 TARGET = parse_target(None, "3.12", "win_amd64")
 
 
+def read_items(text, target=None):
+    request = ProjectRequest([ProjectFile("", text)])
+    project = read_project(request.files, Scope(request, target, is_audit=True))
+    return sorted([*project.requirements, *project.skipped], key=lambda item: item.line or 0)
+
+
 def pins(text):
-    return [(item.name, item.version) for item in read_items(text) if isinstance(item, Listed)]
+    listed = [item for item in read_items(text) if isinstance(item, Listed)]
+    return [(item.name, pinned_version(item.dependency.specifier)) for item in listed]
 
 
 @pytest.mark.parametrize(
@@ -26,6 +35,7 @@ def pins(text):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", "\r\r\n"),
+        CLEAN.replace("\n", " # pip ends a comment here too:\x0c"),
         CLEAN.rstrip(),
         CLEAN.upper(),
         "\ufeffflask==3.0.0\n\ufeffruamel.yaml==0.18.5",
@@ -46,15 +56,22 @@ def test_a_variant_reads_as_the_clean_file(text):
 @pytest.mark.parametrize(
     ("line", "reason", "may_install"),
     [
-        ("--index-url https://index.example/simple --pre", "An option", False),
-        ("-ihttps://index.example/simple", "An option", False),
+        ("--index-url https://index.example/simple --pre", "does not read that index", True),
+        ("-ihttps://index.example/simple", "does not read that index", True),
         ("--only-binary=:all:", "An option", False),
-        ("-c constraints.txt", "An option", False),
+        ("--trusted-host index.example --use-feature=x", "An option", False),
+        ("--prefer-bin", "An option", False),
+        ("--extra-index-url=https://index.example", "does not read that index", True),
+        ("--no-index", "uses no index", True),
+        ("-f ./wheels", "outside an index", True),
+        ("--no-binary", "Not an option", True),
+        ("-c constraints.txt", "is missing", True),
+        ("-c https://files.example/constraints.txt", "never fetched", True),
         (HASH, "lacks its backslash", False),
         (f"{HASH} flask==1.0", "lacks its backslash", True),
         ("--pre flask==1.0", "Not an option", True),
-        ("--pre -r base.txt", "Another file", True),
-        ("-rbase.txt", "Another file", True),
+        ("--pre -r base.txt", "is missing", True),
+        ("-rbase.txt", "is missing", True),
         ("--editable=.", "editable", True),
         ("-e git+https://git.example/a#egg=a", "editable", True),
         ("- flask==1.0", "Not an option", True),
@@ -66,8 +83,7 @@ def test_a_variant_reads_as_the_clean_file(text):
         ("https://files.example/a.zip#sha256=ab", "An address", True),
         ("flask=1.0", "Not a PEP 508", True),
         ("flask 1.0", "Not a PEP 508", True),
-        ("flask==${VERSION}", "Not a PEP 508", True),
-        ("flask==1.0\x0cdjango==1.0", "Not a PEP 508", True),
+        ("flask==${VERSION}", "variable", True),
         ("flask==1.0 ; nonsense == 'x'", "Not a PEP 508", True),
         (f"flask==1.0 {HASH} django==1.0", "What follows", True),
     ],
@@ -89,6 +105,8 @@ def test_a_stray_backslash_does_not_lend_its_line_number():
 def test_a_password_is_not_repeated():
     [skipped] = read_items("--extra-index-url https://me:s3@cret@index.example/simple")
     assert skipped.text == "--extra-index-url https://****@index.example/simple"
+    [skipped] = read_items("a @ https://files.example/a.zip?token=s3cret")
+    assert skipped.text == "a @ https://files.example/a.zip?****"
 
 
 @pytest.mark.parametrize(
@@ -118,6 +136,10 @@ KEYS = st.sampled_from(
         "markers",
         "resolution-markers",
         "vcs",
+        "path",
+        "groups",
+        "files",
+        "extras",
     ]
 )
 VALUES = st.recursive(
@@ -128,7 +150,7 @@ PACKAGES = VALUES | st.dictionaries(KEYS, VALUES).map({"name": "a", "version": "
 
 def assert_presentable(items):
     for item in items:
-        shown = (item.dependency.requirement, item.version) if isinstance(item, Listed) else item
+        shown = item.dependency.requirement if isinstance(item, Listed) else item
         assert msgspec.json.encode(shown)
 
 
@@ -137,15 +159,19 @@ def assert_presentable(items):
 def test_no_line_is_lost(lines):
     lines = ["first", *(line.replace("\\", "\\x") for line in lines), "last==1"]
     items = read_items("\n".join(lines), TARGET)
+    lines = "\n".join(lines).splitlines()
     meant = [n for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
     assert [item.line for item in items] == meant
     assert_presentable(items)
 
 
 @settings(max_examples=200)
-@given(st.lists(PACKAGES, max_size=4), st.booleans())
-def test_no_locked_package_is_lost(packages, is_pylock):
-    lock = {"lock-version": "1.0", "packages": packages} if is_pylock else {"package": packages}
+@given(
+    st.lists(PACKAGES, max_size=4),
+    st.sampled_from([{"lock-version": "1.0"}, {"version": 1}, {"metadata": {"groups": []}}, {}]),
+)
+def test_no_locked_package_is_lost(packages, heading):
+    lock = heading | {"packages" if "lock-version" in heading else "package": packages}
     items = read_items(tomli_w.dumps(lock), TARGET)
     assert len(items) == len(packages)
     assert_presentable(items)

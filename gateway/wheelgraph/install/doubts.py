@@ -1,0 +1,96 @@
+"""The ways in which an installer may depart from a plan. Any of them makes it incomplete."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.notes import doubts_about, is_unsettled
+from wheelgraph.install.ranges import read_range
+from wheelgraph.install.requirements import Candidate, Pin
+from wheelgraph.projects.items import Listed, shown
+from wheelgraph.projects.project import Project
+from wheelgraph_schema.model.errors import quoted
+from wheelgraph_schema.model.names import Name
+
+
+class Doubt(NamedTuple):
+    """A note on a plan, and the package that it is about."""
+
+    name: Name
+    text: str
+
+
+def about_markers(
+    finder: CandidateFinder, project: Project, tried: Collection[Pin], pins: Collection[Pin]
+) -> Iterator[Doubt]:
+    """The unsettled markers that may have steered a search, other than those of its picks."""
+    target, picked = finder.options.target, set(pins)
+    names = {pin.candidate.release.package_name for pin in tried}
+    for each in project.requirements:
+        for text in doubts_about("The request", [each.dependency], target, ()):
+            yield Doubt(each.name, text)
+    for each in project.constraints:
+        if each.dependency.marker and (each.name in names or not pins):
+            yield Doubt(
+                each.name,
+                f"A constraint on {each.name} holds only if {quoted(each.dependency.marker)}, "
+                "which the target does not settle; the plan applies it.",
+            )
+    noted = set()
+    for pin in tried:
+        name = pin.candidate.release.package_name
+        if pin in picked or name in noted or finder.rules[name].is_locked:
+            continue
+        for dependency in finder.known_declarations[pin.candidate].dependencies or ():
+            if is_unsettled(dependency, target, pin.extras):
+                noted.add(name)
+                yield Doubt(
+                    name,
+                    f"{pin.candidate} was passed over, but an installer may take it: it needs "
+                    f"{dependency.name} only if {quoted(dependency.marker)}, which the target "
+                    "does not settle.",
+                )
+                break
+
+
+def about_dependencies(
+    finder: CandidateFinder, candidate: Candidate, extras: Collection[str]
+) -> list[str]:
+    """Why a pick may need other packages than the plan has. A lock file leaves no such doubt."""
+    if finder.rules[candidate.release.package_name].is_locked:
+        return []
+    declared = finder.known_declarations[candidate]
+    doubts = doubts_about(str(candidate), declared.dependencies, finder.options.target, extras)
+    if declared.is_dynamic and declared.dependencies is not None:
+        doubts.append(
+            f"{candidate} works out its dependencies when it is built, so they may differ."
+        )
+    return doubts
+
+
+def about_files(
+    finder: CandidateFinder, project: Project, candidates: Iterable[Candidate]
+) -> Iterator[Doubt]:
+    """The picks that may not be the files that the project means, or that pip would refuse."""
+    listed = (*project.requirements, *project.constraints)
+    indexes = {each.name: each.index for each in listed if each.index}
+    pinned = {each.name for each in listed if read_range(each.dependency.specifier).is_pinned}
+    needs_hashes = project.options.requires_hashes
+    if needs_hashes is None:
+        needs_hashes = any(map(_turns_on_hash_checking, listed))
+    for candidate in candidates:
+        name = candidate.release.package_name
+        rules = finder.rules[name]
+        if not rules.allows_hash(candidate.file):
+            problem = "has no file for the target with a hash that the project allows"
+        elif rules.hashes is None and name in indexes:
+            problem = f"may differ on {shown(indexes[name])}, which the gateway does not read"
+        elif needs_hashes and not rules.is_locked and not (rules.hashes and name in pinned):
+            problem = "is not pinned with a hash, so pip refuses to install the project"
+        else:
+            continue
+        yield Doubt(name, f"{candidate} {problem}.")
+
+
+def _turns_on_hash_checking(item: Listed) -> bool:
+    return bool(item.hashes) and not item.is_locked

@@ -1,0 +1,1 @@
+"""Projects: what their requirements files, pyproject.toml and lock files would install."""

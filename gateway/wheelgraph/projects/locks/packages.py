@@ -1,0 +1,157 @@
+"""A locked package, in what all kinds of lock file have in common."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from wheelgraph.projects.items import (
+    UNNAMED_INDEX,
+    Effect,
+    Listed,
+    Skipped,
+    UnreadableFileError,
+    skip,
+)
+from wheelgraph.projects.pyproject import Pyproject
+from wheelgraph.projects.scope import Scope
+from wheelgraph.projects.tables import Table
+from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.enums import FileKind
+from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.files import kind_of
+from wheelgraph_schema.model.names import Name, read_name
+from wheelgraph_schema.model.versions import parse_version, read_specifier, read_version, satisfies
+
+_FOLDERS = ("editable", "virtual", "directory")
+_OTHER_SOURCES = ("vcs", "git", "hg", "svn", "bzr", "archive", "url", "file", "directory", "path")
+
+
+class Hashed(Table):
+    """One of a package's files."""
+
+    hash: str = ""
+
+
+class Package(Table):
+    """A package's table. Each kind of lock file adds its own keys."""
+
+    name: Any = None
+    version: Any = None
+
+    def locked_hashes(self) -> Iterable[str]:
+        return ()
+
+    def locked_index(self) -> str | None:
+        """As `Listed.index`."""
+        return UNNAMED_INDEX
+
+
+P = TypeVar("P", bound=Package)
+
+
+class Locked(NamedTuple, Generic[P]):
+    """A package's table, which is empty if it is damaged, and what it installs."""
+
+    table: P
+    item: Listed | Skipped
+
+
+def check_format(kind: str, version: object, newest: int) -> None:
+    if version is not None and str(version).partition(".")[0] not in map(str, range(1, newest + 1)):
+        problem = f"is a {kind} of format {quoted(version)}; formats up to {newest} are understood"
+        raise UnreadableFileError(problem)
+
+
+def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[Locked[P]]:
+    """Each package. An odd one is skipped, and the rest are still read."""
+    scope.check_size(len(entries))
+    packages = []
+    for entry in entries:
+        scope.checkpoint()
+        try:
+            table = msgspec.convert(entry, shape)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            name = entry.get("name") if isinstance(entry, dict) else entry
+            reason = f"Its table is not valid: {quoted(str(error))}."
+            packages.append(Locked(shape(), skip(None, quoted(name), reason)))
+        else:
+            packages.append(Locked(table, _item(table, _origin(entry))))
+    return packages
+
+
+def _item(table: Package, origin: str | None) -> Listed | Skipped:
+    given = table.version if isinstance(table.version, str) else ""
+    if not isinstance(table.name, str) or (name := read_name(table.name)) is None:
+        return skip(None, quoted(table.name), "It has no valid name.")
+    text = f"{table.name}=={given}" if given else table.name
+    if origin in _FOLDERS:
+        # Its dependencies are locked beside it, and no advisory is about a folder.
+        return skip(None, text, "A local project, not a release.", Effect.NONE, name)
+    if origin:
+        return skip(None, text, f"Its source is {quoted(origin)}, not an index.", name=name)
+    try:
+        version = parse_version(given)
+    except BadInputError:
+        version = ""
+    specifier = f"{'==' if read_version(version) else '==='}{version}"
+    if not version or len(read_specifier(specifier) or ()) != 1:
+        return skip(None, text, "It has no valid version.", name=name)
+    hashes = frozenset(each.lower() for each in table.locked_hashes() if each)
+    index = table.locked_index()
+    if index == UNNAMED_INDEX and not hashes:
+        index = None  # Nothing suggests another index.
+    return Listed(None, name, Dependency(text, True, name, specifier), hashes, index, True)
+
+
+def _origin(entry: dict[str, Any]) -> str | None:
+    """The kind of its source, unless that is an index."""
+    source = entry.get("source")
+    if isinstance(source, dict) and source:
+        if "registry" in source or str(source.get("type")).lower() in ("legacy", "pypi"):
+            return None
+        return str(source.get("type") or next(iter(source)))
+    origin = next((key for key in _OTHER_SOURCES if key in entry), None)
+    is_folder = origin == "path" and kind_of(str(entry["path"])) is FileKind.OTHER
+    return "directory" if is_folder else origin
+
+
+def with_extras(item: Listed | Skipped, extras: Iterable[str]) -> Listed | Skipped:
+    names = tuple(sorted({name for extra in extras if (name := read_name(extra))}))
+    if not names or isinstance(item, Skipped):
+        return item
+    return replace(item, dependency=replace(item.dependency, extras=names))
+
+
+def unless_current(
+    packages: Sequence[Locked[P]],
+    pyproject: Pyproject | None,
+    extras: set[str],
+    groups: set[str],
+    scope: Scope,
+) -> Iterator[Skipped]:
+    """An item for each dependency that the pyproject.toml has and its lock file does not meet."""
+    if pyproject is None:
+        return
+    locked: defaultdict[Name | None, list[P]] = defaultdict(list)
+    for table, item in packages:
+        locked[item.name].append(table)
+    resolution = pyproject.tables.tool.pdm.resolution
+    may_override = "overrides" in resolution or "override-dependencies" in pyproject.uv_keys
+    may_exclude = "excludes" in resolution or "exclude-dependencies" in pyproject.uv_keys
+    for item, verdict in pyproject.declared(extras, groups):
+        if not isinstance(item, Listed) or not verdict.is_possible:
+            continue
+        specifier = None if may_override else read_specifier(item.dependency.specifier)
+        # A tool leaves out what none of the machines that the project supports would install.
+        is_met = not locked[item.name] and (may_exclude or verdict.unsettled is not None)
+        for table in locked[item.name]:
+            scope.checkpoint()
+            is_met |= not isinstance(table.version, str) or satisfies(table.version, specifier)
+        if not is_met:
+            reason = (
+                "The pyproject.toml needs it, but the lock file lacks it. Lock the project again."
+            )
+            yield skip(None, item.dependency.requirement, reason, name=item.name)

@@ -1,0 +1,79 @@
+"""Pipfile.lock."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import field
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from wheelgraph.projects.items import UNNAMED_INDEX, Effect, Item, Listed, Options
+from wheelgraph.projects.locks.packages import Package, check_format, read_packages, with_extras
+from wheelgraph.projects.pyproject import Pyproject
+from wheelgraph.projects.pyproject_tables import Index
+from wheelgraph.projects.scope import NO, YES, Scope, admitted
+from wheelgraph.projects.tables import Table, convert
+
+_GROUP_NAMES = {"develop": ("dev", "dev-packages"), "default": ("packages",)}
+"""What else people call the two built-in categories."""
+
+
+class _Package(Package, rename=None):
+    markers: str = ""
+    os_markers: str = ""
+    extras: tuple[str, ...] = ()
+    hashes: tuple[str, ...] = ()
+    index: str = ""
+    no_binary: bool = False
+
+    def locked_hashes(self) -> Iterable[str]:
+        return self.hashes
+
+
+class _Meta(Table):
+    pipfile_spec: Any = None
+    requires: dict[str, str] = field(default_factory=dict)
+    sources: tuple[Index, ...] = ()
+
+
+def read(document: dict[str, Any], scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
+    meta = convert(document["_meta"], _Meta)
+    check_format("Pipfile.lock", meta.pipfile_spec, 6)
+    if python := meta.requires.get("python_full_version") or meta.requires.get("python_version"):
+        # Pipenv locks for one Python, but only warns when it installs on another.
+        specifier = f"=={python}.*" if python[0].isdigit() else python
+        unsupported = scope.unless_python_fits(specifier)
+        yield from (replace(each, effect=Effect.MAY_DIFFER) for each in unsupported)
+    categories = convert(
+        {k: v for k, v in document.items() if k != "_meta"}, dict[str, dict[str, Any]]
+    )
+    names = {each: (canonicalize_name(each), *_GROUP_NAMES.get(each, ())) for each in categories}
+    groups = scope.groups.among_locked(name for each in names.values() for name in each)
+    addresses = {source.name: source.url for source in meta.sources}
+    # Only a direct dependency names its source. Any other came from one of them.
+    usual = meta.sources[0].url if len(meta.sources) == 1 else UNNAMED_INDEX
+    installed = set()
+    for category in sorted(categories, key=lambda each: each != "default"):
+        is_chosen = category == "default" or not groups.isdisjoint(names[category])
+        entries = [_as_table(name, entry) for name, entry in categories[category].items()]
+        for table, item in read_packages(entries, _Package, scope):
+            verdict = scope.evaluate(table.markers) & scope.evaluate(table.os_markers)
+            if isinstance(item, Listed):
+                index = addresses.get(table.index, usual)
+                item = replace(item, index=index or item.index)
+                # The default category wins, but an audit checks what either would install.
+                if item.name in installed and not scope.is_audit:
+                    continue
+                if is_chosen and verdict == YES:
+                    installed.add(item.name)
+                if is_chosen and table.no_binary:
+                    yield Options(None, "", [("--no-binary", item.name)])
+            yield admitted(with_extras(item, table.extras), verdict if is_chosen else NO)
+
+
+def _as_table(name: str, entry: Any) -> Any:
+    """The entry with its name and a bare version, as other lock files have them."""
+    table = entry if isinstance(entry, dict) else {"version": entry}
+    version = table.get("version")
+    bare = version.lstrip("=") if isinstance(version, str) else None
+    return {**table, "name": name, "version": bare}

@@ -1,0 +1,64 @@
+"""A project once it has been read: all that its files ask of an installer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from wheelgraph.projects.items import Effect, Listed, Options, Skipped, skip
+from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
+from wheelgraph.thread_bridge import Checkpoint
+
+ServesIndex = Callable[[str], bool]
+"""Whether the gateway's sources stand for the index at an address."""
+
+_OTHER_INDEX = "The gateway does not read that index, which may have other releases."
+_NOT_HONOURED = {
+    "--find-links": "Files outside an index are never read, and may be other releases.",
+    "--no-index": "The installer uses no index, so it may take other releases.",
+}
+
+
+@dataclass
+class Project:
+    """The requirements, constraints and options of a project, and what was skipped in it."""
+
+    requirements: list[Listed] = field(default_factory=list)
+    constraints: list[Listed] = field(default_factory=list)
+    options: InstallerOptions = field(default_factory=InstallerOptions)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+class ProjectBuilder:
+    """Gathers the items of a project's files, in the order in which an installer meets them."""
+
+    def __init__(self, serves_index: ServesIndex, checkpoint: Checkpoint) -> None:
+        self.project = Project()
+        self._serves_index = serves_index
+        self._checkpoint = checkpoint
+
+    def add(self, path: str, item: Listed | Skipped | Options) -> None:
+        if isinstance(item, Options):
+            self.apply(item)
+            if item.text:
+                self.add(path, self._outcome_of(item))
+        elif isinstance(item, Skipped):
+            self.project.skipped.append(replace(item, path=path))
+        else:
+            index = None if item.index and self._serves_index(item.index) else item.index
+            listed = self.project.constraints if item.is_constraint else self.project.requirements
+            listed.append(replace(item, path=path, index=index))
+
+    def apply(self, options: Options) -> None:
+        for name, value in options.values:
+            self._checkpoint()
+            self.project.options.apply(name, value, self._checkpoint)
+
+    def _outcome_of(self, options: Options) -> Skipped:
+        for name, value in options.values:
+            self._checkpoint()
+            is_elsewhere = name in INDEX_OPTIONS and not self._serves_index(value)
+            if reason := _OTHER_INDEX if is_elsewhere else _NOT_HONOURED.get(name):
+                return skip(options.line, options.text, reason, Effect.MAY_DIFFER)
+        reason = "An option for the installer, which was taken into account."
+        return skip(options.line, options.text, reason, Effect.NONE)

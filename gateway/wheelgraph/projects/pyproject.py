@@ -1,0 +1,168 @@
+"""pyproject.toml: the standard tables, and those of uv, Poetry and PDM."""
+
+from collections.abc import Iterable, Iterator
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from wheelgraph.projects import tool_settings
+from wheelgraph.projects.items import (
+    NOT_FROM_AN_INDEX,
+    Effect,
+    Item,
+    Listed,
+    Options,
+    Skipped,
+    UnreadableFileError,
+    marker_of,
+    read_requirement,
+    skip,
+)
+from wheelgraph.projects.poetry_syntax import python_marker
+from wheelgraph.projects.pyproject_tables import Tables, UvSource
+from wheelgraph.projects.scope import YES, Scope, Verdict, admitted, listing, reachable
+from wheelgraph.projects.sections import MAIN, Section, Sections
+from wheelgraph.projects.tables import convert
+from wheelgraph_schema.model.errors import quoted
+
+_UNKNOWN = "Only building the project would tell them, so they are unknown."
+
+
+class Pyproject:
+    """One pyproject.toml. It is read by itself, or to complete the lock file beside it."""
+
+    def __init__(self, document: dict[str, Any], scope: Scope) -> None:
+        self.tables = convert(document, Tables)
+        self.uv_keys = list(document.get("tool", {}).get("uv", {}))
+        self.sections = Sections(self.tables, scope.checkpoint)
+        self._scope = scope
+        uv = self.tables.tool.uv
+        self._uv_indexes = {index.name: index.url for index in uv.index}
+        self._uv_sources: dict[str, list[UvSource]] = {
+            canonicalize_name(name): sources if isinstance(sources, list) else [sources]
+            for name, sources in uv.sources.items()
+        }
+        self._check_included_groups()
+
+    def _check_included_groups(self) -> None:
+        included = {
+            section: [e.value for e in entries if isinstance(e.value, Section)]
+            for section, entries in self.sections.entries.items()
+            if section.kind == "group"
+        }
+        for other in (other for others in included.values() for other in others):
+            if other.kind == "group" and other not in included:
+                raise UnreadableFileError(f"includes the group {quoted(other.name)}, but lacks it")
+        try:
+            TopologicalSorter(included).prepare()
+        except CycleError as error:
+            cycle = listing({section.name for section in error.args[1]})
+            raise UnreadableFileError(f"has a cycle of included groups: {cycle}") from None
+
+    def uv_default_groups(self, declared: Iterable[str], otherwise: Iterable[str]) -> Iterable[str]:
+        default = self.tables.tool.uv.default_groups
+        return otherwise if default is None else declared if isinstance(default, str) else default
+
+    def declared(
+        self, extras: set[str], groups: set[str]
+    ) -> Iterator[tuple[Listed | Skipped, Verdict]]:
+        """The dependencies of the project and of these sections, and whether each is installed."""
+        scope, entries = self._scope, self.sections.entries
+        environment = {**scope.environment, "extra": extras}
+
+        def sections_in(section: Section) -> Iterator[tuple[Section, Verdict]]:
+            for value, marker in entries.get(section, ()):
+                if isinstance(value, Section):
+                    yield value, scope.evaluate(marker, environment)
+
+        chosen = [MAIN, *(Section("extra", name) for name in sorted(extras))]
+        chosen += [Section("group", name) for name in sorted(groups)]
+        for section, verdict in reachable([(each, YES) for each in chosen], sections_in).items():
+            for value, marker in entries.get(section, ()):
+                if not isinstance(value, Section):
+                    yield value, verdict & scope.evaluate(marker, environment)
+
+    def items(self) -> Iterator[Item]:
+        """What installing the project takes, when it has no lock file."""
+        scope, sections, tools = self._scope, self.sections, self.tables.tool
+        has_dynamic_extras = "optional-dependencies" in self.tables.project.dynamic
+        unknown = set(scope.extras.named or ()) - sections.names("extra")
+        extras = scope.extras.among(
+            sections.names("extra") | (unknown if has_dynamic_extras else set())
+        )
+        all_groups = sections.names("group")
+        groups = scope.groups.among(all_groups, self.uv_default_groups(all_groups, ()))
+        yield from self._unless_declared(groups)
+        if unknown and has_dynamic_extras:
+            yield skip(None, f"the dynamic extras {listing(unknown)}", _UNKNOWN)
+        yield from self._unless_supported()
+        yield from tool_settings.install_settings(tools.uv)
+        yield from tool_settings.resolver_settings(tools, self.uv_keys)
+        for name, is_allowed in sections.with_prereleases.items():
+            yield Options(None, "", [("--all-releases" if is_allowed else "--only-final", name)])
+        names = set()
+        for item, verdict in self.declared(extras, groups):
+            names.add(item.name)
+            yield admitted(self._with_uv_source(item, extras, groups), verdict)
+        constraints = [read_requirement(text) for text in tools.uv.constraint_dependencies]
+        refinements = [
+            (value, marker)
+            for value, marker in sections.refinements
+            if not isinstance(value, Section) and value.name in names
+        ]
+        for item, marker in [*refinements, *((each, marker_of(each)) for each in constraints)]:
+            constraint = replace(item, is_constraint=True) if isinstance(item, Listed) else item
+            yield admitted(constraint, scope.evaluate(marker))
+        for kind, choice, chosen in (
+            ("extra", scope.extras, extras),
+            ("group", scope.groups, groups),
+        ):
+            if choice.named is None and (left := sections.names(kind) - chosen):
+                yield skip(
+                    None, f"the {kind}s {listing(left)}", "They were not chosen.", Effect.NONE
+                )
+
+    def _unless_declared(self, groups: set[str]) -> Iterator[Skipped]:
+        """The item for a project whose dependencies are not in this file."""
+        project, poetry = self.tables.project, self.tables.tool.poetry
+        is_declared = project.name or project.dependencies is not None or poetry.name
+        if "dependencies" in project.dynamic and not poetry.dependencies:
+            yield skip(None, "the dynamic dependencies", _UNKNOWN)
+        elif is_declared or poetry.dependencies or project.optional_dependencies:
+            return
+        elif self.tables.build_system is not None:
+            yield skip(None, "the dependencies, as there is no [project] table", _UNKNOWN)
+        elif not (all_groups := self.sections.names("group")):
+            raise UnreadableFileError("declares no project and lists no locked packages")
+        elif not groups:
+            raise UnreadableFileError(f"has only groups, so choose one of {listing(all_groups)}")
+
+    def _unless_supported(self) -> Iterator[Skipped]:
+        scope, tools = self._scope, self.tables.tool
+        yield from scope.unless_python_fits(self.tables.project.requires_python)
+        if isinstance(python := tools.poetry.dependencies.get("python"), str):
+            fits = scope.evaluate(python_marker(python)).is_possible
+            yield from scope.unless_supported(f"Python {python}", fits)
+        markers = tools.uv.environments
+        yield from scope.unless_any_holds([markers] if isinstance(markers, str) else markers)
+
+    def _with_uv_source(
+        self, item: Listed | Skipped, extras: set[str], groups: set[str]
+    ) -> Listed | Skipped:
+        if not isinstance(item, Listed):
+            return item
+        for source in self._uv_sources.get(item.name, ()):
+            verdict = self._scope.evaluate(
+                source.marker, {**self._scope.environment, "extra": extras}
+            )
+            needs = ((source.extra, extras), (source.group, groups))
+            if not verdict.is_possible or any(
+                n and canonicalize_name(n) not in c for n, c in needs
+            ):
+                continue
+            if source.index is None:
+                return skip(None, item.dependency.requirement, NOT_FROM_AN_INDEX, name=item.name)
+            return replace(item, index=self._uv_indexes.get(source.index) or source.index)
+        return item

@@ -1,0 +1,176 @@
+"""What a project is read for: a target, and some of its extras and dependency groups."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from wheelgraph.projects.items import Effect, Listed, Skipped, skip
+from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
+from wheelgraph_schema.model.markers import MAX_MARKER_LENGTH, Environment, read_condition
+from wheelgraph_schema.model.projects import ProjectRequest
+from wheelgraph_schema.model.targets import Target
+
+N = TypeVar("N", bound=Hashable)
+
+_MOST_NAMES_SHOWN = 20
+
+
+class Verdict(NamedTuple):
+    """Whether something is installed, and the marker that leaves that in doubt, if one does."""
+
+    is_possible: bool
+    unsettled: str | None = None
+
+    def __or__(self, other: "Verdict") -> "Verdict":
+        return other if other == YES or not self.is_possible else self
+
+    def __and__(self, other: "Verdict") -> "Verdict":
+        return other if self == YES or not other.is_possible else self
+
+
+YES, NO = Verdict(True), Verdict(False)
+
+
+def reachable(
+    roots: Iterable[tuple[N, Verdict]], edges_of: Callable[[N], Iterable[tuple[N, Verdict]]]
+) -> dict[N, Verdict]:
+    """The nodes of a graph that its roots can lead to, over edges that may be in doubt."""
+    reached: dict[N, Verdict] = {}
+    changed: deque[N] = deque()
+
+    def visit(edges: Iterable[tuple[N, Verdict]], so_far: Verdict) -> None:
+        for node, verdict in edges:
+            before = reached.get(node, NO)
+            if (after := before | (so_far & verdict)) != before:
+                reached[node] = after
+                changed.append(node)
+
+    visit(roots, YES)
+    while changed:
+        node = changed.popleft()
+        visit(edges_of(node), reached[node])
+    return reached
+
+
+def normalized(names: Iterable[str]) -> set[str]:
+    return set(map(canonicalize_name, names))
+
+
+def listing(names: Iterable[str]) -> str:
+    """Some names for a message."""
+    return ", ".join(map(quoted, sorted(names)[:_MOST_NAMES_SHOWN])) or "none"
+
+
+class Choice:
+    """The extras, or the groups, that a client chose. Each must be declared by some file."""
+
+    def __init__(self, argument: str, named: frozenset[str] | None, *, takes_all: bool) -> None:
+        self._argument = argument
+        self.named = named
+        self._takes_all = takes_all
+        self._declared: set[str] = set()
+
+    def among(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:
+        """The normalized names of those that are chosen in one file."""
+        names = normalized(declared)
+        self._declared |= names
+        return names & (normalized(default) if self.named is None else self.named)
+
+    def among_locked(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:
+        """As `among`, for a lock file. An audit that chooses nothing takes all of that."""
+        names = normalized(declared)
+        return self.among(names, names if self._takes_all else default)
+
+    def check(self) -> None:
+        if unknown := sorted((self.named or set()) - self._declared):
+            problem = f"{quoted(unknown[0])} is not among the project's {self._argument}"
+            raise BadInputError(self._argument, f"{problem}. It has {listing(self._declared)}.")
+
+
+class Scope:
+    """What the readers of one project share. Without a target, most markers are unsettled."""
+
+    def __init__(
+        self,
+        request: ProjectRequest,
+        target: Target | None,
+        checkpoint: Checkpoint = lambda: None,
+        *,
+        is_audit: bool = False,
+        most_items: float = math.inf,
+    ) -> None:
+        self.argument = "files" if request.files[0].path else "text"
+        """The one that an error is about."""
+        self._most_items = most_items
+        self.target = target
+        self.checkpoint = checkpoint
+        self.is_audit = is_audit
+        self.environment: Environment = target.environment if target else {}
+        self.takes_whole_lock = is_audit and request.extras is None and request.groups is None
+        """Whether any of a lock file's extras and groups may be installed."""
+        self.extras = Choice("extras", request.extras, takes_all=self.takes_whole_lock)
+        self.groups = Choice("groups", request.groups, takes_all=self.takes_whole_lock)
+
+    def check_size(self, items: int) -> None:
+        if items > self._most_items:
+            problem = f"`{self.argument}` has more than {self._most_items:,} requirements."
+            raise LimitExceededError(problem, "--max-list-size")
+
+    def lock_environment(self, **chosen: set[str]) -> Environment:
+        """The target's variables, with those by which a lock file asks what is chosen."""
+        return self.environment if self.takes_whole_lock else {**self.environment, **chosen}
+
+    def evaluate(self, marker: str | None, environment: Environment | None = None) -> Verdict:
+        self.checkpoint()
+        if not marker:
+            return YES
+        environment = self.environment if environment is None else environment
+        # Lock files have markers too long to read at once, but those are flat lists of choices.
+        verdict = NO
+        for part in marker.split(" or ") if len(marker) > MAX_MARKER_LENGTH else [marker]:
+            self.checkpoint()
+            if (condition := read_condition(part)) is None:
+                return Verdict(True, marker)
+            if (holds := condition.holds_in_project(environment)) is not False:
+                verdict |= YES if holds else Verdict(True, marker)
+        return verdict
+
+    def evaluate_any(self, markers: Sequence[str]) -> Verdict:
+        """Whether one of some markers holds. With none, there is no condition."""
+        verdict = NO if markers else YES
+        for marker in markers:
+            verdict |= self.evaluate(marker)
+        return verdict
+
+    def unless_supported(self, text: str, is_supported: bool, hint: str = "") -> list[Skipped]:
+        """The item for a file that says which machines it is for, if the target is not one."""
+        if self.target is None or is_supported:
+            return []
+        advice = hint or "Name another target"
+        return [skip(None, text, f"The project does not support {self.target.label}. {advice}.")]
+
+    def unless_any_holds(self, markers: Sequence[str]) -> list[Skipped]:
+        return self.unless_supported(" or ".join(markers), self.evaluate_any(markers).is_possible)
+
+    def unless_python_fits(self, requires_python: str | None) -> list[Skipped]:
+        if self.target is None:
+            return []
+        fits, hint = self.target.accepts_python, self.target.patch_hint(requires_python)
+        return self.unless_supported(f"Python {requires_python}", fits(requires_python), hint)
+
+
+def admitted(item: Listed | Skipped, verdict: Verdict) -> Listed | Skipped:
+    """The item as it stands once its marker is evaluated. Only an unsettled one stays on it."""
+    if not verdict.is_possible:
+        text = item.dependency.requirement if isinstance(item, Listed) else item.text
+        reason = "It is not installed on the target, or not with these extras and groups."
+        return skip(item.line, text, reason, Effect.NONE, item.name)
+    if isinstance(item, Skipped):
+        return item
+    dependency = replace(item.dependency, marker=verdict.unsettled, condition=None, for_extras=())
+    return replace(item, dependency=dependency)

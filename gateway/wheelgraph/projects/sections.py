@@ -1,0 +1,116 @@
+"""The lists of dependencies in a pyproject.toml, whichever tool's tables they are in."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from wheelgraph.projects.items import Listed, Skipped, marker_of, read_requirement
+from wheelgraph.projects.poetry_syntax import PoetryDependencies, long_forms
+from wheelgraph.projects.pyproject_tables import IncludedGroup, Tables
+from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph_schema.model.dependencies import read_dependency
+
+
+class Section(NamedTuple):
+    """A list of dependencies: the main one, an extra or a dependency group."""
+
+    kind: str
+    name: str = ""
+
+
+MAIN = Section("main")
+
+
+class Entry(NamedTuple):
+    """A dependency, or another section that this one takes in, with its marker."""
+
+    value: Listed | Skipped | Section
+    marker: str | None = None
+
+
+def section(kind: str, name: str) -> Section:
+    return MAIN if (kind, name) == ("group", "main") else Section(kind, canonicalize_name(name))
+
+
+class Sections:
+    """The entries of each section."""
+
+    def __init__(self, tables: Tables, checkpoint: Checkpoint) -> None:
+        self.entries: dict[Section, list[Entry]] = {MAIN: []}
+        self.refinements: list[Entry] = []
+        """What Poetry's table adds to dependencies that `[project]` lists, such as a source."""
+        self.with_prereleases: dict[str, bool] = {}
+        self._tables = tables
+        self._checkpoint = checkpoint
+        self._name: str = canonicalize_name(tables.project.name or tables.tool.poetry.name)
+        self._poetry_indexes = {each.name.lower(): each.url for each in tables.tool.poetry.source}
+        self._add_standard()
+        self._add_poetry()
+
+    def names(self, kind: str) -> set[str]:
+        return {each.name for each in self.entries if each.kind == kind}
+
+    def _add_standard(self) -> None:
+        project, tool = self._tables.project, self._tables.tool
+        self._add(MAIN, project.dependencies or ())
+        for name, listed in project.optional_dependencies.items():
+            self._add(section("extra", name), listed)
+        for groups in (self._tables.dependency_groups, tool.pdm.dev_dependencies):
+            for name, entries in groups.items():
+                self._add(Section("group", canonicalize_name(name)), entries)
+        if tool.uv.dev_dependencies:
+            self._add(section("group", "dev"), tool.uv.dev_dependencies)
+
+    def _add(self, to: Section, listed: Iterable[str | IncludedGroup]) -> None:
+        entries = self.entries.setdefault(to, [])
+        for each in listed:
+            self._checkpoint()
+            if isinstance(each, IncludedGroup):
+                entries.append(Entry(Section("group", canonicalize_name(each.include_group))))
+            elif (item := read_requirement(each)).name == self._name:
+                # A project names itself to take in its own extras.
+                extras = [section("extra", extra) for extra in read_dependency(each).extras]
+                entries += [Entry(extra, marker_of(item)) for extra in extras]
+            else:
+                entries.append(Entry(item, marker_of(item)))
+
+    def _add_poetry(self) -> None:
+        project, poetry = self._tables.project, self._tables.tool.poetry
+        optional: defaultdict[str | None, list[Entry]] = defaultdict(list)
+        for name, entry, is_optional in self._read_poetry(poetry.dependencies):
+            if project.dependencies is not None or (is_optional and project.optional_dependencies):
+                self.refinements.append(entry)
+            elif is_optional:
+                optional[canonicalize_name(name)].append(entry)
+            else:
+                self.entries[MAIN].append(entry)
+        for extra, names in poetry.extras.items():
+            entries = self.entries.setdefault(section("extra", extra), [])
+            for listed in dict.fromkeys(read_dependency(each).name for each in names):
+                self._checkpoint()
+                entries += optional[listed]
+        groups = [(name, group.dependencies) for name, group in poetry.group.items()]
+        groups += [("dev", poetry.dev_dependencies)] if poetry.dev_dependencies else []
+        for name, dependencies in groups:
+            entries = self.entries.setdefault(section("group", name), [])
+            entries += [entry for _, entry, _ in self._read_poetry(dependencies)]
+        for name, group in poetry.group.items():
+            included = [Entry(section("group", other)) for other in group.include_groups]
+            self.entries[section("group", name)] += included
+
+    def _read_poetry(self, dependencies: PoetryDependencies) -> Iterable[tuple[str, Entry, bool]]:
+        """Each dependency's name, its entry, and whether only an extra installs it."""
+        for name, dependency in long_forms(dependencies):
+            self._checkpoint()
+            if name.lower() == "python":
+                continue
+            item = dependency.requirement(name)
+            if isinstance(item, Listed) and dependency.source.lower() not in ("", "pypi"):
+                index = self._poetry_indexes.get(dependency.source.lower())
+                item = replace(item, index=index or dependency.source)
+            if item.name and dependency.allow_prereleases is not None:
+                self.with_prereleases[item.name] = dependency.allow_prereleases
+            yield name, Entry(item, dependency.marker), dependency.optional

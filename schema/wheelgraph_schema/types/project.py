@@ -1,0 +1,108 @@
+"""Resolutions and audits of a project's files."""
+
+from typing import Annotated
+
+import strawberry
+
+from wheelgraph_schema.context import Context
+from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.names import Name, parse_name
+from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
+from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.types.audit import RequirementsAudit
+from wheelgraph_schema.types.declare import Info, about, resolver
+from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
+from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
+
+MAX_PATH_LENGTH = 4096
+
+
+@strawberry.input(description="A requirements file, a pyproject.toml or a lock file.")
+class ProjectFileInput:
+    path: str = strawberry.field(
+        description="Such as requirements/base.txt. It is never opened: an include is looked for "
+        "among the given files, relative to the one that has it."
+    )
+    text: str = strawberry.field(description="The whole file.")
+
+
+FilesArgument = Annotated[
+    list[ProjectFileInput], about("Those that no other file includes make up the project.")
+]
+ExtrasArgument = Annotated[list[str] | None, about("Those of the project's extras to install.")]
+GroupsArgument = Annotated[
+    list[str] | None, about("The dependency groups to install, in place of the default ones.")
+]
+
+
+def request_of(
+    context: Context,
+    files: list[ProjectFileInput],
+    extras: list[str] | None,
+    groups: list[str] | None,
+) -> ProjectRequest:
+    """The project that a client described, checked."""
+
+    def names(given: list[str] | None, argument: str) -> frozenset[Name] | None:
+        context.check_list_size(len(given or ()), argument)
+        return None if given is None else frozenset(parse_name(each, argument) for each in given)
+
+    context.check_list_size(len(files), "files")
+    if not files:
+        raise BadInputError("files", "give at least one file.")
+    for file in files:
+        if not 0 < len(file.path) <= MAX_PATH_LENGTH:
+            problem = f"{quoted(file.path)} is not a path of 1 to {MAX_PATH_LENGTH:,} characters."
+            raise BadInputError("files", problem)
+    return ProjectRequest(
+        [ProjectFile(file.path, file.text) for file in files],
+        names(extras, "extras"),
+        names(groups, "groups"),
+    )
+
+
+@strawberry.type
+class ProjectQueries:
+    """The root fields that take a project's files."""
+
+    @resolver(
+        "What installing a project on this target would take. Whatever in its files could change "
+        "that is either honoured, or makes the plan incomplete."
+    )
+    async def resolve_project(
+        self,
+        info: Info,
+        files: FilesArgument,
+        target: TargetArgument,
+        extras: ExtrasArgument = None,
+        groups: GroupsArgument = None,
+        published_before: Annotated[
+            Timestamp | None, about("Ignore what was published later.")
+        ] = None,
+        allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
+    ) -> InstallPlan | None:
+        request = request_of(info.context, files, extras, groups)
+        options = ResolveOptions(target_of(target), published_before, allow_source_builds)
+        return await info.context.resolve_project(request, options)
+
+    @resolver(
+        "Checks a project for known vulnerabilities. Unless `extras` or `groups` is given, "
+        "all those of a lock file are checked."
+    )
+    async def audit_project(
+        self,
+        info: Info,
+        files: FilesArgument,
+        target: Annotated[
+            InstallTargetInput | None,
+            about("Resolves what is not locked for this machine, to check dependencies too."),
+        ] = None,
+        extras: ExtrasArgument = None,
+        groups: GroupsArgument = None,
+        transitive: Annotated[
+            bool, about("False checks only what the files list, even with a target.")
+        ] = True,
+    ) -> RequirementsAudit | None:
+        request = request_of(info.context, files, extras, groups)
+        machine = target_of(target)
+        return await info.context.audit_project(request, machine, is_transitive=transitive)
