@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.notes import doubts_about, is_unsettled
-from wheelgraph.install.ranges import read_range
 from wheelgraph.install.requirements import Candidate, Pin
 from wheelgraph.projects.items import Listed, shown
 from wheelgraph.projects.project import Project
@@ -74,7 +73,6 @@ def about_files(
     """The picks that may not be the files that the project means, or that pip would refuse."""
     listed = (*project.requirements, *project.constraints)
     indexes = {each.name: each.index for each in listed if each.index}
-    pinned = {each.name for each in listed if read_range(each.dependency.specifier).is_pinned}
     needs_hashes = project.options.requires_hashes
     if needs_hashes is None:
         needs_hashes = any(map(_turns_on_hash_checking, listed))
@@ -85,8 +83,8 @@ def about_files(
             problem = "has no file for the target with a hash that the project allows"
         elif rules.hashes is None and name in indexes:
             problem = f"may differ on {shown(indexes[name])}, which the gateway does not read"
-        elif needs_hashes and not rules.is_locked and not (rules.hashes and name in pinned):
-            problem = "is not pinned with a hash, so pip refuses to install the project"
+        elif needs_hashes and not rules.is_locked and rules.hashes is None:
+            problem = "has no hash in the project, so pip refuses to install it"
         else:
             continue
         yield Doubt(name, f"{candidate} {problem}.")

@@ -13,7 +13,7 @@ _FIRST_LINE_WITHIN = 256 * 1024
 _FIRST_LINE = re.compile(r"^[ \t]*+[^#\s].*", re.M)
 # No requirement starts like JSON, a table's header or a key with its value.
 _STRUCTURED = re.compile(
-    r"""\s*+(?:[\[{]|["']?[\w.-]++["']?\s*+=\s*+["'\[{]|(?:version|revision)\s*+=(?!=))"""
+    r"""\s*+(?:[\[{]|["']?\w[\w.-]*+["']?\s*+=\s*+["'\[{]|(?:version|revision)\s*+=(?!=))"""
 )
 _PROJECT_TABLE = re.compile(r"^[ \t]*+\[[ \t]*+(?:project|dependency-groups|tool\.poetry)\b", re.M)
 

@@ -35,6 +35,9 @@ class Verdict(NamedTuple):
 
 YES, NO = Verdict(True), Verdict(False)
 
+_FIXED_MARKERS = {"*": YES, "<empty>": NO}
+"""Poetry's words for a marker that always holds, and for one that never does."""
+
 
 def reachable(
     roots: Iterable[tuple[N, Verdict]], edges_of: Callable[[N], Iterable[tuple[N, Verdict]]]
@@ -129,6 +132,8 @@ class Scope:
         self.checkpoint()
         if not marker:
             return YES
+        if marker in _FIXED_MARKERS:
+            return _FIXED_MARKERS[marker]
         environment = self.environment if environment is None else environment
         # Lock files have markers too long to read at once, but those are flat lists of choices.
         verdict = NO

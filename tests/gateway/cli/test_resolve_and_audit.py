@@ -13,7 +13,9 @@ from tests.support.plans import publish
 from wheelgraph.cli import main
 
 PI = ("--target", "rpi-bookworm-armv7")
-OSV_IS_OFF = "X"
+OSV_IS_OFF = (
+    "Could not ask OSV about native: it is turned off; set --osv-url to public or to an address."
+)
 SAMPLE = Path(__file__).parents[3] / "examples" / "snapshot"
 
 

@@ -44,6 +44,15 @@ class Package(Table):
     def locked_hashes(self) -> Iterable[str]:
         return ()
 
+    def locked_specifier(self) -> str | None:
+        """The versions that may be installed, or None if that is not valid."""
+        try:
+            version = parse_version(self.version if isinstance(self.version, str) else "")
+        except BadInputError:
+            return None
+        pin = f"{'==' if read_version(version) else '==='}{version}"
+        return pin if len(read_specifier(pin) or ()) == 1 else None
+
     def locked_index(self) -> str | None:
         """As `Listed.index`."""
         return UNNAMED_INDEX
@@ -83,27 +92,23 @@ def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[
 
 
 def _item(table: Package, origin: str | None) -> Listed | Skipped:
-    given = table.version if isinstance(table.version, str) else ""
     if not isinstance(table.name, str) or (name := read_name(table.name)) is None:
         return skip(None, quoted(table.name), "It has no valid name.")
-    text = f"{table.name}=={given}" if given else table.name
+    specifier = table.locked_specifier()
+    text = f"{table.name}{specifier or ''}"
     if origin in _FOLDERS:
         # Its dependencies are locked beside it, and no advisory is about a folder.
         return skip(None, text, "A local project, not a release.", Effect.NONE, name)
     if origin:
         return skip(None, text, f"Its source is {quoted(origin)}, not an index.", name=name)
-    try:
-        version = parse_version(given)
-    except BadInputError:
-        version = ""
-    specifier = f"{'==' if read_version(version) else '==='}{version}"
-    if not version or len(read_specifier(specifier) or ()) != 1:
+    if specifier is None:
         return skip(None, text, "It has no valid version.", name=name)
     hashes = frozenset(each.lower() for each in table.locked_hashes() if each)
     index = table.locked_index()
     if index == UNNAMED_INDEX and not hashes:
         index = None  # Nothing suggests another index.
-    return Listed(None, name, Dependency(text, True, name, specifier), hashes, index, True)
+    dependency = Dependency(text, True, name, specifier or None)
+    return Listed(None, name, dependency, hashes, index, is_locked=True)
 
 
 def _origin(entry: dict[str, Any]) -> str | None:
@@ -154,4 +159,4 @@ def unless_current(
             reason = (
                 "The pyproject.toml needs it, but the lock file lacks it. Lock the project again."
             )
-            yield skip(None, item.dependency.requirement, reason, name=item.name)
+            yield skip(None, item.dependency.requirement, reason, Effect.MAY_DIFFER, item.name)

@@ -13,6 +13,7 @@ from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.pyproject_tables import Index
 from wheelgraph.projects.scope import NO, YES, Scope, admitted
 from wheelgraph.projects.tables import Table, convert
+from wheelgraph_schema.model.versions import read_specifier
 
 _GROUP_NAMES = {"develop": ("dev", "dev-packages"), "default": ("packages",)}
 """What else people call the two built-in categories."""
@@ -28,6 +29,13 @@ class _Package(Package, rename=None):
 
     def locked_hashes(self) -> Iterable[str]:
         return self.hashes
+
+    def locked_specifier(self) -> str | None:
+        # Pipenv keeps the Pipfile's range for what the machine that it ran on did not need.
+        if self.version == "*":
+            return ""
+        is_range = isinstance(self.version, str) and read_specifier(self.version)
+        return self.version if is_range else super().locked_specifier()
 
 
 class _Meta(Table):
@@ -71,9 +79,6 @@ def read(document: dict[str, Any], scope: Scope, _pyproject: Pyproject | None) -
             yield admitted(with_extras(item, table.extras), verdict if is_chosen else NO)
 
 
-def _as_table(name: str, entry: Any) -> Any:
-    """The entry with its name and a bare version, as other lock files have them."""
-    table = entry if isinstance(entry, dict) else {"version": entry}
-    version = table.get("version")
-    bare = version.lstrip("=") if isinstance(version, str) else None
-    return {**table, "name": name, "version": bare}
+def _as_table(name: str, entry: Any) -> dict[str, Any]:
+    """The entry with its name in it, as other lock files have them."""
+    return {**(entry if isinstance(entry, dict) else {"version": entry}), "name": name}

@@ -104,7 +104,7 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
                 marker = (
                     table.markers if isinstance(table.markers, str) else table.markers.get(group)
                 )
-                verdict |= scope.evaluate(None if marker == "*" else marker, environment)
+                verdict |= scope.evaluate(marker, environment)
         yield admitted(item, verdict)
 
 
