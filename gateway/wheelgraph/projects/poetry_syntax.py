@@ -9,7 +9,7 @@ from wheelgraph_schema.model.names import read_name
 from wheelgraph_schema.model.versions import MAX_SPECIFIER_LENGTH, read_version
 
 _OR = re.compile(r"\|\|?")
-_CLAUSE = re.compile(r"([<>=!~^]*+)\s*+([^\s,]++)")
+_CLAUSE = re.compile(r"(?:([<>=!~^]++)\s*+)?([^\s,]++)")
 
 
 class PoetryDependency(Table):

@@ -212,3 +212,23 @@ def test_limits_refuse_rather_than_count_as_unchecked(start):
     assert codes(start(max_list_size=2).ask(AUDIT, text="a\nb\nc")) == ["LIMIT_EXCEEDED"]
     query = '{ auditRequirements(text: "a==1\\nb==1\\nc==1") { uncheckedCount } }'
     assert codes(start(max_fetches=2).ask(query)) == ["LIMIT_EXCEEDED"]
+
+
+@pytest.mark.parametrize(
+    "again", ["vulnerable[fast]==1.0", "Vulnerable == 1.0.0", "vulnerable", "vulnerable<2"]
+)
+def test_one_release_counts_once(gateway, again):
+    found = audit(gateway, f"vulnerable==1.0\n{again}")
+    assert ([entry["line"] for entry in found["entries"]], found["vulnerableCount"]) == ([1], 1)
+
+
+def test_a_local_version_matches_as_pip_matches_it(pypi, gateway):
+    pypi.publish("built", ["2.9.0+cpu", "2.9.1+cpu"])
+    found = audit(gateway, "built==2.9.0\nvulnerable==1.0+cu121")
+    assert [entry["release"]["version"] for entry in found["entries"]] == ["2.9.0+cpu", "1.0"]
+    assert (found["vulnerableCount"], found["uncheckedCount"]) == (1, 0)
+
+
+def test_ranges_that_are_too_long_to_join_are_not_clean(gateway):
+    lines = ("sound" + ",".join(f"!={n}.{m}" for m in range(200)) for n in (7, 8))
+    assert {each["mayInstall"] for each in audit(gateway, "\n".join(lines))["skipped"]} == {True}

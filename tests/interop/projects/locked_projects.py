@@ -163,4 +163,7 @@ if __name__ == "__main__":
             for number in range(int(sys.argv[1])):
                 folder = Path(scratch, f"{kind.__name__}-{number}")
                 plans += compare(kind(folder, index.url), index, number, sources)
-            print(f"{kind.__name__}: {len(plans)} plans agree, {len(set(plans))} of them distinct")
+            print(
+                f"{kind.__name__}: {len(plans)} plans agree, {len(set(plans))} of them distinct",
+                flush=True,
+            )

@@ -165,6 +165,8 @@ class Pipenv(Tool):
 
         document = {
             "source": [{"name": "own", "url": self.index, "verify_ssl": False}],
+            # Or it gives up when a group needs another version than the default category took.
+            "pipenv": {"use_default_constraints": False},
             "packages": table(project.main),
             **{self._category(name): table(texts) for name, texts in project.groups.items()},
         }
