@@ -75,7 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
     policy = Policy(arguments)
     paths = dict.fromkeys([*arguments.paths, *arguments.files] or ["."])
     requests = {path: request_for(arguments, [path]) for path in paths}
-    resolved = [p for p in paths if arguments.transitive or needs_resolving(p, requests[p])]
+    resolved = [
+        path
+        for path, request in requests.items()
+        if needs_resolving(path, request, is_transitive=arguments.transitive)
+    ]
     machine = read_target(arguments) if resolved or is_target_given(arguments) else None
     audits = []
     for path, request in requests.items():

@@ -95,13 +95,12 @@ def variables_of(request: ProjectRequest) -> dict[str, Any]:
     }
 
 
-def needs_resolving(path: str, request: ProjectRequest) -> bool:
-    """Whether an audit of this path resolves it unasked: a folder's files, or a pyproject.toml."""
-    if any(kinds.name_of(file.path) in kinds.LOCKS for file in request.files):
-        return False
+def needs_resolving(path: str, request: ProjectRequest, *, is_transitive: bool) -> bool:
+    """Whether an audit of this path resolves it first. A lock file never needs that."""
     first = request.files[0]
-    is_pyproject = kinds.is_structured(*first) and kinds.has_project_table(first.text)
-    return is_pyproject or isdir(path)
+    if kinds.is_structured(*first):
+        return kinds.name_of(first.path) == kinds.PYPROJECT or kinds.has_project_table(first.text)
+    return is_transitive or isdir(path)
 
 
 def _files_at(path: str) -> list[str]:

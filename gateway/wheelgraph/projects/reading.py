@@ -60,6 +60,7 @@ class _Reading:
         self._environment = {**scope.environment, "extra": ""} if scope.target else {}
 
     def load(self, path: str, text: str) -> None:
+        path = path.encode(errors="replace").decode()  # A name on disk need not be UTF-8.
         if path in self._texts:
             if text != self._texts[path]:
                 raise BadInputError("files", f"{quoted(path)} is given twice, with two texts.")

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -87,7 +88,11 @@ def test_with_nothing_given_the_folder_is_read_and_its_lock_is_preferred(run, na
     assert (status, err.splitlines()[0]) == (1, "Reading pyproject.toml.")
     assert names("resolve --extra more --group dev") == "app 2.0, docs 1.0, lib 1.0, tests 1.0"
     write({"uv.lock": UV_LOCK})
-    assert run("audit")[::2] == (0, "Reading uv.lock and pyproject.toml.\n")
+    assert (
+        run("audit --transitive")[::2]
+        == run("audit")[::2]
+        == (0, "Reading uv.lock and pyproject.toml.\n")
+    )
     assert names("audit") == "app 1.0, docs 1.0, tests 1.0"
     assert names("resolve") == "app 1.0, tests 1.0"
     assert names("resolve . --no-groups") == names("audit --no-groups") == "app 1.0"
@@ -135,6 +140,12 @@ def test_a_cycle_a_folder_and_a_device_are_reported(run):
     write({"a.txt": f"-r b.txt\n-r .\n-c {os.devnull}", "b.txt": "docs\n-r ./a.txt"})
     status, out, _ = run("audit a.txt")
     assert (status, "cycle" in out, "3 skipped may install more" in out) == (2, True, True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_a_file_whose_name_is_not_utf_8(run):
+    write({"caf\udce9.txt": "lib==1.0"})
+    assert run("audit caf\udce9.txt")[0] == 1
 
 
 def test_only_set_variables_are_expanded(run, monkeypatch):

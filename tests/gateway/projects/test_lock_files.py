@@ -260,10 +260,11 @@ def test_a_lock_is_installed_as_it_is_but_what_it_lacks_is_told(gateway):
 
 
 def test_a_lock_that_is_behind_its_pyproject_is_not_clean(gateway):
-    newer = PYPROJECT.replace('["app"]', '["app", "docs", "lib>=2"]')
+    added = ["docs; os_name == 'posix'", "lib>=2"]
+    newer = PYPROJECT.replace('["app"]', json.dumps(["app", "lib<1; python_version < '3'", *added]))
     for name in ("uv.lock", "poetry.lock", "pdm.lock"):
         files = {f"a/{name}": LOCKS[name], "a/pyproject.toml": newer}
-        assert gaps(project_audit(gateway, files)) == ["docs", "lib>=2"]
+        assert gaps(project_audit(gateway, files)) == added
         assert not project_plan(gateway, files)["isComplete"]
 
 

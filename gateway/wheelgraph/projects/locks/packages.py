@@ -136,6 +136,8 @@ def unless_current(
     extras: set[str],
     groups: set[str],
     scope: Scope,
+    *,
+    is_for_any_platform: bool = True,
 ) -> Iterator[Skipped]:
     """An item for each dependency that the pyproject.toml has and its lock file does not meet."""
     if pyproject is None:
@@ -151,7 +153,10 @@ def unless_current(
             continue
         specifier = None if may_override else read_specifier(item.dependency.specifier)
         # A tool leaves out what none of the machines that the project supports would install.
-        is_met = not locked[item.name] and (may_exclude or verdict.unsettled is not None)
+        marker = verdict.unsettled
+        if marker and ("python" in marker or not is_for_any_platform):
+            continue
+        is_met = may_exclude and not locked[item.name]
         for table in locked[item.name]:
             scope.checkpoint()
             is_met |= not isinstance(table.version, str) or satisfies(table.version, specifier)

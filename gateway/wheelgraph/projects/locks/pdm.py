@@ -95,7 +95,14 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
     groups = scope.groups.among(
         {*all_groups, "default"}, all_groups if is_unset or pyproject else ()
     )
-    yield from unless_current(packages, pyproject, extras, groups, scope)
+    yield from unless_current(
+        packages,
+        pyproject,
+        extras,
+        groups,
+        scope,
+        is_for_any_platform=not any(each.platform for each in targets),
+    )
 
     if packages and not any(table.groups or table.marker for table, _ in packages):
         yield from older.walk(

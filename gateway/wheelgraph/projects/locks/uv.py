@@ -120,7 +120,9 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
         # These include any that were added after the project was locked.
         own = pyproject.sections.names("extra"), pyproject.sections.names("group")
         chosen = scope.extras.among_locked(own[0]), scope.groups.among_locked(own[1], default)
-        yield from unless_current(packages, pyproject, *chosen, scope)
+        yield from unless_current(
+            packages, pyproject, *chosen, scope, is_for_any_platform=not lock.supported_markers
+        )
 
     reached = graph.installed(extras, groups)
     extras_of: defaultdict[int, list[str]] = defaultdict(list)
