@@ -41,28 +41,36 @@ def merge(items: Sequence[Listed]) -> Iterator[Wanted]:
 
     Pins that contradict one another are all checked. So is each outcome of an unsettled marker.
     """
-    pins = [(each, pinned_version(each.dependency.specifier)) for each in items]
+    # A lock file's entries may be for groups that exclude one another, so each stands alone.
+    for each in items:
+        if each.is_locked:
+            specifier = each.dependency.specifier
+            yield Wanted(each, specifier, pinned_version(specifier))
+    pins = [(e, pinned_version(e.dependency.specifier)) for e in items if not e.is_locked]
     ranges = [each for each, pin in pins if pin is None]
     asked = [each for each in ranges if not each.is_constraint]
     for each, pin in pins:
         if pin is not None and (asked or not each.is_constraint):
             yield Wanted(asked[0] if each.is_constraint else each, each.dependency.specifier, pin)
-    # A lock file's pins may be for extras that exclude one another, so none of them is certain.
-    certain = [
-        pin for each, pin in pins if pin and not each.dependency.marker and not each.is_locked
-    ]
-    asked = [each for each in asked if not (certain and _allows(each, certain[0]))]
-    if not asked:
-        return
-    always = [] if certain else [each for each in ranges if not each.dependency.marker]
-    common = ",".join(dict.fromkeys(filter(None, (each.dependency.specifier for each in always))))
-    sometimes = [each for each in ranges if each.is_constraint and each.dependency.marker]
-    for each in (*asked, *sometimes):
-        item = asked[0] if each.is_constraint else each
-        own = each.dependency.specifier
-        joined = common if not (certain or each.dependency.marker) else f"{common},{own or ''}"
-        is_exact = len(joined) <= MAX_SPECIFIER_LENGTH
-        yield Wanted(item, joined.strip(",") if is_exact else own, is_exact=is_exact)
+    if certain := next((pin for each, pin in pins if pin and not each.dependency.marker), None):
+        contradicted = (each for each in asked if not _allows(each, certain))
+        yield from (Wanted(each, each.dependency.specifier) for each in contradicted)
+    elif asked:
+        yield from _join(ranges, asked[0])
+
+
+def _join(ranges: Sequence[Listed], first_asked: Listed) -> Iterator[Wanted]:
+    """The intersection of the ranges that always apply, and its own with each of the others."""
+    always = (each.dependency.specifier for each in ranges if not each.dependency.marker)
+    common = ",".join(dict.fromkeys(filter(None, always)))
+    for each in ranges:
+        own, marker = each.dependency.specifier, each.dependency.marker
+        if marker or not each.is_constraint:
+            item = first_asked if each.is_constraint else each
+            if len(common) + len(own or "") >= MAX_SPECIFIER_LENGTH and own != common:
+                yield Wanted(item, own, is_exact=False)
+            else:
+                yield Wanted(item, f"{common},{own}".strip(",") if marker and own else common)
 
 
 def settle(items: Sequence[Listed], version: str) -> Iterator[Wanted]:

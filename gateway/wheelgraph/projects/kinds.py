@@ -42,7 +42,7 @@ def suffix_of(path: str) -> str:
 
 def is_structured(path: str, text: str) -> bool:
     """Whether a file is meant as TOML or JSON, even if it is damaged or empty."""
-    is_named_so = name_of(path) in LOCKS or suffix_of(path) == ".toml"
+    is_named_so = name_of(path) in LOCKS or suffix_of(path) in (".toml", ".json")
     return is_named_so or _STRUCTURED.match(_first_line(text)) is not None
 
 

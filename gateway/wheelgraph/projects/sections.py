@@ -1,6 +1,5 @@
 """The lists of dependencies in a pyproject.toml, whichever tool's tables they are in."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from wheelgraph_schema.model.dependencies import read_dependency
 
 
 class Section(NamedTuple):
-    """A list of dependencies: the main one, an extra or a dependency group."""
+    """A list of dependencies: the main one, an extra, a group, or an optional one of Poetry's."""
 
     kind: str
     name: str = ""
@@ -79,19 +78,17 @@ class Sections:
 
     def _add_poetry(self) -> None:
         project, poetry = self._tables.project, self._tables.tool.poetry
-        optional: defaultdict[str | None, list[Entry]] = defaultdict(list)
         for name, entry, is_optional in self._read_poetry(poetry.dependencies):
             if project.dependencies is not None or (is_optional and project.optional_dependencies):
                 self.refinements.append(entry)
-            elif is_optional:
-                optional[canonicalize_name(name)].append(entry)
             else:
-                self.entries[MAIN].append(entry)
-        for extra, names in poetry.extras.items():
+                home = section("optional", name) if is_optional else MAIN
+                self.entries.setdefault(home, []).append(entry)
+        for extra, listed in poetry.extras.items():
             entries = self.entries.setdefault(section("extra", extra), [])
-            for listed in dict.fromkeys(read_dependency(each).name for each in names):
+            for text in listed:
                 self._checkpoint()
-                entries += optional[listed]
+                entries.append(Entry(section("optional", read_dependency(text).name or "")))
         groups = [(name, group.dependencies) for name, group in poetry.group.items()]
         groups += [("dev", poetry.dev_dependencies)] if poetry.dev_dependencies else []
         for name, dependencies in groups:

@@ -157,6 +157,11 @@ def test_a_pipfile_lock(gateway):
     plan = project_plan(gateway, files, WINDOWS, groups=["dev"])
     assert planned(plan) == "app 1.0, colours 1.0, lib 1.0, tests 1.0"
     assert checked(project_audit(gateway, files, LINUX)) == "app 1.0, lib 1.0, lib 2.0, tests 1.0"
+    rival = PIPENV | {"default": {}, "docs": {"lib": "==1.0"}}
+    plan = project_plan(gateway, {"a.json": json.dumps(rival)}, groups=["dev", "docs"])
+    assert (plan["isComplete"], "Two categories differ" in plan["notes"][0]) == (False, True)
+    ranges = PIPENV | {"default": {"lib": "*"}, "develop": {"lib": {"version": "<2"}}}
+    assert checked(project_audit(gateway, {"a.json": json.dumps(ranges)})) == "lib 1.0, lib 2.0"
     assert "does not support Python 3.11.2" in project_plan(gateway, files, PI)["notes"][0]
 
 
@@ -289,6 +294,11 @@ def test_a_pdm_lock_for_another_platform(gateway):
     assert project_plan(gateway, files, WINDOWS)["isComplete"]
     for target in (LINUX, WINDOWS | {"platform": "win_arm64"}):
         assert "does not support" in project_plan(gateway, files, target)["notes"][0]
+
+
+def test_too_many_entries_for_one_package_are_refused(gateway):
+    text = UV + '[[package]]\nname = "lib"\nversion = "1.0"\n' * 100
+    assert "more than 100 entries for lib" in refusal(ask_project_plan(gateway, {"uv.lock": text}))
 
 
 def places_in(value):

@@ -111,10 +111,9 @@ def exported_for(text, environment):
     lines = [line.partition(" #")[0].strip() for line in text.splitlines()]
     pins = [Requirement(line) for line in lines if line and not line.startswith(("#", "-"))]
     applying = [pin for pin in pins if pin.marker is None or pin.marker.evaluate(environment)]
-    # Pipenv leaves a range for what only another machine needs.
-    return sorted(
-        {(canonicalize_name(p.name), max(p.specifier.filter(VERSIONS))) for p in applying}
-    )
+    # Pipenv leaves a range for what only another machine needs. Its last category wins.
+    versions = {canonicalize_name(p.name): max(p.specifier.filter(VERSIONS)) for p in applying}
+    return sorted(versions.items())
 
 
 def run_json(*arguments):
@@ -135,12 +134,15 @@ def assert_same(path, exported, extras, groups, source_flags):
         expected = exported_for(exported, environment)
         status, plan = run_json("resolve", path, *flags, *chosen, *source_flags)
         picks = [(e["release"]["packageName"], e["release"]["version"]) for e in plan["entries"]]
-        assert (status, plan["isComplete"], picks) == (0, True, expected), (flags, chosen, plan)
+        assert (status, picks) == (0, expected), (flags, chosen, plan)
+        assert plan["isComplete"] or "Two categories differ" in plan["notes"][0], plan["notes"]
         status, audit = run_json("audit", path, *flags, *chosen, *source_flags)
         checked = sorted((entry["name"], entry["release"]["version"]) for entry in audit["entries"])
         assert status == 0, audit
-        # An audit that chooses nothing takes every extra and group.
-        assert checked == expected if chosen else set(checked) >= set(expected)
+        # An audit takes each version that two of Pipenv's categories have of one package, and
+        # all extras and groups unless some are chosen.
+        assert set(checked) >= set(expected), (flags, chosen, checked)
+        assert not chosen or dict(checked).keys() == dict(expected).keys()
         found.append(tuple(picks))
     return found
 

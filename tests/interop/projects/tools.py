@@ -175,7 +175,9 @@ class Pipenv(Tool):
 
     def export(self, _extras, groups):
         categories = [*map(self._category, groups or ()), "packages"]
-        return self.run("pipenv", "requirements", "--categories", ",".join(categories))
+        # One at a time, as `pipenv sync` installs them. An export of several keeps one marker for
+        # each package, and so loses what only a group needs on some machine.
+        return "".join(self.run("pipenv", "requirements", "--categories", c) for c in categories)
 
     @staticmethod
     def _category(group):

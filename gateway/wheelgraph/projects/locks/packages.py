@@ -1,6 +1,6 @@
 """A locked package, in what all kinds of lock file have in common."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -24,6 +24,9 @@ from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.versions import parse_version, read_specifier, read_version, satisfies
+
+MAX_ENTRIES_OF_A_NAME = 100
+"""Each edge to a name is compared with all of its entries."""
 
 _FOLDERS = ("editable", "virtual", "directory")
 _OTHER_SOURCES = ("vcs", "git", "hg", "svn", "bzr", "archive", "url", "file", "directory", "path")
@@ -88,6 +91,9 @@ def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[
             packages.append(Locked(shape(), skip(None, quoted(name), reason)))
         else:
             packages.append(Locked(table, _item(table, _origin(entry))))
+    for name, count in Counter(item.name for _, item in packages if item.name).most_common(1):
+        if count > MAX_ENTRIES_OF_A_NAME:
+            raise UnreadableFileError(f"has more than {MAX_ENTRIES_OF_A_NAME} entries for {name}")
     return packages
 
 

@@ -7,7 +7,7 @@ from msgspec import field
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects.items import UNNAMED_INDEX, Effect, Item, Listed, Options
+from wheelgraph.projects.items import UNNAMED_INDEX, Effect, Item, Listed, Options, Skipped, skip
 from wheelgraph.projects.locks.packages import Package, check_format, read_packages, with_extras
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.pyproject_tables import Index
@@ -60,23 +60,31 @@ def read(document: dict[str, Any], scope: Scope, _pyproject: Pyproject | None) -
     addresses = {source.name: source.url for source in meta.sources}
     # Only a direct dependency names its source. Any other came from one of them.
     usual = meta.sources[0].url if len(meta.sources) == 1 else UNNAMED_INDEX
-    installed = set()
-    for category in sorted(categories, key=lambda each: each != "default"):
+    installed: dict[str, tuple[str, Listed]] = {}
+    # As in `pipenv requirements`, the default category wins, and then the last.
+    for category in sorted(categories, key=lambda each: each == "default")[::-1]:
         is_chosen = category == "default" or not groups.isdisjoint(names[category])
         entries = [_as_table(name, entry) for name, entry in categories[category].items()]
         for table, item in read_packages(entries, _Package, scope):
-            verdict = scope.evaluate(table.markers) & scope.evaluate(table.os_markers)
-            if isinstance(item, Listed):
-                index = addresses.get(table.index, usual)
-                item = replace(item, index=index or item.index)
-                # The default category wins, but an audit checks what either would install.
+            markers = scope.evaluate(table.markers) & scope.evaluate(table.os_markers)
+            verdict = markers if is_chosen else NO
+            if isinstance(item, Listed) and verdict.is_possible:
+                item = replace(item, index=addresses.get(table.index, usual) or item.index)
+                # An audit checks what any of the categories would install.
                 if item.name in installed and not scope.is_audit:
+                    yield from _unless_same(item, *installed[item.name])
                     continue
-                if is_chosen and verdict == YES:
-                    installed.add(item.name)
-                if is_chosen and table.no_binary:
+                if verdict == YES:
+                    installed[item.name] = category, item
+                if table.no_binary:
                     yield Options(None, "", [("--no-binary", item.name)])
-            yield admitted(with_extras(item, table.extras), verdict if is_chosen else NO)
+            yield admitted(with_extras(item, table.extras), verdict)
+
+
+def _unless_same(item: Listed, category: str, taken: Listed) -> Iterator[Skipped]:
+    if category != "default" and item.dependency.specifier != taken.dependency.specifier:
+        reason = "Two categories differ on it, so the order in which they are installed decides."
+        yield skip(None, item.dependency.requirement, reason, Effect.MAY_DIFFER, item.name)
 
 
 def _as_table(name: str, entry: Any) -> dict[str, Any]:
