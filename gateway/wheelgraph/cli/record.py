@@ -33,7 +33,7 @@ fragment Details on Release {
 _PACKAGE = """
 query ($name: String!, $withFiles: Boolean! = true) {
   package(name: $name) {
-    status sourceReports { state } advisories { affectedRanges } latestRelease { ...Details }
+    status sourceReports { state } advisories { affectedRanges } latestRelease { version ...Details }
   }
 }"""
 _PAGE = """
@@ -56,6 +56,10 @@ query ($name: String!) {
     downloads { lastDay daily { count } byPython { count } bySystem { count } }
     dependents { totalCount nodes { name } }
   }
+}"""
+_CONTENTS = """
+query ($name: String!, $version: String!) {
+  release(name: $name, version: $version) { files { contents { fileCount } } }
 }"""
 _FEED = "{ recentReleases { version } }"
 _PAGE_SIZE = 20
@@ -86,6 +90,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--wheel-metadata",
         action="store_true",
         help="For those too, save each wheel's own dependencies and provenance.",
+    )
+    parser.add_argument(
+        "--contents",
+        action="store_true",
+        help="Save what is inside the wheels of each package's named or latest release too.",
     )
     parser.add_argument("--feed", action="store_true", help="Save the feed of new releases too.")
     parser.add_argument(
@@ -195,11 +204,14 @@ async def _record(
 
     async def save(name: str, version: str | None) -> None:
         async with slots:
-            if (await ask(_PACKAGE, name=name)).get("package") is None:
+            if (package := (await ask(_PACKAGE, name=name)).get("package")) is None:
                 if name not in unavailable:
                     notes.append(f"No source has {name}; the snapshot says so too.")
             else:
                 await save_pages(name)
+                shown = version or (package["latestRelease"] or {}).get("version")
+                if arguments.contents and shown:
+                    await ask(_CONTENTS, name=name, version=shown)
                 if arguments.popularity:
                     await ask(_POPULARITY, name=name)
                 if version and not (await ask(_RELEASE, name=name, version=version)).get("release"):

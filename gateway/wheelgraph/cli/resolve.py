@@ -55,8 +55,12 @@ def run(arguments: argparse.Namespace) -> int:
         paths = ["."]
     machine, variables = read_resolution(arguments, paths, requirements)
     plan, errors = run_query(arguments, "Resolving", RESOLUTION, variables)
-    if errors:
-        raise CommandError(errors[0]["message"])
+    for error in errors:
+        # Only a lock file cannot do without hashes.
+        if error["path"][-1] != _FILES["pylock"] or arguments.format == "pylock":
+            raise CommandError(error["message"])
+        if arguments.format == "json":
+            warn(f"warning: {error['message']}")
     if arguments.format == "json":
         write_json(plan)
     elif plan["isSolved"] and arguments.format == "table":
@@ -95,7 +99,7 @@ def _row(entry: dict[str, Any]) -> tuple[str, ...]:
     return (
         release["packageName"] + (f"[{','.join(entry['extras'])}]" if entry["extras"] else ""),
         release["version"],
-        PackageSource(file["source"]).label,
+        release["package"]["indexName"] or PackageSource(file["source"]).label,
         "source" if entry["needsBuild"] else "wheel",
         readable_size(file["size"]),
         _shortened(entry["requiredByNames"]),

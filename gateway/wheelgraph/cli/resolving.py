@@ -37,7 +37,7 @@ query (
   ) {
     isSolved isComplete explanation notes downloadSize knownAptDependencies
     entries {
-      release { packageName version }
+      release { packageName version package { indexName } }
       file { filename source url size sha256 aptDependencies }
       extras requiredByNames needsBuild dependenciesKnown
     }

@@ -80,8 +80,8 @@ class DocumentKind(ABC, Generic[K, T]):
     """False makes readers of an expired copy wait for the source, unless that is down."""
     changes_with_releases = True
     """Whether the news of a package's release makes its copy outdated."""
-    is_optional_in_snapshots = False
-    """True makes a snapshot that lacks the document answer as with a 404, and not fail."""
+    if_not_in_snapshot: FetchResult | None = None
+    """What a snapshot that lacks the document answers. With None, it fails."""
 
     def __init__(self, source: Source, document: Document[K, T] | None = None) -> None:
         """`document` is for a kind that several sources serve. Others set it on their class."""

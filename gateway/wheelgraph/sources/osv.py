@@ -55,7 +55,7 @@ class _Advisories(PackageDocumentKind[Name, Advisories]):
     """The answer to one query for a package, with all its pages joined."""
 
     document = ADVISORIES
-    is_optional_in_snapshots = True
+    if_not_in_snapshot = FetchResult(404)
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         query: dict[str, object] = {"package": {"ecosystem": _ECOSYSTEM, "name": key}}

@@ -118,8 +118,8 @@ class SnapshotFetcher:
             else:
                 body = bytes(saved.json) if saved.text is None else saved.text.encode()
         except FileNotFoundError:
-            if key.kind.is_optional_in_snapshots:
-                return FetchResult(404)
+            if key.kind.if_not_in_snapshot is not None:
+                return key.kind.if_not_in_snapshot
             kind = key.kind.document.name
             what = f"document for {key.detail}" if key.detail else f"{kind} document"
             raise FetchError(f"the snapshot holds no {what}") from None

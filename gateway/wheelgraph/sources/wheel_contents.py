@@ -46,11 +46,16 @@ class _Reading(msgspec.Struct, omit_defaults=True, rename="camel"):
     unpacked_size: int = 0
     problem: str | None = None
 
+    def result(self) -> FetchResult:
+        return FetchResult(200, "", msgspec.json.encode(self), "application/json")
+
 
 class WheelByRanges(FileDocumentKind[WheelInside]):
     """A wheel of any source. It counts as a 404 where its host cannot serve ranges."""
 
-    is_optional_in_snapshots = True
+    if_not_in_snapshot = _Reading(
+        problem="the snapshot does not hold this wheel's contents"
+    ).result()
     changes_with_releases = False
 
     def __init__(self, source: Source, document: Document[FileDocumentKey, WheelInside]) -> None:
@@ -68,7 +73,7 @@ class WheelByRanges(FileDocumentKind[WheelInside]):
             return FetchResult(404)
         except _UnreadableError as error:
             reading = _Reading(problem=f"the wheel {key.filename} {error}")
-        return FetchResult(200, "", msgspec.json.encode(reading), "application/json")
+        return reading.result()
 
     def parse(self, key: FileDocumentKey, result: FetchResult) -> WheelInside:
         reading = values.decode_json(result.body, msgspec.json.Decoder(_Reading).decode)
