@@ -15,6 +15,7 @@ from wheelgraph.budget import Capacity
 from wheelgraph.events import combine
 from wheelgraph.http.clients import Clients
 from wheelgraph.http.endpoint import GraphQLEndpoint
+from wheelgraph.http.explorer import explorer_routes
 from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.logs import FailureLog, log_request
 from wheelgraph.http.metrics import Metrics
@@ -28,7 +29,7 @@ from wheelgraph.tracing import load_tracer
 
 
 class Gateway(Starlette):
-    """The Starlette app: the GraphQL route, GraphiQL, the health check and the metrics."""
+    """The Starlette app: the GraphQL route, the two web pages, the health check and the metrics."""
 
     def __init__(self, state: AppState, metrics: Metrics) -> None:
         self._app_state = state
@@ -45,6 +46,7 @@ class Gateway(Starlette):
             Route("/metrics", metrics.scrape),
             *purge_routes(state),
             *graphiql_routes(),
+            *explorer_routes(state.settings),
         ]
         super().__init__(routes=routes, lifespan=self._lifespan)
 

@@ -102,7 +102,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
     def check_enabled(self, document: Document[K, T], key: K) -> None:
         if not self.is_enabled(document.source):
             wanted = self.cache.registry.key(document, key)
-            raise wanted.unavailable(wanted.source.why_off)
+            raise wanted.unavailable(wanted.source.why_off).as_turned_off()
 
     def checkpoint(self) -> Coroutine[Any, Any, None]:
         return self.budget.checkpoint()

@@ -34,7 +34,9 @@ def run(arguments: argparse.Namespace) -> int:
     listeners = listen(settings)
 
     def announce() -> None:
-        print(f"Wheelgraph is at {_address_to_open(listeners[0])}", flush=True)
+        graphiql = _address_to_open(listeners[0])
+        explorer = graphiql.removesuffix("graphql") + "explore/"
+        print(f"Wheelgraph is at {graphiql}\nThe package explorer is at {explorer}", flush=True)
 
     if settings.workers == 1:
         Server(app, settings).run_until_stopped(listeners[0], announce)

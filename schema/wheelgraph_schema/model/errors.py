@@ -39,6 +39,11 @@ class UpstreamUnavailableError(WheelgraphError):
             f"Could not ask {label}{about}: {reason}.", source=str(source), package=package
         )
 
+    def as_turned_off(self) -> "UpstreamUnavailableError":
+        """Marks it as caused by the settings, so that a client knows that a retry cannot help."""
+        self.extensions["isTurnedOff"] = True
+        return self
+
 
 class LimitExceededError(WheelgraphError):
     """A request that is past a limit. `limit` is the flag that sets it, or a fixed one's name."""

@@ -2,6 +2,8 @@
 
 const config = JSON.parse(document.getElementById("config").textContent);
 const endpoint = location.origin + location.pathname;
+const TABS_KEY = "graphiql:tabState";
+const LONGEST_LINK = 60_000; // The gateway takes addresses of up to 64 KiB.
 const statusLine = document.getElementById("status");
 
 // Gateways that share an origin, or that follow one another on a port, each keep their own tabs.
@@ -25,6 +27,55 @@ function scopedStorage(kind) {
   };
 }
 
+const contentOf = (tab) => JSON.stringify([tab.query ?? "", tab.variables || ""]);
+
+/**
+ * GraphiQL's storage. Each browser tab keeps its own state, and the lasting copy keeps the queries
+ * of all of them, since GraphiQL alone would let the last writer win.
+ */
+function editorStorage() {
+  const [own, lasting] = [scopedStorage("sessionStorage"), scopedStorage("localStorage")];
+  const seen = new Set();
+
+  /** With `adopts`, they become this page's own, so that closing one removes it. */
+  function withOthersTabs(text, { adopts = false } = {}) {
+    try {
+      const state = JSON.parse(text);
+      for (const tab of state.tabs) seen.add(contentOf(tab));
+      const stored = JSON.parse(lasting.getItem(TABS_KEY))?.tabs ?? [];
+      const others = stored.filter((tab) => !seen.has(contentOf(tab)));
+      for (const tab of adopts ? others : []) seen.add(contentOf(tab));
+      state.tabs.push(...others.map((tab) => ({ ...tab, id: Math.random().toString(36) })));
+      return JSON.stringify(state);
+    } catch {
+      return text;
+    }
+  }
+
+  return {
+    getItem(key) {
+      const text = own.getItem(key) ?? lasting.getItem(key);
+      return key === TABS_KEY ? withOthersTabs(text, { adopts: true }) : text;
+    },
+    setItem(key, text) {
+      own.setItem(key, text);
+      lasting.setItem(key, key === TABS_KEY ? withOthersTabs(text) : text);
+    },
+    removeItem(key) {
+      own.setItem(key, "");
+      lasting.removeItem(key);
+    },
+    clear() {
+      own.clear();
+      lasting.clear();
+    },
+    get length() {
+      return lasting.length;
+    },
+  };
+}
+
+const storage = editorStorage();
 const authorization = (token) => (token ? { authorization: `Bearer ${token}` } : {});
 
 /** Why the gateway does not take this token, or null when it does. */
@@ -52,7 +103,7 @@ async function obtainToken() {
   return new Promise((resolve) => {
     form.addEventListener("submit", async (event) => {
       event.preventDefault();
-      const token = form.token.value.trim();
+      const token = form.token.value.trim().replace(/^bearer +/i, "");
       const refusal = await refusalOf(token);
       if (refusal) {
         statusLine.textContent = refusal;
@@ -68,6 +119,8 @@ async function obtainToken() {
 function linkedOperation() {
   const parameters = new URLSearchParams(location.search);
   if (!parameters.get("query")) return null;
+  // Otherwise a reload would bring this text back, in front of what has been typed since.
+  history.replaceState(null, "", endpoint);
   return { query: parameters.get("query"), variables: parameters.get("variables") ?? "" };
 }
 
@@ -81,13 +134,19 @@ function ShareButton() {
     link.searchParams.set("query", queryEditor.getValue());
     const variables = variableEditor.getValue().trim();
     if (variables) link.searchParams.set("variables", variables);
-    history.replaceState(null, "", link);
+    if (queryEditor.operations?.length > 1) {
+      const name = queryEditor.operationName ?? queryEditor.operations[0].name?.value;
+      link.searchParams.set("operationName", name);
+    }
+    if (link.href.length > LONGEST_LINK) {
+      return alert("This query and its variables are too long for a link.");
+    }
     try {
       await navigator.clipboard.writeText(link.href);
       setOutcome("Link copied");
     } catch {
       // Plain HTTP on another host has no clipboard.
-      setOutcome("The link is in the address bar");
+      prompt("Copy this link:", link.href);
     }
     setTimeout(setOutcome, 2500, null);
   }
@@ -110,6 +169,44 @@ function ShareButton() {
   );
 }
 
+/** Keeps the open tab in view, and saves the last keystrokes, which GraphiQL stores with a delay. */
+function TabKeeper() {
+  const context = GraphiQL.React.useEditorContext({ nonNull: true });
+  const { activeTabIndex, tabs, queryEditor, variableEditor } = context;
+  React.useEffect(() => {
+    document.querySelector(".graphiql-tab-active")?.scrollIntoView({ inline: "nearest" });
+  }, [activeTabIndex, tabs.length]);
+  React.useEffect(() => {
+    function save() {
+      if (!queryEditor || !variableEditor) return;
+      const typed = { query: queryEditor.getValue(), variables: variableEditor.getValue() };
+      // GraphiQL stores neither headers nor responses.
+      const saved = tabs.map((tab, at) => ({
+        ...tab,
+        ...(at === activeTabIndex ? typed : {}),
+        headers: null,
+        response: null,
+      }));
+      storage.setItem(TABS_KEY, JSON.stringify({ tabs: saved, activeTabIndex }));
+      for (const [key, text] of Object.entries(typed)) storage.setItem(`graphiql:${key}`, text);
+    }
+    addEventListener("pagehide", save);
+    return () => removeEventListener("pagehide", save);
+  });
+  return null;
+}
+
+/** `fetch` with the token, unless the Headers pane has one, and a message if the network fails. */
+const fetchWith = (token) => async (url, options) => {
+  const headers = new Headers(options.headers);
+  if (token && !headers.has("authorization")) headers.set("authorization", `Bearer ${token}`);
+  try {
+    return await fetch(url, { ...options, headers });
+  } catch {
+    return Response.json({ errors: [{ message: "The gateway cannot be reached." }] });
+  }
+};
+
 async function start() {
   if (!window.GraphiQL || !window.GraphiQLPluginExplorer || !window.ReactDOM) {
     statusLine.textContent =
@@ -128,19 +225,19 @@ async function start() {
       {
         fetcher: GraphiQL.createFetcher({
           url: endpoint,
-          headers: authorization(token),
+          fetch: fetchWith(token),
           subscriptionUrl: endpoint.replace(/^http/, "ws"),
           wsConnectionParams: authorization(token),
           enableIncrementalDelivery: false,
         }),
         plugins: [GraphiQLPluginExplorer.explorerPlugin({ showAttribution: false })],
-        storage: scopedStorage("localStorage"),
+        storage,
         defaultTabs: linked ? [linked, ...examples] : examples,
         defaultQuery: "# Ctrl-Space completes a field, and Ctrl-Enter runs the query.\n",
         defaultEditorToolsVisibility: linked?.variables ? "variables" : false,
         ...linked,
       },
-      createElement(GraphiQL.Logo, null, "Wheelgraph"),
+      createElement(GraphiQL.Logo, null, "Wheelgraph", createElement(TabKeeper)),
       createElement(GraphiQL.Toolbar, null, ({ prettify, merge, copy }) =>
         createElement(Fragment, null, prettify, merge, copy, createElement(ShareButton)),
       ),

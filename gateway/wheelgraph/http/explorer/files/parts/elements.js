@@ -1,0 +1,100 @@
+// Small pieces of pages. Strings become text and never markup, so no author's words can inject any.
+import { address, go } from "../router.js";
+
+function build(element, classes, attributes, children) {
+  element.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...flatten(children));
+  return element;
+}
+
+function maker(create) {
+  return (tag, ...rest) => {
+    const [name, ...classes] = tag.split(".");
+    const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
+    return build(create(name), classes, attributes, rest);
+  };
+}
+
+/** Nested lists of children as one list, without those that a condition left out. */
+export const flatten = (children) => [children].flat(Infinity).filter((each) => each || each === 0);
+
+/** `h("p.muted", { id: "note" }, "Text")`. The attributes are optional. */
+export const h = maker((name) => document.createElement(name));
+export const svg = maker((name) => document.createElementNS("http://www.w3.org/2000/svg", name));
+
+export const muted = (...text) => h("p.muted", text);
+export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
+export const notice = (tone, title, ...rest) => h(`div.notice.${tone}`, h("strong", title), rest);
+export const link = (state, ...text) => h("a", { href: address(state) }, text);
+export const outsideLink = (url, text) => (url ? h("a", { href: url, rel: "nofollow" }, text) : text);
+export const packageLink = (name, version, text = name) => link({ package: name, version }, text);
+export const rows = (items) => h("ul.rows", items.map((item) => h("li", item)));
+export const joined = (items, between = ", ") => items.flatMap((each, at) => [at > 0 && between, each]);
+
+/** A region that scrolls sideways on a small screen, by keyboard too. */
+export const scrolls = (label, ...children) =>
+  h("div.scrolls", { tabindex: 0, role: "group", "aria-label": label }, children);
+
+export function table(label, headings, body) {
+  const head = h("tr", headings.map((text) => h("th", { scope: "col" }, text)));
+  const lines = body.map((cells) => h("tr", cells.map((cell) => h("td", cell))));
+  return scrolls(label, h("table", h("thead", head), h("tbody", lines)));
+}
+
+export const facts = (pairs) =>
+  h("dl.facts", pairs.map(([term, value]) => value && [h("dt", term), h("dd", value)]));
+
+export function command(text) {
+  const code = h("pre", { tabindex: 0 }, text);
+  const button = h("button.quiet", { type: "button", "aria-live": "polite", onclick: copy }, "Copy");
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      // Plain HTTP on another host has no clipboard.
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => button.replaceChildren("Copy"), 2000);
+  }
+  return h("div.command", code, button);
+}
+
+/** The command for these requirements, unless a shell would act on one of their characters. */
+export function pipInstall(requirements) {
+  if (!requirements.every((each) => /^\w[\w.,<>=!~*+[\] -]*$/.test(each))) return null;
+  const quoted = (each) => {
+    if (/^[\w.=+-]+$/.test(each)) return each;
+    return each.includes("!") ? `'${each}'` : `"${each}"`;
+  };
+  return command(`pip install ${requirements.map(quoted).join(" ")}`);
+}
+
+/** A form whose fields go into the address, beside the parameters in `kept`. */
+export function form(kept, ...children) {
+  function submit(event) {
+    event.preventDefault();
+    go(address({ ...kept, ...Object.fromEntries(new FormData(event.target)) }));
+  }
+  return h("form.controls", { onsubmit: submit }, children);
+}
+
+export const field = (label, control) => h("label.field", h("span", label), control);
+
+export const input = (name, value, more = {}) =>
+  h("input", { name, id: name, value, autocapitalize: "off", spellcheck: "false", ...more });
+
+/** `options` pairs values with labels. A chosen value that is not among them is added. */
+export function select(name, options, chosen) {
+  const isListed = options.some(([value]) => value === chosen);
+  const all = isListed || !chosen ? options : [[chosen, chosen], ...options];
+  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
+  return h("select", { name, id: name }, all.map(option));
+}
+
+export const submit = (text) => h("button", { id: "submit" }, text);

@@ -1,0 +1,94 @@
+// The address holds the state. This module changes it, and keeps the reader's place on each page.
+import { session } from "./config.js";
+
+let showScreen;
+let shownAddress;
+let visit = new AbortController();
+/** Where to scroll and what to focus while panels arrive. It is null once the reader takes over. */
+let wanted = null;
+
+/** The parameters in the address. */
+export const current = () => Object.fromEntries(new URLSearchParams(location.search));
+
+/** The address with these parameters. Empty ones are left out. */
+export function address(parameters) {
+  const text = String(new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)));
+  return text ? `?${text}` : "./";
+}
+
+/** A signal that ends when the reader leaves this screen. */
+export const untilLeft = () => visit.signal;
+
+/** A name for this entry of the history, under which its place and any files are kept. */
+export function entryKey() {
+  if (!history.state?.key) history.replaceState({ key: Math.random().toString(36) }, "");
+  return history.state.key;
+}
+
+export function show(place = { top: session.get(entryKey()) }) {
+  visit.abort();
+  visit = new AbortController();
+  shownAddress = location.search;
+  wanted = place;
+  showScreen(current());
+  keepPlace();
+}
+
+/** Opens an address. If a control with the id of the focused one is there too, the page stays put. */
+export function go(target, beforeShowing = () => {}) {
+  const focus = document.activeElement?.closest("main") ? document.activeElement.id : "";
+  const keepsScroll = document.activeElement?.closest("main form, .tabs");
+  const top = keepsScroll && focus ? scrollY : 0;
+  history.pushState(null, "", target);
+  beforeShowing();
+  document.querySelector("main").focus({ preventScroll: true });
+  show({ top, focus });
+}
+
+/** Scrolls back to the reader's place. Each panel calls it, as the page grows when one arrives. */
+export function keepPlace() {
+  if (!wanted) return;
+  if (wanted.focus) document.getElementById(wanted.focus)?.focus({ preventScroll: true });
+  if (wanted.top === null) headingInAddress()?.scrollIntoView();
+  else scrollTo(0, wanted.top);
+}
+
+function headingInAddress() {
+  try {
+    const name = decodeURIComponent(location.hash.slice(1));
+    return document.getElementById(name) ?? document.getElementsByName(name)[0];
+  } catch {
+    return null;
+  }
+}
+
+function followLink(event) {
+  const link = event.target.closest?.('a[href^="?"], a[href="./"]');
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
+    event.preventDefault();
+    go(link.getAttribute("href"));
+  }
+}
+
+export function startRouter(onAddress) {
+  showScreen = onAddress;
+  history.scrollRestoration = "manual";
+  addEventListener("click", followLink);
+  addEventListener("popstate", () => {
+    if (location.search !== shownAddress || current().view === "check") return show();
+    // Only the heading changed, so the screen stays.
+    wanted = { top: session.get(entryKey()) };
+    keepPlace();
+    wanted = null;
+  });
+  for (const type of ["wheel", "touchstart", "pointerdown", "keydown"]) {
+    addEventListener(type, () => (wanted = null), { capture: true, passive: true });
+  }
+  addEventListener("scroll", () => {
+    // A page that is still too short is scrolled by the browser, and not by the reader.
+    const isAtEnd = innerHeight + scrollY >= document.documentElement.scrollHeight - 1;
+    if (wanted?.top != null && Math.abs(scrollY - wanted.top) > 1 && !isAtEnd) wanted = null;
+    if (!(wanted && isAtEnd)) session.set(entryKey(), scrollY);
+  });
+  show();
+}
