@@ -136,7 +136,9 @@ class PackageDocuments(Struct, eq=False):
     async def listing(self, source: PackageSource) -> Listing | None:
         """The releases of a source that a client named, so it is an error if that is off."""
         if not self.context.is_enabled(source):
-            raise UpstreamUnavailableError(source, source.label, self.name, TURNED_OFF).as_turned_off()
+            raise UpstreamUnavailableError(
+                source, source.label, self.name, TURNED_OFF
+            ).as_turned_off()
         return await (self.builds_listing() if source is PIWHEELS else self.index_listing())
 
     async def join(self) -> Join:

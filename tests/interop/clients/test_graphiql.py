@@ -45,6 +45,28 @@ def test_links_carry_a_query_and_its_variables(sample):
     assert parse_qs(urlsplit(seen["copied"]).query) == {k: [v] for k, v in second.items()}
 
 
+def test_nothing_typed_in_two_browser_tabs_is_lost(sample):
+    seen = browse("graphiql", "twoBrowserTabs", url=sample.url)
+    assert seen["reloaded"].endswith("# typed first and just now")
+    for typed in ("# typed first and just now", "# typed second"):
+        assert sum(text.endswith(typed) for text in seen["all"]) == 1
+
+
+def test_a_link_works_or_is_refused_and_hides_no_later_edit(sample):
+    url = f"{sample.url}?{urlencode({'query': 'query First { __typename }'})}"
+    seen = browse("graphiql", "sharing", url=url)
+    assert sample.http.get(seen["copied"]).json().keys() == {"data"}
+    assert seen["reloaded"].endswith("# edited")
+    assert "too long" in seen["refusal"]
+
+
+def test_pasted_headers_a_new_tab_and_a_cut_network():
+    with serving_process("--snapshot", SAMPLE, "--api-tokens", "open-sesame") as gateway:
+        seen = drive("graphiql", "awkwardMoments", url=gateway.url, token="open-sesame")
+    assert seen["answer"]["data"]["package"]["name"] == STATION
+    assert seen["offline"] == {"errors": [{"message": "The gateway cannot be reached."}]}
+
+
 def mounted(app):
     return Starlette(routes=[Mount("/api/python", app)])
 

@@ -1,5 +1,3 @@
-"use strict";
-
 const config = JSON.parse(document.getElementById("config").textContent);
 const endpoint = location.origin + location.pathname;
 const TABS_KEY = "graphiql:tabState";
@@ -20,7 +18,9 @@ function scopedStorage(kind) {
     getItem: (key) => items[namespace + key] ?? null,
     setItem: (key, value) => (items[namespace + key] = value),
     removeItem: (key) => delete items[namespace + key],
-    clear: () => keys().forEach((key) => delete items[key]),
+    clear() {
+      for (const key of keys()) delete items[key];
+    },
     get length() {
       return keys().length;
     },

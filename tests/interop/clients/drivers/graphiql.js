@@ -131,3 +131,84 @@ export const fromAlteredCdn = ({ url }) =>
     },
     { standIn: cdn(" ") },
   );
+
+async function type(page, text) {
+  await page.locator(".graphiql-query-editor .CodeMirror").click();
+  await page.keyboard.press("Control+End");
+  await page.keyboard.insertText(text);
+}
+
+const setPane = (page, place, text) =>
+  page
+    .locator(".graphiql-editor-tool .CodeMirror")
+    .nth(place)
+    .evaluate((editor, value) => editor.CodeMirror.setValue(value), text);
+
+const isStored = (page, text) =>
+  page.waitForFunction((wanted) => JSON.stringify(localStorage).includes(wanted), text);
+
+export const twoBrowserTabs = ({ url }) =>
+  browse(async (first) => {
+    const second = await first.context().newPage();
+    for (const page of [first, second]) await page.goto(url);
+    await second.locator(".graphiql-query-editor .CodeMirror").waitFor();
+    await type(first, "# typed first");
+    await isStored(first, "typed first");
+    await type(second, "# typed second");
+    await execute(second);
+    await isStored(second, "typed second");
+    await type(first, " and just now");
+    await first.reload();
+    const reloaded = await queryText(first);
+    const third = await first.context().newPage();
+    await third.goto(url);
+    const all = [];
+    await tabs(third).first().waitFor();
+    for (const tab of await tabs(third).all()) {
+      await tab.click();
+      all.push(await queryText(third));
+    }
+    return { reloaded, all };
+  });
+
+export const sharing = ({ url }) =>
+  browse(async (page) => {
+    const share = () => page.getByRole("button", { name: "Copy a link to this query" }).click();
+    await page.goto(url);
+    await type(page, "\nquery Second { targetPresets { label } }");
+    await page.waitForFunction(
+      () => document.querySelector(".CodeMirror").CodeMirror.operations?.length === 2,
+    );
+    await share();
+    await page.getByRole("button", { name: "Link copied" }).waitFor();
+    const copied = await page.evaluate(() => navigator.clipboard.readText());
+    await type(page, "# edited");
+    await page.reload();
+    const reloaded = await queryText(page);
+    await setPane(page, 0, JSON.stringify({ text: "x".repeat(66_000) }));
+    const dialog = new Promise((resolve) =>
+      page.once("dialog", (each) => each.dismiss().then(() => resolve(each.message()))),
+    );
+    await share();
+    return { copied, reloaded, refusal: await dialog };
+  });
+
+export const awkwardMoments = ({ url, token }) =>
+  browse(async (page) => {
+    await page.goto(url);
+    await page.getByLabel("API token").fill(`Bearer ${token}`);
+    await page.getByRole("button", { name: "Continue" }).click();
+    await setPane(page, 1, JSON.stringify({ Authorization: `Bearer ${token}` }));
+    const answer = await execute(page);
+    await page.getByRole("button", { name: "Show GraphiQL Explorer" }).click();
+    await page.getByRole("button", { name: "New tab" }).click();
+    await page.waitForFunction(() => {
+      const { x, y, width, height } = document
+        .querySelector(".graphiql-tab-active")
+        .getBoundingClientRect();
+      return document.elementFromPoint(x + width / 2, y + height / 2)?.closest(".graphiql-tab-active");
+    });
+    await type(page, "\n{ __typename }");
+    await page.context().setOffline(true);
+    return { answer, offline: await execute(page) };
+  });

@@ -33,12 +33,17 @@ export function advisoriesTab({ name, version }) {
       flaw,
       answer,
       muted(
-        affectedRanges.length > 0 && ["Affects ", joined(affectedRanges.map((each) => h("code", each))), ". "],
+        affectedRanges.length > 0 && [
+          "Affects ",
+          joined(affectedRanges.map((each) => h("code", each))),
+          ". ",
+        ],
         flaw.cvssScore !== null && `CVSS ${flaw.cvssScore.toFixed(1)}. `,
         flaw.publishedAt && `Published ${day(flaw.publishedAt)}. `,
         affectedVersions?.includes(version) && badge(`Includes ${version}`, "bad"),
       ),
-      links?.length > 0 && h("details", h("summary", counted(links.length, "affected release")), joined(links)),
+      links?.length > 0 &&
+        h("details", h("summary", counted(links.length, "affected release")), joined(links)),
     );
   }
 

@@ -15,8 +15,16 @@ query Versions($name: String!, $version: String!, $from: String) {
 const ROW = "{ source system architecture pythons }";
 const VALUES = { requiresPython: "Python", license: "Licence", publisher: "Publisher" };
 const PARTS = [
-  ["Vulnerabilities", vulnerabilities, ["new", "fixed"].map((k) => `${k}Vulnerabilities { ${VULNERABILITY} }`)],
-  ["Python, licence and publisher", values, Object.keys(VALUES).map((k) => `${k} { before after }`)],
+  [
+    "Vulnerabilities",
+    vulnerabilities,
+    ["new", "fixed"].map((k) => `${k}Vulnerabilities { ${VULNERABILITY} }`),
+  ],
+  [
+    "Python, licence and publisher",
+    values,
+    Object.keys(VALUES).map((k) => `${k} { before after }`),
+  ],
   [
     "Dependencies",
     dependencies,
@@ -43,7 +51,8 @@ export function compareTab({ name, version }, { from }, here) {
         title,
         query: partQuery(fields),
         variables: { name, version, from: since },
-        render: ({ release }, own) => (release?.changesSince ? show(release.changesSince, own) : none(own)),
+        render: ({ release }, own) =>
+          release?.changesSince ? show(release.changesSince, own) : none(own),
       });
     const missing = from ? `It has no release ${from}.` : "No final release came before this one.";
     return [
@@ -78,7 +87,11 @@ function dependencies({ dependencies: changed, addedExtras, removedExtras }, ans
       .filter(({ requirement }) => !other.some((each) => each.requirement === requirement))
       .map(({ requirement }) => h("code", requirement));
   const row = ({ before, after }) =>
-    h("div", texts(before, after).map((each) => removed(each)), texts(after, before).map((each) => added(each)));
+    h(
+      "div",
+      texts(before, after).map((each) => removed(each)),
+      texts(after, before).map((each) => added(each)),
+    );
   const lines = changed && [
     ...changed.map(row),
     ...(addedExtras ?? []).map((extra) => added(`the extra ${extra}`)),
@@ -103,7 +116,10 @@ function wheels({ addedWheels, removedWheels }, answer) {
 function vulnerabilities({ newVulnerabilities: gained, fixedVulnerabilities: fixed }, answer) {
   if (!gained) return none(answer, "No source can tell, so this is not checked.");
   const group = (title, flaws) =>
-    flaws.length > 0 && [h("h3", title), ui.rows(worstFirst(flaws).map((f) => vulnerability(f, answer)))];
+    flaws.length > 0 && [
+      h("h3", title),
+      ui.rows(worstFirst(flaws).map((f) => vulnerability(f, answer))),
+    ];
   const isSame = gained.length + fixed.length === 0;
   return [group("New", gained), group("Fixed", fixed), isSame && none(answer, "Unchanged.")];
 }

@@ -53,7 +53,8 @@ function graph({ resolveRequirements: plan }, answer) {
     muted(
       `${counted(plan.entries.length, "package")}${total}. `,
       plan.entries.length > 2 && "Point at one, or tab to it, to see all its links. ",
-      plan.entries.some(({ needsBuild }) => needsBuild) && "A dashed one must be built from source.",
+      plan.entries.some(({ needsBuild }) => needsBuild) &&
+        "A dashed one must be built from source.",
     ),
     dependencyGraph(plan),
   ];
@@ -64,7 +65,12 @@ function requirementRow({ requirement, name, extras, specifier, marker, forExtra
   const rest = `${extras.length ? `[${extras.join(",")}]` : ""}${specifier ?? ""}`;
   const isOnlyAnExtra = /^extra == "[^"]*"$/.test(marker);
   return [
-    h("div", packageLink(name), h("code", rest), marker && !isOnlyAnExtra && muted("If ", h("code", marker))),
+    h(
+      "div",
+      packageLink(name),
+      h("code", rest),
+      marker && !isOnlyAnExtra && muted("If ", h("code", marker)),
+    ),
     forExtras.length > 0 && badge(`Extra: ${forExtras.join(", ")}`),
   ];
 }

@@ -52,7 +52,10 @@ function byPython(one, other) {
 function grid(support) {
   const pythons = [...new Set(support.flatMap((row) => row.pythons))].sort(byPython);
   const cell = (has) =>
-    h(has ? "td.yes" : "td", h("span", { role: "img", "aria-label": has ? "Yes" : "No" }, has ? "✓" : "·"));
+    h(
+      has ? "td.yes" : "td",
+      h("span", { role: "img", "aria-label": has ? "Yes" : "No" }, has ? "✓" : "·"),
+    );
   const line = (row) => {
     const oldest = row.minimumSystemVersion;
     const needs = oldest && h("small", `${VERSIONED[row.system]} ${oldest}+`);
@@ -63,6 +66,9 @@ function grid(support) {
       pythons.map((python) => cell(row.pythons.includes(python))),
     );
   };
-  const head = h("tr", ["Platform", ...pythons].map((text) => h("th", { scope: "col" }, text)));
+  const head = h(
+    "tr",
+    ["Platform", ...pythons].map((text) => h("th", { scope: "col" }, text)),
+  );
   return scrolls("Wheels", h("table.matrix", h("thead", head), h("tbody", support.map(line))));
 }

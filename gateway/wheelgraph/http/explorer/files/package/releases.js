@@ -28,7 +28,8 @@ const KINDS = [
 ];
 
 /** A bare version, as people type one in a filter, stands for all that begin with it. */
-const specifierOf = (text) => (/^\d+(\.\d+)*\.?$/.test(text) ? `==${text.replace(/\.$/, "")}.*` : text);
+const specifierOf = (text) =>
+  /^\d+(\.\d+)*\.?$/.test(text) ? `==${text.replace(/\.$/, "")}.*` : text;
 
 export function releasesTab({ name, indexName }, state, here) {
   const { range = "", supports, kind, after, before } = state;

@@ -5,7 +5,8 @@ function build(element, classes, attributes, children) {
   element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (value != null && value !== false)
+      element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...flatten(children));
   return element;
@@ -30,27 +31,48 @@ export const muted = (...text) => h("p.muted", text);
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 export const notice = (tone, title, ...rest) => h(`div.notice.${tone}`, h("strong", title), rest);
 export const link = (state, ...text) => h("a", { href: address(state) }, text);
-export const outsideLink = (url, text) => (url ? h("a", { href: url, rel: "nofollow" }, text) : text);
+export const outsideLink = (url, text) =>
+  url ? h("a", { href: url, rel: "nofollow" }, text) : text;
 export const packageLink = (name, version, text = name) => link({ package: name, version }, text);
-export const rows = (items) => h("ul.rows", items.map((item) => h("li", item)));
-export const joined = (items, between = ", ") => items.flatMap((each, at) => [at > 0 && between, each]);
+export const rows = (items) =>
+  h(
+    "ul.rows",
+    items.map((item) => h("li", item)),
+  );
+export const joined = (items, between = ", ") =>
+  items.flatMap((each, at) => [at > 0 && between, each]);
 
 /** A region that scrolls sideways on a small screen, by keyboard too. */
 export const scrolls = (label, ...children) =>
   h("div.scrolls", { tabindex: 0, role: "group", "aria-label": label }, children);
 
 export function table(label, headings, body) {
-  const head = h("tr", headings.map((text) => h("th", { scope: "col" }, text)));
-  const lines = body.map((cells) => h("tr", cells.map((cell) => h("td", cell))));
+  const head = h(
+    "tr",
+    headings.map((text) => h("th", { scope: "col" }, text)),
+  );
+  const lines = body.map((cells) =>
+    h(
+      "tr",
+      cells.map((cell) => h("td", cell)),
+    ),
+  );
   return scrolls(label, h("table", h("thead", head), h("tbody", lines)));
 }
 
 export const facts = (pairs) =>
-  h("dl.facts", pairs.map(([term, value]) => value && [h("dt", term), h("dd", value)]));
+  h(
+    "dl.facts",
+    pairs.map(([term, value]) => value && [h("dt", term), h("dd", value)]),
+  );
 
 export function command(text) {
   const code = h("pre", { tabindex: 0 }, text);
-  const button = h("button.quiet", { type: "button", "aria-live": "polite", onclick: copy }, "Copy");
+  const button = h(
+    "button.quiet",
+    { type: "button", "aria-live": "polite", onclick: copy },
+    "Copy",
+  );
   async function copy() {
     try {
       await navigator.clipboard.writeText(text);

@@ -56,7 +56,9 @@ export function panel({ title, label = title, query, variables, render }) {
     const answer = await ask(query, variables, signal);
     if (signal.aborted) return;
     status.replaceChildren(...flatten(caveats(answer, load)));
-    body.replaceChildren(...flatten(answer.data ? render(answer.data, answer, load) : none(answer)));
+    body.replaceChildren(
+      ...flatten(answer.data ? render(answer.data, answer, load) : none(answer)),
+    );
     element.ariaBusy = "false";
     // The button that asked for this is gone.
     if (hadFocus && !element.contains(document.activeElement)) source.focus();

@@ -66,7 +66,9 @@ export function searchBox(text) {
     names = [...meant, ...hits.map(({ name }) => name)];
     list.replaceChildren(
       ...meant.map((name, at) => option(at, ["Did you mean ", h("b", name), "?"])),
-      ...hits.map((hit, at) => option(meant.length + at, [h("b", hit.name), h("span", hit.summary)])),
+      ...hits.map((hit, at) =>
+        option(meant.length + at, [h("b", hit.name), h("span", hit.summary)]),
+      ),
     );
     const partly = "Only some packages have been searched so far.";
     const whole = names.length ? "" : "No package matches.";

@@ -44,7 +44,9 @@ export function checkScreen(state) {
   async function take(list) {
     try {
       if ([...list].reduce((sum, file) => sum + file.size, 0) > MAX_BYTES) {
-        throw new Error(`These files have over ${MAX_BYTES / 1e6} MB. Use wheelgraph audit for them.`);
+        throw new Error(
+          `These files have over ${MAX_BYTES / 1e6} MB. Use wheelgraph audit for them.`,
+        );
       }
       check(await Promise.all([...list].map(read)));
     } catch (error) {
@@ -82,7 +84,11 @@ export function checkScreen(state) {
   return h(
     "div",
     h("h1", "Check a project"),
-    muted("The files go to this gateway alone. ", link({ view: "check", example: "1" }, "Try an example"), "."),
+    muted(
+      "The files go to this gateway alone. ",
+      link({ view: "check", example: "1" }, "Try an example"),
+      ".",
+    ),
     form,
     files.length > 0 && findings({ files, target: targetOf(state) }, ready),
   );

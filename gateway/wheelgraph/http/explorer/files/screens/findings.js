@@ -1,5 +1,15 @@
 // What a project's files bring: vulnerabilities, outdated packages, licences, and Python readiness.
-import { badge, h, joined, link, muted, notice, packageLink, rows, table } from "../parts/elements.js";
+import {
+  badge,
+  h,
+  joined,
+  link,
+  muted,
+  notice,
+  packageLink,
+  rows,
+  table,
+} from "../parts/elements.js";
 import { counted, severityRank } from "../parts/format.js";
 import { none, panel } from "../parts/panel.js";
 import { VULNERABILITY, vulnerability, worstFirst } from "../parts/vulnerability.js";
@@ -17,7 +27,8 @@ query ${title}($files: [ProjectFileInput!]!, $target: InstallTargetInput${more})
 }`;
 const VULNERABLE = `isQuarantined fixedRelease { version } vulnerabilities { ${VULNERABILITY} }`;
 const OUTDATED = "isOutdated package { latestRelease { version } }";
-const SUPPORT = "release { pythonSupport(version: $ready) { isAllowed hasBinaryWheel hasPureWheel } }";
+const SUPPORT =
+  "release { pythonSupport(version: $ready) { isAllowed hasBinaryWheel hasPureWheel } }";
 
 export function findings(variables, ready) {
   const part = (title, query, isKnown, show, more = {}) =>
@@ -33,15 +44,28 @@ export function findings(variables, ready) {
         const isWhole = unknown.length + skipped.length === 0 && known.length > 0;
         // It speaks only of the packages that it could check, and says what it could not.
         const allClear = (text) =>
-          notice(isWhole ? "good" : "plain", `${text} among the ${counted(known.length, "package")} checked.`);
+          notice(
+            isWhole ? "good" : "plain",
+            `${text} among the ${counted(known.length, "package")} checked.`,
+          );
         return [show(known, allClear, answer), gaps(unknown, skipped)];
       },
     });
   return h(
     "div.halves",
-    part("Vulnerable", auditQuery("Vulnerable", VULNERABLE), (e) => e.vulnerabilities || e.isQuarantined, vulnerable),
+    part(
+      "Vulnerable",
+      auditQuery("Vulnerable", VULNERABLE),
+      (e) => e.vulnerabilities || e.isQuarantined,
+      vulnerable,
+    ),
     part("Outdated", auditQuery("Outdated", OUTDATED), (e) => e.isOutdated !== null, outdated),
-    part("Licences", auditQuery("Licences", "release { licenseName }"), (e) => e.release?.licenseName, licences),
+    part(
+      "Licences",
+      auditQuery("Licences", "release { licenseName }"),
+      (e) => e.release?.licenseName,
+      licences,
+    ),
     part(
       `Not ready for Python ${ready}`,
       auditQuery("Readiness", SUPPORT, ", $ready: String!"),
@@ -52,7 +76,8 @@ export function findings(variables, ready) {
   );
 }
 
-const named = ({ name, release }) => packageLink(name, release?.version, `${name} ${release?.version ?? ""}`.trim());
+const named = ({ name, release }) =>
+  packageLink(name, release?.version, `${name} ${release?.version ?? ""}`.trim());
 
 function gaps(unknown, skipped) {
   if (unknown.length + skipped.length === 0) return null;

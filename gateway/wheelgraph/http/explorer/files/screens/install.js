@@ -32,14 +32,27 @@ query LatestRelease($name: String!, $target: InstallTargetInput!) {
 const split = (text) => (text.includes(";") ? [text] : text.split(/(?<=[\w\]*])\s+(?=[a-z])/i));
 
 export function installScreen(state) {
-  const text = (state.requirements ?? "").trim().replace(/^pip3? +install +/, "").replace(/^["']|["']$/g, "");
+  const text = (state.requirements ?? "")
+    .trim()
+    .replace(/^pip3? +install +/, "")
+    .replace(/^["']|["']$/g, "");
   const target = targetOf(state);
-  const tries = examples.requirements.map((each) => ui.link({ ...state, requirements: each }, each));
-  const box = ui.input("requirements", text, { required: true, placeholder: examples.requirements[0] });
+  const tries = examples.requirements.map((each) =>
+    ui.link({ ...state, requirements: each }, each),
+  );
+  const box = ui.input("requirements", text, {
+    required: true,
+    placeholder: examples.requirements[0],
+  });
   return h(
     "div.narrow",
     h("h1", "Will it install?"),
-    ui.form({ view: "install" }, ui.field("Packages", box), machineFields(state), ui.submit("Check")),
+    ui.form(
+      { view: "install" },
+      ui.field("Packages", box),
+      machineFields(state),
+      ui.submit("Check"),
+    ),
     text ? answers(split(text), target) : ui.muted("Try ", ui.joined(tries), "."),
   );
 }
@@ -49,20 +62,28 @@ function answers(requirements, target) {
   const render = (...got) => report(requirements, ...got);
   return [
     panel({ title: "What pip would do", query: PLAN, variables: { requirements, target }, render }),
-    name && panel({ title: "Its latest release", query: LATEST, variables: { name, target }, render: latest }),
+    name &&
+      panel({
+        title: "Its latest release",
+        query: LATEST,
+        variables: { name, target },
+        render: latest,
+      }),
   ];
 }
 
 function latest({ package: found }, answer) {
   const { version, compatibility } = found?.latestRelease ?? {};
-  if (!compatibility) return none(answer, found ? "It has no releases." : "No package has this name.");
+  if (!compatibility)
+    return none(answer, found ? "It has no releases." : "No package has this name.");
   const tone = { WHEEL: "good", NEEDS_BUILD: "warn" }[compatibility.verdict] ?? "bad";
   return h("p", ui.badge(version, tone), " ", compatibility.reason);
 }
 
 function report(requirements, { resolveRequirements: plan }, answer) {
   if (!plan) return none(answer);
-  if (!plan.isSolved) return ui.notice("bad", "No, it does not install there.", h("p", plan.explanation));
+  if (!plan.isSolved)
+    return ui.notice("bad", "No, it does not install there.", h("p", plan.explanation));
   const apt = plan.knownAptDependencies;
   // Without its index, pip would take whatever has a private package's name on PyPI.
   const isPublic = plan.entries.every(({ release }) => !release.package.indexName);
@@ -78,7 +99,11 @@ function report(requirements, { resolveRequirements: plan }, answer) {
     isPublic && ui.pipInstall(requirements),
     ui.table("Packages", ["Package", "Version", "Wheel", "Size"], plan.entries.map(row)),
     plan.requirementsTxt &&
-      h("details", h("summary", "As a requirements.txt, with hashes"), ui.command(plan.requirementsTxt)),
+      h(
+        "details",
+        h("summary", "As a requirements.txt, with hashes"),
+        ui.command(plan.requirementsTxt),
+      ),
   ];
 }
 
@@ -87,10 +112,13 @@ function verdict({ entries, isComplete, notes, downloadSize }) {
   const total = downloadSize === null ? "" : `, ${size(downloadSize)} to download`;
   const details = [
     `${counted(entries.length, "package")}${total}.`,
-    ...built.map((each) => `${each.packageName} ${each.version}: ${each.compatibility?.reason ?? ""}`),
+    ...built.map(
+      (each) => `${each.packageName} ${each.version}: ${each.compatibility?.reason ?? ""}`,
+    ),
     ...notes,
   ].map((text) => h("p", text));
-  if (built.length) return ui.notice("warn", "Only if that machine can build from source.", details);
+  if (built.length)
+    return ui.notice("warn", "Only if that machine can build from source.", details);
   if (!isComplete) return ui.notice("warn", "Probably, but it may need more than this.", details);
   return ui.notice("good", "Yes, it installs with nothing to compile.", details);
 }

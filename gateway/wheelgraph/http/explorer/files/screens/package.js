@@ -57,7 +57,11 @@ function page(state, { package: found }, answer) {
   return [
     heading(found, release, state.version),
     warningsPanel(shown),
-    h("nav.tabs", { "aria-label": "Package" }, [...TABS].map((each) => tabLink(home, tab, each))),
+    h(
+      "nav.tabs",
+      { "aria-label": "Package" },
+      [...TABS].map((each) => tabLink(home, tab, each)),
+    ),
     TABS.get(tab)[1](shown, state, { ...home, tab }),
   ];
 }
@@ -81,7 +85,9 @@ function heading({ name, displayName, indexName, summary, latestRelease }, relea
         isLatest && badge("Latest", "good"),
         release.isPrerelease && badge("Prerelease", "warn"),
         indexName && badge(`Index: ${indexName}`, "pypi"),
-        !isLatest && latestRelease && packageLink(name, null, `The latest is ${latestRelease.version}`),
+        !isLatest &&
+          latestRelease &&
+          packageLink(name, null, `The latest is ${latestRelease.version}`),
       ),
     ),
     h(
