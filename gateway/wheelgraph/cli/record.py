@@ -33,7 +33,8 @@ fragment Details on Release {
 _PACKAGE = """
 query ($name: String!, $withFiles: Boolean! = true) {
   package(name: $name) {
-    status sourceReports { state } advisories { affectedRanges } latestRelease { version ...Details }
+    status sourceReports { state } advisories { affectedRanges }
+    latestRelease { version ...Details }
   }
 }"""
 _PAGE = """

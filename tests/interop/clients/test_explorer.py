@@ -16,7 +16,7 @@ from wheelgraph import Settings, create_app
 
 STATION = "?package=demo-weather-station"
 SCREENS = {
-    "": ["Most downloaded", "demo-arrays", "4.2M a month", "New releases", "2.0.0rc1"],
+    "": ["Most downloaded", "demo-arrays", "4.2m a month", "New releases", "2.0.0rc1"],
     "?q=demo-unist": ["Did you mean demo-units?"],
     "?q=numeric": ["demo-arrays", "CC BY-SA 4.0"],
     STATION: ["pip install demo-weather-station", "Busiest day", "No. 5", "Sensors"],

@@ -95,6 +95,8 @@ function readme(state, here, { release }, answer) {
   for (const image of withheld) image.replaceWith(h("span.image", image.alt || "Image"));
   for (const each of all("source")) each.remove();
   for (const each of all("pre, table")) each.tabIndex = 0;
+  // The renderer puts a code block's programming language there, which misleads screen readers.
+  for (const each of all("pre[lang]")) each.removeAttribute("lang");
   for (const each of all("input")) each.ariaLabel = each.checked ? "Done" : "Not done";
   for (const each of all("a[href]:empty")) each.removeAttribute("href");
   const offer = link({ ...here, images: "shown" }, "Load its images from their own sites");
