@@ -19,7 +19,7 @@ SCREENS = {
     "": ["Most downloaded", "demo-arrays", "4.2m a month", "New releases", "2.0.0rc1"],
     "?q=demo-unist": ["Did you mean demo-units?"],
     "?q=numeric": ["demo-arrays", "CC BY-SA 4.0"],
-    STATION: ["pip install demo-weather-station", "Busiest day", "No. 5", "Sensors"],
+    STATION: ["pip install demo-weather-station", "Peak: ", "No. 5", "Sensors"],
     f"{STATION}&version=0.9.0": ["This release has 1 known vulnerability."],
     f"{STATION}&tab=releases&range=1": ["1.2.0", "piwheels"],
     "?package=demo-arrays&tab=files": ["Linux x86_64", "Linux armv7l piwheels", ".whl"],
@@ -34,7 +34,7 @@ SCREENS = {
         "sudo apt install",
     ],
     "?view=install&requirements=demo-arrays==2.0.0&python=3.8": ["No, it does", "needs Python"],
-    "?view=check&example=1": ["Outdated", "Licences", "MIT", "Not ready for Python 3.14"],
+    "?view=check&example=1": ["Critical", "What changed", "Licences", "MIT", "Not ready for Python 3.14"],
 }
 DOUBTS = re.compile(r"Some of this is missing|could not be found out|turned off|cannot be asked")
 DENIALS = re.compile(
@@ -120,7 +120,7 @@ def test_a_release_arrives_live_with_a_token(pypi, source_flags, control):
 
 @pytest.fixture
 def sources(pypi, piwheels, osv):
-    flawed = release(vulnerabilities=[{"id": "GHSA-1"}], requires_dist=[])
+    flawed = release(vulnerabilities=[{"id": "GHSA-1", "fixed_in": ["2.0"]}], requires_dist=[])
     for number in range(12):
         name = f"lib{number}"
         pypi.publish(name, {"1.0": flawed, "2.0": release(requires_dist=[])}, description="Hello.")

@@ -133,7 +133,7 @@ export const fromAlteredCdn = ({ url }) =>
   );
 
 async function type(page, text) {
-  await page.locator(".graphiql-query-editor .CodeMirror").click();
+  await page.locator(".graphiql-query-editor textarea").focus();
   await page.keyboard.press("Control+End");
   await page.keyboard.insertText(text);
 }

@@ -6,7 +6,7 @@ export const examples = config.isSample
   ? {
       searches: ["weather", "numeric arrays", "demo-unist"],
       requirements: ["demo-weather-station[plots]", "demo-arrays"],
-      project: "demo-weather-station\ndemo-units==1.1.0\ndemo-plots\n",
+      project: "demo-weather-station==0.9.0\ndemo-units==1.0.0\ndemo-plots\n",
     }
   : {
       searches: ["yaml parser", "django rest", "reqeusts"],

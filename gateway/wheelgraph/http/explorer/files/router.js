@@ -4,7 +4,7 @@ import { session } from "./config.js";
 let showScreen;
 let shownAddress;
 let visit = new AbortController();
-/** Where to scroll and what to focus while panels arrive. It is null once the reader takes over. */
+/** Where to scroll and what to focus while panels arrive. It is null once they have, or the reader acts. */
 let wanted = null;
 
 /** The parameters in the address. */
@@ -51,6 +51,7 @@ export function keepPlace() {
   if (wanted.focus) document.getElementById(wanted.focus)?.focus({ preventScroll: true });
   if (wanted.top === null) headingInAddress()?.scrollIntoView();
   else scrollTo(0, wanted.top);
+  if (!document.querySelector('[aria-busy="true"]')) wanted = null;
 }
 
 function headingInAddress() {
@@ -79,16 +80,11 @@ export function startRouter(onAddress) {
     // Only the heading changed, so the screen stays.
     wanted = { top: session.get(entryKey()) };
     keepPlace();
-    wanted = null;
   });
   for (const type of ["wheel", "touchstart", "pointerdown", "keydown"]) {
     addEventListener(type, () => (wanted = null), { capture: true, passive: true });
   }
-  addEventListener("scroll", () => {
-    // A page that is still too short is scrolled by the browser, and not by the reader.
-    const isAtEnd = innerHeight + scrollY >= document.documentElement.scrollHeight - 1;
-    if (wanted?.top != null && Math.abs(scrollY - wanted.top) > 1 && !isAtEnd) wanted = null;
-    if (!(wanted && isAtEnd)) session.set(entryKey(), scrollY);
-  });
+  // While panels arrive, the page is scrolled by its changing length, and not by the reader.
+  addEventListener("scroll", () => wanted || session.set(entryKey(), scrollY));
   show();
 }

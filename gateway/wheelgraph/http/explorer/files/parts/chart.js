@@ -19,7 +19,7 @@ export function dailyChart(days) {
     role: "img",
     "aria-label": `Daily downloads from ${first} to ${last}, at most ${count(most)}`,
   };
-  const axis = [first, `Busiest day: ${count(most)}`, last].map((text) => h("span", text));
+  const axis = [first, `Peak: ${count(most)}`, last].map((text) => h("span", text));
   return h("figure.chart", svg("svg", frame, bars), h("figcaption", axis));
 }
 

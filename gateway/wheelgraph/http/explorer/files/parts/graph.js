@@ -5,6 +5,7 @@ import { scrolls, svg } from "./elements.js";
 
 const ROW = 30;
 const GAP = 44;
+const INDENT = 20;
 const LETTER = 7.3;
 const PADDING = 9;
 
@@ -30,36 +31,55 @@ function spanningTree({ entries, links }) {
   return { root, nodes };
 }
 
-/** Gives each node its `x` and `y`, and returns them in reading order with the size of the whole. */
-function layOut(root, nodes) {
-  const edges = [2];
+/** Each depth's `x`. A narrow screen indents the levels, where a wide one gives each a column. */
+function columnsOf(nodes, isNarrow) {
+  const starts = [2];
   for (const { depth, width } of nodes.values()) {
-    edges[depth + 1] = Math.max(edges[depth + 1] ?? 0, edges[depth] + width + GAP);
+    const next = starts[depth] + (isNarrow ? INDENT : width + GAP);
+    starts[depth + 1] = Math.max(starts[depth + 1] ?? 0, next);
   }
+  return starts;
+}
+
+/** Gives each node its `x` and `y`, and returns them in reading order with the size of the whole. */
+function layOut(root, nodes, isNarrow) {
+  const columns = columnsOf(nodes, isNarrow);
   const ordered = [];
   let row = 0;
   function place(node) {
-    ordered.push(Object.assign(node, { x: edges[node.depth], y: (row + 0.5) * ROW }));
+    ordered.push(Object.assign(node, { x: columns[node.depth], y: (row + 0.5) * ROW }));
+    if (isNarrow || node.children.length === 0) row += 1;
     node.children.forEach(place);
-    if (node.children.length === 0) row += 1;
   }
   root.children.forEach(place);
-  return { ordered, width: edges.at(-1) - GAP + 2, height: row * ROW };
+  const width = Math.max(...ordered.map((node) => node.x + node.width)) + GAP;
+  return { ordered, width, height: row * ROW };
 }
 
-function edge(from, to) {
-  const start = `M${from.x + from.width} ${from.y}`;
-  if (to.parent === from) return svg("path", { d: `${start}H${to.x - GAP / 2}V${to.y}H${to.x}` });
-  const bend = `${from.x + from.width + GAP} ${from.y} ${to.x - GAP} ${to.y}`;
-  return svg("path.other", { d: `${start}C${bend} ${to.x} ${to.y}` });
+function edge(from, to, isNarrow) {
+  const [start, end] = [from.x + from.width, to.x + to.width];
+  if (to.parent === from) {
+    const trunk = isNarrow
+      ? `M${from.x + INDENT / 2} ${from.y}`
+      : `M${start} ${from.y}H${to.x - GAP / 2}`;
+    return svg("path", { d: `${trunk}V${to.y}H${to.x}` });
+  }
+  const arrival = to.x > start ? `${to.x - GAP} ${to.y} ${to.x}` : `${end + GAP} ${to.y} ${end}`;
+  return svg("path.other", {
+    d: `M${start} ${from.y}C${start + GAP} ${from.y} ${arrival} ${to.y}`,
+  });
 }
 
 export function dependencyGraph(plan) {
   const { root, nodes } = spanningTree(plan);
-  const { ordered, width, height } = layOut(root, nodes);
+  const isNarrow = innerWidth < 700;
+  const { ordered, width, height } = layOut(root, nodes, isNarrow);
   const links = plan.links
     .filter(({ fromName }) => fromName !== null)
-    .map((link) => ({ ...link, path: edge(nodes.get(link.fromName), nodes.get(link.toName)) }));
+    .map((link) => ({
+      ...link,
+      path: edge(nodes.get(link.fromName), nodes.get(link.toName), isNarrow),
+    }));
 
   function highlight(name) {
     const own = links.filter(({ fromName, toName }) => name === fromName || name === toName);

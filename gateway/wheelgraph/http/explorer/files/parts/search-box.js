@@ -20,7 +20,7 @@ export function searchBox(text) {
   const box = input("q", text, {
     type: "search",
     role: "combobox",
-    placeholder: "Search Python packages",
+    placeholder: "Search packages",
     autocomplete: "off",
     "aria-label": "Search packages",
     "aria-autocomplete": "list",
