@@ -14,6 +14,11 @@ from wheelgraph_schema.model.presets import TargetPreset
 from wheelgraph_schema.model.targets import Target, parse_target
 
 _PRESETS = {preset.lower().replace("_", "-"): preset for preset in TargetPreset}
+_ASSUMED = {
+    (True, True): "this machine",
+    (True, False): "this machine's Python",
+    (False, True): "this machine's platform",
+}
 _HOW = "--target rpi-bookworm-armv7, or --python 3.12 --platform manylinux_2_36_x86_64"
 
 
@@ -55,8 +60,7 @@ def read_target(arguments: argparse.Namespace) -> Machine:
                 f"--target: {quoted(arguments.target)} is not one of {', '.join(_PRESETS)}"
             )
     elif python is None or platform is None:
-        assumed = "'s platform" if python is not None else "" if platform is None else "'s Python"
-        assumed = f"this machine{assumed}"
+        assumed = _ASSUMED[python is None, platform is None]
         python = _this_python() if python is None else python
         platform = _this_platform() if platform is None else platform
     try:

@@ -1,6 +1,6 @@
 """pyproject.toml: the standard tables, and those of uv, Poetry and PDM."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -27,6 +27,7 @@ from wheelgraph.projects.sections import MAIN, Section, Sections
 from wheelgraph.projects.tables import convert
 from wheelgraph_schema.model.errors import quoted
 
+_NOT_CHOSEN = "They were not chosen."
 _UNKNOWN = "Only building the project would tell them, so they are unknown."
 
 
@@ -44,6 +45,7 @@ class Pyproject:
             canonicalize_name(name): sources if isinstance(sources, list) else [sources]
             for name, sources in uv.sources.items()
         }
+        scope.check_size(len(self.sections.entries))
         self._check_included_groups()
 
     def _check_included_groups(self) -> None:
@@ -87,16 +89,15 @@ class Pyproject:
     def items(self) -> Iterator[Item]:
         """What installing the project takes, when it has no lock file."""
         scope, sections, tools = self._scope, self.sections, self.tables.tool
-        has_dynamic_extras = "optional-dependencies" in self.tables.project.dynamic
-        unknown = set(scope.extras.named or ()) - sections.names("extra")
-        extras = scope.extras.among(
-            sections.names("extra") | (unknown if has_dynamic_extras else set())
-        )
-        all_groups = sections.names("group")
+        all_extras, all_groups = sections.names("extra"), sections.names("group")
+        dynamic: set[str] = set()
+        if "optional-dependencies" in self.tables.project.dynamic:
+            dynamic = set(scope.extras.named or ()) - all_extras
+        extras = scope.extras.among(all_extras | dynamic)
         groups = scope.groups.among(all_groups, self.uv_default_groups(all_groups, ()))
         yield from self._unless_declared(groups)
-        if unknown and has_dynamic_extras:
-            yield skip(None, f"the dynamic extras {listing(unknown)}", _UNKNOWN)
+        if dynamic:
+            yield skip(None, f"the dynamic extras {listing(dynamic)}", _UNKNOWN)
         yield from self._unless_supported()
         yield from tool_settings.install_settings(tools.uv)
         yield from tool_settings.resolver_settings(tools, self.uv_keys)
@@ -106,23 +107,23 @@ class Pyproject:
         for item, verdict in self.declared(extras, groups):
             names.add(item.name)
             yield admitted(self._with_uv_source(item, extras, groups), verdict)
-        constraints = [read_requirement(text) for text in tools.uv.constraint_dependencies]
-        refinements = [
-            (value, marker)
-            for value, marker in sections.refinements
-            if not isinstance(value, Section) and value.name in names
-        ]
-        for item, marker in [*refinements, *((each, marker_of(each)) for each in constraints)]:
+        for item, marker in self._constraints(names):
             constraint = replace(item, is_constraint=True) if isinstance(item, Listed) else item
             yield admitted(constraint, scope.evaluate(marker))
-        for kind, choice, chosen in (
-            ("extra", scope.extras, extras),
-            ("group", scope.groups, groups),
-        ):
-            if choice.named is None and (left := sections.names(kind) - chosen):
-                yield skip(
-                    None, f"the {kind}s {listing(left)}", "They were not chosen.", Effect.NONE
-                )
+        if scope.extras.named is None and all_extras:
+            yield skip(None, f"the extras {listing(all_extras)}", _NOT_CHOSEN, Effect.NONE)
+        if scope.groups.named is None and (left := all_groups - groups):
+            yield skip(None, f"the groups {listing(left)}", _NOT_CHOSEN, Effect.NONE)
+
+    def _constraints(
+        self, names: Container[str | None]
+    ) -> Iterator[tuple[Listed | Skipped, str | None]]:
+        """Each with its marker: what Poetry's table adds to these dependencies, and uv's own."""
+        for value, marker in self.sections.refinements:
+            if not isinstance(value, Section) and value.name in names:
+                yield value, marker
+        for item in map(read_requirement, self.tables.tool.uv.constraint_dependencies):
+            yield item, marker_of(item)
 
     def _unless_declared(self, groups: set[str]) -> Iterator[Skipped]:
         """The item for a project whose dependencies are not in this file."""
@@ -153,16 +154,16 @@ class Pyproject:
     ) -> Listed | Skipped:
         if not isinstance(item, Listed):
             return item
-        for source in self._uv_sources.get(item.name, ()):
-            verdict = self._scope.evaluate(
-                source.marker, {**self._scope.environment, "extra": extras}
-            )
-            needs = ((source.extra, extras), (source.group, groups))
-            if not verdict.is_possible or any(
-                n and canonicalize_name(n) not in c for n, c in needs
-            ):
-                continue
-            if source.index is None:
-                return skip(None, item.dependency.requirement, NOT_FROM_AN_INDEX, name=item.name)
-            return replace(item, index=self._uv_indexes.get(source.index) or source.index)
-        return item
+        environment = {**self._scope.environment, "extra": extras}
+        # Without a target several may apply, and the one that is not an index must not be lost.
+        sources = [
+            source
+            for source in self._uv_sources.get(item.name, ())
+            if self._scope.evaluate(source.marker, environment).is_possible
+            and (not source.extra or canonicalize_name(source.extra) in extras)
+            and (not source.group or canonicalize_name(source.group) in groups)
+        ]
+        if any(source.index is None for source in sources):
+            return skip(None, item.dependency.requirement, NOT_FROM_AN_INDEX, name=item.name)
+        index = next((source.index for source in sources if source.index), None)
+        return replace(item, index=self._uv_indexes.get(index) or index) if index else item

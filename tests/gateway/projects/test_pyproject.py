@@ -139,6 +139,16 @@ def test_what_is_not_honoured_makes_the_result_incomplete(gateway, text, gap):
     assert gap in " ".join(gaps(project_audit(gateway, files(text), LINUX)))
 
 
+def test_a_source_for_some_machine_is_reported_without_a_target(pypi, gateway):
+    text = f"""{SMALL}[tool.uv]
+    index = [{{ name = "own", url = "{pypi.url}", explicit = true }}]
+    sources.lib = [
+      {{ index = "own", marker = "os_name != 'nt'" }}, {{ path = "x", marker = "os_name == 'nt'" }}
+    ]"""
+    assert gaps(project_audit(gateway, files(text), LINUX)) == []
+    assert gaps(project_audit(gateway, files(text))) == ["lib"]
+
+
 def test_dynamic_extras_are_unknown_only_when_one_is_chosen(gateway):
     text = SMALL + 'dynamic = ["optional-dependencies"]'
     assert gaps(project_audit(gateway, files(text))) == []

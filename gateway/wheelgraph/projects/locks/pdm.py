@@ -79,29 +79,11 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
         yield from scope.unless_supported(text, any(each.fits(scope) for each in targets))
     packages = read_packages(lock.package, _Package, scope)
 
-    # PDM calls extras groups too, and only the pyproject.toml tells the two apart.
     locked = normalized(group for table, _ in packages for group in table.groups)
-    locked |= normalized(lock.metadata.groups)
-    all_extras = all_groups = locked
-    if pyproject is not None:
-        all_extras, all_groups = (
-            pyproject.sections.names("extra"),
-            pyproject.sections.names("group"),
-        )
-        if locked:
-            all_extras, all_groups = all_extras & locked, all_groups & locked
-    is_unset = scope.extras.named is None and scope.groups.named is None
-    extras = scope.extras.among(all_extras, all_extras if is_unset else ())
-    groups = scope.groups.among(
-        {*all_groups, "default"}, all_groups if is_unset or pyproject else ()
-    )
+    extras, groups = _choose(locked | normalized(lock.metadata.groups), scope, pyproject)
+    anywhere = not any(each.platform for each in targets)
     yield from unless_current(
-        packages,
-        pyproject,
-        extras,
-        groups,
-        scope,
-        is_for_any_platform=not any(each.platform for each in targets),
+        packages, pyproject, extras, groups, scope, is_for_any_platform=anywhere
     )
 
     if packages and not any(table.groups or table.marker for table, _ in packages):
@@ -119,6 +101,22 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
         is_chosen = not table.groups or not chosen.isdisjoint(normalized(table.groups))
         verdict = scope.evaluate(table.marker) if is_chosen or scope.takes_whole_lock else NO
         yield admitted(with_extras(item, table.extras), verdict)
+
+
+def _choose(
+    locked: set[str], scope: Scope, pyproject: Pyproject | None
+) -> tuple[set[str], set[str]]:
+    """The extras and the groups. PDM calls both groups, and only the pyproject.toml tells which."""
+    extras = groups = locked
+    if pyproject is not None:
+        extras, groups = pyproject.sections.names("extra"), pyproject.sections.names("group")
+        if locked:
+            extras, groups = extras & locked, groups & locked
+    takes_all = scope.extras.named is None and scope.groups.named is None
+    return (
+        scope.extras.among(extras, extras if takes_all else ()),
+        scope.groups.among({*groups, "default"}, groups if takes_all or pyproject else ()),
+    )
 
 
 def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[older.Edge]:
