@@ -17,3 +17,9 @@ def test_each_snippet_is_a_whole_file_as_it_stands(guide):
     for path, code in snippets:
         assert path, f"no `<!-- file: PATH -->` line before:\n{code}"
         assert code == (ROOT / path).read_text(), path
+
+
+def test_the_clients_that_follow_releases_are_the_tested_ones():
+    blocks = BLOCK.findall((ROOT / "docs/live-releases.md").read_text())
+    clients = [(path, code) for path, language, code in blocks if language == "js"]
+    assert [code for _, code in clients] == [(ROOT / path).read_text() for path, _ in clients] != []

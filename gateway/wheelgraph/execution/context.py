@@ -151,7 +151,8 @@ class Context(Loader, kw_only=True):
         sources = [
             s for s in PackageSource if s is not PIWHEELS or not target or target.uses_piwheels
         ]
-        served = [enabled[source].url for source in sources if source in enabled]
+        added = [index.source for index in self.indexes.added]
+        served = [enabled[source].url for source in (*sources, *added) if source in enabled]
         try:
             return split_index_url(url)[0] in {
                 split_index_url(each)[0] for each in (*served, default_pypi_url())

@@ -127,3 +127,13 @@ def test_the_page_names_the_locked_versions():
     assert {each["name"]: each["version"] for each in named} == {
         name: locked[f"node_modules/{name}"]["version"] for name in locked[""]["dependencies"]
     }
+
+
+def test_the_explorer_is_served_under_a_strict_policy(gateway):
+    page = gateway.http.get(f"{gateway.root}/explore?q=a", follow_redirects=True)
+    assert str(page.url) == f"{gateway.root}/explore/?q=a"
+    assert "script-src 'self';" in page.headers["content-security-policy"]
+    assert "unsafe" not in page.headers["content-security-policy"]
+    for path in re.findall(r'"(files/[^"]+)"', page.text):
+        assert gateway.http.get(page.url.join(path)).headers["cache-control"] == "no-cache"
+    assert gateway.http.get(page.url.join("files/%2e%2e/__init__.py")).status_code == 404

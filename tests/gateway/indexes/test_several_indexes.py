@@ -178,6 +178,14 @@ def test_the_files_of_a_plan_name_the_indexes_without_credentials(
     assert "secret" not in json.dumps(found)
 
 
+def test_a_project_may_name_an_index_that_the_gateway_serves(company, corp):
+    query = "query ($text: String!) { auditRequirements(text: $text) { skipped { mayInstall } } }"
+    gateway = company()
+    for url, is_a_gap in [(f"{corp.index_url}/", False), (f"{corp.url}/other/", True)]:
+        audit = gateway.data(query, text=f"--extra-index-url {url}\nlib")["auditRequirements"]
+        assert any(each["mayInstall"] for each in audit["skipped"]) == is_a_gap
+
+
 def test_a_private_dependency_is_not_taken_from_pypi_in_an_outage(company, corp, pypi):
     pypi.publish("app", {"1": release(requires_dist=["acme-auth"])})
     corp.fail(503, "/whl/cpu/acme-auth/")

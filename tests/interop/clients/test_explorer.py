@@ -34,7 +34,13 @@ SCREENS = {
         "sudo apt install",
     ],
     "?view=install&requirements=demo-arrays==2.0.0&python=3.8": ["No, it does", "needs Python"],
-    "?view=check&example=1": ["Critical", "What changed", "Licences", "MIT", "Not ready for Python 3.14"],
+    "?view=check&example=1": [
+        "Critical",
+        "What changed",
+        "Licences",
+        "MIT",
+        "Not ready for Python 3.14",
+    ],
 }
 DOUBTS = re.compile(r"Some of this is missing|could not be found out|turned off|cannot be asked")
 DENIALS = re.compile(

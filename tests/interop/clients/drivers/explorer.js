@@ -29,15 +29,14 @@ async function flaws(page) {
   });
 }
 
-/** The text of each address, and what is wrong with it. `pictures` is a folder for screenshots. */
-export const visit = ({ url, addresses, isPhone, pictures }) =>
+/** The text of each address, and what is wrong with it. */
+export const visit = ({ url, addresses, isPhone }) =>
   browse(
     async (page) => {
       const seen = { texts: {}, flaws: {}, queries: [] };
-      for (const [number, address] of addresses.entries()) {
+      for (const address of addresses) {
         await page.goto(url + address);
         seen.texts[address] = await textOf(page);
-        if (pictures) await page.screenshot({ path: `${pictures}/${number}.png`, fullPage: true });
         const found = await flaws(page);
         if (found.length) seen.flaws[address] = found;
         seen.queries.push(...(await page.$$eval("a.query", (all) => all.map((a) => a.href))));
