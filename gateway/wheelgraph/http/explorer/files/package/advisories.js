@@ -35,7 +35,10 @@ export function advisoriesTab({ name, version }) {
       muted(
         affectedRanges.length > 0 && [
           "Affects ",
-          joined(affectedRanges.map((each) => h("code", each))),
+          joined(
+            affectedRanges.map((each) => h("code", each)),
+            " or ",
+          ),
           ". ",
         ],
         flaw.cvssScore !== null && `CVSS ${flaw.cvssScore.toFixed(1)}. `,

@@ -41,11 +41,13 @@ export function findings(variables, ready) {
         const known = audit.entries.filter(isKnown);
         const unknown = audit.entries.filter((entry) => !isKnown(entry));
         const skipped = audit.skipped.filter(({ mayInstall }) => mayInstall);
-        const isWhole = unknown.length + skipped.length === 0 && known.length > 0;
+        const isWhole = unknown.length + skipped.length === 0;
+        const isEmpty = isWhole && known.length === 0;
         // It speaks only of the packages that it could check, and says what it could not.
         const allClear = (text) =>
+          (known.length > 0 || isEmpty) &&
           notice(
-            isWhole ? "good" : "plain",
+            isWhole && !isEmpty ? "good" : "plain",
             `${text} among the ${counted(known.length, "package")} checked.`,
           );
         return [show(known, allClear, answer), gaps(unknown, skipped)];
