@@ -36,7 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     def announce() -> None:
         graphiql = _address_to_open(listeners[0])
         explorer = graphiql.removesuffix("graphql") + "explore/"
-        print(f"Wheelgraph is at {graphiql}\nThe package explorer is at {explorer}", flush=True)
+        sys.stdout.write(f"Wheelgraph is at {graphiql}\nThe package explorer is at {explorer}\n")
+        sys.stdout.flush()
 
     if settings.workers == 1:
         Server(app, settings).run_until_stopped(listeners[0], announce)

@@ -10,6 +10,7 @@ from wheelgraph.install.state import Cause
 from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.model.enums import WHEEL, FileKind
 from wheelgraph_schema.model.errors import quoted
+from wheelgraph_schema.model.files import is_named_for
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.plain_text import is_plain_filename, is_plain_version
 from wheelgraph_schema.model.versions import finals_first, version_key
@@ -132,11 +133,15 @@ async def _why_not(finder: CandidateFinder, name: Name, version: str) -> str:
         return f"{candidate} is a prerelease, and is taken only when the range names one"
     if not is_plain_version(version):
         return f"{name} has the version {quoted(version)}, which a requirements file cannot hold"
-    odd = [f.filename for f in files if target.can_use(f) and not is_plain_filename(f.filename)]
+    fitting = [file for file in files if file.kind is not WHEEL or target.accepts_tags(file)]
+    odd = [file.filename for file in fitting if not is_plain_filename(file.filename)]
+    strangers = [file.filename for file in fitting if not is_named_for(file)]
     if await finder.fitting_files(release):
         problem = f"was published after {finder.options.published_before}"
     elif odd:
         problem = f"has the file {quoted(odd[0])}, which is not a plain file name"
+    elif strangers:
+        problem = f"has the file {quoted(strangers[0])}, which is named for another package"
     elif not files:
         problem = "has no wheel or source archive"
     elif not any(target.accepts_python(file.requires_python) for file in files):

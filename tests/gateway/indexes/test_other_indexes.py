@@ -82,6 +82,7 @@ def test_a_file_of_another_package_is_listed_but_never_picked(gateway, pypi):
         {"kind": "WHEEL"},
     ]
     assert picks(plan(gateway, "lib")) == {"lib": "1.0"}
+    assert "named for another package" in plan(gateway, "lib==2.0")["explanation"]
 
 
 def test_a_built_archive_is_not_the_source(gateway, pypi):
