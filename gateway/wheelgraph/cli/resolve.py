@@ -61,6 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
             raise CommandError(error["message"])
         if arguments.format == "json":
             warn(f"warning: {error['message']}")
+    for entry in plan["entries"]:
+        entry |= entry["release"].pop("package")
     if arguments.format == "json":
         write_json(plan)
     elif plan["isSolved"] and arguments.format == "table":
@@ -99,7 +101,7 @@ def _row(entry: dict[str, Any]) -> tuple[str, ...]:
     return (
         release["packageName"] + (f"[{','.join(entry['extras'])}]" if entry["extras"] else ""),
         release["version"],
-        release["package"]["indexName"] or PackageSource(file["source"]).label,
+        entry["indexName"] or PackageSource(file["source"]).label,
         "source" if entry["needsBuild"] else "wheel",
         readable_size(file["size"]),
         _shortened(entry["requiredByNames"]),

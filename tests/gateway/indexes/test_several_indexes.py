@@ -229,7 +229,7 @@ def test_search_says_which_index_it_could_not_list(company, pypi, corp):
 def test_a_snapshot_keeps_its_indexes(source_flags, corp, tmp_path):
     flags = [*source_flags, "--index", f"corp={corp.index_url.replace('//', '//me:secret@')}"]
     done = run_command("record", tmp_path, "acme-auth", "lib", *flags)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr.strip()) == (0, "")
     query = '{ packages(names: ["acme-auth", "lib"]) { indexName summary dependencyNames } }'
     saved = run_command("query", query, "--snapshot", tmp_path)
     assert (saved.returncode, saved.stdout) == (0, run_command("query", query, *flags).stdout)

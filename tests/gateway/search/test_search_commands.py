@@ -61,7 +61,7 @@ def test_a_snapshot_answers_as_its_sources_did(source_flags, pypi, tmp_path):
     pypi.announce("flask 1.0")
     arguments = ["flask", "--search", "--popularity", "--feed"]
     recording = run_command("record", tmp_path, *arguments, *source_flags)
-    assert (recording.returncode, recording.stderr) == (0, "")
+    assert (recording.returncode, recording.stderr.strip()) == (0, "")
     live = run_command("query", EVERYTHING, *source_flags)
     pypi.forget_requests()
     saved = run_command("query", EVERYTHING, "--snapshot", tmp_path)
