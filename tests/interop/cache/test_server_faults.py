@@ -150,7 +150,8 @@ def test_rubbish_is_passed_over_and_replaced(replica, valkey, pypi, kind):
 
     gateway = replica(max_upstream_size=1)
     assert gateway.data(SUMMARY) == right
-    assert Scrape(gateway)("cache_reads_total", cache="shared", outcome="error") == 1
+    errors = Scrape(gateway)("cache_reads_total", cache="shared", outcome="error")
+    assert errors == (0 if kind == "empty" else 1)  # An empty value counts as a miss.
     assert replica().data(SUMMARY) == right
     assert len(pypi.paths) == 2
 
