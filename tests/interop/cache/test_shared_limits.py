@@ -18,7 +18,7 @@ def test_replicas_share_one_allowance(replica, valkey):
     with ThreadPoolExecutor(8) as threads:
         statuses = list(threads.map(lambda each: status(each, headers=token), replicas * 20))
     assert sorted(statuses) == [200] * 10 + [429] * 30
-    [key] = valkey.documents("2:rate:*")
+    [key] = valkey.keys("*:rate:*")
     assert "secret" not in key
     assert 0 < valkey.client.ttl(key) <= 3600
 
@@ -41,8 +41,8 @@ def test_a_flood_of_persisted_queries_is_bounded_in_the_server(replica, valkey):
         gateway.post(costly.persisted(text))
 
     def stored():
-        return sum(map(valkey.client.strlen, valkey.documents("2:query:*")))
+        return sum(map(valkey.client.strlen, valkey.keys("*:query:*")))
 
     wait_until(lambda: 7 * 2**20 < stored() <= 8 * 2**20)
-    assert max(map(valkey.client.ttl, valkey.documents("2:query:*"))) <= 86400
+    assert max(map(valkey.client.ttl, valkey.keys("*:query:*"))) <= 86400
     assert "data" in replica().post(costly.persisted(flood[-1], sends_text=False)).json()
