@@ -19,6 +19,7 @@ from tests.soak import checks
 from tests.soak.endless_index import endless_index
 from tests.support import costly
 from tests.support.gateways import serving_process
+from tests.support.metrics import Scrape
 from tests.support.sockets import RawClient, post
 
 MEMORY_CAP = 1024
@@ -84,8 +85,12 @@ class Crowd:
 
     def _warm_up(self):
         """Fills the caches, so that any later growth is not theirs."""
-        for batch in range(12):
+        held = 0
+        for batch in itertools.count():
             self._gateway.data(costly.SUMMARIES, n=[f"large-w{batch}-{n}" for n in range(100)])
+            before, held = held, Scrape(self._gateway)("cache_size_bytes", cache="documents")
+            if held <= before:
+                break
         for number in range(80):
             self._gateway.data(costly.large_answer("wordy-0", 2), unread=number)
         with RawClient(self._gateway) as client:
