@@ -1,4 +1,4 @@
-"""A locked package, in what all kinds of lock file have in common."""
+"""What the readers of all lock files share: the table of a package, and the checks on it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -136,7 +136,7 @@ def with_extras(item: Listed | Skipped, extras: Iterable[str]) -> Listed | Skipp
     return replace(item, dependency=replace(item.dependency, extras=names))
 
 
-def unless_current(
+def unmet_dependencies(
     packages: Sequence[Locked[P]],
     pyproject: Pyproject | None,
     extras: set[str],

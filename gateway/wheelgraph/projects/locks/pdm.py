@@ -1,4 +1,4 @@
-"""pdm.lock."""
+"""The reader of pdm.lock."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,13 +7,13 @@ from typing import Any
 from msgspec import field
 
 from wheelgraph.projects.items import Item
-from wheelgraph.projects.locks import older
+from wheelgraph.projects.locks import legacy
 from wheelgraph.projects.locks.packages import (
     Hashed,
     Package,
     check_format,
     read_packages,
-    unless_current,
+    unmet_dependencies,
     with_extras,
 )
 from wheelgraph.projects.poetry_syntax import python_marker
@@ -82,12 +82,12 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
     locked = normalized(group for table, _ in packages for group in table.groups)
     extras, groups = _choose(locked | normalized(lock.metadata.groups), scope, pyproject)
     anywhere = not any(each.platform for each in targets)
-    yield from unless_current(
+    yield from unmet_dependencies(
         packages, pyproject, extras, groups, scope, is_for_any_platform=anywhere
     )
 
     if packages and not any(table.groups or table.marker for table, _ in packages):
-        yield from older.walk(
+        yield from legacy.walk(
             packages,
             lambda table, extra: _edges(table, extra, scope),
             lambda table: scope.evaluate(python_marker(table.requires_python)).is_possible,
@@ -119,8 +119,8 @@ def _choose(
     )
 
 
-def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[older.Edge]:
+def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[legacy.Edge]:
     # A package with extras has a table of its own, beside the plain one.
     if extra in (normalized(table.extras) or {""}):
         for each in map(read_dependency, table.dependencies):
-            yield older.Edge(each.name, [each.specifier], each.extras, scope.evaluate(each.marker))
+            yield legacy.Edge(each.name, [each.specifier], each.extras, scope.evaluate(each.marker))

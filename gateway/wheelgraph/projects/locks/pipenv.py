@@ -1,4 +1,4 @@
-"""Pipfile.lock."""
+"""The reader of Pipfile.lock."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""poetry.lock."""
+"""The reader of poetry.lock."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.items import Item, Listed
-from wheelgraph.projects.locks import older
+from wheelgraph.projects.locks import legacy
 from wheelgraph.projects.locks.packages import (
     Hashed,
     Package,
     check_format,
     read_packages,
-    unless_current,
+    unmet_dependencies,
 )
 from wheelgraph.projects.poetry_syntax import (
     PoetryDependencies,
@@ -84,10 +84,10 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
     groups = scope.groups.among_locked(declared | {"main"}, declared - optional) | {"main"}
     own_extras = pyproject.sections.names("extra") if pyproject else ()
     extras = scope.extras.among_locked([*lock.extras, *own_extras])
-    yield from unless_current(packages, pyproject, extras, groups, scope)
+    yield from unmet_dependencies(packages, pyproject, extras, groups, scope)
 
     if not any(table.groups or table.markers for table, _ in packages) and packages:
-        yield from older.walk(
+        yield from legacy.walk(
             packages,
             lambda table, extra: _edges(table, extra, scope),
             lambda table: scope.evaluate(python_marker(table.python_versions)).is_possible,
@@ -108,7 +108,7 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
         yield admitted(item, verdict)
 
 
-def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[older.Edge]:
+def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[legacy.Edge]:
     of_extra = {
         read_dependency(text).name
         for name, texts in table.extras.items()
@@ -120,4 +120,4 @@ def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[older.Edge]:
         if (name := read_name(given)) in of_extra or not dependency.optional:
             verdict = scope.evaluate(dependency.marker, environment)
             extras = sorted(normalized(dependency.extras))
-            yield older.Edge(name, specifiers(dependency.version), extras, verdict)
+            yield legacy.Edge(name, specifiers(dependency.version), extras, verdict)

@@ -1,4 +1,4 @@
-"""pylock.toml (PEP 751)."""
+"""The reader of pylock.toml (PEP 751)."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""uv.lock. It is a graph, with the markers on its edges."""
+"""The reader of uv.lock, which is a graph with the markers on its edges."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from wheelgraph.projects.locks.packages import (
     Package,
     check_format,
     read_packages,
-    unless_current,
+    unmet_dependencies,
     with_extras,
 )
 from wheelgraph.projects.pyproject import Pyproject
@@ -120,7 +120,7 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
         # These include any that were added after the project was locked.
         own = pyproject.sections.names("extra"), pyproject.sections.names("group")
         chosen = scope.extras.among_locked(own[0]), scope.groups.among_locked(own[1], default)
-        yield from unless_current(
+        yield from unmet_dependencies(
             packages, pyproject, *chosen, scope, is_for_any_platform=not lock.supported_markers
         )
 

@@ -74,6 +74,7 @@ def walk(
         else Edge(item.name, [None], (), verdict)
         for item, verdict in pyproject.declared(*chosen)
     ]
+    # Ruling out a version changes which edges are followed, so walk until none is ruled out anew.
     known = -1
     while known < len(ruled_out):
         known = len(ruled_out)
