@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := tests/interop/lowest
-GRAPHIQL := gateway/wheelgraph/http/static/vendor
+GRAPHIQL := gateway/wheelgraph/http/pages/static/vendor
 
 .PHONY: run demo test lint interop bench soak schema lock graphiql
 

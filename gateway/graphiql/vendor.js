@@ -2,7 +2,7 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 
 const modules = new URL("node_modules/", import.meta.url);
-const pageFiles = new URL("../wheelgraph/http/static/", import.meta.url);
+const pageFiles = new URL("../wheelgraph/http/pages/static/", import.meta.url);
 const vendor = new URL("vendor/", pageFiles);
 
 function copy(from, to) {

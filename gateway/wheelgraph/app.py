@@ -11,21 +11,21 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.types import Receive, Scope, Send
 
-from wheelgraph.budget import Capacity
-from wheelgraph.events import combine
 from wheelgraph.http.clients import Clients
 from wheelgraph.http.endpoint import GraphQLEndpoint
-from wheelgraph.http.explorer import explorer_routes
-from wheelgraph.http.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.logs import FailureLog, log_request
-from wheelgraph.http.metrics import Metrics
+from wheelgraph.http.pages.explorer import explorer_routes
+from wheelgraph.http.pages.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.purge import purge_routes
 from wheelgraph.http.spans import trace_request
-from wheelgraph.scheduling.fair_queue import Owner, Waiters
-from wheelgraph.scheduling.scheduler import scheduler
+from wheelgraph.runtime.budget import Capacity
+from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph.runtime.scheduler import scheduler
 from wheelgraph.settings import Settings
 from wheelgraph.state import AppState
-from wheelgraph.tracing import load_tracer
+from wheelgraph.telemetry.events import combine
+from wheelgraph.telemetry.metrics import Metrics
+from wheelgraph.telemetry.tracing import load_tracer
 
 
 class Gateway(Starlette):

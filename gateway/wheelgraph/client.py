@@ -9,12 +9,12 @@ from typing import Any, Self
 import msgspec
 import strawberry
 
-from wheelgraph.budget import Budget, Capacity
-from wheelgraph.events import Listener
 from wheelgraph.execution.operations import Call
+from wheelgraph.runtime.budget import Budget, Capacity
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import Fetcher
 from wheelgraph.state import AppState
+from wheelgraph.telemetry.events import Listener
 
 
 class AsyncClient:

@@ -5,25 +5,25 @@ from pathlib import Path
 
 import strawberry
 
-from wheelgraph.cache.changes import ChangeLog
-from wheelgraph.cache.disk import Disk
 from wheelgraph.cache.documents import DocumentCache
-from wheelgraph.cache.shared import SharedTier
-from wheelgraph.cache.store import Store
-from wheelgraph.events import Listener
+from wheelgraph.cache.shared.changes import ChangeLog
+from wheelgraph.cache.shared.disk import Disk
+from wheelgraph.cache.shared.store import Store
+from wheelgraph.cache.shared.tier import SharedTier
 from wheelgraph.execution.engine import Engine
 from wheelgraph.execution.persisted import PersistedQueries
-from wheelgraph.projects.reader import ProjectReader
-from wheelgraph.release_feed import ReleaseFeed
+from wheelgraph.feed.reader import ReleaseFeed
+from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.search.service import Search
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import Fetcher
 from wheelgraph.sources.network import NetworkFetcher
+from wheelgraph.sources.rates import RateLimitedFetcher
 from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import SnapshotFetcher
-from wheelgraph.tracing import Tracer
-from wheelgraph.upstream_rates import RateLimitedFetcher
+from wheelgraph.telemetry.events import Listener
+from wheelgraph.telemetry.tracing import Tracer
 from wheelgraph_schema.build import Schema, build_schema
 
 _SHARE_FOR_DESCRIPTIONS = 1 / 16
@@ -114,7 +114,7 @@ class AppState:
 
 def _open_store(settings: Settings) -> Store | None:
     if settings.cache_url is not None:
-        from wheelgraph.cache.valkey import Valkey  # Slow to import.
+        from wheelgraph.cache.shared.valkey import Valkey  # Slow to import.
 
         return Valkey(settings.cache_url)
     if settings.cache_dir is not None:

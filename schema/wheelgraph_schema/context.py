@@ -20,7 +20,7 @@ from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.targets import Target
 
 if TYPE_CHECKING:
-    from wheelgraph_schema.indexes import Indexes
+    from wheelgraph_schema.documents.indexes import Indexes
     from wheelgraph_schema.types.audit import RequirementsAudit
     from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
     from wheelgraph_schema.types.package import Package

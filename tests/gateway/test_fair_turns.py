@@ -159,7 +159,7 @@ def test_a_long_misspelling_is_refused_without_a_search_for_the_right_word(gatew
     "also", ["", '__type(name: "File") { name }'], ids=["compiled", "strawberry"]
 )
 def test_wide_selections_keep_their_order_and_errors_across_turns(start, pypi, monkeypatch, also):
-    monkeypatch.setattr("wheelgraph.scheduling.scheduler.TIME_SLICE", 0.0001)
+    monkeypatch.setattr("wheelgraph.runtime.scheduler.TIME_SLICE", 0.0001)
     pypi.publish("lib", [f"1.{minor}" for minor in range(40)])
     good = f"releases(first: 40) {{ nodes {{ {costly.aliases(70, 'version')} }} }}"
     bad = "bad: releases(first: -1) { totalCount }"
@@ -286,7 +286,7 @@ def test_the_documents_that_one_operation_holds_are_bounded(start, pypi):
 
 
 def test_long_lists_keep_their_order_across_turns(start, pypi, monkeypatch):
-    monkeypatch.setattr("wheelgraph.scheduling.scheduler.TIME_SLICE", 0.0005)
+    monkeypatch.setattr("wheelgraph.runtime.scheduler.TIME_SLICE", 0.0005)
     names = publish(pypi, "lib", 700)
     asked = [f"!{n}" if n % 7 == 0 else name for n, name in enumerate(names)]
     response = start().ask("query($n: [String!]!) { packages(names: $n) { name } }", n=asked)

@@ -10,7 +10,7 @@ import pytest
 from readme_renderer import rst
 
 from wheelgraph.rendering import DescriptionRenderer
-from wheelgraph.scheduling.fair_queue import Owner
+from wheelgraph.runtime.fair_queue import Owner
 
 BOLD = ("**a**", "text/markdown")
 BOLD_HTML = "<p><strong>a</strong></p>\n"
@@ -39,7 +39,7 @@ def test_processes_start_on_first_use_and_end_on_close():
 def test_a_render_past_its_time_is_plain_text_and_the_next_one_works(renderer, monkeypatch, capfd):
     text = "*a*\n\n" * 19_000
     with monkeypatch.context() as patch:
-        patch.setattr("wheelgraph.scheduling.processes.TIMEOUT", 0.01)
+        patch.setattr("wheelgraph.runtime.processes.TIMEOUT", 0.01)
         assert render(renderer, (text, "text/x-rst")) == f"<pre>{text}</pre>"
     assert render(renderer, BOLD) == BOLD_HTML
     assert capfd.readouterr() == ("", "")
@@ -64,7 +64,7 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     script.write_text(
         "import asyncio\n"
         "from wheelgraph.rendering import DescriptionRenderer\n"
-        "from wheelgraph.scheduling.fair_queue import Owner\n"
+        "from wheelgraph.runtime.fair_queue import Owner\n"
         "renderer = DescriptionRenderer(0)\n"
         f"async def ask(): return await renderer.render({BOLD}, Owner())\n"
         "print(asyncio.run(ask()), end='')\n"

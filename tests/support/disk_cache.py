@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from wheelgraph.cache.database import FILE_NAME
+from wheelgraph.cache.shared.database import FILE_NAME
 
 
 class DiskCache:

@@ -8,19 +8,19 @@ from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
 from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
+from wheelgraph.execution.loader import Loader
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.resolver import resolve
-from wheelgraph.loader import Loader
 from wheelgraph.projects.items import Effect, Listed, Skipped, shown, skip
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents.fallbacks import if_up
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.versions import canonical_version, read_specifier
-from wheelgraph_schema.outages import if_up
 from wheelgraph_schema.types.audit import (
     RequirementsAudit,
     RequirementsAuditEntry,

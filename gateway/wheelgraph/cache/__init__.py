@@ -1,1 +1,1 @@
-"""Documents in memory, and the shared tier behind it: SQLite on disk, or Valkey."""
+"""Documents in memory, and the shared tier behind them."""

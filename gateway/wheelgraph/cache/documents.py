@@ -8,15 +8,15 @@ from typing import Any, Protocol
 
 from cachetools import LRUCache
 
-from wheelgraph.cache.changes import Change, ChangeLog, Purge, Update
 from wheelgraph.cache.flight import Flight, Tiers
 from wheelgraph.cache.memory import EXPIRED, CachedDocument, DocumentId, Memory
-from wheelgraph.cache.shared import SharedTier
-from wheelgraph.events import Listener
-from wheelgraph.scheduling.fair_queue import Owner
+from wheelgraph.cache.shared.changes import Change, ChangeLog, Purge, Update
+from wheelgraph.cache.shared.tier import SharedTier
+from wheelgraph.runtime.fair_queue import Owner
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.sources.registry import Registry
+from wheelgraph.telemetry.events import Listener
 from wheelgraph_schema.model.errors import OverloadedError
 
 MAX_FLIGHTS = 40_000

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from wheelgraph.cache.changes import ChangeLog, Update
-from wheelgraph.cache.codec import SharedCopy
-from wheelgraph.cache.keys import document_key
 from wheelgraph.cache.memory import ENTRY_OVERHEAD, EXPIRED, CachedDocument, Entry, Lease, Memory
-from wheelgraph.cache.shared import Claim, SharedTier
-from wheelgraph.events import CacheOutcome, Listener
-from wheelgraph.scheduling.fair_queue import Owner, Waiters
+from wheelgraph.cache.shared.changes import ChangeLog, Update
+from wheelgraph.cache.shared.codec import SharedCopy
+from wheelgraph.cache.shared.keys import document_key
+from wheelgraph.cache.shared.tier import Claim, SharedTier
+from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
+from wheelgraph.telemetry.events import CacheOutcome, Listener
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Validator
 
 PATIENCE_AFTER_FAILURE = 1.0

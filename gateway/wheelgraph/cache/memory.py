@@ -10,9 +10,9 @@ from typing import Any
 from cachetools import FIFOCache, LRUCache
 from msgspec import Struct
 
-from wheelgraph.events import Listener
 from wheelgraph.settings import MIB
 from wheelgraph.sources.base import DocumentKey, DocumentKind, Shrinkable
+from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import Validator
 from wheelgraph_schema.context import Document
 

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from wheelgraph.cli.printing import discard, warn
+from wheelgraph.cli.shared.printing import discard, warn
 
 _DESCRIPTION = """One GraphQL API over Python package metadata from PyPI and piwheels.
 

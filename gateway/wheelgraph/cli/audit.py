@@ -2,12 +2,17 @@
 
 import argparse
 
-from wheelgraph.cli.audit_report import report
-from wheelgraph.cli.printing import warn, write_json, write_lines
-from wheelgraph.cli.project_files import add_choices, needs_resolving, request_for, variables_of
-from wheelgraph.cli.run_query import add_source_settings, run_query
-from wheelgraph.cli.targets import Machine, add_target, is_target_given, read_target
-from wheelgraph.cli.verdict import Json, Policy, add_policy
+from wheelgraph.cli.shared.audit_report import report
+from wheelgraph.cli.shared.printing import warn, write_json, write_lines
+from wheelgraph.cli.shared.project_files import (
+    add_choices,
+    needs_resolving,
+    request_for,
+    variables_of,
+)
+from wheelgraph.cli.shared.run_query import add_source_settings, run_query
+from wheelgraph.cli.shared.targets import Machine, add_target, is_target_given, read_target
+from wheelgraph.cli.shared.verdict import Json, Policy, add_policy
 
 AUDIT = """
 query (

@@ -5,12 +5,12 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
-from wheelgraph.cache import keys
-from wheelgraph.cache.changes import LOG_LENGTH, Purge, encode_change
-from wheelgraph.cache.database import Database, UnusableError
+from wheelgraph.cache.shared import keys
+from wheelgraph.cache.shared.changes import LOG_LENGTH, Purge, encode_change
+from wheelgraph.cache.shared.database import Database, UnusableError
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.options import add_common_settings, read_settings
-from wheelgraph.cli.printing import counted, readable_size, table, warn, write_lines
+from wheelgraph.cli.shared.options import add_common_settings, read_settings
+from wheelgraph.cli.shared.printing import counted, readable_size, table, warn, write_lines
 from wheelgraph.search.files import FOLDER_NAME
 from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import BadInputError

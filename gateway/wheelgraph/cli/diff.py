@@ -2,10 +2,10 @@
 
 import argparse
 
-from wheelgraph.cli import describing
-from wheelgraph.cli.describing import Failures, Json, section
-from wheelgraph.cli.printing import table, warn, write_json, write_lines
-from wheelgraph.cli.run_query import run_query
+from wheelgraph.cli.shared import release_report
+from wheelgraph.cli.shared.printing import table, warn, write_json, write_lines
+from wheelgraph.cli.shared.release_report import Failures, Json, section
+from wheelgraph.cli.shared.run_query import run_query
 
 _DIFF = """
 query ($name: String!, $old: String!, $new: String!) {
@@ -44,23 +44,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="A package.")
     parser.add_argument("old", metavar="OLD", help="The version that you have.")
     parser.add_argument("new", metavar="NEW", help="The version that you would move to.")
-    describing.add_output_and_sources(parser)
+    release_report.add_output_and_sources(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     variables = {"name": arguments.name, "old": arguments.old, "new": arguments.new}
     for version in (arguments.old, arguments.new):
-        name, _ = describing.read_pin(f"{arguments.name}=={version}")
-    package, errors = run_query(arguments, "Comparing", _DIFF + describing.FRAGMENTS, variables)
+        name, _ = release_report.read_pin(f"{arguments.name}=={version}")
+    package, errors = run_query(arguments, "Comparing", _DIFF + release_report.FRAGMENTS, variables)
     failures = Failures(errors)
     if package is None:
         warn(f"There is no package named {name}.")
-        return describing.NOT_FOUND
+        return release_report.NOT_FOUND
     release = package["release"]
     if (changes := release and release["changesSince"]) is None:
         if not errors:
             warn(f"{name} has no release {arguments.old if release else arguments.new}.")
-        return failures.report() or describing.NOT_FOUND
+        return failures.report() or release_report.NOT_FOUND
     if arguments.format == "json":
         write_json({"name": name, "version": release["version"], **changes})
     else:
@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _differences(changes: Json, failures: Failures, index_name: str | None) -> list[str]:
     def flaws(field: str) -> list[str]:
-        return describing.vulnerability_table(changes[field] or (), failures)
+        return release_report.vulnerability_table(changes[field] or (), failures)
 
     facts = [
         [label, f"{change['before'] or 'none'} -> {change['after'] or 'none'}"]
@@ -94,9 +94,11 @@ def _differences(changes: Json, failures: Failures, index_name: str | None) -> l
         *section("New vulnerabilities", flaws("newVulnerabilities")),
         *section("Fixed vulnerabilities", flaws("fixedVulnerabilities")),
         *section("Dependencies", requirements),
-        *section("New wheels", describing.wheel_table(changes["addedWheels"] or (), index_name)),
         *section(
-            "Removed wheels", describing.wheel_table(changes["removedWheels"] or (), index_name)
+            "New wheels", release_report.wheel_table(changes["addedWheels"] or (), index_name)
+        ),
+        *section(
+            "Removed wheels", release_report.wheel_table(changes["removedWheels"] or (), index_name)
         ),
     ]
 

@@ -6,10 +6,10 @@ import sys
 from typing import Any
 
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.files import read_text
-from wheelgraph.cli.options import WITHOUT_A_SERVER, add_settings, read_settings
-from wheelgraph.cli.printing import write_json
-from wheelgraph.cli.run_query import open_client
+from wheelgraph.cli.shared.files import read_text
+from wheelgraph.cli.shared.options import WITHOUT_A_SERVER, add_settings, read_settings
+from wheelgraph.cli.shared.printing import write_json
+from wheelgraph.cli.shared.run_query import open_client
 
 EXAMPLES = """\
   wheelgraph query '{ package(name: "flask") { summary } }'

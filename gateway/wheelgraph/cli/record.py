@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.audit import AUDIT
-from wheelgraph.cli.describing import read_pin
-from wheelgraph.cli.options import add_settings, read_settings, starting_up
-from wheelgraph.cli.printing import warn
-from wheelgraph.cli.resolving import RESOLUTION, add_resolution, read_resolution
-from wheelgraph.cli.targets import is_target_given
+from wheelgraph.cli.shared.options import add_settings, read_settings, starting_up
+from wheelgraph.cli.shared.printing import warn
+from wheelgraph.cli.shared.release_report import read_pin
+from wheelgraph.cli.shared.resolution import RESOLUTION, add_resolution, read_resolution
+from wheelgraph.cli.shared.targets import is_target_given
 from wheelgraph.settings import Settings
 
 if TYPE_CHECKING:
@@ -132,10 +132,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _recorder(settings: Settings, folder: Path) -> "RecordingFetcher":
-    from wheelgraph.events import Listener
     from wheelgraph.sources.network import NetworkFetcher
+    from wheelgraph.sources.rates import RateLimitedFetcher
     from wheelgraph.sources.snapshot import RecordingFetcher
-    from wheelgraph.upstream_rates import RateLimitedFetcher
+    from wheelgraph.telemetry.events import Listener
 
     network = NetworkFetcher(settings, Listener())
     return RecordingFetcher(RateLimitedFetcher(network, None, patience=math.inf), folder, settings)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.printing import (
+from wheelgraph.cli.shared.printing import (
     counted,
     readable_size,
     table,
@@ -14,9 +14,9 @@ from wheelgraph.cli.printing import (
     write_json,
     write_lines,
 )
-from wheelgraph.cli.project_files import is_path
-from wheelgraph.cli.resolving import RESOLUTION, add_resolution, read_resolution
-from wheelgraph.cli.run_query import add_source_settings, run_query
+from wheelgraph.cli.shared.project_files import is_path
+from wheelgraph.cli.shared.resolution import RESOLUTION, add_resolution, read_resolution
+from wheelgraph.cli.shared.run_query import add_source_settings, run_query
 from wheelgraph_schema.model.enums import PackageSource
 
 EXAMPLES = """\

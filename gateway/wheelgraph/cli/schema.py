@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from wheelgraph.cli.options import add_settings, read_settings
+from wheelgraph.cli.shared.options import add_settings, read_settings
 
 EXAMPLES = """\
   wheelgraph schema > schema.graphql

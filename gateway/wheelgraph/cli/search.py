@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.printing import table, warn, write_json, write_lines
-from wheelgraph.cli.run_query import add_source_settings, run_query
+from wheelgraph.cli.shared.printing import table, warn, write_json, write_lines
+from wheelgraph.cli.shared.run_query import add_source_settings, run_query
 
 _SEARCH = """
 query ($text: String!, $first: Int!) {

@@ -5,7 +5,7 @@ import socket
 import sys
 
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
+from wheelgraph.cli.shared.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
 from wheelgraph.settings import Settings
 
 EXAMPLES = """\
@@ -24,8 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
     settings = read_settings(arguments)
 
     from wheelgraph.app import create_app
-    from wheelgraph.cli.logs import configure_logging
-    from wheelgraph.cli.server import Server
+    from wheelgraph.server.logs import configure_logging
+    from wheelgraph.server.process import Server
 
     with starting_up():
         configure_logging(settings)
@@ -42,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     if settings.workers == 1:
         Server(app, settings).run_until_stopped(listeners[0], announce)
     else:
-        from wheelgraph.cli.workers import Supervisor
+        from wheelgraph.server.workers import Supervisor
 
         Supervisor(settings, listeners).run_until_stopped(announce)
     return 0

@@ -2,10 +2,10 @@
 
 import argparse
 
-from wheelgraph.cli import describing
-from wheelgraph.cli.describing import Failures, Json, section
-from wheelgraph.cli.printing import table, warn, write_json, write_lines
-from wheelgraph.cli.run_query import run_query
+from wheelgraph.cli.shared import release_report
+from wheelgraph.cli.shared.printing import table, warn, write_json, write_lines
+from wheelgraph.cli.shared.release_report import Failures, Json, section
+from wheelgraph.cli.shared.run_query import run_query
 
 _SHOW = """
 query ($name: String!, $version: String!, $isPinned: Boolean!) {
@@ -40,22 +40,22 @@ EXAMPLES = """\
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s NAME[==VERSION] [options]"
     parser.add_argument("pin", metavar="NAME", help="A package. Default version: its latest.")
-    describing.add_output_and_sources(parser)
+    release_report.add_output_and_sources(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    name, version = describing.read_pin(arguments.pin)
+    name, version = release_report.read_pin(arguments.pin)
     variables = {"name": name, "version": version or "", "isPinned": version is not None}
-    package, errors = run_query(arguments, "Asking", _SHOW + describing.FRAGMENTS, variables)
+    package, errors = run_query(arguments, "Asking", _SHOW + release_report.FRAGMENTS, variables)
     failures = Failures(errors)
     if package is None:
         warn(f"There is no package named {name}.")
-        return describing.NOT_FOUND
+        return release_report.NOT_FOUND
     if (release := package["release" if version else "latestRelease"]) is None:
         if not errors:
             standing = ", which is quarantined," * (package["status"] == "QUARANTINED")
             warn(f"{name}{standing} has no release{f' {version}' if version else 's'}.")
-        return failures.report() or describing.NOT_FOUND
+        return failures.report() or release_report.NOT_FOUND
     if arguments.format == "json":
         write_json({key: package[key] for key in ("name", "indexName", "status")} | release)
     else:
@@ -84,8 +84,8 @@ def _details(package: Json, release: Json, failures: Failures) -> list[str]:
         **{k: "not known" if field in failures else release[field] for k, field in _FACTS.items()},
         "Extras": ", ".join(release["extras"] or ()),
     }
-    flaws = describing.vulnerability_table(release["vulnerabilities"] or (), failures)
-    wheels = describing.wheel_table(release["wheelSupport"] or (), package["indexName"])
+    flaws = release_report.vulnerability_table(release["vulnerabilities"] or (), failures)
+    wheels = release_report.wheel_table(release["wheelSupport"] or (), package["indexName"])
     needs = [each["requirement"] for each in release["dependencies"] or ()]
     return [
         "",

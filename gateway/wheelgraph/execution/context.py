@@ -6,9 +6,9 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from wheelgraph.loader import Loader
-from wheelgraph.projects.reader import ProjectReader
-from wheelgraph.release_feed import Event, ReleaseFeed
+from wheelgraph.execution.loader import Loader
+from wheelgraph.feed.reader import Event, ReleaseFeed
+from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.search.service import Search
 from wheelgraph.settings import default_pypi_url, split_index_url

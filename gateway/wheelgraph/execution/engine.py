@@ -9,8 +9,8 @@ from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.fallback import Fallback
 from wheelgraph.execution.operations import Call, Operations
 from wheelgraph.execution.results import Result, SourceStream, encode_result, response_of
-from wheelgraph.projects.reader import ProjectReader
-from wheelgraph.release_feed import ReleaseFeed
+from wheelgraph.feed.reader import ReleaseFeed
+from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.rendering import DescriptionRenderer
 from wheelgraph.search.service import Search
 from wheelgraph.settings import Settings

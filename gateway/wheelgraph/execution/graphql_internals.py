@@ -26,7 +26,7 @@ from graphql.execution.values import VariableValues
 from graphql.language.parser import Parser
 from graphql.validation.rules.overlapping_fields_can_be_merged import RuleContext
 
-from wheelgraph.thread_bridge import ThreadBridge
+from wheelgraph.runtime.thread_bridge import ThreadBridge
 from wheelgraph_schema.strawberry_internals import VALIDATION_RULES
 
 __all__ = [

@@ -12,8 +12,8 @@ from graphql import (
     SelectionSetNode,
 )
 
+from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph.settings import Settings
-from wheelgraph.thread_bridge import Checkpoint
 from wheelgraph_schema.model.errors import LimitExceededError
 
 INTROSPECTION_FIELDS = ("__schema", "__type")

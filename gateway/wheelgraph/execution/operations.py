@@ -12,15 +12,15 @@ from cachetools import LRUCache
 from graphql import DocumentNode, GraphQLError, GraphQLSyntaxError, OperationDefinitionNode
 from msgspec import Struct
 
-from wheelgraph.budget import Budget
 from wheelgraph.execution.compiler import Plan, compile_plan
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.graphql_internals import is_too_complex, parse, validate
 from wheelgraph.execution.limits import check_extent, too_deep
 from wheelgraph.execution.variables import Variables
+from wheelgraph.runtime.budget import Budget
+from wheelgraph.runtime.thread_bridge import Checkpoint, ThreadBridge
 from wheelgraph.settings import MIB, Settings
-from wheelgraph.thread_bridge import Checkpoint, ThreadBridge
-from wheelgraph.tracing import Label
+from wheelgraph.telemetry.tracing import Label
 from wheelgraph_schema.model.errors import LimitExceededError, quoted
 from wheelgraph_schema.strawberry_internals import core_schema
 

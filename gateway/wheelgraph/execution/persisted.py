@@ -7,13 +7,13 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from wheelgraph.budget import Budget
 from wheelgraph.execution.errors import RequestError
-from wheelgraph.scheduling.quota import Quota
+from wheelgraph.runtime.budget import Budget
+from wheelgraph.runtime.quota import Quota
 from wheelgraph.settings import MIB
 
 if TYPE_CHECKING:
-    from wheelgraph.cache.shared import SharedTier
+    from wheelgraph.cache.shared.tier import SharedTier
 
 STORE_SIZE = 8 * MIB
 

@@ -7,8 +7,8 @@ from cachetools import LRUCache
 from msgspec import Struct
 
 from wheelgraph.cache.memory import Lease, Memory
-from wheelgraph.events import Listener
-from wheelgraph.tracing import Outcome
+from wheelgraph.telemetry.events import Listener
+from wheelgraph.telemetry.tracing import Outcome
 
 CacheKey = tuple[bool, bytes]
 """Whether the request was a GET, and its query string or body."""

@@ -6,14 +6,14 @@ from typing import Any
 import msgspec
 from graphql import GraphQLError
 
-from wheelgraph.budget import Budget
 from wheelgraph.cache.memory import Lease
 from wheelgraph.execution.compiler.null_propagation import FieldError
 from wheelgraph.execution.context import Context
 from wheelgraph.execution.errors import Formatted, RequestError, describe
 from wheelgraph.execution.operations import Call
+from wheelgraph.runtime.budget import Budget
 from wheelgraph.settings import MIB
-from wheelgraph.tracing import Label
+from wheelgraph.telemetry.tracing import Label
 from wheelgraph_schema.model.enums import FileKind, PackageSource
 
 _SMALL_ENOUGH_TO_ENCODE_AT_ONCE = MIB

@@ -1,1 +1,1 @@
-"""GraphQL over HTTP, GraphiQL, health and metrics."""
+"""The GraphQL route and the others that the app serves."""

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
-from wheelgraph.budget import Capacity
 from wheelgraph.execution.errors import RequestError, describe
 from wheelgraph.execution.response_cache import Response, ResponseCache
 from wheelgraph.execution.results import Result
@@ -26,8 +25,9 @@ from wheelgraph.http.sending import (
     etag_of,
     send_in_parts,
 )
-from wheelgraph.http.sse import EventStreams
-from wheelgraph.http.streams import Streams
+from wheelgraph.http.streams.sse import EventStreams
+from wheelgraph.http.streams.subscriptions import Streams
+from wheelgraph.runtime.budget import Capacity
 from wheelgraph.settings import MIB, allowed_origins
 from wheelgraph.state import AppState
 from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
@@ -93,7 +93,7 @@ class GraphQLEndpoint:
         self._event_streams = EventStreams(self._streams)
 
     async def serve_websocket(self, socket: WebSocket) -> None:
-        from wheelgraph.http.websocket import Session  # Most gateways never need it.
+        from wheelgraph.http.streams.websocket import Session  # Most gateways never need it.
 
         await Session(socket, self._handler, self._streams, self._cors).run()
 

@@ -4,7 +4,6 @@ import asyncio
 
 from starlette.types import Scope
 
-from wheelgraph.budget import Budget
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.operations import Call
 from wheelgraph.execution.persisted import check_hash, read_hash
@@ -16,6 +15,7 @@ from wheelgraph.http.envelope import (
     read_body,
     read_query_string,
 )
+from wheelgraph.runtime.budget import Budget
 from wheelgraph.state import AppState
 
 _WORTH_COUNTING = 16 * 1024

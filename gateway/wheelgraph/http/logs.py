@@ -11,7 +11,7 @@ from types import MappingProxyType
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from wheelgraph.events import Listener
+from wheelgraph.telemetry.events import Listener
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
 SECONDS_BETWEEN_FAILURE_LINES = 10.0

@@ -14,7 +14,7 @@ from wheelgraph.execution.errors import RequestError
 from wheelgraph.http.access import Headers
 
 if TYPE_CHECKING:
-    from wheelgraph.cache.shared import SharedTier
+    from wheelgraph.cache.shared.tier import SharedTier
 
 MAX_CLIENTS = 50_000
 

@@ -4,8 +4,8 @@ import asyncio
 
 from starlette.types import Receive, Scope
 
-from wheelgraph.budget import Budget
 from wheelgraph.http.clients import Clients
+from wheelgraph.runtime.budget import Budget
 from wheelgraph_schema.model.errors import WheelgraphError
 
 

@@ -8,10 +8,10 @@ from time import monotonic
 
 from starlette.types import Scope, Send
 
-from wheelgraph.budget import Budget
 from wheelgraph.http.request_budget import RequestBudget
-from wheelgraph.scheduling.fair_queue import Waiters
-from wheelgraph.scheduling.threads import LARGE_ENOUGH_FOR_A_THREAD, off_loop_if_large
+from wheelgraph.runtime.budget import Budget
+from wheelgraph.runtime.fair_queue import Waiters
+from wheelgraph.runtime.threads import LARGE_ENOUGH_FOR_A_THREAD, off_loop_if_large
 from wheelgraph_schema.model.errors import WheelgraphError
 
 WORTH_COMPRESSING = 1024

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from starlette.types import Message, Receive, Scope, Send
 
 from wheelgraph.http.logs import OUTCOME
-from wheelgraph.tracing import Tracer
+from wheelgraph.telemetry.tracing import Tracer
 
 _KNOWN_METHODS = ("GET", "HEAD", "POST", "OPTIONS")
 

@@ -7,7 +7,6 @@ from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.ranges import Range, in_range
 from wheelgraph.install.requirements import PYTHON, Candidate
 from wheelgraph.install.state import Cause
-from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.model.enums import WHEEL, FileKind
 from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.files import is_named_for
@@ -15,6 +14,7 @@ from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.plain_text import is_plain_filename, is_plain_version
 from wheelgraph_schema.model.versions import finals_first, version_key
 from wheelgraph_schema.types.install import RequirementConflict
+from wheelgraph_schema.types.release_selection import candidate_files
 
 _MOST_PACKAGES = 3
 _MOST_CLAUSES = 6

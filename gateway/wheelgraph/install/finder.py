@@ -7,7 +7,6 @@ from wheelgraph.install.ranges import Ranges, in_range
 from wheelgraph.install.requirements import Candidate
 from wheelgraph.install.rules import Rules, RulesByName
 from wheelgraph.projects.project import Project
-from wheelgraph_schema.choices import candidate_files
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL
@@ -20,6 +19,7 @@ from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.install import ResolveOptions
 from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.release_selection import candidate_files
 
 
 class Declared(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from wheelgraph.install.finder import CandidateFinder, matching
-from wheelgraph.install.prefetcher import Prefetcher
+from wheelgraph.install.lookahead import Prefetcher
 from wheelgraph.install.ranges import Ranges
 from wheelgraph.install.requirements import (
     PYTHON,

@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wheelgraph.install import doubts
+from wheelgraph.execution.loader import Loader
+from wheelgraph.install import gaps
 from wheelgraph.install.conflicts import conflicts_of, explain
-from wheelgraph.install.doubts import Doubt
 from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.gaps import Doubt
+from wheelgraph.install.lookahead import Prefetcher
 from wheelgraph.install.notes import (
     remarks_on,
     remarks_on_lock,
     remarks_on_patch,
     remarks_on_target,
 )
-from wheelgraph.install.prefetcher import Prefetcher
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, Pin, applying, requirements_of
 from wheelgraph.install.search import NoSolutionError, Search, TooManyRoundsError
-from wheelgraph.loader import Loader
 from wheelgraph.projects.items import Listed
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.model.dependencies import Dependency, names_an_archive, read_dependency
@@ -67,7 +67,7 @@ async def resolve(loader: Loader, finder: CandidateFinder, project: Project) -> 
         prefetcher.follow(requirements)
         pins = await search.run(max_rounds)
     except NoSolutionError as failure:
-        found = list(doubts.about_markers(finder, project, provider.known_dependencies, ()))
+        found = list(gaps.about_markers(finder, project, provider.known_dependencies, ()))
         plan = InstallPlan(
             target=options.target,
             is_solved=False,
@@ -111,8 +111,8 @@ async def _solved(
     extras_of = _extras_of(project, pins)
     candidates = sorted(extras_of, key=lambda candidate: candidate.release.package_name)
     found = [
-        *doubts.about_markers(finder, project, provider.known_dependencies, pins),
-        *doubts.about_files(finder, project, candidates),
+        *gaps.about_markers(finder, project, provider.known_dependencies, pins),
+        *gaps.about_files(finder, project, candidates),
     ]
     notes += [doubt.text for doubt in found]
     notes += await remarks_on_patch(finder, provider.without_files)
@@ -131,7 +131,7 @@ async def _solved(
             if dependency.name != name:
                 needed_by[dependency.name][name] = None
                 edges.append((name, dependency))
-        if texts := doubts.about_dependencies(finder, candidate, extras_of[candidate]):
+        if texts := gaps.about_dependencies(finder, candidate, extras_of[candidate]):
             in_doubt.add(candidate)
             found += [Doubt(name, text) for text in texts]
         notes += texts + remarks_on(candidate, declared, target, extras_of[candidate])

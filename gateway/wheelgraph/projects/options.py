@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 
 INDEX_OPTIONS = ("--index-url", "--pypi-url", "--extra-index-url")
 PER_PACKAGE_OPTIONS = ("--no-binary", "--only-binary", "--all-releases", "--only-final")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from wheelgraph.projects.items import Effect, Listed, Options, Skipped, skip
 from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 
 ServesIndex = Callable[[str], bool]
 """Whether the gateway's sources stand for the index at an address."""

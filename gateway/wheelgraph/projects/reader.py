@@ -1,71 +1,191 @@
-"""Reads projects in turns with other work."""
+"""Reads a project from the files that were given. No other file is ever opened."""
 
-import sys
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from wheelgraph.budget import Budget
-from wheelgraph.projects import parsing
-from wheelgraph.scheduling import processes
-from wheelgraph.scheduling.child import MAX_MIB
-from wheelgraph.scheduling.fair_queue import Waiters
-from wheelgraph.settings import MIB
-from wheelgraph.thread_bridge import ThreadBridge
-from wheelgraph_schema.model.errors import LimitExceededError
-from wheelgraph_schema.model.projects import ProjectRequest
-from wheelgraph_schema.model.targets import Target
+from msgspec.structs import replace
 
-if TYPE_CHECKING:
-    from wheelgraph.projects.project import Project, ServesIndex
+from wheelgraph.projects import kinds, parsing
+from wheelgraph.projects.items import (
+    MALFORMED,
+    Include,
+    Item,
+    Listed,
+    Options,
+    Skipped,
+    UnreadableFileError,
+    marker_of,
+    shown,
+    skip,
+)
+from wheelgraph.projects.locks import LOCK_READERS, kind_of_document
+from wheelgraph.projects.paths import beside, is_address, normalized_path
+from wheelgraph.projects.project import Project, ProjectBuilder, ServesIndex
+from wheelgraph.projects.pyproject import Pyproject
+from wheelgraph.projects.requirement_files import read_requirements
+from wheelgraph.projects.scope import Scope, admitted
+from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.projects import ProjectFile
 
-_QUICK_TO_PARSE = 8 * 1024
-_BYTES_PER_ITEM = 1000
-_BYTES_PER_HASH = 200
-_COPIES_OF_THE_TEXT = 2
+
+def read_project(
+    files: Iterable[ProjectFile],
+    scope: Scope,
+    serves_index: ServesIndex = lambda _address: False,
+    parse: parsing.Parse = parsing.parse,
+) -> Project:
+    """The project that the files make up."""
+    reading = _Reading(scope, ProjectBuilder(serves_index, scope.checkpoint), parse)
+    for path, text in files:
+        reading.load(normalized_path(path), text)
+    return reading.finish()
 
 
-class ProjectReader:
-    """Reads each project in a thread that can pause. Long TOML and JSON go to child processes."""
+class _Reading:
+    """The state of one `read_project`."""
 
-    def __init__(self) -> None:
-        self._processes = processes.ProcessPool(Path(parsing.__file__), "parse_in_child", MIB)
+    def __init__(self, scope: Scope, builder: ProjectBuilder, parse: parsing.Parse) -> None:
+        self._scope = scope
+        self._builder = builder
+        self._parse = parse
+        self._count = 0
+        self._texts: dict[str, str] = {}
+        self._lines: dict[str, list[Item]] = {}
+        """The items of each requirements file."""
+        self._documents: dict[str, tuple[str, dict[str, Any]]] = {}
+        """The kind and the content of each other file."""
+        self._followed: set[tuple[str, bool]] = set()
+        # pip gives the markers of a requirements file no extra.
+        self._environment = {**scope.environment, "extra": ""} if scope.target else {}
 
-    async def read(
-        self,
-        budget: Budget,
-        request: ProjectRequest,
-        target: Target | None,
-        serves_index: "ServesIndex",
-        *,
-        is_audit: bool,
-    ) -> "Project":
-        # Slow to import.
-        from wheelgraph.projects.reading import read_project
-        from wheelgraph.projects.scope import Scope
+    def load(self, path: str, text: str) -> None:
+        path = path.encode(errors="replace").decode()  # A name on disk need not be UTF-8.
+        if path in self._texts:
+            if text != self._texts[path]:
+                raise BadInputError("files", f"{quoted(path)} is given twice, with two texts.")
+            return
+        self._texts[path] = text
+        text = text.replace("\ufeff", "")  # Joined files have byte-order marks in the middle too.
+        with self._blaming(path):
+            kinds.refuse_other_kinds(path, text)
+            if not kinds.is_structured(path, text):
+                self._lines[path] = self._read_lines(path, text)
+            elif isinstance(document := self._parse(text), str):
+                syntax = "JSON" if parsing.is_json(text) else "TOML"
+                raise UnreadableFileError(f"is not valid {syntax}: {document}")
+            else:
+                kind = kind_of_document(path, document, is_json=parsing.is_json(text))
+                self._documents[path] = kind, document
 
-        bridge, most = ThreadBridge(budget), budget.settings.max_list_size
-        scope = Scope(request, target, bridge.checkpoint, is_audit=is_audit, most_items=most)
+    def _read_lines(self, path: str, text: str) -> list[Item]:
+        items = list(self._counted(read_requirements(text, self._scope.checkpoint)))
+        malformed = [item for item in items if getattr(item, "reason", None) == MALFORMED]
+        if path and len(malformed) == len(items) > 1:
+            raise kinds.not_read("has no line that is a requirement")
+        return items
 
-        def parse(text: str) -> dict[str, Any] | str:
-            if len(text) <= _QUICK_TO_PARSE:
-                return parsing.parse(text)
-            return bridge.call(partial(self._parse_in_child, text, budget))
+    def finish(self) -> Project:
+        included = {
+            beside(path, item.path)
+            for path, items in self._lines.items()
+            for item in items
+            if isinstance(item, Include)
+        }
+        locked = {
+            beside(path, kinds.PYPROJECT)
+            for path, (kind, _) in self._documents.items()
+            if kind in kinds.LOCKS_OF_A_PYPROJECT
+        }
+        for path in self._texts:
+            if path in self._documents and path not in locked:
+                self._read_document(path)
+            elif path in self._lines and path not in included:
+                self._follow(path)
+        # Files that only include one another have no root, so the first of them stands for it.
+        for path in self._lines:
+            if self._followed.isdisjoint({(path, False), (path, True)}):
+                self._follow(path)
+        self._scope.extras.check()
+        self._scope.groups.check()
+        return self._builder.project
 
-        bridge.held += sum(sys.getsizeof(file.text) for file in request.files) * _COPIES_OF_THE_TEXT
-        project = await bridge.run(partial(read_project, request.files, scope, serves_index, parse))
-        listed = [*project.requirements, *project.constraints]
-        budget.hold((len(listed) + len(project.skipped)) * _BYTES_PER_ITEM)
-        budget.hold(sum(len(each.hashes) for each in listed) * _BYTES_PER_HASH)
-        return project
+    def _read_document(self, path: str) -> None:
+        kind, document = self._documents[path]
+        own = beside(path, kinds.PYPROJECT)
+        pyproject = None
+        if kind in kinds.LOCKS_OF_A_PYPROJECT and own in self._documents:
+            with self._blaming(own):
+                pyproject = Pyproject(self._documents[own][1], self._scope)
+        with self._blaming(path):
+            if kind == kinds.PYPROJECT:
+                items = Pyproject(document, self._scope).items()
+            else:
+                items = LOCK_READERS[kind](document, self._scope, pyproject)
+            for item in self._counted(items):
+                assert not isinstance(item, Include)  # Only requirements files have those.
+                self._builder.add(path, item)
 
-    async def _parse_in_child(self, text: str, budget: Budget) -> dict[str, Any] | str:
-        waiters = Waiters(budget.owner)
-        parsed: dict[str, Any] | str | None = await self._processes.call(waiters, text)
-        if parsed is None:
-            problem = f"A file cannot be parsed within {processes.TIMEOUT:g} s and {MAX_MIB} MiB."
-            raise LimitExceededError(problem, "toml-parsing")
-        return parsed
+    def _follow(self, root: str) -> None:
+        """Adds a requirements file, with each file that it includes in the place of its line."""
+        open_files = {root: self._visit(root, is_constraint=False)}
+        while open_files:
+            path = next(reversed(open_files))
+            if (step := next(open_files[path], None)) is None:
+                open_files.popitem()
+                continue
+            include, is_new = step
+            wanted = beside(path, include.path)
+            if is_address(include.path):
+                reason = "An address is never fetched."
+            elif wanted in open_files:
+                reason = "It closes a cycle of includes, which pip refuses."
+            elif wanted in self._documents:
+                reason = "Only a requirements file can be included."
+            elif wanted not in self._lines:
+                reason = "That file is missing: it is not among those that were given."
+            else:
+                open_files[wanted] = self._visit(wanted, is_constraint=include.is_constraint)
+                continue
+            if is_new:
+                self._builder.add(path, skip(include.line, include.text, reason))
 
-    def close(self) -> None:
-        self._processes.close()
+    def _visit(self, path: str, *, is_constraint: bool) -> Iterator[tuple[Include, bool]]:
+        """Adds a file's items, and pauses at each include, with whether this is the first visit."""
+        is_new = (path, is_constraint) not in self._followed
+        self._followed.add((path, is_constraint))
+        items: Iterable[Item] = self._lines[path]
+        if not is_new:
+            # Options depend on their order, so they apply again. The limit bounds the repeats.
+            items = self._counted([i for i in items if isinstance(i, Include | Options)])
+        for item in items:
+            if isinstance(item, Include):
+                yield item, is_new
+            elif not isinstance(item, Options):
+                self._builder.add(path, self._for_target(item, is_constraint=is_constraint))
+            elif is_new:
+                self._builder.add(path, item)
+            else:
+                self._builder.apply(item)
+
+    def _for_target(self, item: Listed | Skipped, *, is_constraint: bool) -> Listed | Skipped:
+        if isinstance(item, Listed) and is_constraint:
+            if item.dependency.extras:
+                reason = "A constraint cannot have extras, so pip refuses it."
+                return skip(item.line, item.dependency.requirement, reason, name=item.name)
+            item = replace(item, is_constraint=True)
+        return admitted(item, self._scope.evaluate(marker_of(item), self._environment))
+
+    def _counted(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            self._scope.checkpoint()
+            self._count += 1
+            self._scope.check_size(self._count)
+            yield item
+
+    @contextmanager
+    def _blaming(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableFileError as error:
+            raise BadInputError(self._scope.argument, f"{shown(path) or 'it'} {error}.") from None

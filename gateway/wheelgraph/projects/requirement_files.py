@@ -17,7 +17,7 @@ from wheelgraph.projects.items import (
     skip,
 )
 from wheelgraph.projects.options import PER_PACKAGE_OPTIONS, parse_options
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.model.names import read_name
 
 MAX_LINE_LENGTH = 200_000

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.items import Effect, Listed, Skipped, skip
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
 from wheelgraph_schema.model.markers import MAX_MARKER_LENGTH, Environment, read_condition
 from wheelgraph_schema.model.projects import ProjectRequest

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from wheelgraph.projects.items import Listed, Skipped, marker_of, read_requirement
 from wheelgraph.projects.poetry_syntax import PoetryDependencies, long_forms
 from wheelgraph.projects.pyproject_tables import IncludedGroup, Tables
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.model.dependencies import read_dependency
 
 

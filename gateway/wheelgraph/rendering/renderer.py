@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cachetools import LRUCache
 
-from wheelgraph.scheduling.fair_queue import Owner, Waiters
-from wheelgraph.scheduling.processes import ProcessPool
+from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph.runtime.processes import ProcessPool
 
 _SHORT_TEXT = 100_000
 

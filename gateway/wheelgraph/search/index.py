@@ -12,7 +12,7 @@ import msgspec
 from wheelgraph.search import tables
 from wheelgraph.search.ordering import best_ids
 from wheelgraph.search.records import Input, Status
-from wheelgraph.search.suggesting import Suggester
+from wheelgraph.search.suggestions import Suggester
 from wheelgraph.search.tables import select
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.popularity import Description, ListedPackage

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wheelgraph.scheduling.fair_queue import Owner, Waiters
+from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.search.records import Input
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
@@ -11,8 +11,8 @@ from wheelgraph.sources.ecosystems import DESCRIPTIONS_ON_A_PAGE
 from wheelgraph.sources.registry import Registry
 from wheelgraph.transport.messages import FetchError
 from wheelgraph_schema.context import Document
-from wheelgraph_schema.documents import DESCRIPTIONS, RANKING
-from wheelgraph_schema.indexes import DEFAULT_INDEX
+from wheelgraph_schema.documents.catalog import DESCRIPTIONS, RANKING
+from wheelgraph_schema.documents.indexes import DEFAULT_INDEX
 from wheelgraph_schema.model.popularity import Description
 
 DESCRIBED_PACKAGES = 5000

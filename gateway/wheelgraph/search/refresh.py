@@ -14,19 +14,19 @@ from typing import Any
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from wheelgraph.events import Listener
-from wheelgraph.search.building import build_index
 from wheelgraph.search.files import draft_path, lock_path
 from wheelgraph.search.index import InvalidIndexError, SearchIndex, SearchIndexError
 from wheelgraph.search.inputs import enabled_inputs, fetch_input, with_long_timeout
 from wheelgraph.search.records import Input, InputState, Status
+from wheelgraph.search.writer import build_index
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DAY, Fetcher
 from wheelgraph.sources.network import NetworkFetcher
 from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import SnapshotFetcher
+from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import FetchError
-from wheelgraph_schema.indexes import DEFAULT_INDEX, Index
+from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Index
 from wheelgraph_schema.model.names import read_name
 
 _SECONDS_FOR_THE_LOCK = 0.5  # Workers take it for a moment, to see whether it is free.

@@ -13,10 +13,9 @@ from typing import Any
 import msgspec
 from cachetools import FIFOCache
 
-from wheelgraph.cache.keys import source_identity
-from wheelgraph.events import Listener
-from wheelgraph.scheduling.fair_queue import Owner, Waiters
-from wheelgraph.scheduling.processes import ProcessPool
+from wheelgraph.cache.shared.keys import source_identity
+from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph.runtime.processes import ProcessPool
 from wheelgraph.search.builder import Builder
 from wheelgraph.search.files import FOLDER_NAME
 from wheelgraph.search.inputs import enabled_inputs
@@ -24,7 +23,8 @@ from wheelgraph.search.records import Input, InputState, Status
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
-from wheelgraph_schema.indexes import DEFAULT_INDEX
+from wheelgraph.telemetry.events import Listener
+from wheelgraph_schema.documents.indexes import DEFAULT_INDEX
 from wheelgraph_schema.model.errors import WheelgraphError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.popularity import ListedPackage, SearchPage

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from wheelgraph.scheduling.fair_queue import Waiters
-from wheelgraph.scheduling.scheduler import scheduler
-from wheelgraph.scheduling.threads import off_loop_if_large
+from wheelgraph.runtime.fair_queue import Waiters
+from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.runtime.threads import off_loop_if_large
 from wheelgraph.settings import Settings
 from wheelgraph.sources.sizes import deep_size
 from wheelgraph.transport.credentials import origin_of

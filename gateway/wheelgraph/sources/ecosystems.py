@@ -10,7 +10,7 @@ from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind
 from wheelgraph.sources.outside import DailyFigures, OutsideSource
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
-from wheelgraph_schema import documents
+from wheelgraph_schema.documents import catalog
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.popularity import Description, ListedPackage
 from wheelgraph_schema.types.listing import MAX_LIST_SIZE
@@ -39,7 +39,7 @@ class Ecosystems(OutsideSource):
 
 class _DependentCount(DailyFigures[int]):
     source: Ecosystems
-    document = documents.DEPENDENT_COUNT
+    document = catalog.DEPENDENT_COUNT
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         return await send(Request(f"{self.source.packages_url}/{key}"))
@@ -54,7 +54,7 @@ class _DependentCount(DailyFigures[int]):
 
 class _Dependents(DailyFigures[Sequence[ListedPackage]]):
     source: Ecosystems
-    document = documents.DEPENDENTS
+    document = catalog.DEPENDENTS
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         query = f"{_MOST_DOWNLOADED}&per_page={MAX_LIST_SIZE}"
@@ -74,7 +74,7 @@ class _Descriptions(DocumentKind[int, Sequence[Description]]):
     """A page of the most downloaded packages, by its number from 1."""
 
     source: Ecosystems
-    document = documents.DESCRIPTIONS
+    document = catalog.DESCRIPTIONS
 
     async def fetch(self, key: int, send: Send) -> FetchResult:
         query = f"{_MOST_DOWNLOADED}&per_page={DESCRIPTIONS_ON_A_PAGE}&page={key}"

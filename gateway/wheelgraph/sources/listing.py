@@ -10,8 +10,8 @@ from wheelgraph.sources import sizes
 from wheelgraph.sources.base import PackageDocumentKind, Shrinkable
 from wheelgraph.sources.values import decode_part
 from wheelgraph.transport.messages import FetchResult
+from wheelgraph_schema.documents.records import ListedRelease, Listing, Project
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.records import ListedRelease, Listing, Project
 
 BLOCK_SIZE = 16 * 1024
 """The JSON that is compressed together. Larger blocks save little, and are slower to open."""

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from wheelgraph.events import Listener
-from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.runtime.fair_queue import Waiters
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Source
-from wheelgraph.tracing import Tracer
+from wheelgraph.telemetry.events import Listener
+from wheelgraph.telemetry.tracing import Tracer
 from wheelgraph.transport.breaker import Attempt
 from wheelgraph.transport.credentials import Credentials, origin_of
 from wheelgraph.transport.messages import FetchResult, Request, Send, Validator

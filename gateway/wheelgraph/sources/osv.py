@@ -13,7 +13,7 @@ from wheelgraph.sources.base import DocumentKind, PackageDocumentKind
 from wheelgraph.sources.outside import OutsideSource
 from wheelgraph.sources.values import label, mapping, objects, text, texts
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
-from wheelgraph_schema.documents import ADVISORIES
+from wheelgraph_schema.documents.catalog import ADVISORIES
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.affected import intervals_of
 from wheelgraph_schema.model.enums import VulnerabilitySeverity

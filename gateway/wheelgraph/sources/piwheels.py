@@ -13,16 +13,16 @@ from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind, Source
 from wheelgraph.sources.listing import CompressedListing, ProjectKind
 from wheelgraph.sources.values import label, mapping, texts
-from wheelgraph.sources.wheel_contents import WheelByRanges
-from wheelgraph.sources.wheel_metadata import WheelMetadata
+from wheelgraph.sources.wheels.contents import WheelByRanges
+from wheelgraph.sources.wheels.metadata import WheelMetadata
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
-from wheelgraph_schema.documents import BUILDS, BUILT_METADATA, BUILT_WHEEL
+from wheelgraph_schema.documents.catalog import BUILDS, BUILT_METADATA, BUILT_WHEEL
+from wheelgraph_schema.documents.records import ListedRelease, Project, in_name_order
 from wheelgraph_schema.model.enums import PIWHEELS
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
-from wheelgraph_schema.records import ListedRelease, Project, in_name_order
 from wheelgraph_schema.types.file import File
 
 DEFAULT_URL = "https://www.piwheels.org"

@@ -10,8 +10,8 @@ from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind, Rate, Source
 from wheelgraph.sources.outside import DailyFigures, OutsideSource
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
-from wheelgraph_schema import documents
 from wheelgraph_schema.context import Document
+from wheelgraph_schema.documents import catalog
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.popularity import RecentDownloads
 from wheelgraph_schema.types.downloads import DailyDownloads, DownloadShare
@@ -33,10 +33,10 @@ class Pypistats(OutsideSource):
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
         return [
-            _Route(self, documents.RECENT_DOWNLOADS, "recent", _read_recent),
-            _Route(self, documents.DAILY_DOWNLOADS, "overall?mirrors=false", _read_daily),
-            _Route(self, documents.DOWNLOADS_BY_PYTHON, "python_minor", _read_shares),
-            _Route(self, documents.DOWNLOADS_BY_SYSTEM, "system", _read_shares),
+            _Route(self, catalog.RECENT_DOWNLOADS, "recent", _read_recent),
+            _Route(self, catalog.DAILY_DOWNLOADS, "overall?mirrors=false", _read_daily),
+            _Route(self, catalog.DOWNLOADS_BY_PYTHON, "python_minor", _read_shares),
+            _Route(self, catalog.DOWNLOADS_BY_SYSTEM, "system", _read_shares),
         ]
 
 

@@ -7,7 +7,7 @@ from wheelgraph.sources import values
 from wheelgraph.sources.base import DAY, DocumentKind
 from wheelgraph.sources.outside import OutsideSource
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
-from wheelgraph_schema.documents import RANKING
+from wheelgraph_schema.documents.catalog import RANKING
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.popularity import Ranking
 

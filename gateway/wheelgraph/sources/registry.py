@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from typing import Any
 
-from wheelgraph.index_settings import as_pairs
 from wheelgraph.settings import Settings
+from wheelgraph.settings.indexes import as_pairs
 from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.sources.ecosystems import Ecosystems
 from wheelgraph.sources.osv import Osv
@@ -14,7 +14,7 @@ from wheelgraph.sources.pypistats import Pypistats
 from wheelgraph.sources.ranking import RankingFile
 from wheelgraph.sources.snapshot import read_manifest
 from wheelgraph_schema.context import Document
-from wheelgraph_schema.indexes import DEFAULT_INDEX, Indexes
+from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Indexes
 
 # The indexes are not listed, as the settings say how many there are.
 SOURCES: list[type[Source]] = [

@@ -12,8 +12,8 @@ from types import FunctionType, ModuleType
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from wheelgraph_schema.documents.records import ListedRelease, Project, VersionDetails
 from wheelgraph_schema.model.metadata import Metadata
-from wheelgraph_schema.records import ListedRelease, Project, VersionDetails
 from wheelgraph_schema.types.file import File
 
 _PER_PROJECT = 2600

@@ -13,9 +13,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from wheelgraph.index_settings import as_pairs, read_indexes, read_routes
-from wheelgraph.scheduling.fair_queue import Waiters
+from wheelgraph.runtime.fair_queue import Waiters
 from wheelgraph.settings import Settings, split_index_url
+from wheelgraph.settings.indexes import as_pairs, read_indexes, read_routes
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.transport.messages import FetchError, FetchResult, Validator
 from wheelgraph_schema.model.times import timestamp_at

@@ -12,11 +12,11 @@ from urllib.parse import urlsplit
 import httpx
 from msgspec.structs import replace
 
-from wheelgraph.events import UpstreamOutcome
-from wheelgraph.scheduling.fair_queue import Waiters
-from wheelgraph.scheduling.scheduler import scheduler
+from wheelgraph.runtime.fair_queue import Waiters
+from wheelgraph.runtime.scheduler import scheduler
 from wheelgraph.settings import MIB, Settings
-from wheelgraph.tracing import Span, Tracer
+from wheelgraph.telemetry.events import UpstreamOutcome
+from wheelgraph.telemetry.tracing import Span, Tracer
 from wheelgraph.transport.bodies import BodyReader, TooLargeError, drain, release
 from wheelgraph.transport.breaker import Attempt, Breaker
 from wheelgraph.transport.credentials import Credentials

@@ -8,8 +8,8 @@ from ssl import SSLContext
 
 import httpx
 
-from wheelgraph.scheduling.fair_queue import Waiters
-from wheelgraph.scheduling.semaphores import GroupedSemaphore
+from wheelgraph.runtime.fair_queue import Waiters
+from wheelgraph.runtime.semaphores import GroupedSemaphore
 from wheelgraph.transport.messages import FetchError
 from wheelgraph.transport.proxies import ProxyChooser
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import strawberry
 
-from wheelgraph_schema.documents import PROJECT, RELEASE_FEED
+from wheelgraph_schema.documents.catalog import PROJECT, RELEASE_FEED
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import NO_FEED, BadInputError, UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name, parse_name

@@ -7,15 +7,15 @@ import strawberry
 from packaging.specifiers import SpecifierSet
 from strawberry import Private
 
-from wheelgraph_schema import choices
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.fixes import lowest_fix
+from wheelgraph_schema.documents.fallbacks import if_up
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
-from wheelgraph_schema.outages import if_up
+from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.declare import Info, about, field, resolver
+from wheelgraph_schema.types.fixed_release import lowest_fix
 from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.target import InstallTargetInput, target_of
@@ -58,8 +58,10 @@ class RequirementsAuditEntry:
             self.match = self.match or await _find_pinned(package, self.version)
             return self.match
         if self.match is None and target is not None:
-            self.match = await choices.best_match(package, specifier, target, or_source=True)
-        self.match = self.match or await choices.best_match(package, specifier)
+            self.match = await release_selection.best_match(
+                package, specifier, target, or_source=True
+            )
+        self.match = self.match or await release_selection.best_match(package, specifier)
         return self.match
 
     @resolver("Whether the index has withdrawn the whole package as unsafe. It is then unchecked.")
@@ -93,7 +95,7 @@ class RequirementsAuditEntry:
     async def has_wheel(self) -> bool | None:
         if self.target is None or (release := await self.release()) is None:
             return None
-        return await choices.has_wheel(release, self.target)
+        return await release_selection.has_wheel(release, self.target)
 
 
 async def _find_pinned(package: Package, text: str) -> Release | None:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import strawberry
 
-from wheelgraph_schema import choices
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import parse_name
 from wheelgraph_schema.model.versions import read_specifier
+from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.declare import Info, about, field, resolver
 from wheelgraph_schema.types.references import PackageRef, ReleaseRef
 from wheelgraph_schema.types.target import CompatibleArgument, InstallTargetInput, target_of
@@ -59,7 +59,7 @@ class PackageDependency:
             return None
         if (package := await info.context.package(root.name)) is None:
             return None
-        return await choices.best_match(package, read_specifier(root.specifier), target)
+        return await release_selection.best_match(package, read_specifier(root.specifier), target)
 
 
 async def select_dependencies(

@@ -8,12 +8,12 @@ import strawberry
 from strawberry.federation.schema import FederationAny
 
 from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents.fallbacks import if_up
 from wheelgraph_schema.model.errors import BadInputError, UpstreamUnavailableError, quoted
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.keys import FileKey, parse_id, parse_purl
 from wheelgraph_schema.model.names import parse_name, read_name
 from wheelgraph_schema.model.versions import parse_version
-from wheelgraph_schema.outages import if_up
 from wheelgraph_schema.types.declare import Info, about, resolver
 from wheelgraph_schema.types.file import File, UnreachableFile
 from wheelgraph_schema.types.package import Package

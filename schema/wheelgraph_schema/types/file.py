@@ -7,7 +7,9 @@ import strawberry
 from strawberry import Private
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents import BUILT_METADATA, BUILT_WHEEL, FileDocumentKey
+from wheelgraph_schema.documents.catalog import BUILT_METADATA, BUILT_WHEEL, FileDocumentKey
+from wheelgraph_schema.documents.fallbacks import if_up
+from wheelgraph_schema.documents.package import PackageDocuments
 from wheelgraph_schema.model.contents import WheelInside
 from wheelgraph_schema.model.dependencies import Dependency, required_names
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL, FileKind, PackageSource
@@ -17,8 +19,6 @@ from wheelgraph_schema.model.keys import file_id
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import Timestamp
-from wheelgraph_schema.outages import if_up
-from wheelgraph_schema.package_documents import PackageDocuments
 from wheelgraph_schema.types.contents import WheelContents
 from wheelgraph_schema.types.declare import Info, field, resolver, struct
 from wheelgraph_schema.types.dependency import (

@@ -7,10 +7,10 @@ from typing import Annotated, NamedTuple
 import strawberry
 from strawberry import Private
 
-from wheelgraph_schema import plan_files
 from wheelgraph_schema.model.plain_text import is_apt_name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
+from wheelgraph_schema.types import plan_files
 from wheelgraph_schema.types.declare import Info, about, field, resolver
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.release import Release

@@ -6,7 +6,7 @@ import strawberry
 from strawberry import Private
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents import DEPENDENT_COUNT, DEPENDENTS, RANKING
+from wheelgraph_schema.documents.catalog import DEPENDENT_COUNT, DEPENDENTS, RANKING
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.popularity import ListedPackage, Ranking

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import strawberry
 
-from wheelgraph_schema import choices
-from wheelgraph_schema.choices import ReleaseFilter
-from wheelgraph_schema.documents import BUILDS, DEPENDENTS, RECENT_DOWNLOADS, SIMPLE_PAGE
+from wheelgraph_schema.documents.catalog import BUILDS, DEPENDENTS, RECENT_DOWNLOADS, SIMPLE_PAGE
+from wheelgraph_schema.documents.fallbacks import first_known, if_up
+from wheelgraph_schema.documents.package import PackageDocuments
+from wheelgraph_schema.documents.records import Listing
 from wheelgraph_schema.model import keys
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import (
@@ -24,9 +25,7 @@ from wheelgraph_schema.model.paging import parse_paging
 from wheelgraph_schema.model.pythons import Python, parse_python
 from wheelgraph_schema.model.times import Timestamp, timestamp_at
 from wheelgraph_schema.model.versions import parse_specifier, parse_version
-from wheelgraph_schema.outages import first_known, if_up
-from wheelgraph_schema.package_documents import PackageDocuments
-from wheelgraph_schema.records import Listing
+from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.connection import ReleaseConnection
 from wheelgraph_schema.types.core_metadata import SUMMARY, CoreMetadata
 from wheelgraph_schema.types.declare import about, field, resolver, struct
@@ -40,6 +39,7 @@ from wheelgraph_schema.types.listing import (
 )
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.release_selection import ReleaseFilter
 from wheelgraph_schema.types.scalars import DownloadCount
 from wheelgraph_schema.types.source import SourceReport, builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.target import CompatibleArgument, target_of
@@ -166,7 +166,9 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
             if project is not None and project.latest is not None:
                 return Release(self.name, self, project.latest.version)
         target, python = target_of(compatible_with, "compatibleWith"), _python_of(supports_python)
-        return await choices.latest(self, ReleaseFilter(source, target, published_before, python))
+        return await release_selection.latest(
+            self, ReleaseFilter(source, target, published_before, python)
+        )
 
     @resolver(
         "The exact spelling if there is one, else an equal version: 1.0.0 finds 1.0.",

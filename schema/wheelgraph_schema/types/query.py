@@ -6,7 +6,7 @@ from typing import Annotated
 import strawberry
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents import PROJECT
+from wheelgraph_schema.documents.catalog import PROJECT
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.keys import FileKey, PackageKey, Purl, parse_id, parse_purl
 from wheelgraph_schema.model.names import Name, parse_name

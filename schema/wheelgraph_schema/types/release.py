@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 import strawberry
 
-from wheelgraph_schema import choices
-from wheelgraph_schema.documents import BUILDS, VersionKey
+from wheelgraph_schema.documents.catalog import BUILDS, VersionKey
+from wheelgraph_schema.documents.fallbacks import first_known, if_up
+from wheelgraph_schema.documents.records import ListedRelease, VersionDetails
 from wheelgraph_schema.model import keys, versions
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.compatibility import Compatibility, judge
@@ -21,8 +22,7 @@ from wheelgraph_schema.model.pythons import parse_python
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.model.wheel_matrix import matrix_of
-from wheelgraph_schema.outages import first_known, if_up
-from wheelgraph_schema.records import ListedRelease, VersionDetails
+from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.changes import ReleaseChanges
 from wheelgraph_schema.types.core_metadata import CoreMetadata
 from wheelgraph_schema.types.declare import about, field, resolver, struct
@@ -175,7 +175,7 @@ class Release(Node, CoreMetadata, eq=False):
     )
     async def best_file(self, target: TargetArgument) -> File | None:
         machine = target_of(target)
-        return machine.best_file(await choices.candidate_files(self, machine))
+        return machine.best_file(await release_selection.candidate_files(self, machine))
 
     @resolver(
         "Where it has wheels: a row for each source, system and processor. [] when it has none.",
@@ -204,7 +204,7 @@ class Release(Node, CoreMetadata, eq=False):
     )
     async def compatibility(self, target: TargetArgument) -> Compatibility:
         machine = target_of(target)
-        return judge(machine, await choices.candidate_files(self, machine))
+        return judge(machine, await release_selection.candidate_files(self, machine))
 
     @resolver(
         "How it differs from another release. Null when there is no such release.",
@@ -217,7 +217,7 @@ class Release(Node, CoreMetadata, eq=False):
         ] = None,
     ) -> ReleaseChanges | None:
         if version is None:
-            since = await choices.final_before(self)
+            since = await release_selection.final_before(self)
         else:
             since = await self.package.find_release(versions.parse_version(version))
         return None if since is None else ReleaseChanges(release=self, since=since)

@@ -5,7 +5,7 @@ from typing import Any
 
 import strawberry
 
-from wheelgraph_schema.documents import BUILDS
+from wheelgraph_schema.documents.catalog import BUILDS
 from wheelgraph_schema.model.enums import PIWHEELS, PackageSource, SourceState
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.types.declare import PackageDocument, field

@@ -14,14 +14,14 @@ from tests.support import added_fields
 from tests.support.gateways import codes
 from tests.support.queries import QueryMaker
 from wheelgraph import Settings
-from wheelgraph.budget import Budget, Capacity
-from wheelgraph.events import Listener
 from wheelgraph.execution.compiler import compile_plan
 from wheelgraph.execution.compiler.support import is_compilable
 from wheelgraph.execution.fallback import Fallback
 from wheelgraph.execution.operations import Call
+from wheelgraph.runtime.budget import Budget, Capacity
 from wheelgraph.sources.snapshot import SnapshotFetcher
 from wheelgraph.state import AppState
+from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import FetchError, FetchResult
 from wheelgraph_schema import build_schema
 from wheelgraph_schema.model.keys import pack

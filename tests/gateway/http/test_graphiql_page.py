@@ -11,7 +11,7 @@ from tests.support.indexes import build, built_wheel, release, wheel
 from tests.support.outside import Ecosystems, Pypistats, Ranking
 from tests.support.streams import EventStream
 from wheelgraph import Settings, create_app
-from wheelgraph.http import graphiql
+from wheelgraph.http.pages import graphiql
 
 ROOT = Path(__file__).parents[3]
 EXAMPLES = sorted(ROOT.glob("schema/examples/*.graphql"))

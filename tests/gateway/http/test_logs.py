@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.gateways import run_command, serving_process, wait_until
 from wheelgraph import Settings, create_app
-from wheelgraph.cli.logs import configure_logging
 from wheelgraph.http import logs
+from wheelgraph.server.logs import configure_logging
 
 SUMMARY = '{ package(name: "demo") { summary } }'
 

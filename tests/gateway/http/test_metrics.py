@@ -5,7 +5,7 @@ import wheelgraph
 import wheelgraph_schema
 from tests.support.gateways import wait_until
 from tests.support.metrics import Scrape
-from wheelgraph.http.metrics import ERROR_CODES
+from wheelgraph.telemetry.metrics import ERROR_CODES
 
 SUMMARY = '{ package(name: "demo") { summary } }'
 

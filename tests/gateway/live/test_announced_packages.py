@@ -9,7 +9,8 @@ from starlette.routing import Mount
 from tests.support.gateways import codes, serving, wait_until, warnings
 from tests.support.indexes import FEED, feed_item, release, sdist, wheel
 from tests.support.streams import EventStream, wait_for_a_reading, wait_for_subscribers
-from wheelgraph import Settings, create_app, release_feed
+from wheelgraph import Settings, create_app
+from wheelgraph.feed import reader
 
 RELEASE = "{ recentReleases(first: 1) { release { version } } }"
 
@@ -71,7 +72,7 @@ def test_files_that_follow_the_announcement_are_found(start, pypi, monkeypatch):
         found = gateway.package("news", "latestRelease { files { kind } }")
         return len(found["latestRelease"]["files"])
 
-    monkeypatch.setattr(release_feed, "SECONDS_TO_SETTLE", 1)
+    monkeypatch.setattr(reader, "SECONDS_TO_SETTLE", 1)
     gateway = start(watch_releases=True)
     wait_for_a_reading(pypi)
     pypi.publish("news", {"1.0": release(sdist())})

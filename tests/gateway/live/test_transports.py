@@ -8,7 +8,7 @@ from websockets import ConnectionClosed, InvalidStatus
 
 from tests.support.gateways import codes
 from tests.support.streams import RELEASES, EventStream, Socket, SocketStream, wait_for_subscribers
-from wheelgraph.http import sse
+from wheelgraph.http.streams import sse
 
 EVENTS = {"accept": "text/event-stream"}
 URQL = {"accept": "application/graphql-response+json, application/json, text/event-stream"}

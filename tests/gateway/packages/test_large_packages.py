@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.indexes import build, built_wheel, release, wheel
-from wheelgraph.scheduling import scheduler
+from wheelgraph.runtime import scheduler
 
 PI = "compatibleWith: {preset: RPI_BOOKWORM_ARMV7}"
 

@@ -21,7 +21,7 @@ from tests.support.projects import (
     refusal,
     wheel_hash,
 )
-from wheelgraph.projects.reading import read_project
+from wheelgraph.projects.reader import read_project
 from wheelgraph.projects.scope import Scope
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest

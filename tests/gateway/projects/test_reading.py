@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wheelgraph.projects.items import Listed, pinned_version
-from wheelgraph.projects.reading import read_project
+from wheelgraph.projects.reader import read_project
 from wheelgraph.projects.scope import Scope
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest

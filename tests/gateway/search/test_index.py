@@ -9,9 +9,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from wheelgraph.search.building import build_index
 from wheelgraph.search.index import MAX_HITS, InvalidIndexError, SearchIndex, SearchIndexError
 from wheelgraph.search.records import Input, InputState, Status
+from wheelgraph.search.writer import build_index
 from wheelgraph_schema.model.popularity import Description, ListedPackage
 
 STATUS = Status({Input.NAMES: InputState(fetched_at=1000)})

@@ -23,7 +23,7 @@ from tests.support.indexes import (
 )
 from wheelgraph import AsyncClient, Settings
 from wheelgraph.transport.messages import FetchResult
-from wheelgraph_schema.documents import BUILDS
+from wheelgraph_schema.documents.catalog import BUILDS
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "0"))
 fuzz = settings(max_examples=EXAMPLES or 25, derandomize=not EXAMPLES, phases=[Phase.generate])

@@ -6,10 +6,10 @@ import sys
 import tracemalloc
 from functools import cached_property
 
-from wheelgraph.scheduling.fair_queue import Owner, Waiters
+from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph_schema.documents.records import Join, Project, VersionDetails
 from wheelgraph_schema.model import names
 from wheelgraph_schema.model.metadata import Metadata
-from wheelgraph_schema.records import Join, Project, VersionDetails
 
 _DERIVED = [name for name, found in vars(Metadata).items() if isinstance(found, cached_property)]
 

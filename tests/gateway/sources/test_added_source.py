@@ -14,12 +14,12 @@ from tests.support.gateways import codes, serving, warnings
 from tests.support.metrics import Scrape
 from tests.support.standin import Resource, StandIn, json_resource
 from wheelgraph import AsyncClient, Client, Settings, create_app
-from wheelgraph.events import Listener
 from wheelgraph.sources.base import DocumentKind, Source
 from wheelgraph.sources.network import NetworkFetcher
 from wheelgraph.sources.registry import SOURCES
 from wheelgraph.sources.snapshot import RecordingFetcher
 from wheelgraph.sources.values import decode_json
+from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import Request
 from wheelgraph_schema import build_schema
 from wheelgraph_schema.context import Document

@@ -25,7 +25,7 @@ from wheelgraph import Settings
 from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import save_document
 from wheelgraph.transport.messages import FetchResult
-from wheelgraph_schema.documents import PROJECT
+from wheelgraph_schema.documents.catalog import PROJECT
 from wheelgraph_schema.model.keys import pack
 from wheelgraph_schema.model.urls import safe_url
 

@@ -19,14 +19,14 @@ from tests.support.indexes import (
 from wheelgraph import Settings
 from wheelgraph.sources.registry import Registry
 from wheelgraph.transport.messages import FetchResult
-from wheelgraph_schema.documents import (
+from wheelgraph_schema.documents.catalog import (
     BUILDS,
     PROJECT,
     SIMPLE_PAGE,
     FileDocumentKey,
     VersionKey,
 )
-from wheelgraph_schema.indexes import DEFAULT_INDEX
+from wheelgraph_schema.documents.indexes import DEFAULT_INDEX
 
 FILE = FileDocumentKey("demo", "demo-1-py3-none-any.whl", "https://files.example/x")
 VERSIONS = [f"{major}.{minor}.0" for major in range(5) for minor in range(10)]

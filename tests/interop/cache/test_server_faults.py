@@ -16,8 +16,8 @@ from tests.interop.cache.servers import Valkey, distant, free_port
 from tests.support.gateways import run_command, wait_until
 from tests.support.metrics import Scrape
 from wheelgraph import AsyncClient, Settings
-from wheelgraph.cache import keys
-from wheelgraph.cache.codec import SharedCopy
+from wheelgraph.cache.shared import keys
+from wheelgraph.cache.shared.codec import SharedCopy
 from wheelgraph.transport.messages import FetchResult
 
 SUMMARY = '{ package(name: "demo") { summary } }'

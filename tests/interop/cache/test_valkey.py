@@ -5,7 +5,7 @@ import time
 from contextlib import aclosing
 
 from tests.interop.cache.servers import distant
-from wheelgraph.cache.valkey import Valkey
+from wheelgraph.cache.shared.valkey import Valkey
 
 
 def test_commands_run_in_order_even_if_nobody_awaits_them(valkey):

@@ -10,7 +10,7 @@ from starlette.routing import Mount
 from tests.interop.clients.tools import ROOT, SAMPLE, browse, drive
 from tests.support.gateways import serving, serving_process
 from wheelgraph import Settings, create_app
-from wheelgraph.http import graphiql
+from wheelgraph.http.pages import graphiql
 
 STATION = "demo-weather-station"
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from msgspec import defstruct
 
 from wheelgraph.execution.compiler.steps import Build, Selection, Step, Suspended
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 
 CHECK_EVERY = 4096
 """Bytes of output between looks at the limits and the clock."""

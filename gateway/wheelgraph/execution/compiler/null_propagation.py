@@ -7,7 +7,7 @@ from graphql import GraphQLError, SourceLocation
 
 from wheelgraph.execution.compiler.steps import Placeholder, Selection, Step
 from wheelgraph.execution.errors import for_clients
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.model.errors import WheelgraphError
 
 _FAILED: Any = object()

@@ -15,7 +15,7 @@ from wheelgraph.execution.compiler.codegen import build_selection
 from wheelgraph.execution.compiler.steps import Selection, Step
 from wheelgraph.execution.compiler.support import is_compilable, is_compilable_schema
 from wheelgraph.execution.graphql_internals import FieldCollector
-from wheelgraph.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.strawberry_internals import core_schema, definition_of
 from wheelgraph_schema.types.declare import Prefetch
 

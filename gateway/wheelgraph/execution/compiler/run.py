@@ -9,7 +9,6 @@ from itertools import islice
 from operator import length_hint
 from typing import Any, cast
 
-from wheelgraph import eager
 from wheelgraph.execution.compiler.codegen import complete
 from wheelgraph.execution.compiler.null_propagation import FieldError, propagate_nulls
 from wheelgraph.execution.compiler.steps import (
@@ -20,9 +19,10 @@ from wheelgraph.execution.compiler.steps import (
     Step,
     Suspended,
 )
-from wheelgraph.loader import MAX_WAITING, Loader
-from wheelgraph.thread_bridge import ThreadBridge
-from wheelgraph_schema.documents import KEYED_BY_NAME
+from wheelgraph.execution.loader import MAX_WAITING, Loader
+from wheelgraph.runtime import eager
+from wheelgraph.runtime.thread_bridge import ThreadBridge
+from wheelgraph_schema.documents.catalog import KEYED_BY_NAME
 from wheelgraph_schema.model.errors import BadInputError, BudgetSpentError, WheelgraphError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.types.declare import PackageDocument

@@ -10,15 +10,15 @@ from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
 from wheelgraph.sources.listing import ProjectKind
 from wheelgraph.sources.pypi import json_api, simple, simple_root
 from wheelgraph.sources.pypi.routes import Routes
-from wheelgraph.sources.wheel_contents import WheelByRanges
-from wheelgraph.sources.wheel_metadata import FileDocumentKind, WheelMetadata
+from wheelgraph.sources.wheels.contents import WheelByRanges
+from wheelgraph.sources.wheels.metadata import FileDocumentKind, WheelMetadata
 from wheelgraph.transport.messages import FetchResult, Send
-from wheelgraph_schema import documents
-from wheelgraph_schema.documents import FileDocumentKey, VersionKey
-from wheelgraph_schema.indexes import Index
+from wheelgraph_schema.documents import catalog
+from wheelgraph_schema.documents.catalog import FileDocumentKey, VersionKey
+from wheelgraph_schema.documents.indexes import Index
+from wheelgraph_schema.documents.records import Project, VersionDetails
 from wheelgraph_schema.model.enums import PackageStatus
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.records import Project, VersionDetails
 from wheelgraph_schema.types.announcement import ReleaseAnnouncement
 from wheelgraph_schema.types.trust import FileProvenance
 
@@ -124,7 +124,7 @@ class _Names(DocumentKind[None, Sequence[str]]):
 
 class _ReleaseFeed(DocumentKind[None, tuple[ReleaseAnnouncement, ...]]):
     source: IndexSource
-    document = documents.RELEASE_FEED
+    document = catalog.RELEASE_FEED
     is_served_while_revalidating = False
 
     async def fetch(self, key: None, send: Send) -> FetchResult:

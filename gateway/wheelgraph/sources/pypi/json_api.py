@@ -10,6 +10,12 @@ from wheelgraph.sources.listing import CompressedListing
 from wheelgraph.sources.values import digest, label, mapping, objects, text, texts
 from wheelgraph.transport.credentials import origin_of
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
+from wheelgraph_schema.documents.records import (
+    ListedRelease,
+    Project,
+    VersionDetails,
+    release_of_files,
+)
 from wheelgraph_schema.model.advisories import Vulnerability, merge_advisories
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PypiRole
 from wheelgraph_schema.model.files import kind_of
@@ -18,12 +24,6 @@ from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
 from wheelgraph_schema.model.versions import canonical_version
-from wheelgraph_schema.records import (
-    ListedRelease,
-    Project,
-    VersionDetails,
-    release_of_files,
-)
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.trust import FileProvenance, PypiAccount, TrustedPublisher
 

@@ -13,13 +13,13 @@ from wheelgraph.sources.listing import CompressedListing
 from wheelgraph.sources.pypi.simple_html import read_html
 from wheelgraph.sources.values import digest, label, mapping
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
+from wheelgraph_schema.documents.records import ListedRelease, Project, release_of_files
 from wheelgraph_schema.model.enums import PYPI, FileKind, PackageStatus
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import safe_url
 from wheelgraph_schema.model.versions import canonical_version, version_key
-from wheelgraph_schema.records import ListedRelease, Project, release_of_files
 from wheelgraph_schema.types.file import File
 
 ACCEPT = (

@@ -1,0 +1,65 @@
+"""How a document is written in the shared tier."""
+
+import zlib
+from functools import partial
+from time import time
+
+import msgspec
+import zstandard
+from msgspec.structs import replace
+
+from wheelgraph.runtime.fair_queue import Waiters
+from wheelgraph.runtime.threads import off_loop_if_large
+from wheelgraph.transport.messages import FetchResult
+
+_CLOCK_TOLERANCE = 60
+_LESS_THAN_PARSING = 16
+"""zstd works through so many bytes in about the time that a parser takes for one."""
+
+
+async def pack(result: FetchResult, waiters: Waiters) -> FetchResult:
+    """The result with its body compressed."""
+    compress = partial(zstandard.compress, result.body, 1)
+    body = await off_loop_if_large(compress, len(result.body) // _LESS_THAN_PARSING, waiters)
+    return replace(result, body=body)
+
+
+class SharedCopy(msgspec.Struct, frozen=True, gc=False):
+    """A document as the shared cache stores it: its validator and its compressed body."""
+
+    checked_at: float
+    """When the source last gave or confirmed it."""
+    generation: bytes
+    """Its package's generation from before the source was asked. A purge ends a generation."""
+    packed: FetchResult
+
+    async def unpack(self, limit: int, waiters: Waiters) -> FetchResult:
+        """The result with its body. Raises `ValueError` unless that is whole and in the limit."""
+        try:
+            if not 0 <= (size := zstandard.frame_content_size(self.packed.body)) <= limit:
+                raise ValueError("too large")
+            decompress = partial(zstandard.decompress, self.packed.body)
+            body = await off_loop_if_large(decompress, size // _LESS_THAN_PARSING, waiters)
+        except zstandard.ZstdError as error:
+            raise ValueError("cut off, or not compressed") from error
+        return replace(self.packed, body=body)
+
+    def encode(self, key: str) -> bytes:
+        payload = msgspec.msgpack.encode(self)
+        return _checksum(key, payload) + payload
+
+    @classmethod
+    def decode(cls, key: str, value: object) -> "SharedCopy":
+        """The copy in a stored value. Raises `ValueError` unless `encode` made it for this key."""
+        if not isinstance(value, bytes) or value[:4] != _checksum(key, payload := value[4:]):
+            raise ValueError("not a copy of this document")
+        copy = msgspec.msgpack.decode(payload, type=cls)
+        if copy.packed.status not in (200, 404):
+            raise ValueError("not a document")
+        if not 0 < copy.checked_at < time() + _CLOCK_TOLERANCE:
+            raise ValueError("dated by a wrong clock")
+        return copy
+
+
+def _checksum(key: str, payload: bytes) -> bytes:
+    return zlib.crc32(payload, zlib.crc32(key.encode())).to_bytes(4)

@@ -1,0 +1,1 @@
+"""What the commands share: their flags, their files and their output."""

@@ -1,0 +1,108 @@
+"""An audit as a table for people."""
+
+from collections.abc import Iterator
+
+from wheelgraph.cli.shared.printing import counted, table
+from wheelgraph.cli.shared.verdict import Json, Policy
+from wheelgraph_schema.types.fixed_release import first_to_fix_all
+
+_YES_OR_NO = {True: "yes", False: "no", None: "?"}
+_WORST_FIRST = ("malware", "critical", "high", "moderate", "low", "not rated", "unknown")
+
+
+def report(audit: Json, policy: Policy, *, has_target: bool, names_files: bool) -> Iterator[str]:
+    entries = sorted(audit["entries"], key=_rank_of_entry)
+    findings = [(entry, each) for entry in entries for each in entry["vulnerabilities"] or ()]
+    findings.sort(key=lambda pair: _rank(pair[1]))
+    if entries:
+        rows = [_row(entry) for entry in entries]
+        hidden = {"Severity": not findings, "Wheel": not has_target}
+        columns = [column for column in rows[0] if not hidden.get(column)]
+        yield from table([columns, *([row[column] for column in columns] for row in rows)])
+        yield ""
+    for entry, each in findings:
+        aliases = f" ({', '.join(each['aliases'])})" if each["aliases"] else ""
+        release = f"{entry['name']} {entry['release']['version']}"
+        accepted = ", accepted" if each["isAccepted"] else ""
+        yield f"{release}: {each['advisoryId']}{aliases} [{_severity(each)}{accepted}]"
+        yield from (f"  {line}" for line in (each["summary"], each["url"]) if line)
+    if failure := next((each["errors"] for _, each in findings if "errors" in each), None):
+        yield f"An unknown severity always fails the audit. {failure['severity']}"
+    if findings:
+        yield ""
+    yield from (_skipped_line(each, names_files=names_files) for each in audit["skipped"])
+    yield _summary(audit, policy, [each for _, each in findings])
+
+
+def _severity(finding: Json) -> str:
+    if finding["isMalware"]:
+        return "malware"
+    return "unknown" if "errors" in finding else str(finding["severity"] or "not rated").lower()
+
+
+def _rank(finding: Json) -> int:
+    return _WORST_FIRST.index(_severity(finding))
+
+
+def _rank_of_entry(entry: Json) -> int:
+    if entry["isQuarantined"]:
+        return 0
+    return min(map(_rank, entry["vulnerabilities"] or ()), default=len(_WORST_FIRST))
+
+
+def _row(entry: Json) -> dict[str, str]:
+    found, release = entry["vulnerabilities"], entry["release"]
+    unpinned = f"{release['version']} (not pinned)" if release else "not pinned"
+    is_accepted = all(each["isAccepted"] for each in found) if found else entry["isAccepted"]
+    return {
+        "Package": entry["name"],
+        "Version": entry["version"] or unpinned,
+        "Result": _result(entry) + (", accepted" if is_accepted else ""),
+        "Severity": _severity(min(found, key=_rank)) if found else "",
+        "Fixed in": _fix(entry) if found else "",
+        "Outdated": _YES_OR_NO[entry["isOutdated"]],
+        "Wheel": _YES_OR_NO[entry["hasWheel"]],
+    }
+
+
+def _result(entry: Json) -> str:
+    if entry["isQuarantined"]:
+        return "QUARANTINED"
+    if "vulnerabilities" in entry.get("errors", {}):
+        return "not checked: a source failed"
+    if (found := entry["vulnerabilities"]) is None:
+        cause = "the index gives no advisories" if entry["release"] else "no such release"
+        return f"not checked: {cause}"
+    return f"VULNERABLE ({len(found)})" if found else "ok"
+
+
+def _fix(entry: Json) -> str:
+    if fixed := entry["fixedRelease"]:
+        return str(fixed["version"])
+    fixes = (each["fixedIn"] for each in entry["vulnerabilities"])
+    if advised := first_to_fix_all(fixes, entry["release"]["version"]):
+        return f"{advised} (says the advisory)"
+    return "?" if "fixedRelease" in entry.get("errors", {}) else "none known"
+
+
+def _skipped_line(skipped: Json, *, names_files: bool) -> str:
+    place = f" {skipped['path']}" if names_files and skipped["path"] else ""
+    place += f" line {skipped['line']}" if skipped["line"] else ""
+    accepted = ", accepted" if skipped["isAccepted"] and skipped["mayInstall"] else ""
+    return f"Skipped{place}{accepted}: {skipped['text']}  ({skipped['reason'].removesuffix('.')})"
+
+
+def _summary(audit: Json, policy: Policy, findings: list[Json]) -> str:
+    entries = audit["entries"]
+    accepted = sum(each["isAccepted"] for each in findings)
+    counts = {
+        "quarantined.": sum(bool(entry["isQuarantined"]) for entry in entries),
+        "skipped may install more.": sum(each["mayInstall"] for each in audit["skipped"]),
+        "of the findings accepted.": accepted,
+        "of the findings below --fail-on.": sum(not policy.fails(f) for f in findings) - accepted,
+    }
+    return (
+        f"{counted(len(entries), 'requirement')}: {audit['vulnerableCount']} vulnerable, "
+        f"{audit['uncheckedCount']} not checked."
+        + "".join(f" {count} {what}" for what, count in counts.items() if count)
+    )

@@ -1,0 +1,88 @@
+"""Runs one operation for a command, with progress on a terminal."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from wheelgraph.cli import CommandError
+from wheelgraph.cli.shared.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
+from wheelgraph.cli.shared.printing import warn
+from wheelgraph.settings import Settings
+from wheelgraph.telemetry.events import CacheName, CacheOutcome, Listener
+from wheelgraph_schema.model.errors import BadInputError
+
+if TYPE_CHECKING:
+    from wheelgraph.client import Client
+
+_TIMEOUT = 600
+"""Longer than a server's: no other client is waiting, and the user can interrupt."""
+
+
+class _Progress(Listener):
+    def __init__(self, activity: str) -> None:
+        self._activity = activity
+        self._documents = 0
+
+    def cache_read(self, cache: CacheName, outcome: CacheOutcome, count: int = 1) -> None:
+        self._documents += cache == "documents" and outcome == "miss"
+
+    def __rich__(self) -> str:
+        return f"{self._activity} ({self._documents} documents)"
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        if not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+
+        with Console(stderr=True).status(self):
+            yield
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(f"warning: {record.getMessage()}")
+
+
+def add_source_settings(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser, WITHOUT_A_SERVER, without=["response_cache_size"])
+
+
+def run_query(
+    arguments: argparse.Namespace, activity: str, query: str, variables: dict[str, Any]
+) -> tuple[Any, list[dict[str, Any]]]:
+    """The one root field's value, and the errors inside it. If it failed, the command ends."""
+    settings = read_settings(arguments, request_timeout=_TIMEOUT)
+    progress = _Progress(activity)
+    unprefixed = settings.model_copy(update={"type_prefix": ""})
+    with progress.shown(), open_client(unprefixed, progress) as client:
+        response = client.query(query, variables)
+    errors = response.get("errors", [])
+    messages = {error["message"] for error in errors}
+    for warning in response.get("extensions", {}).get("warnings", ()):
+        if warning["message"] not in messages:
+            warn(f"warning: {warning['message']}")
+    value = next(iter((response.get("data") or {}).values()), None)
+    if value is None and errors:
+        message, details = errors[0]["message"], errors[0]["extensions"]
+        if details["code"] == BadInputError.code and "argument" in details:
+            # The argument is the query's, which the user never sees.
+            message = message.removeprefix(BadInputError(details["argument"], "").message)
+        raise CommandError(message)
+    return value, errors
+
+
+def open_client(settings: Settings, listener: Listener | None = None) -> "Client":
+    from wheelgraph.client import Client  # Slow to import, and `--help` does not need it.
+
+    # A command ends before a refresh in the background could, so it waits for the source.
+    if "stale_while_revalidate" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"stale_while_revalidate": 0})
+    if settings.cache_url is None:
+        logging.getLogger("wheelgraph.cache").addHandler(_Warnings())
+    with starting_up():
+        return Client(settings, _listener=listener, _is_command=True)

@@ -1,0 +1,1 @@
+"""The feed of new releases, which subscriptions follow."""

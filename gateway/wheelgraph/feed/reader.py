@@ -1,0 +1,215 @@
+"""The one reader of the index's feed of new releases, which serves all of a worker's listeners."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Collection, Sequence
+from contextvars import Context
+from functools import partial
+from itertools import dropwhile
+from time import monotonic, time
+
+from cachetools import LRUCache
+
+from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph.settings import Settings
+from wheelgraph.sources.base import Fetcher
+from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, Validator
+from wheelgraph_schema.documents.catalog import RELEASE_FEED
+from wheelgraph_schema.model.errors import (
+    NO_FEED,
+    FeedGapError,
+    LimitExceededError,
+    ShuttingDownError,
+    WheelgraphError,
+)
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.types.announcement import ReleaseAnnouncement
+
+MAX_BACKLOG = 200
+"""How many events a subscriber may still have to take when more arrive."""
+SECONDS_TO_SETTLE = 60.0
+"""When an announced package is expired once more, as a release can precede most of its files."""
+
+_REMEMBERED = 20_000
+"""More releases than a feed of the largest size can hold."""
+_OWNER = Owner("release feed")
+
+_log = logging.getLogger(__name__)
+
+Event = ReleaseAnnouncement | WheelgraphError
+"""An error is sent in place of a release, and does not end the subscription."""
+
+
+class _History:
+    """The releases that the feed has shown, starting with those of a first reading."""
+
+    def __init__(self, first: Sequence[ReleaseAnnouncement]) -> None:
+        self._seen: LRUCache[tuple[Name, str], bool] = LRUCache(_REMEMBERED)
+        self._start = min((each.published_at for each in first), default="")
+        self.add(first)
+
+    def add(self, feed: Sequence[ReleaseAnnouncement]) -> tuple[list[ReleaseAnnouncement], bool]:
+        """The new releases in a reading, oldest first, and whether others may have been missed.
+
+        Dates cannot tell what is new, as an older copy of the feed can follow a newer one. They
+        only rule out the end of a copy that reaches further back than the first reading did.
+        """
+        knew_some, new = bool(self._seen), []
+        for each in dropwhile(lambda each: each.published_at < self._start, reversed(feed)):
+            if (key := (each.package_name, each.version)) not in self._seen:
+                new.append(each)
+            self._seen[key] = True
+        return new, knew_some and 0 < len(new) == len(feed)
+
+
+class _Subscriber:
+    """The events that one subscription has yet to take."""
+
+    def __init__(self, names: Collection[Name] | None) -> None:
+        self._names = names
+        self._backlog: deque[Event] = deque()
+        self._ended_by: WheelgraphError | None = None
+        self._has_news = asyncio.Event()
+
+    def wants(self, announcement: ReleaseAnnouncement) -> bool:
+        return self._names is None or announcement.package_name in self._names
+
+    def put(self, events: Sequence[Event]) -> None:
+        if not events or self._ended_by is not None:
+            return
+        if len(self._backlog) > MAX_BACKLOG:
+            problem = f"The subscription was ended, as it fell over {MAX_BACKLOG} events behind."
+            self.end(LimitExceededError(problem, "subscription-backlog"))
+        else:
+            self._backlog.extend(events)
+            self._has_news.set()
+
+    def end(self, reason: WheelgraphError) -> None:
+        self._ended_by = reason
+        self._backlog.clear()
+        self._has_news.set()
+
+    async def get(self) -> Event:
+        while not self._backlog:
+            if self._ended_by is not None:
+                raise self._ended_by
+            self._has_news.clear()
+            await self._has_news.wait()
+        return self._backlog.popleft()
+
+
+class ReleaseFeed:
+    """Reads the feed while anyone subscribes, or all the time with `--watch-releases`.
+
+    It asks the fetcher itself, as a cached copy would make releases late and hide an outage.
+    """
+
+    def __init__(self, documents: DocumentCache, fetcher: Fetcher, settings: Settings) -> None:
+        self._documents = documents
+        self._fetcher = fetcher
+        self._settings = settings
+        self._key = documents.registry.key(RELEASE_FEED, None)
+        self._subscribers: set[_Subscriber] = set()
+        self._unsettled: deque[tuple[float, set[Name]]] = deque()
+        self._reader: asyncio.Task[None] | None = None
+
+    def start(self) -> None:
+        """Starts to read, unless that is under way."""
+        if self._reader is None or self._reader.done():
+            self._history: _History | None = None
+            self._validator: Validator | None = None
+            self._failure: str | None = None
+            self._has_tried = asyncio.Event()
+            # An empty context, as it belongs to no request's logs or trace.
+            self._reader = asyncio.create_task(self._keep_reading(), context=Context())
+
+    async def subscribe(self, names: Collection[Name] | None) -> AsyncGenerator[Event, None]:
+        """The events from now on. Raises if the feed has not once been read."""
+        await self._wait_for_first_reading()
+        return self._events(_Subscriber(names))
+
+    async def _wait_for_first_reading(self) -> None:
+        self.start()
+        await self._has_tried.wait()
+        if self._history is None:
+            raise self._key.unavailable(self._failure) if self._failure else ShuttingDownError()
+
+    async def _events(self, subscriber: _Subscriber) -> AsyncGenerator[Event, None]:
+        # A subscriber counts only from here, so a generator that is never started leaves nothing.
+        await self._wait_for_first_reading()
+        if self._failure is not None:
+            subscriber.put([self._key.unavailable(self._failure)])
+        self._subscribers.add(subscriber)
+        try:
+            while True:
+                yield await subscriber.get()
+        finally:
+            self._subscribers.discard(subscriber)
+
+    async def _keep_reading(self) -> None:
+        while True:
+            while self._unsettled and self._unsettled[0][0] <= monotonic():
+                self._expire(self._unsettled.popleft()[1])
+            try:
+                await self._read()
+            except FetchError as error:
+                self._report_outage(error.reason)
+            except Exception:
+                _log.exception("Could not read the feed of releases")
+                self._report_outage(NOT_THE_DOCUMENT)
+            finally:
+                self._has_tried.set()
+            # Also when nobody is left, so that clients who come and go cause no extra requests.
+            await asyncio.sleep(self._settings.feed_interval)
+            if not (self._subscribers or self._settings.watch_releases):
+                return
+
+    async def _read(self) -> None:
+        waiters = Waiters(_OWNER)
+        result = await self._fetcher.fetch(self._key, self._validator, waiters)
+        if result.status != 304:
+            feed, _ = await self._key.read(result, waiters)
+            if feed is None:
+                raise FetchError(NO_FEED)
+            self._validator = result.validator
+            self._announce(feed)
+        self._failure = None
+
+    def _announce(self, feed: Sequence[ReleaseAnnouncement]) -> None:
+        if self._history is None:
+            self._history = _History(feed)
+            for each in feed:
+                self._documents.expire(each.package_name, each.published_by)
+            return
+        new, has_gap = self._history.add(feed)
+        self._expire(names := {each.package_name for each in new})
+        if names:
+            self._unsettled.append((monotonic() + SECONDS_TO_SETTLE, names))
+        if has_gap:
+            self._tell_all(FeedGapError)
+        for subscriber in self._subscribers:
+            subscriber.put([each for each in new if subscriber.wants(each)])
+
+    def _expire(self, names: Collection[Name]) -> None:
+        for name in names:
+            self._documents.expire(name, time())
+
+    def _report_outage(self, reason: str) -> None:
+        self._documents.listener.fetch_failed(self._key.unavailable(reason))
+        if self._failure is None:
+            self._tell_all(partial(self._key.unavailable, reason))
+        self._failure = reason
+
+    def _tell_all(self, new_error: Callable[[], WheelgraphError]) -> None:
+        # One for each, as an error keeps the frames of every operation that raises it.
+        for subscriber in self._subscribers:
+            subscriber.put([new_error()])
+
+    async def aclose(self) -> None:
+        for subscriber in self._subscribers:
+            subscriber.end(ShuttingDownError())
+        if self._reader is not None and self._reader.get_loop() is asyncio.get_running_loop():
+            self._reader.cancel()
+            await asyncio.wait([self._reader])

@@ -1,0 +1,1 @@
+"""The two web pages: GraphiQL and the package explorer."""

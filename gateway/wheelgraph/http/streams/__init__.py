@@ -1,0 +1,1 @@
+"""Operations and subscriptions over server-sent events and WebSockets."""

@@ -1,0 +1,190 @@
+"""The limits on one request, which the operations of a batch share, and on all of them together."""
+
+import asyncio
+import math
+from collections.abc import Coroutine, Hashable
+from time import monotonic
+from typing import Any, TypeVar
+
+from msgspec import Struct, field
+
+from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph.runtime.quota import Holder, Quota
+from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.settings import MIB, Settings, request_memory
+from wheelgraph_schema.model.errors import BudgetSpentError, OverloadedError, WheelgraphError
+
+T = TypeVar("T")
+
+# Estimates of the memory that a request holds.
+_BYTES_PER_OBJECT = 100
+_BYTES_PER_BYTE_OF_OUTPUT = 2
+_BYTES_PER_FETCH = 8 * 1024
+
+
+class Capacity:
+    """What the requests of one worker share. Without a server's settings, it has no bounds."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.requests = Quota[Holder](settings.max_concurrent_requests if settings else math.inf)
+        self.memory = Quota[Holder](request_memory(settings) * MIB if settings else math.inf)
+
+
+class Budget(Struct, eq=False, gc=False):
+    """The time, output, fetches and memory that a request has used so far.
+
+    A request that never waits holds nothing while others run, so it is counted against the
+    worker's capacity only from its first wait. From then on it must be closed.
+    """
+
+    settings: Settings
+    capacity: Capacity
+    started: float = field(default_factory=monotonic)
+    objects: int = 0
+    size: int = 0
+    encoded: int = 0
+    errors: int = 0
+    stopped_by: WheelgraphError | None = None
+    _held: float = 0
+    _owner: Owner | None = None
+    _slice_started: float | None = None
+    _fetched: set[Hashable] | None = None
+    _timeouts: set[asyncio.Timeout] | None = None
+
+    @property
+    def client(self) -> Hashable:
+        """A key for whoever sent the request."""
+        return None
+
+    @property
+    def fetches(self) -> int:
+        return len(self._fetched or ())
+
+    @property
+    def owner(self) -> Owner:
+        """The request's identity in the queues. Reading it counts the request as unfinished."""
+        if self._owner is None:
+            self._owner = Owner(self.client)
+            self.capacity.requests.hold(self, 1)
+        return self._owner
+
+    async def in_time(self, work: Coroutine[Any, Any, T]) -> T:
+        """Awaits work until the request times out or is stopped. This takes a few microseconds."""
+        self.before_waiting()
+        if self.stopped_by is not None:
+            work.close()
+            raise self.stopped_by
+        seconds = self.settings.request_timeout
+        timeout = asyncio.timeout(self.started + seconds - monotonic())
+        timeouts = self._timeouts = self._timeouts or set()
+        try:
+            async with timeout:
+                timeouts.add(timeout)
+                return await work
+        except TimeoutError:
+            problem = f"The request took more than {seconds:g} s."
+            raise self.stopped_by or BudgetSpentError(problem, "--request-timeout") from None
+        finally:
+            timeouts.discard(timeout)
+
+    def before_waiting(self) -> None:
+        """Counts the request and its memory against the worker's capacity."""
+        self.hold(0)
+
+    def stop(self, reason: WheelgraphError) -> None:
+        """Ends every wait of the request with this error, now and later."""
+        if self.stopped_by is None:
+            self.stopped_by = reason
+            self._release()
+            for timeout in self._timeouts or ():
+                if not timeout.expired():
+                    timeout.reschedule(0)
+
+    def close(self) -> None:
+        """Gives back what the request holds."""
+        if self._owner is not None:
+            self._release()
+            # Tasks that are still being cancelled must not take anything anew.
+            self.stopped_by = _CLOSED
+
+    def _release(self) -> None:
+        self.capacity.requests.release(self)
+        self.capacity.memory.release(self)
+
+    def hold(self, change: float) -> None:
+        """Counts bytes of memory that the request takes or gives back, beside its output."""
+        self._held += change
+        _ = self.owner  # This counts the request, and stops it if there are too many.
+        if self.stopped_by is None:
+            output = self.size * _BYTES_PER_BYTE_OF_OUTPUT + self.objects * _BYTES_PER_OBJECT
+            self.capacity.memory.hold(self, round(self._held) + output)
+
+    def hold_only(self, size: int) -> None:
+        """Counts `size` bytes in place of all that the request held, once its response is made."""
+        self._held = self.size = self.objects = 0
+        self.hold(size)
+
+    def evict(self, quota: Quota[Any], amount: float) -> None:
+        if quota is self.capacity.requests:
+            self.stop(OverloadedError("--max-concurrent-requests"))
+        elif amount <= quota.size * 3 / 4:  # It may well fit once others have finished.
+            self.stop(OverloadedError("--max-request-memory"))
+        else:
+            problem = f"The request needs too much memory: all share {quota.size / MIB:g} MiB."
+            self.stop(BudgetSpentError(problem, "--max-request-memory"))
+
+    def too_large(self) -> BudgetSpentError:
+        return BudgetSpentError(
+            f"The response would be larger than {self.settings.max_response_size:g} MiB.",
+            "--max-response-size",
+        )
+
+    def spend(self, objects: int, size: int) -> None:
+        """Counts output while it is built. `size` is a lower bound of its bytes."""
+        self.objects += objects
+        self.size += size
+        if self.objects > self.settings.max_objects:
+            raise BudgetSpentError(
+                f"The response would hold more than {self.settings.max_objects:,} objects.",
+                "--max-objects",
+            )
+        if self.size > self.settings.max_response_size * MIB:
+            raise self.too_large()
+
+    def count_error(self) -> None:
+        self.errors += 1
+        if self.errors > self.settings.max_errors:
+            raise BudgetSpentError(
+                f"The response would hold more than {self.settings.max_errors:,} errors.",
+                "--max-errors",
+            )
+
+    def count_fetch(self, document: Hashable) -> None:
+        self._fetched = self._fetched or set()
+        if document in self._fetched:
+            return
+        if self.fetches >= self.settings.max_fetches:
+            raise BudgetSpentError(
+                f"The request needs more than {self.settings.max_fetches:,} documents fetched.",
+                "--max-fetches",
+            )
+        self._fetched.add(document)
+        self.hold(_BYTES_PER_FETCH)
+
+    def is_slice_over(self) -> bool:
+        return monotonic() > (self._slice_started or self.started) + scheduler.slice
+
+    def resume(self) -> None:
+        """Starts a new time slice after a wait, unless others are waiting for one."""
+        if scheduler.may_resume(self.owner):
+            self._slice_started = monotonic()
+
+    async def checkpoint(self) -> None:
+        """Lets other requests run if the time slice is used up."""
+        if self.is_slice_over():
+            self.hold(0)
+            await scheduler.wait_for_turn(Waiters(self.owner))
+            self._slice_started = monotonic()
+
+
+_CLOSED = WheelgraphError("The request has ended.")

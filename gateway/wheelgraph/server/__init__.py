@@ -1,0 +1,1 @@
+"""The server's processes: their sockets, their log and uvicorn's protocols."""

@@ -1,0 +1,1 @@
+"""What is inside a wheel of any source, read without downloading it."""

@@ -1,0 +1,1 @@
+"""The documents that resolvers read: their names, their records, and how two sources merge."""

@@ -1,0 +1,57 @@
+"""The documents that the schema reads, each with its key and its record."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from wheelgraph_schema.context import Document
+from wheelgraph_schema.documents.indexes import DEFAULT_INDEX
+from wheelgraph_schema.documents.records import Project
+from wheelgraph_schema.model.contents import WheelInside
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI
+from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.osv import Advisories
+from wheelgraph_schema.model.popularity import Description, ListedPackage, Ranking, RecentDownloads
+
+if TYPE_CHECKING:
+    from wheelgraph_schema.types.announcement import ReleaseAnnouncement
+    from wheelgraph_schema.types.downloads import DailyDownloads, DownloadShare
+
+
+class VersionKey(NamedTuple):
+    """The key of a document about one release."""
+
+    name: Name
+    version: str
+
+
+class FileDocumentKey(NamedTuple):
+    """The key of a document about one file, at an address that the index gave."""
+
+    name: Name
+    filename: str
+    url: str
+    sha256: str | None = None
+    size: int | None = None
+    is_guess: bool = False
+    """The index did not say that there is such a document."""
+
+
+# These are the default index's. `PackageDocuments.index` gives the one that owns a package.
+PROJECT, SIMPLE_PAGE = DEFAULT_INDEX.project, DEFAULT_INDEX.simple_page
+RELEASE_FEED: "Document[None, tuple[ReleaseAnnouncement, ...]]" = Document(PYPI, "updates")
+BUILDS: Document[Name, Project] = Document(PIWHEELS, "project")
+BUILT_METADATA: Document[FileDocumentKey, Metadata] = Document(PIWHEELS, "metadata")
+BUILT_WHEEL: Document[FileDocumentKey, WheelInside] = Document(PIWHEELS, "wheel")
+ADVISORIES: Document[Name, Advisories] = Document("OSV", "advisories")
+
+RANKING: Document[None, Ranking] = Document("RANKING", "ranking")
+RECENT_DOWNLOADS: Document[Name, RecentDownloads] = Document("PYPISTATS", "recent")
+DAILY_DOWNLOADS: "Document[Name, Sequence[DailyDownloads]]" = Document("PYPISTATS", "daily")
+DOWNLOADS_BY_PYTHON: "Document[Name, Sequence[DownloadShare]]" = Document("PYPISTATS", "pythons")
+DOWNLOADS_BY_SYSTEM: "Document[Name, Sequence[DownloadShare]]" = Document("PYPISTATS", "systems")
+DEPENDENT_COUNT: Document[Name, int] = Document("ECOSYSTEMS", "package")
+DEPENDENTS: Document[Name, Sequence[ListedPackage]] = Document("ECOSYSTEMS", "dependents")
+DESCRIPTIONS: Document[int, Sequence[Description]] = Document("ECOSYSTEMS", "descriptions")
+
+KEYED_BY_NAME = frozenset({PROJECT, SIMPLE_PAGE, BUILDS})
