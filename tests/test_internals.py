@@ -4,7 +4,6 @@ A failure here after an upgrade names the module to change.
 """
 
 import inspect
-from types import SimpleNamespace
 
 import graphql
 import strawberry
@@ -49,13 +48,13 @@ def test_graphql_internals_know_the_messages():
     assert any(map(graphql_internals.is_too_complex, graphql.validate(CORE, repeated)))
 
 
-def test_graphql_internals_pause_in_each_long_loop():
+def test_graphql_internals_pause_in_each_long_loop(monkeypatch):
     def pauses(step, fields):
         calls = []
-        bridge = SimpleNamespace(held=0, checkpoint=lambda: calls.append(1))
-        document = graphql_internals.parse("{ targetPresets { %s } }" % ("label " * fields), bridge)
+        monkeypatch.setattr(graphql_internals, "pause", lambda *_memory: calls.append(1))
+        document = graphql_internals.parse("{ targetPresets { %s } }" % ("label " * fields))
         parsing = len(calls)
-        assert graphql_internals.validate(CORE, document, 1, bridge) == []
+        assert graphql_internals.validate(CORE, document, 1) == []
         return parsing if step == "parse" else len(calls) - parsing
 
     assert pauses("parse", 100) > 100

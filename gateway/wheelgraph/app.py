@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import strawberry
@@ -13,17 +14,18 @@ from starlette.types import Receive, Scope, Send
 
 from wheelgraph.http.clients import Clients
 from wheelgraph.http.endpoint import GraphQLEndpoint
-from wheelgraph.http.logs import FailureLog, log_request
+from wheelgraph.http.logs import log_request
 from wheelgraph.http.pages.explorer import explorer_routes
 from wheelgraph.http.pages.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.purge import purge_routes
 from wheelgraph.http.spans import trace_request
 from wheelgraph.runtime.budget import Capacity
-from wheelgraph.runtime.fair_queue import Owner, Waiters
-from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.runtime.scheduler import Turns, scheduler
 from wheelgraph.settings import Settings
+from wheelgraph.sources.registry import Registry
 from wheelgraph.state import AppState
 from wheelgraph.telemetry.events import combine
+from wheelgraph.telemetry.failure_log import FailureLog
 from wheelgraph.telemetry.metrics import Metrics
 from wheelgraph.telemetry.tracing import load_tracer
 
@@ -43,7 +45,7 @@ class Gateway(Starlette):
             WebSocketRoute("/graphql", self._graphql.serve_websocket),
             Route("/", _lead_to_graphiql),
             Route("/healthz", _health),
-            Route("/metrics", metrics.scrape),
+            Route("/metrics", partial(_scrape, metrics)),
             *purge_routes(state),
             *graphiql_routes(),
             *explorer_routes(state.settings),
@@ -51,8 +53,10 @@ class Gateway(Starlette):
         super().__init__(routes=routes, lifespan=self._lifespan)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not self._app_state.is_connected:  # A mounted app gets no lifespan.
+            await self._app_state.start()
         if scheduler.is_busy() and scope["type"] == "http":
-            await scheduler.wait_for_turn(Waiters(Owner(self._clients.identify(scope))))
+            await Turns(self._clients.identify(scope)).wait()
         # Starlette's routing and error layers cost as much as a warm query, so queries skip them
         # unless someone has added middleware.
         if _is_graphql(scope) and not self.user_middleware:
@@ -67,7 +71,6 @@ class Gateway(Starlette):
 
     @asynccontextmanager
     async def _lifespan(self, _app: Starlette) -> AsyncIterator[None]:
-        self._app_state.start()
         try:
             yield
         finally:
@@ -105,6 +108,11 @@ async def _health(_request: Request) -> Response:
     return JSONResponse({"status": "ok"}, headers={"cache-control": "no-store"})
 
 
+async def _scrape(metrics: Metrics, _request: Request) -> Response:
+    kind = "text/plain; version=0.0.4; charset=utf-8"
+    return Response(metrics.exposition(), 200, {"cache-control": "no-store"}, kind)
+
+
 def build_app(
     settings: Settings,
     metrics: Metrics,
@@ -125,4 +133,4 @@ def create_app(
     Without settings, it reads the environment. `schema` is one from `build_schema`.
     """
     settings = settings or Settings()
-    return build_app(settings, Metrics(settings), schema)
+    return build_app(settings, Metrics(Registry(settings).names), schema)

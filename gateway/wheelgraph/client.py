@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections.abc import Mapping
-from contextlib import closing
 from typing import Any, Self
 
 import msgspec
@@ -45,7 +44,8 @@ class AsyncClient:
     ) -> dict[str, Any]:
         """The response that the server would give. Errors are in it, and are not raised."""
         given = msgspec.to_builtins(dict(variables or {}))
-        with closing(Budget(self._state.settings, self._capacity)) as budget:
+        await self._state.connect()
+        with Budget(self._state.settings, self._capacity) as budget:
             result = await self._state.engine.execute(Call(text, given, operation_name, budget))
         response: dict[str, Any] = msgspec.json.decode(result.body)
         return response

@@ -1,28 +1,15 @@
-"""The protocol through which resolvers get documents. The gateway implements it."""
+"""The protocols through which resolvers get documents and services. The gateway implements them."""
 
-from collections.abc import (
-    AsyncGenerator,
-    Awaitable,
-    Collection,
-    Coroutine,
-    Iterable,
-    Mapping,
-    Sequence,
-)
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from wheelgraph_schema.model.enums import SourceState
-from wheelgraph_schema.model.metadata import Metadata
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
-from wheelgraph_schema.model.projects import ProjectRequest
-from wheelgraph_schema.model.targets import Target
 
 if TYPE_CHECKING:
     from wheelgraph_schema.documents.indexes import Indexes
-    from wheelgraph_schema.types.audit import RequirementsAudit
-    from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
     from wheelgraph_schema.types.package import Package
 
 K = TypeVar("K")
@@ -37,18 +24,18 @@ class Document(Generic[K, T]):
     name: str
 
 
-class Context(Protocol):
-    """One operation's access to the sources. Resolvers get it as `info.context`."""
+@dataclass(frozen=True, eq=False)
+class Service(Generic[T]):
+    """The name of a feature's service, which has the protocol `T`. It stands beside its fields."""
 
-    @property
-    def request(self) -> Any:
-        """Starlette's request, or None when the operation did not come over HTTP."""
+    name: str
+
+
+class DocumentLoader(Protocol):
+    """One operation's access to the sources."""
 
     @property
     def indexes(self) -> "Indexes": ...
-
-    async def package(self, name: str) -> "Package | None":
-        """The package with this name in any spelling, or None when no source has it."""
 
     async def load(self, document: Document[K, T], key: K) -> T | None:
         """A document's record, which stays the same for the rest of the operation.
@@ -62,9 +49,6 @@ class Context(Protocol):
 
     def prefetch(self, document: Document[K, T], key: K) -> None:
         """Starts to fetch a document, so that it arrives together with another."""
-
-    def prefetch_if_missing(self, first: Document[K, Any], key: K, then: Document[K, Any]) -> None:
-        """Starts to fetch one document, and another as soon as the first seems to be missing."""
 
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         """A document's state, and the time when its source last gave or confirmed it."""
@@ -81,38 +65,45 @@ class Context(Protocol):
     def serves_repository(self, url: str) -> bool:
         """Whether this is the address of PyPI or of a configured source."""
 
+    def warn(self, failure: UpstreamUnavailableError, fetched_at: float | None) -> None:
+        """Warns of a failed fetch. `fetched_at` is the time of the copy that is used, if one is."""
+
+    def expire_response_in(self, seconds: float) -> None:
+        """Bounds the caching of a response that rests on something other than documents."""
+
+
+class Cancellable(Protocol):
+    """Work that is under way."""
+
+    def cancel(self) -> object: ...
+
+
+class Context(Protocol):
+    """What one operation's resolvers get as `info.context`."""
+
+    @property
+    def request(self) -> Any:
+        """Starlette's request, or None when the operation did not come over HTTP."""
+
+    @property
+    def loader(self) -> DocumentLoader: ...
+
+    def service(self, name: Service[T]) -> T: ...
+
+    async def package(self, name: str) -> "Package | None":
+        """The package with this name in any spelling, or None when no source has it."""
+
+    def check_list_size(self, size: int, argument: str) -> None:
+        """Raises `LimitExceededError` for a list argument that is too long."""
+
     def checkpoint(self) -> Awaitable[None]:
         """Lets other requests run if this one has used its time slice. Await it in long loops."""
 
     async def gather(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
         """Runs coroutines side by side, for no longer than the operation lasts."""
 
-    def check_list_size(self, size: int, argument: str) -> None:
-        """Raises `LimitExceededError` for a list argument that is too long."""
+    def speculate(self, work: Callable[[], Awaitable[object]]) -> Cancellable | None:
+        """Runs work that may not be needed up to its first wait, and gives what is left of it.
 
-    async def follow_releases(self, names: Collection[Name] | None) -> AsyncGenerator[Any, None]:
-        """The announcements of these packages from now on, and an error for each gap or outage."""
-
-    async def search(self, text: str, offset: int, limit: int) -> SearchPage:
-        """The hits for any text, the best first."""
-
-    async def suggest(self, text: str) -> Sequence[ListedPackage]:
-        """The popular packages that a text may be a slip for."""
-
-    async def known_summaries(self, names: Sequence[Name]) -> Mapping[str, str]:
-        """Those of these packages' summaries that can be had without a fetch."""
-
-    async def description_html(self, metadata: Metadata) -> str | None: ...
-
-    async def resolve(
-        self, requirements: Sequence[str], options: "ResolveOptions"
-    ) -> "InstallPlan": ...
-
-    async def resolve_project(
-        self, request: ProjectRequest, options: "ResolveOptions"
-    ) -> "InstallPlan": ...
-
-    async def audit_project(
-        self, request: ProjectRequest, target: Target | None, *, is_transitive: bool
-    ) -> "RequirementsAudit":
-        """With a target and `is_transitive`, what is not locked is resolved first."""
+        If the work fails, the client hears nothing of the outage.
+        """

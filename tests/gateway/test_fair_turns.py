@@ -2,7 +2,8 @@
 
 import json
 import select
-import threading
+import sys
+import traceback
 from contextlib import ExitStack
 
 import psutil
@@ -28,8 +29,11 @@ def answered(clients):
     return select.select([client.socket for client in clients], [], [], 0)[0]
 
 
-def paused_threads():
-    return [thread for thread in threading.enumerate() if thread.name == "bridge"]
+def validations():
+    """The threads that are in the middle of preparing a query."""
+    stacks = map(traceback.walk_stack, sys._current_frames().values())
+    preparing = operations.Operations._prepare.__code__
+    return [stack for stack in stacks if any(frame.f_code is preparing for frame, _ in stack)]
 
 
 def hang_up(gateway, *clients):
@@ -58,18 +62,18 @@ def test_slow_texts_hold_up_no_new_query_and_are_dropped(
     greedy = [
         connect(gateway, greedy_address).send(post(costly.repeated_fields(n))) for n in range(60)
     ]
-    wait_until(lambda: len(paused_threads()) >= 30)
+    wait_until(lambda: len(validations()) >= 30)
     assert gateway.data("query New { __typename }")
     assert answered(greedy) == []
     hang_up(gateway, *greedy)
-    wait_until(lambda: not paused_threads())
+    wait_until(lambda: not validations())
     assert len(planned) == 1
 
 
 def test_a_text_is_still_prepared_for_the_request_that_stays(gateway, connect):
     request = post(costly.repeated_fields(0))
     first = connect(gateway).send(request)
-    wait_until(paused_threads)
+    wait_until(validations)
     second = connect(gateway, 3).send(request)
     first.close()
     assert second.read().json() == {"data": {"package": None}}
@@ -78,12 +82,14 @@ def test_a_text_is_still_prepared_for_the_request_that_stays(gateway, connect):
 def test_a_long_audit_holds_up_no_other_and_stops_with_its_request(start, pypi, connect):
     pypi.publish("lib")
     gateway = start(request_timeout=3, max_body_size=64)
+    before = helpers()
     greedy = [connect(gateway).send(post(costly.AUDIT, t="\n" * 4_000_000)) for _ in range(6)]
-    wait_until(lambda: len(paused_threads()) == 6)
+    [reading] = wait_until(lambda: helpers() - before)
+    reading.suspend()
     assert gateway.data(costly.AUDIT, t="lib==1.0")["auditRequirements"]["vulnerableCount"] == 0
     assert answered(greedy) == []
     assert {c.read().refusal for c in greedy} == {(200, "LIMIT_EXCEEDED", "--request-timeout")}
-    wait_until(lambda: not paused_threads(), seconds=5)
+    wait_until(lambda: not helpers() - before, seconds=5)
 
 
 @pytest.mark.parametrize(
@@ -230,23 +236,23 @@ def test_queued_fetches_are_dropped_unless_another_request_waits(start, pypi, co
     assert sorted(pypi.paths) == [f"/pypi/lib{n}/json" for n in (0, 1, 30, 49)]
 
 
-def renderers():
-    def is_renderer(process):
+def helpers():
+    def is_helper(process):
         try:
-            return "render" in process.cmdline()
+            return "descriptions and projects" in process.cmdline()
         except psutil.Error:
             return False
 
-    return set(filter(is_renderer, psutil.Process().children()))
+    return set(filter(is_helper, psutil.Process().children()))
 
 
 def test_long_descriptions_hold_up_no_other_and_are_dropped(gateway, pypi, connect):
     for number in range(12):
         pypi.publish(f"essay{number}", description=costly.slow_description(1_800_000, number))
     pypi.publish("lib", description="**a**")
-    before = renderers()
+    before = helpers()
     greedy = connect(gateway).send(post(costly.DESCRIPTIONS, n=[f"essay{n}" for n in range(12)]))
-    [rendering] = wait_until(lambda: renderers() - before)
+    [rendering] = wait_until(lambda: helpers() - before)
     assert "<strong>a</strong>" in gateway.package("lib", "descriptionHtml")["descriptionHtml"]
     assert rendering.is_running()
     hang_up(gateway, greedy)
@@ -260,13 +266,13 @@ def test_one_client_cannot_take_every_process_for_short_descriptions(gateway, py
     for number in range(12):
         pypi.publish(f"slow{number}", description=costly.slow_description(99_000, number))
     pypi.publish("lib", description="**a**")
-    before = renderers()
+    before = helpers()
     connect(gateway).send(post(costly.DESCRIPTIONS, n=[f"slow{n}" for n in range(12)]))
-    wait_until(lambda: len(renderers() - before) == 2)
-    for process in (taken := renderers() - before):
+    wait_until(lambda: len(helpers() - before) == 2)
+    for process in (taken := helpers() - before):
         process.suspend()
     assert "<strong>a</strong>" in gateway.package("lib", "descriptionHtml")["descriptionHtml"]
-    assert len(renderers() - before - taken) == 1
+    assert len(helpers() - before - taken) == 1
 
 
 def test_the_documents_that_one_operation_holds_are_bounded(start, pypi):

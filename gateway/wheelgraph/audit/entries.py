@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
 from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
-from wheelgraph.execution.loader import Loader
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.resolver import resolve
@@ -34,17 +33,12 @@ _DEPENDENCIES = "the dependencies"
 
 
 async def audit(
-    loader: Loader,
-    context: Context,
-    project: Project,
-    target: Target | None,
-    *,
-    is_transitive: bool,
+    context: Context, project: Project, target: Target | None, *, is_transitive: bool
 ) -> RequirementsAudit:
     """With a target and `is_transitive`, what is not locked is resolved first."""
     made = _Audit(context, project, target)
     if target is not None and is_transitive:
-        await made.add_all(await made.resolve(loader, target))
+        await made.add_all(await made.resolve(target))
     else:
         await made.add_all({})
         made.report_unused_constraints()
@@ -62,7 +56,7 @@ class _Audit:
         self._skipped = list(project.skipped)
         self._from_elsewhere: list[tuple[Listed, RequirementsAuditEntry]] = []
 
-    async def resolve(self, loader: Loader, target: Target) -> dict[Name, Release]:
+    async def resolve(self, target: Target) -> dict[Name, Release]:
         """The releases that installing what is not locked would take."""
         project = self._project
         # Other indexes are reported for the entries themselves.
@@ -73,7 +67,7 @@ class _Audit:
             # A private package must not keep the dependencies of the others from being checked.
             fits = await self._context.gather(map(partial(_has_candidate, finder), asked))
             unlocked.requirements = [each for each, ok in zip(asked, fits, strict=True) if ok]
-            plan, doubts = await resolve(loader, finder, unlocked)
+            plan, gaps = await resolve(finder, unlocked)
         except UpstreamUnavailableError as error:
             self._skipped.append(skip(None, _DEPENDENCIES, error.message))
             return {}
@@ -84,7 +78,7 @@ class _Audit:
             reason = f"No versions fit {target.label}. {plan.explanation}"
             self._skipped.append(skip(None, _DEPENDENCIES, reason))
             return {}
-        self._skipped += [skip(None, name, text, name=name) for name, text in doubts]
+        self._skipped += [skip(None, name, text, name=name) for name, text in gaps]
         return {entry.release.package_name: entry.release for entry in plan.entries}
 
     async def add_all(self, resolved: dict[Name, Release]) -> None:
@@ -182,7 +176,7 @@ class _Audit:
         self._skipped.append(_skipped_for(item, reason))
 
     async def find_skipped(self) -> list[SkippedRequirement]:
-        doubts = await self._context.gather(_unless_same(*each) for each in self._from_elsewhere)
+        gaps = await self._context.gather(_unless_same(*each) for each in self._from_elsewhere)
         return [
             SkippedRequirement(
                 path=each.path or None,
@@ -192,7 +186,7 @@ class _Audit:
                 reason=each.reason,
                 may_install=each.may_install,
             )
-            for each in (*self._skipped, *dict.fromkeys(filter(None, doubts)))
+            for each in (*self._skipped, *dict.fromkeys(filter(None, gaps)))
         ]
 
 

@@ -12,7 +12,7 @@ from wheelgraph.cache.flight import Flight, Tiers
 from wheelgraph.cache.memory import EXPIRED, CachedDocument, DocumentId, Memory
 from wheelgraph.cache.shared.changes import Change, ChangeLog, Purge, Update
 from wheelgraph.cache.shared.tier import SharedTier
-from wheelgraph.runtime.fair_queue import Owner
+from wheelgraph.runtime.work import SharedTask
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.sources.registry import Registry
@@ -54,20 +54,17 @@ class DocumentCache:
         """The documents by kind and key. Once a lease has expired, call `fetch` instead."""
         self._tiers = Tiers(self.memory, shared, changes, fetcher, settings, listener, on_parsed)
         self._flights: dict[DocumentId, Flight] = {}
-        self._tasks: dict[Flight, asyncio.Task[None]] = {}
+        self._tasks: dict[Flight, SharedTask[None]] = {}
         self._changed_at: LRUCache[str | None, float] = LRUCache(_CHANGES_REMEMBERED)
 
-    def fetch(
-        self, key: DocumentKey, owner: Owner
-    ) -> "CachedDocument | asyncio.Future[CachedDocument]":
+    def fetch(self, key: DocumentKey) -> "CachedDocument | asyncio.Future[CachedDocument]":
         """Fetches a missing or expired document. Gives a stale copy meanwhile, or a future."""
         if (entry := self.memory.get(key.id)) is not None:
             entry.document.lease.was_read = True
-        flight = self._flights.get(key.id)
-        if flight is not None and flight.loop is asyncio.get_running_loop():
-            flight.waiters.join(owner)
+        if (flight := self._flights.get(key.id)) is not None:
+            self._tasks[flight].join()
         elif len(self._flights) < MAX_FLIGHTS:
-            flight = self._start(key, owner)
+            flight = self._start(key)
         elif stale := self._tiers.if_error(entry):
             return stale
         else:
@@ -77,17 +74,11 @@ class DocumentCache:
         self.listener.cache_read("documents", "miss")
         return flight.arrival
 
-    def call_if_probably_missing(self, document: DocumentId, listener: Callable[[], None]) -> None:
-        """Has a fetch that is under way call this, if it needs a further request to be sure."""
-        if (flight := self._flights.get(document)) and not flight.key.on_second_look:
-            flight.key.on_second_look = listener
-
     def abandon(self, document: DocumentId, arrival: "asyncio.Future[CachedDocument]") -> None:
         """Gives up a future from `fetch`. A fetch that is queued and has no waiters is dropped."""
         flight = self._flights.get(document)
-        if flight and flight.arrival is arrival and flight.waiters.leave():
-            del self._flights[document]
-            self._tasks.pop(flight).cancel()
+        if flight and flight.arrival is arrival and self._tasks[flight].leave():
+            del self._flights[document], self._tasks[flight]
 
     def expire(self, package: str, before: float) -> None:
         """Treats the copies of a package's documents that are older than `before` as outdated.
@@ -144,14 +135,14 @@ class DocumentCache:
         for reader in readers:
             reader.count_dropped(size / len(readers))
 
-    def _start(self, key: DocumentKey, owner: Owner) -> Flight:
+    def _start(self, key: DocumentKey) -> Flight:
         if self._tiers.changes is not None:
             self._tiers.changes.follow(self._apply)
         changed_at = self._changed_at.get(key.package, 0) if key.kind.changes_with_releases else 0
-        flight = Flight(self._tiers, key, owner, changed_at)
+        flight = Flight(self._tiers, key, changed_at)
         self._flights[key.id] = flight
         # A task of its own, as it may outlast the request that starts it.
-        self._tasks[flight] = flight.loop.create_task(self._run(flight))
+        self._tasks[flight] = SharedTask(self._run(flight))
         return flight
 
     async def _run(self, flight: Flight) -> None:
@@ -166,8 +157,9 @@ class DocumentCache:
                 flight.arrival.set_result(document)
 
     async def aclose(self) -> None:
-        loop = asyncio.get_running_loop()
-        tasks = [task for flight, task in self._tasks.items() if flight.loop is loop]
+        tasks = [each.task for each in self._tasks.values()]
+        self._flights.clear()
+        self._tasks.clear()
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)

@@ -11,12 +11,18 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from wheelgraph.cache.memory import ENTRY_OVERHEAD, EXPIRED, CachedDocument, Entry, Lease, Memory
+from wheelgraph.cache.memory import (
+    ENTRY_OVERHEAD,
+    EXPIRED,
+    CachedDocument,
+    CacheEntry,
+    Lease,
+    Memory,
+)
 from wheelgraph.cache.shared.changes import ChangeLog, Update
 from wheelgraph.cache.shared.codec import SharedCopy
 from wheelgraph.cache.shared.keys import document_key
 from wheelgraph.cache.shared.tier import Claim, SharedTier
-from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.telemetry.events import CacheOutcome, Listener
@@ -42,17 +48,17 @@ class Tiers(NamedTuple):
     listener: Listener
     on_parsed: Callable[[DocumentKey, Any], None]
 
-    def while_revalidating(self, entry: Entry | None) -> CachedDocument | None:
+    def while_revalidating(self, entry: CacheEntry | None) -> CachedDocument | None:
         """The entry as a stale document, if it may be served during its refresh."""
         if entry is None or entry.is_outdated or not entry.kind.is_served_while_revalidating:
             return None
         return self._stale(entry, self.settings.stale_while_revalidate)
 
-    def if_error(self, entry: Entry | None) -> CachedDocument | None:
+    def if_error(self, entry: CacheEntry | None) -> CachedDocument | None:
         """The entry as a stale document, if it may be served in an outage."""
         return None if entry is None else self._stale(entry, self.settings.stale_if_error)
 
-    def _stale(self, entry: Entry, window: float) -> CachedDocument | None:
+    def _stale(self, entry: CacheEntry, window: float) -> CachedDocument | None:
         # An old 404 is never served: that would say "not found" for "could not find out".
         if (known := entry.document).record is None or time() >= entry.fresh_until + window:
             return None
@@ -63,22 +69,21 @@ class Tiers(NamedTuple):
 class Flight:
     """A refresh in progress, which all who need the document share. They await `arrival`."""
 
-    def __init__(self, tiers: Tiers, key: DocumentKey, owner: Owner, changed_at: float) -> None:
+    def __init__(self, tiers: Tiers, key: DocumentKey, changed_at: float) -> None:
         self.key = key
         self.shared_key = document_key(key) if tiers.changes else ""
-        self.waiters = Waiters(owner)
         self.started_at = time()
         self.changed_at = changed_at
         """The document is known to have changed at this time, so an earlier copy is outdated."""
-        self.loop = asyncio.get_running_loop()
-        self.arrival: asyncio.Future[CachedDocument] = self.loop.create_future()
+        self._loop = asyncio.get_running_loop()
+        self.arrival: asyncio.Future[CachedDocument] = self._loop.create_future()
         self._tiers, self._settings = tiers, tiers.settings
         self._entry = tiers.memory.get(key.id)
         """The latest that is known, from memory or the shared tier."""
         self._claim: Claim | None = None
         self._is_detached = False
         if self._entry is not None and self._entry.last_failure is not None:
-            self.loop.call_later(PATIENCE_AFTER_FAILURE, self._stop_waiting)
+            self._loop.call_later(PATIENCE_AFTER_FAILURE, self._stop_waiting)
 
     def detach(self) -> None:
         """Keeps the result from every cache. Only those who already wait for it will get it."""
@@ -104,7 +109,7 @@ class Flight:
         """Answers those who wait now. Later readers wait for the outcome."""
         if not self.arrival.done():
             self.arrival.set_result(document)
-            self.arrival = self.loop.create_future()
+            self.arrival = self._loop.create_future()
 
     def _fall_back(self, reason: str) -> CachedDocument:
         self._tiers.listener.fetch_failed(self.key.unavailable(reason))
@@ -120,8 +125,8 @@ class Flight:
         _, entry = await self._fetch(self._entry.validator if self._entry else None)
         return entry.document
 
-    async def _fetch(self, validator: Validator | None) -> tuple[FetchResult, Entry]:
-        result = await self._tiers.fetcher.fetch(self.key, validator, self.waiters)
+    async def _fetch(self, validator: Validator | None) -> tuple[FetchResult, CacheEntry]:
+        result = await self._tiers.fetcher.fetch(self.key, validator)
         entry = await self._accept(result)
         can_change = entry.fresh_until < math.inf
         if self._tiers.changes and result.status != 304 and can_change and not self._is_detached:
@@ -129,7 +134,7 @@ class Flight:
             self._tiers.changes.announce(update)
         return result, entry
 
-    async def _accept(self, result: FetchResult, checked_at: float = math.inf) -> Entry:
+    async def _accept(self, result: FetchResult, checked_at: float = math.inf) -> CacheEntry:
         """Makes a result the current entry. `checked_at` is the age of a shared copy."""
         entry = self._entry if result.status == 304 else None
         entry = entry or await self._parse(result)
@@ -149,11 +154,11 @@ class Flight:
             self._tiers.memory.put(self.key, self._entry)
         return self._entry
 
-    async def _parse(self, result: FetchResult) -> Entry:
-        record, size = await self.key.read(result, self.waiters)
+    async def _parse(self, result: FetchResult) -> CacheEntry:
+        record, size = await self.key.read(result)
         self._tiers.on_parsed(self.key, record)
         etag = result.validator.etag if result.validator else None
-        return Entry(
+        return CacheEntry(
             document=CachedDocument(record, EXPIRED),
             kind=self.key.kind,
             package=self.key.package,
@@ -178,7 +183,7 @@ class Flight:
             while True:
                 outcome: CacheOutcome = "miss"
                 try:
-                    copy = await shared.read(self.key, self.shared_key, self.waiters)
+                    copy = await shared.read(self.key, self.shared_key)
                     if document := await self._adopt(copy):
                         shared.report("hit")
                         return document
@@ -186,13 +191,13 @@ class Flight:
                 except ValueError:
                     outcome = "error"
                 copy = None  # Thousands of flights may be queueing.
-                claim = await shared.claim(self.key, self.shared_key, self.waiters)
+                claim = await shared.claim(self.key, self.shared_key)
                 if not claim.is_taken or waits == _WAITS_FOR_OTHERS:
                     return await self._fetch_for_all(shared, claim, outcome)
                 claim.release()
                 if not waits:
                     # Should the holder fail, our own try must not double the readers' wait.
-                    timer = self.loop.call_later(self._settings.upstream_timeout, self._give_up)
+                    timer = self._loop.call_later(self._settings.upstream_timeout, self._give_up)
                     timers.callback(timer.cancel)
                 waits += 1
                 await shared.wait_for_holder(claim)
@@ -213,7 +218,7 @@ class Flight:
         if entry and entry.validator and entry.validator.etag and self._holds(copy):
             result = FetchResult(304)
         else:
-            result = await copy.unpack(int(self._settings.max_upstream_size * MIB), self.waiters)
+            result = await copy.unpack(int(self._settings.max_upstream_size * MIB))
         try:
             entry = await self._accept(result, copy.checked_at)
         except Exception as error:
@@ -251,7 +256,7 @@ class Flight:
                 unless_published.pop_all()
             return entry.document
 
-    def _useful_for(self, entry: Entry) -> float:
+    def _useful_for(self, entry: CacheEntry) -> float:
         lifetime = entry.fresh_until - entry.checked_at
         if entry.document.record is None:
             return lifetime

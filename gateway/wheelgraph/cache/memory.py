@@ -50,7 +50,7 @@ class CachedDocument(Struct, frozen=True):
     failure: str | None = None
 
 
-class Entry(Struct):
+class CacheEntry(Struct):
     """A document, with what is needed to keep and refresh it."""
 
     document: CachedDocument
@@ -83,21 +83,23 @@ class Memory:
         self._size = size
         self._listener = listener
         self._on_drop = on_drop
-        self._entries: FIFOCache[DocumentId, Entry] = FIFOCache(math.inf, lambda each: each.size)
+        self._entries: FIFOCache[DocumentId, CacheEntry] = FIFOCache(
+            math.inf, lambda each: each.size
+        )
         self._grown: FIFOCache[DocumentId, Shrinkable] = FIFOCache(math.inf, lambda x: x.grown_by)
         self._oversized: LRUCache[DocumentId, None] = LRUCache(_OVERSIZED_REMEMBERED)
-        self._by_package: dict[str | None, dict[DocumentId, Entry]] = {}
+        self._by_package: dict[str | None, dict[DocumentId, CacheEntry]] = {}
         self.by_kind: defaultdict[object, dict[Any, CachedDocument]] = defaultdict(dict)
         self.revocations = 0
         """Grows whenever a lease ends early, so that holders know when to check theirs."""
 
-    def get(self, document: DocumentId) -> Entry | None:
+    def get(self, document: DocumentId) -> CacheEntry | None:
         return self._entries.get(document)
 
-    def about(self, package: str | None) -> dict[DocumentId, Entry]:
+    def about(self, package: str | None) -> dict[DocumentId, CacheEntry]:
         return dict(self._by_package.get(package, {}))
 
-    def put(self, key: DocumentKey, entry: Entry) -> None:
+    def put(self, key: DocumentKey, entry: CacheEntry) -> None:
         if (replaced := self._entries.get(key.id)) is not None:
             entry.document.lease.was_read = replaced.document.lease.was_read
             self._remove(key.id, replaced)
@@ -112,7 +114,7 @@ class Memory:
                 self._grown[key.id] = entry.shrinkable
         self._make_room()
 
-    def outdate(self, entry: Entry) -> None:
+    def outdate(self, entry: CacheEntry) -> None:
         entry.is_outdated = True
         self._revoke(entry)
 
@@ -122,7 +124,7 @@ class Memory:
             self._drop(document, entry)
         self._make_room()
 
-    def _refuse(self, key: DocumentKey, entry: Entry) -> None:
+    def _refuse(self, key: DocumentKey, entry: CacheEntry) -> None:
         self._revoke(entry)
         self._on_drop(key.id, entry.size)
         if self._size and key.id not in self._oversized:
@@ -153,11 +155,11 @@ class Memory:
                 self._drop(document, entry)
         self._listener.cache_resized("documents", held)
 
-    def _drop(self, document: DocumentId, entry: Entry) -> None:
+    def _drop(self, document: DocumentId, entry: CacheEntry) -> None:
         self._remove(document, entry)
         self._on_drop(document, entry.size + (entry.shrinkable.grown_by if entry.shrinkable else 0))
 
-    def _remove(self, document: DocumentId, entry: Entry) -> None:
+    def _remove(self, document: DocumentId, entry: CacheEntry) -> None:
         self._entries.pop(document, None)
         self._grown.pop(document, None)
         del self.by_kind[document[0]][document[1]]
@@ -167,6 +169,6 @@ class Memory:
         # Once a record is gone, a change in its document would go unnoticed.
         self._revoke(entry)
 
-    def _revoke(self, entry: Entry) -> None:
+    def _revoke(self, entry: CacheEntry) -> None:
         entry.document.lease.expires_at = 0
         self.revocations += 1

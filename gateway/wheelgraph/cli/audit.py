@@ -3,16 +3,16 @@
 import argparse
 
 from wheelgraph.cli.shared.audit_report import report
-from wheelgraph.cli.shared.printing import warn, write_json, write_lines
+from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
 from wheelgraph.cli.shared.project_files import (
     add_choices,
     needs_resolving,
     request_for,
     variables_of,
 )
-from wheelgraph.cli.shared.run_query import add_source_settings, run_query
-from wheelgraph.cli.shared.targets import Machine, add_target, is_target_given, read_target
-from wheelgraph.cli.shared.verdict import Json, Policy, add_policy
+from wheelgraph.cli.shared.run_query import Ask, add_source_settings, querying
+from wheelgraph.cli.shared.targets import GivenTarget, add_target, is_target_given, read_target
+from wheelgraph.cli.shared.verdict import Policy, add_policy
 
 AUDIT = """
 query (
@@ -87,9 +87,10 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     machine = read_target(arguments) if resolved or is_target_given(arguments) else None
     audits = []
-    for path, request in requests.items():
-        target = machine if path in resolved or is_target_given(arguments) else None
-        audits.append(_audit(arguments, variables_of(request), target, path in resolved))
+    with querying(arguments, "Auditing") as ask:
+        for path, request in requests.items():
+            target = machine if path in resolved or is_target_given(arguments) else None
+            audits.append(_audit(ask, variables_of(request), target, path in resolved))
     audit = _joined(audits)
     policy.mark(audit)
     for flag, key in (("--ignore", "Ignores"), ("--ignore-package", "IgnoredPackages")):
@@ -103,11 +104,9 @@ def run(arguments: argparse.Namespace) -> int:
     return policy.exit_status(audit)
 
 
-def _audit(
-    arguments: argparse.Namespace, project: Json, machine: Machine | None, is_transitive: bool
-) -> Json:
+def _audit(ask: Ask, project: Json, machine: GivenTarget | None, is_transitive: bool) -> Json:
     variables = {**project, "target": machine and machine.as_input, "transitive": is_transitive}
-    audit, errors = run_query(arguments, "Auditing", AUDIT, variables)
+    audit, errors = ask(AUDIT, variables)
     # So that a null for "could not find out" is never read as "there is none".
     for error in errors:
         _, *steps, field = error["path"]

@@ -3,8 +3,8 @@
 import argparse
 
 from wheelgraph.cli.shared import release_report
-from wheelgraph.cli.shared.printing import table, warn, write_json, write_lines
-from wheelgraph.cli.shared.release_report import Failures, Json, section
+from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
+from wheelgraph.cli.shared.release_report import Failures, section
 from wheelgraph.cli.shared.run_query import run_query
 
 _DIFF = """
@@ -21,7 +21,7 @@ query ($name: String!, $old: String!, $new: String!) {
         addedExtras removedExtras
         dependencies { name before { requirement } after { requirement } }
         addedWheels { ...Wheels } removedWheels { ...Wheels }
-        fixedVulnerabilities { ...Flaw } newVulnerabilities { ...Flaw }
+        fixedVulnerabilities { ...Vulnerability } newVulnerabilities { ...Vulnerability }
       }
     }
   }
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _differences(changes: Json, failures: Failures, index_name: str | None) -> list[str]:
-    def flaws(field: str) -> list[str]:
+    def vulnerabilities(field: str) -> list[str]:
         return release_report.vulnerability_table(changes[field] or (), failures)
 
     facts = [
@@ -91,8 +91,8 @@ def _differences(changes: Json, failures: Failures, index_name: str | None) -> l
     ]
     return [
         *(["", *table(facts)] if facts else []),
-        *section("New vulnerabilities", flaws("newVulnerabilities")),
-        *section("Fixed vulnerabilities", flaws("fixedVulnerabilities")),
+        *section("New vulnerabilities", vulnerabilities("newVulnerabilities")),
+        *section("Fixed vulnerabilities", vulnerabilities("fixedVulnerabilities")),
         *section("Dependencies", requirements),
         *section(
             "New wheels", release_report.wheel_table(changes["addedWheels"] or (), index_name)

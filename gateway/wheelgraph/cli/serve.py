@@ -4,9 +4,8 @@ import argparse
 import socket
 import sys
 
-from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
-from wheelgraph.settings import Settings
+from wheelgraph.server.listeners import listen
 
 EXAMPLES = """\
   wheelgraph serve
@@ -31,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         configure_logging(settings)
         # Workers make their own, but a bad setting must be found here, once.
         app = create_app(settings)
-    listeners = listen(settings)
+        listeners = listen(settings)
 
     def announce() -> None:
         graphiql = _address_to_open(listeners[0])
@@ -46,34 +45,6 @@ def run(arguments: argparse.Namespace) -> int:
 
         Supervisor(settings, listeners).run_until_stopped(announce)
     return 0
-
-
-def listen(settings: Settings) -> list[socket.socket]:
-    """A socket for each worker, though all may be the same one."""
-    # Bound alone first in any case, so that a port that is in use is refused rather than shared.
-    first = _bind(settings, settings.port)
-    if settings.workers == 1 or sys.platform != "linux":
-        return [first] * settings.workers
-    # Linux deals connections out evenly among these. From one, the quickest worker takes most.
-    with first:
-        port = first.getsockname()[1]
-    return [_bind(settings, port, reuse_port=True) for _ in range(settings.workers)]
-
-
-def _bind(settings: Settings, port: int, *, reuse_port: bool = False) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        listener = socket.create_server(
-            (settings.host, port), family=family, backlog=2048, reuse_port=reuse_port
-        )
-    except (OSError, UnicodeError) as error:
-        reason = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        raise CommandError(
-            f"cannot listen on --host {settings.host} --port {settings.port}: {reason}"
-        ) from None
-    # Connections inherit it. Without uvloop none would get it, and each answer would wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _address_to_open(listener: socket.socket) -> str:

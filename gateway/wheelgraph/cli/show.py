@@ -3,8 +3,8 @@
 import argparse
 
 from wheelgraph.cli.shared import release_report
-from wheelgraph.cli.shared.printing import table, warn, write_json, write_lines
-from wheelgraph.cli.shared.release_report import Failures, Json, section
+from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
+from wheelgraph.cli.shared.release_report import Failures, section
 from wheelgraph.cli.shared.run_query import run_query
 
 _SHOW = """
@@ -20,7 +20,7 @@ fragment Details on Release {
   homepageUrl repositoryUrl documentationUrl changelogUrl issuesUrl
   dependencies(extras: []) { requirement }
   wheelSupport { ...Wheels }
-  vulnerabilities { ...Flaw }
+  vulnerabilities { ...Vulnerability }
 }"""
 _FACTS = {
     "Python": "requiresPython",
@@ -84,13 +84,13 @@ def _details(package: Json, release: Json, failures: Failures) -> list[str]:
         **{k: "not known" if field in failures else release[field] for k, field in _FACTS.items()},
         "Extras": ", ".join(release["extras"] or ()),
     }
-    flaws = release_report.vulnerability_table(release["vulnerabilities"] or (), failures)
+    vulnerabilities = release_report.vulnerability_table(release["vulnerabilities"] or (), failures)
     wheels = release_report.wheel_table(release["wheelSupport"] or (), package["indexName"])
     needs = [each["requirement"] for each in release["dependencies"] or ()]
     return [
         "",
         *table([[label, value] for label, value in facts.items() if value]),
-        *listed("Vulnerabilities", "vulnerabilities", flaws),
+        *listed("Vulnerabilities", "vulnerabilities", vulnerabilities),
         *listed("Dependencies", "dependencies", needs),
         *listed("Wheels", "wheelSupport", wheels),
     ]

@@ -4,15 +4,12 @@ import strawberry
 
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.execution.compiler import Run, bind_arguments
-from wheelgraph.execution.context import Context
+from wheelgraph.execution.context import OperationContext, Services
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.fallback import Fallback
+from wheelgraph.execution.loader import Loader
 from wheelgraph.execution.operations import Call, Operations
 from wheelgraph.execution.results import Result, SourceStream, encode_result, response_of
-from wheelgraph.feed.reader import ReleaseFeed
-from wheelgraph.install.project_reader import ProjectReader
-from wheelgraph.rendering import DescriptionRenderer
-from wheelgraph.search.service import Search
 from wheelgraph.settings import Settings
 
 
@@ -24,34 +21,23 @@ class Engine:
         schema: strawberry.Schema,
         settings: Settings,
         documents: DocumentCache,
-        renderer: DescriptionRenderer,
-        projects: ProjectReader,
-        feed: ReleaseFeed,
-        search: Search,
+        services: Services,
     ) -> None:
         self._documents = documents
-        self._renderer = renderer
-        self._projects = projects
-        self._feed = feed
-        self._search = search
+        self._services = services
         self._operations = Operations(schema, settings)
         self._fallback = Fallback(schema)
         self._has_extensions = bool(schema.extensions or schema.directives)
 
-    def new_context(self, call: Call) -> Context:
-        return Context(
-            cache=self._documents,
-            budget=call.budget,
-            indexes=self._documents.registry.indexes,
-            renderer=self._renderer,
-            projects=self._projects,
-            feed=self._feed,
-            searcher=self._search,
-            scope=call.scope,
-        )
+    def new_context(self, call: Call) -> OperationContext:
+        loader = Loader(self._documents, call.budget, self._documents.registry.indexes)
+        return OperationContext(loader, call.budget, self._services, call.scope)
 
     async def execute(self, call: Call) -> Result:
-        """The result, also of a call that fails. With warm data, this never waits."""
+        """The result, also of a call that fails. With warm data, this never waits.
+
+        Call it inside the `with` block of the call's budget.
+        """
         budget, context, operation = call.budget, self.new_context(call), None
         try:
             query = self._operations.find(call.text) or await self._operations.prepare(call)

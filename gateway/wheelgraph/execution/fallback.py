@@ -23,7 +23,7 @@ from strawberry.types.graphql import OperationType
 from strawberry.utils.await_maybe import await_maybe
 
 from wheelgraph.execution.compiler import Plan, Run, bind_arguments, field_id
-from wheelgraph.execution.context import Context
+from wheelgraph.execution.context import OperationContext
 from wheelgraph.execution.errors import RequestError, describe_graphql, for_clients
 from wheelgraph.execution.graphql_internals import FieldDetails
 from wheelgraph.execution.operations import Call, Query
@@ -43,7 +43,7 @@ class _Execution:
     call: Call
     query: Query
     plan: Plan | None
-    context: Context
+    context: OperationContext
     error_code: str = "GRAPHQL_PARSE_FAILED"
     """The code for an error in the current stage. It is empty once fields are being resolved."""
     spent: BudgetSpentError | None = None
@@ -75,7 +75,9 @@ class _ReusePrepared(SchemaExtension):
         yield
 
 
-async def _subscribe(executor: graphql.Executor[Any], context: Context) -> graphql.ExecutionResult:
+async def _subscribe(
+    executor: graphql.Executor[Any], context: OperationContext
+) -> graphql.ExecutionResult:
     """Opens a subscription's stream of events, and leaves it in the context."""
     events: Any = await await_maybe(graphql.create_source_event_stream(executor))
     if isinstance(events, graphql.ExecutionResult):
@@ -200,7 +202,7 @@ class Fallback:
         self._schema.execution_context_class = type("Executor", bases, {})
 
     async def execute(
-        self, call: Call, query: Query, plan: Plan | None, context: Context
+        self, call: Call, query: Query, plan: Plan | None, context: OperationContext
     ) -> dict[str, Any]:
         """The response, not yet encoded. Raises `RequestError` if no field was resolved."""
         allowed = [OperationType.QUERY, *([] if call.is_get else [OperationType.MUTATION])]

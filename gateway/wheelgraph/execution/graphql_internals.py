@@ -26,7 +26,8 @@ from graphql.execution.values import VariableValues
 from graphql.language.parser import Parser
 from graphql.validation.rules.overlapping_fields_can_be_merged import RuleContext
 
-from wheelgraph.runtime.thread_bridge import ThreadBridge
+from wheelgraph.runtime import sizes
+from wheelgraph.runtime.thread_bridge import pause
 from wheelgraph_schema.strawberry_internals import VALIDATION_RULES
 
 __all__ = [
@@ -38,23 +39,16 @@ __all__ = [
     "validate",
 ]
 
-_BYTES_PER_TOKEN = 600
-_BYTES_PER_COMPARISON = 50
-
 
 class _Lexer(graphql.Lexer):
-    bridge: ThreadBridge
-
     def read_next_token(self, start: int) -> graphql.Token:
-        self.bridge.held += _BYTES_PER_TOKEN
-        self.bridge.checkpoint()
+        pause(sizes.TOKEN)
         return super().read_next_token(start)
 
 
-def parse(text: str, bridge: ThreadBridge) -> DocumentNode:
-    """`graphql.parse`, with a checkpoint at each token. It may raise `RecursionError`."""
+def parse(text: str) -> DocumentNode:
+    """`graphql.parse`, with a pause at each token. It may raise `RecursionError`."""
     lexer = _Lexer(source := graphql.Source(text))
-    lexer.bridge = bridge
     token: graphql.Token | None = lexer.token
     try:
         return Parser(source, lexer=lexer).parse_document()
@@ -66,37 +60,29 @@ def parse(text: str, bridge: ThreadBridge) -> DocumentNode:
 class _Comparisons(RuleContext):
     """The state of the rule that compares fields, which sets its budget at each comparison."""
 
-    def __init__(self, bridge: ThreadBridge) -> None:
-        self.__dict__["bridge"] = bridge
-        super().__init__()
-
     def __setattr__(self, name: str, value: object) -> None:
-        bridge = self.__dict__["bridge"]
-        bridge.held += _BYTES_PER_COMPARISON
-        bridge.checkpoint()
+        pause(sizes.COMPARISON_OF_FIELDS)
         object.__setattr__(self, name, value)
 
 
-def validate(
-    schema: GraphQLSchema, document: DocumentNode, max_errors: int, bridge: ThreadBridge
-) -> list[GraphQLError]:
-    """`graphql.validate`, with a checkpoint at each node and at each comparison of two fields."""
+def validate(schema: GraphQLSchema, document: DocumentNode, max_errors: int) -> list[GraphQLError]:
+    """`graphql.validate`, with a pause at each node and at each comparison of two fields."""
 
-    def with_checkpoints(context: Any) -> graphql.Visitor:
+    def with_pauses(context: Any) -> graphql.Visitor:
         # Rules make visits of their own, but every visit tells this object of each node.
         enter = context._type_info.enter
 
         def pause_and_enter(node: graphql.Node) -> None:
-            bridge.checkpoint()
+            pause()
             enter(node)
 
         context._type_info.enter = pause_and_enter
         rule = graphql.OverlappingFieldsCanBeMergedRule(context)
-        rule.rule_context = _Comparisons(bridge)
+        rule.rule_context = _Comparisons()
         return rule
 
     rules: list[Any] = [*VALIDATION_RULES]
-    rules[rules.index(graphql.OverlappingFieldsCanBeMergedRule)] = with_checkpoints
+    rules[rules.index(graphql.OverlappingFieldsCanBeMergedRule)] = with_pauses
     return graphql.validate(schema, document, rules, max_errors)
 
 

@@ -12,7 +12,7 @@ from graphql import (
     SelectionSetNode,
 )
 
-from wheelgraph.runtime.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import pause
 from wheelgraph.settings import Settings
 from wheelgraph_schema.model.errors import LimitExceededError
 
@@ -33,7 +33,7 @@ def too_deep(settings: Settings, what: str = "The query") -> LimitExceededError:
     )
 
 
-def check_extent(document: DocumentNode, settings: Settings, checkpoint: Checkpoint) -> int:
+def check_extent(document: DocumentNode, settings: Settings) -> int:
     """Checks the limits in linear time, and returns the number of fields in all operations."""
     fragments = {
         definition.name.value: definition.selection_set
@@ -55,7 +55,7 @@ def check_extent(document: DocumentNode, settings: Settings, checkpoint: Checkpo
         return Extent(depth, inner.aliases + (field.alias is not None), inner.fields + 1)
 
     def measure(selection_set: SelectionSetNode | None) -> Extent:
-        checkpoint()
+        pause()
         depth = aliases = fields = 0
         for selection in selection_set.selections if selection_set else ():
             if isinstance(selection, FieldNode):

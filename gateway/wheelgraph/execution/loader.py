@@ -2,25 +2,28 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from contextvars import Context, ContextVar, copy_context
+from contextvars import ContextVar
 from functools import partial
-from itertools import islice
 from time import time
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from msgspec import Struct, field
 
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.cache.memory import CachedDocument, DocumentId, Lease
-from wheelgraph.runtime import eager
 from wheelgraph.runtime.budget import Budget
-from wheelgraph.sources.base import DocumentKey
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.indexes import Indexes
 from wheelgraph_schema.model.enums import SourceState
-from wheelgraph_schema.model.errors import OverloadedError, WheelgraphError
+from wheelgraph_schema.model.errors import (
+    OverloadedError,
+    UpstreamUnavailableError,
+    WheelgraphError,
+)
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import timestamp_at
 
 K = TypeVar("K")
@@ -29,15 +32,10 @@ T = TypeVar("T")
 _Found = CachedDocument | asyncio.Future[CachedDocument]
 Warnings = dict[tuple[str, str, str], dict[str, object]]
 
-MAX_WAITING = 512
-"""How many fields, or items of one `gather`, may wait at once. They all wake or end together."""
-
-_BYTES_PER_TASK = 4096
-
 _speculative_warnings: ContextVar[Warnings | None] = ContextVar("warnings", default=None)
 
 
-class Loader(Struct, eq=False, dict=True, kw_only=True):
+class Loader(Struct, eq=False):
     """Loads documents for one operation. Each is fetched once, and does not change under it."""
 
     cache: DocumentCache
@@ -52,7 +50,7 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
     _started: float = field(default_factory=time)
     _own_lease: Lease | None = None
     _misses: list[DocumentId] | None = None
-    _tasks: set[asyncio.Task[Any]] | None = None
+    _expired: set[tuple[Name, float]] | None = None
 
     def peek(self, document: Document[K, T], key: K) -> T | None:
         read = self._documents[document]
@@ -77,15 +75,6 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
             with suppress(OverloadedError):  # Whoever needs the document will hear of it.
                 self._start(document, key)
 
-    def prefetch_if_missing(self, first: Document[K, Any], key: K, then: Document[K, Any]) -> None:
-        def prefetch() -> None:
-            if self in self.cache.readers:  # Else the operation is over.
-                with suppress(WheelgraphError):
-                    self.prefetch(then, key)
-
-        self.prefetch(first, key)
-        self.cache.call_if_probably_missing((first, key), prefetch)
-
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         if not self.is_enabled(document.source):
             return SourceState.DISABLED, None
@@ -104,8 +93,14 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
             wanted = self.cache.registry.key(document, key)
             raise wanted.unavailable(wanted.source.why_off).as_turned_off()
 
-    def checkpoint(self) -> Coroutine[Any, Any, None]:
-        return self.budget.checkpoint()
+    def serves_repository(self, url: str) -> bool:
+        return _host_of(url) in map(_host_of, self.cache.registry.index_urls())
+
+    def expire(self, name: Name, before: float) -> None:
+        self._expired = self._expired or set()
+        if (name, before) not in self._expired:  # It is too slow to repeat for every alias.
+            self._expired.add((name, before))
+            self.cache.expire(name, before)
 
     def _start(self, document: Document[K, T], key: K) -> _Found:
         """The document, or the fetch that will bring it."""
@@ -114,10 +109,10 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
             self.check_enabled(document, key)
             wanted = self.cache.registry.key(document, key)
             self.budget.count_fetch(wanted.id)
-            read[key] = self.cache.fetch(wanted, self.budget.owner)
+            read[key] = self.cache.fetch(wanted)
             self._misses = self._misses or []
             self._misses.append(wanted.id)
-            self.cache.readers.add(self)
+            self.keep_documents()
         return read[key]
 
     async def _wait_for(self, document: Document[K, T], key: K) -> CachedDocument:
@@ -131,23 +126,35 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
                     self.budget.resume()
             found = read[key] = arrival.result()
         if found.failure is not None:
-            self._warn(self.cache.registry.key(document, key), found.failure, found.fetched_at)
+            failure = self.cache.registry.key(document, key).unavailable(found.failure)
+            self.warn(failure, found.fetched_at)
         return found
 
-    def _warn(self, key: DocumentKey, failure: str, fetched_at: float | None) -> None:
-        """Warns of a failed fetch. `fetched_at` is the time of the copy that is used, if one is."""
+    def warn(self, failure: UpstreamUnavailableError, fetched_at: float | None) -> None:
         code = "SOURCE_UNAVAILABLE" if fetched_at is None else "STALE"
-        message = key.unavailable(failure).message
+        source, package = failure.extensions["source"], failure.extensions["package"]
+        message = failure.message
         if fetched_at is not None:
             message += f" This is its answer of {timestamp_at(round(fetched_at))}."
         held_back = _speculative_warnings.get() if fetched_at is None else None
         (self.warnings if held_back is None else held_back).setdefault(
-            (key.package or "", key.source.name, code),
-            {"code": code, "source": key.source.name, "package": key.package, "message": message},
+            (package or "", source, code),
+            {"code": code, "source": source, "package": package, "message": message},
         )
 
+    async def warn_only_on_success(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Runs work that may not be needed. If it fails, the client hears nothing of the outage.
+
+        Give it a copy of the context variables, as it sets one.
+        """
+        held_back: Warnings = {}
+        _speculative_warnings.set(held_back)
+        with suppress(WheelgraphError):
+            await self.budget.checkpoint()
+            await work()
+            self.warnings = held_back | self.warnings
+
     def expire_response_in(self, seconds: float) -> None:
-        """Bounds the caching of a response that rests on something other than documents."""
         expires_at = self._started + min(seconds, self.budget.settings.ttl)
         if self._own_lease is None or expires_at < self._own_lease.expires_at:
             self._own_lease = Lease(expires_at)
@@ -158,66 +165,29 @@ class Loader(Struct, eq=False, dict=True, kw_only=True):
         held = [d.lease for read in documents for d in read.values() if type(d) is CachedDocument]
         return held if self._own_lease is None else [*held, self._own_lease]
 
+    def keep_documents(self) -> None:
+        """From now on, the request pays for those of its documents that the cache evicts."""
+        self.cache.readers.add(self)
+
     def has_read(self, document: DocumentId) -> bool:
         return document[1] in self._documents.get(document[0], ())
 
     def count_dropped(self, size: float) -> None:
         self.budget.hold(size)
 
-    def start_task(
-        self, work: Coroutine[Any, Any, T], variables: Context | None = None
-    ) -> "asyncio.Task[T]":
-        """A task that is cancelled if it outlasts the operation."""
-        task = asyncio.create_task(work, context=variables)
-        self._tasks = self._tasks or set()
-        self._tasks.add(task)
-        task.add_done_callback(self._forget_task)
-        self.budget.hold(_BYTES_PER_TASK)
-        self.cache.readers.add(self)
-        return task
-
-    def _forget_task(self, task: "asyncio.Task[Any]") -> None:
-        assert self._tasks is not None
-        self._tasks.discard(task)
-        self.budget.hold(-_BYTES_PER_TASK)
-
-    def speculate(self, work: Callable[[], Awaitable[object]]) -> "asyncio.Task[None] | None":
-        """Runs work that may not be needed up to its first wait, and gives the task for the rest.
-
-        If the work fails, the client hears nothing of the outage.
-        """
-        driver, variables = eager.new_driver(), copy_context()
-        answer = variables.run(driver.send, self._speculate(work))
-        if type(answer) is tuple:
-            return None
-        return self.start_task(eager.resume(driver, answer), variables)
-
-    async def _speculate(self, work: Callable[[], Awaitable[object]]) -> None:
-        held_back: Warnings = {}
-        _speculative_warnings.set(held_back)
-        try:
-            await self.budget.checkpoint()
-            await work()
-        except WheelgraphError:
-            return
-        self.warnings = held_back | self.warnings
-
-    async def gather(self, work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
-        results: list[T] = []
-        pending = iter(work)
-        while tasks := [*map(self.start_task, islice(pending, MAX_WAITING))]:
-            results += await asyncio.gather(*tasks)
-            await self.budget.checkpoint()
-        return results
-
     def close(self) -> None:
-        """Stops the work that only this operation was waiting for, and reports its cache hits."""
+        """Drops the fetches that only this operation waited for, and reports its cache hits."""
         hits = sum(map(len, self._documents.values()))
         self.cache.readers.discard(self)
-        for task in self._tasks or ():
-            task.cancel()
         for document, key in self._misses or ():
             hits -= 1
             if isinstance(found := self._documents[document][key], asyncio.Future):
                 self.cache.abandon((document, key), found)
         self.cache.listener.cache_read("documents", "hit", hits)
+
+
+def _host_of(url: str) -> str | None:
+    try:
+        return urlsplit(url if "//" in url else f"//{url}").hostname
+    except ValueError:
+        return None

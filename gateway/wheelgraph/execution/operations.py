@@ -18,7 +18,7 @@ from wheelgraph.execution.graphql_internals import is_too_complex, parse, valida
 from wheelgraph.execution.limits import check_extent, too_deep
 from wheelgraph.execution.variables import Variables
 from wheelgraph.runtime.budget import Budget
-from wheelgraph.runtime.thread_bridge import Checkpoint, ThreadBridge
+from wheelgraph.runtime.thread_bridge import pause, run_pausable
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.telemetry.tracing import Label
 from wheelgraph_schema.model.errors import LimitExceededError, quoted
@@ -52,13 +52,12 @@ class Call(Struct, gc=False):
 
 
 class _ConditionFinder(graphql.Visitor):
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.names: set[str] = set()
-        self._checkpoint = checkpoint
 
     def enter(self, *_: Any) -> None:
-        self._checkpoint()
+        pause()
 
     def enter_directive(self, node: graphql.DirectiveNode, *_: Any) -> None:
         for argument in (node.arguments or ()) if node.name.value in ("skip", "include") else ():
@@ -163,9 +162,9 @@ class Operations:
             budget.resume()
             await budget.checkpoint()
             return query
-        bridge, self._preparing[text] = ThreadBridge(budget), asyncio.Event()
+        self._preparing[text] = asyncio.Event()
         try:
-            query = await bridge.run(partial(self._prepare, text, bridge))
+            query = await run_pausable(partial(self._prepare, text))
         finally:
             self._preparing.pop(text).set()
         # The largest may push all the others out, but is then not prepared again and again.
@@ -174,11 +173,11 @@ class Operations:
         budget.hold(query.size)  # The request keeps it even if the cache does not.
         return query
 
-    def _prepare(self, text: str, bridge: ThreadBridge) -> Query:
+    def _prepare(self, text: str) -> Query:
         query = Query(len(text) * _BYTES_PER_CHARACTER)
         try:
-            query.document = parse(text, bridge)
-            self._validate(query, query.document, bridge, has_directives="@" in text)
+            query.document = parse(text)
+            self._validate(query, query.document, has_directives="@" in text)
         except GraphQLSyntaxError as error:
             query.refusal = RequestError.from_graphql("GRAPHQL_PARSE_FAILED", [error])
         except RequestError as error:
@@ -190,18 +189,16 @@ class Operations:
         query.size += len(query.refusal.errors) * _BYTES_PER_ERROR if query.refusal else 0
         return query
 
-    def _validate(
-        self, query: Query, document: DocumentNode, bridge: ThreadBridge, *, has_directives: bool
-    ) -> None:
-        schema, checkpoint = core_schema(self._schema), bridge.checkpoint
-        fields = max(check_extent(document, self._settings, checkpoint), 1)
-        if errors := validate(schema, document, _MAX_ERRORS, bridge):
+    def _validate(self, query: Query, document: DocumentNode, *, has_directives: bool) -> None:
+        schema = core_schema(self._schema)
+        fields = max(check_extent(document, self._settings), 1)
+        if errors := validate(schema, document, _MAX_ERRORS):
             if any(map(is_too_complex, errors)):
                 problem = "The query repeats too many fields to check that they agree."
                 raise LimitExceededError(problem, "--max-fields")
             query.errors = errors
             raise RequestError.from_graphql("GRAPHQL_VALIDATION_FAILED", errors)
-        finder = _ConditionFinder(checkpoint)
+        finder = _ConditionFinder()
         if has_directives:
             graphql.visit(document, finder)
         operations: dict[str | None, Operation] = {}
@@ -213,9 +210,7 @@ class Operations:
         if len(operations) == 1:
             operations[None] = operation
             if not operation.conditions:
-                operation.plans[()] = compile_plan(
-                    self._schema, document, operation.node, {}, checkpoint
-                )
+                operation.plans[()] = compile_plan(self._schema, document, operation.node, {})
         plans = max(each.plan_room for each in operations.values())
         query.size += plans * fields * _BYTES_PER_PLANNED_FIELD
         query.operations = operations
@@ -223,9 +218,8 @@ class Operations:
     async def plan(self, operation: Operation, variables: dict[str, Any], budget: Budget) -> Plan:
         """Compiles an operation for these values of its @skip and @include variables."""
         conditions = {name: variables.get(name) for name in operation.conditions}
-        bridge, document, node = ThreadBridge(budget), operation.document, operation.node
-        work = partial(compile_plan, self._schema, document, node, conditions, bridge.checkpoint)
-        plan = await budget.in_time(bridge.run(work))
+        work = partial(compile_plan, self._schema, operation.document, operation.node, conditions)
+        plan = await budget.in_time(run_pausable(work))
         if len(operation.plans) >= operation.plan_room:
             del operation.plans[next(iter(operation.plans))]
         operation.plans[tuple(conditions.values())] = plan

@@ -8,7 +8,7 @@ from graphql import GraphQLError
 
 from wheelgraph.cache.memory import Lease
 from wheelgraph.execution.compiler.null_propagation import FieldError
-from wheelgraph.execution.context import Context
+from wheelgraph.execution.context import OperationContext
 from wheelgraph.execution.errors import Formatted, RequestError, describe
 from wheelgraph.execution.operations import Call
 from wheelgraph.runtime.budget import Budget
@@ -84,11 +84,13 @@ def response_of(
     return response
 
 
-async def encode_result(response: dict[str, Any], context: Context, is_cacheable: bool) -> Result:
+async def encode_result(
+    response: dict[str, Any], context: OperationContext, is_cacheable: bool
+) -> Result:
     """The result for a response, with the operation's warnings added."""
     budget = context.budget
-    if context.warnings:
-        warnings = [warning for _, warning in sorted(context.warnings.items())]
+    if context.loader.warnings:
+        warnings = [warning for _, warning in sorted(context.loader.warnings.items())]
         response["extensions"] = {**response.get("extensions", {}), "warnings": warnings}
     if budget.size < _SMALL_ENOUGH_TO_ENCODE_AT_ONCE and budget.errors < _FEW_ERRORS:
         body = encode(response)
@@ -98,7 +100,7 @@ async def encode_result(response: dict[str, Any], context: Context, is_cacheable
     if budget.encoded > budget.settings.max_response_size * MIB:
         raise budget.too_large()
     if is_cacheable and len(response) == 1 and not context.depends_on_caller:
-        return Result(body, context.leases())
+        return Result(body, context.loader.leases())
     return Result(body, None, _codes(response.get("errors", ())))
 
 

@@ -12,7 +12,6 @@ from time import monotonic, time
 from cachetools import LRUCache
 
 from wheelgraph.cache.documents import DocumentCache
-from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import Fetcher
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, Validator
@@ -34,7 +33,6 @@ SECONDS_TO_SETTLE = 60.0
 
 _REMEMBERED = 20_000
 """More releases than a feed of the largest size can hold."""
-_OWNER = Owner("release feed")
 
 _log = logging.getLogger(__name__)
 
@@ -167,10 +165,9 @@ class ReleaseFeed:
                 return
 
     async def _read(self) -> None:
-        waiters = Waiters(_OWNER)
-        result = await self._fetcher.fetch(self._key, self._validator, waiters)
+        result = await self._fetcher.fetch(self._key, self._validator)
         if result.status != 304:
-            feed, _ = await self._key.read(result, waiters)
+            feed, _ = await self._key.read(result)
             if feed is None:
                 raise FetchError(NO_FEED)
             self._validator = result.validator
@@ -210,6 +207,7 @@ class ReleaseFeed:
     async def aclose(self) -> None:
         for subscriber in self._subscribers:
             subscriber.end(ShuttingDownError())
-        if self._reader is not None and self._reader.get_loop() is asyncio.get_running_loop():
+        if self._reader is not None:
             self._reader.cancel()
             await asyncio.wait([self._reader])
+            self._reader = None

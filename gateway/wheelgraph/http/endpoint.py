@@ -1,7 +1,6 @@
 """The GraphQL route, as plain ASGI: a framework's layers would cost more than a warm query."""
 
 from time import monotonic, time
-from typing import TYPE_CHECKING
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket
@@ -15,6 +14,7 @@ from wheelgraph.http.envelope import bad_request
 from wheelgraph.http.handler import Handler
 from wheelgraph.http.logs import OUTCOME
 from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, USUAL, Preferences, negotiate
+from wheelgraph.http.rate_limit import RateLimit
 from wheelgraph.http.receiving import discard_body, receive_body, too_large
 from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
 from wheelgraph.http.sending import (
@@ -29,11 +29,9 @@ from wheelgraph.http.streams.sse import EventStreams
 from wheelgraph.http.streams.subscriptions import Streams
 from wheelgraph.runtime.budget import Capacity
 from wheelgraph.settings import MIB, allowed_origins
+from wheelgraph.settings.rates import read_rate
 from wheelgraph.state import AppState
 from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
-
-if TYPE_CHECKING:
-    from wheelgraph.http.rate_limit import RateLimit
 
 RequestHeaders = dict[bytes, bytes]
 
@@ -84,11 +82,8 @@ class GraphQLEndpoint:
         varies += ["Authorization"] if clients.tokens else []
         self._vary = (b"vary", ", ".join(varies).encode())
         self._handler = Handler(state)
-        self._rate_limit: RateLimit | None = None
-        if settings.rate_limit is not None:
-            from wheelgraph.http import rate_limit  # Slow to import.
-
-            self._rate_limit = rate_limit.RateLimit(settings.rate_limit, state.shared)
+        rate = settings.rate_limit
+        self._rate_limit = None if rate is None else RateLimit(read_rate(rate), state.shared)
         self._streams = Streams(state, capacity, clients, self._rate_limit)
         self._event_streams = EventStreams(self._streams)
 
@@ -102,9 +97,10 @@ class GraphQLEndpoint:
         request: RequestHeaders = dict(scope["headers"])
         if method == "OPTIONS":
             return await self._preflight(request, send)
-        budget = RequestBudget(self._settings, self._capacity, scope=scope, clients=self._clients)
-        started, wants = budget.started, USUAL
-        try:
+        with RequestBudget(
+            self._settings, self._capacity, scope=scope, clients=self._clients
+        ) as budget:
+            started, wants = budget.started, USUAL
             try:
                 get = request.get
                 wants = negotiate(
@@ -146,8 +142,6 @@ class GraphQLEndpoint:
                 await discard_body(receive, budget)
                 body = b""
             return await send({"type": "http.response.body", "body": body})
-        finally:
-            budget.close()
 
     async def _answer(
         self, request: RequestHeaders, wants: Preferences, receive: Receive, budget: RequestBudget

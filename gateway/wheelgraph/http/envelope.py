@@ -7,8 +7,8 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from wheelgraph.execution.errors import RequestError
-from wheelgraph.execution.limits import is_nested_beyond, too_deep
-from wheelgraph.execution.variables import MAX_VALUE_DEPTH
+from wheelgraph.execution.limits import too_deep
+from wheelgraph.runtime.sizes import count_values
 from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import LimitExceededError
 
@@ -33,20 +33,13 @@ def bad_request(message: str, status: int = 400) -> RequestError:
     return RequestError.saying("BAD_REQUEST", message, status)
 
 
-def _refusal(error: Exception, what: str, text: bytes, settings: Settings) -> RequestError:
-    if isinstance(error, RecursionError) or _is_too_deep(text):
+def _refusal(error: Exception, what: str, settings: Settings) -> RequestError:
+    if isinstance(error, RecursionError):
         return RequestError.of(too_deep(settings, what), 400)
     if isinstance(error, msgspec.ValidationError):
         return bad_request(f"{what} is not a GraphQL request: {error}.")
     problem = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error)
     return bad_request(f"{what} is not JSON: {problem}.")
-
-
-def _is_too_deep(text: bytes) -> bool:
-    try:
-        return len(text) < 65536 and is_nested_beyond(msgspec.json.decode(text), MAX_VALUE_DEPTH)
-    except (ValueError, RecursionError) as error:
-        return isinstance(error, RecursionError)
 
 
 def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters | RequestError]:
@@ -58,7 +51,7 @@ def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters |
     try:
         decoded: Parameters | list[msgspec.Raw] = _decode(body.removeprefix(BOM_UTF8))
     except (ValueError, RecursionError) as error:
-        raise _refusal(error, "The body", body, settings) from None
+        raise _refusal(error, "The body", settings) from None
     if isinstance(decoded, Parameters):
         return decoded
     if not decoded:
@@ -69,11 +62,6 @@ def read_body(body: bytes, settings: Settings) -> Parameters | list[Parameters |
     return [_read_item(item, settings) for item in decoded]
 
 
-def count_values(text: bytes) -> int:
-    """An upper bound on the values inside a JSON text: each follows a comma or a bracket."""
-    return sum(map(text.count, b",[{"))
-
-
 def _max_values(settings: Settings) -> int:
     return max(MAX_VALUES, int(settings.max_body_size * MIB) // _BYTES_PER_VALUE)
 
@@ -82,7 +70,7 @@ def _read_item(item: msgspec.Raw, settings: Settings) -> Parameters | RequestErr
     try:
         return _decode_one(item)
     except (ValueError, RecursionError) as error:
-        return _refusal(error, "This item", bytes(item), settings)
+        return _refusal(error, "This item", settings)
 
 
 def read_query_string(query_string: bytes, settings: Settings) -> Parameters:
@@ -96,7 +84,7 @@ def read_query_string(query_string: bytes, settings: Settings) -> Parameters:
         try:
             found: dict[str, Any] | None = msgspec.json.decode(text, type=dict[str, Any] | None)
         except (ValueError, RecursionError) as error:
-            raise _refusal(error, f"`{name}`", text, settings) from None
+            raise _refusal(error, f"`{name}`", settings) from None
         return found
 
     return Parameters(

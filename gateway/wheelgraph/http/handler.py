@@ -11,21 +11,14 @@ from wheelgraph.execution.results import Result
 from wheelgraph.http.envelope import (
     Parameters,
     bad_request,
-    count_values,
     read_body,
     read_query_string,
 )
+from wheelgraph.runtime import sizes
 from wheelgraph.runtime.budget import Budget
 from wheelgraph.state import AppState
 
 _WORTH_COUNTING = 16 * 1024
-_COPIES = 2
-_BYTES_PER_VALUE = 64
-
-
-def memory_for(sent: bytes) -> int:
-    """An estimate of the bytes that a request's JSON takes once it is decoded."""
-    return len(sent) * _COPIES + count_values(sent) * _BYTES_PER_VALUE
 
 
 class Handler:
@@ -36,18 +29,15 @@ class Handler:
         self._persisted = state.persisted_queries
         self._settings = state.settings
         self._tracer = state.tracer
-        self._watched_feed = state.feed if state.settings.watch_releases else None
 
     async def handle(
         self, scope: Scope, sent: bytes, is_get: bool, budget: Budget, can_stream: bool
     ) -> Result:
         """The result for a GET's query string or a POST's body. Raises `RequestError`."""
         settings = self._settings
-        if self._watched_feed is not None:  # A mounted app gets no lifespan in which to start it.
-            self._watched_feed.start()
         asked = read_query_string(sent, settings) if is_get else read_body(sent, settings)
         if len(sent) > _WORTH_COUNTING:
-            budget.hold(memory_for(sent))
+            budget.hold(sizes.of_json(sent))
         if isinstance(asked, list):
             return await self._run_batch(asked, budget, scope)
         return await self._run(asked, budget, scope, is_get, can_stream)

@@ -1,20 +1,14 @@
-"""What the app logs: requests, and sources that fail. Where it goes is for the host to say."""
+"""The log line of each request. Where it goes is for the host to say."""
 
-import asyncio
 import logging
 import os
 import re
 from collections.abc import Mapping
-from contextvars import Context, ContextVar
+from contextvars import ContextVar
 from time import monotonic
 from types import MappingProxyType
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-from wheelgraph.telemetry.events import Listener
-from wheelgraph_schema.model.errors import UpstreamUnavailableError
-
-SECONDS_BETWEEN_FAILURE_LINES = 10.0
 
 OUTCOME = "wheelgraph.outcome"
 """The key in a scope under which the GraphQL route leaves what its request ran."""
@@ -27,7 +21,6 @@ _TRACEPARENT = re.compile(rb"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0
 _LONGEST_PATH = 200
 
 _requests = logging.getLogger("wheelgraph.requests")
-_sources = logging.getLogger("wheelgraph.sources")
 
 
 async def log_request(
@@ -74,31 +67,3 @@ async def log_request(
             fields["operation_name"] = ",".join(names)
         _requests.info("%s %s %s", method, path, status or "-", extra={"fields": fields})
         request_fields.reset(token)
-
-
-class FailureLog(Listener):
-    """Logs a source's first failure at once, and then a count now and again while more follow."""
-
-    def __init__(self) -> None:
-        self._quiet_until: dict[str, float] = {}
-        self._held_back: dict[str, tuple[int, UpstreamUnavailableError]] = {}
-
-    def fetch_failed(self, error: UpstreamUnavailableError) -> None:
-        source = error.extensions["source"]
-        quiet_for = self._quiet_until.get(source, 0) - monotonic()
-        count = self._held_back.get(source, (0,))[0] + 1
-        self._held_back[source] = (count, error)
-        if quiet_for <= 0:
-            self._log(source)
-        elif count == 1:
-            # The count belongs to no one request, hence the empty context.
-            asyncio.get_running_loop().call_later(quiet_for, self._log, source, context=Context())
-
-    def _log(self, source: str) -> None:
-        if source not in self._held_back:
-            return
-        count, error = self._held_back.pop(source)
-        self._quiet_until[source] = monotonic() + SECONDS_BETWEEN_FAILURE_LINES
-        others = f" {count - 1:,} more failed since the last such line." if count > 1 else ""
-        fields = {"source": source, "package": error.extensions["package"], "failures": count}
-        _sources.warning("%s%s", error.message, others, extra={"fields": fields})

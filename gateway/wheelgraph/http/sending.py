@@ -10,7 +10,6 @@ from starlette.types import Scope, Send
 
 from wheelgraph.http.request_budget import RequestBudget
 from wheelgraph.runtime.budget import Budget
-from wheelgraph.runtime.fair_queue import Waiters
 from wheelgraph.runtime.threads import LARGE_ENOUGH_FOR_A_THREAD, off_loop_if_large
 from wheelgraph_schema.model.errors import WheelgraphError
 
@@ -37,7 +36,7 @@ async def derive(function: Callable[[bytes], bytes], body: bytes, budget: Budget
         return function(body)
     budget.started = monotonic()
     budget.hold_only(len(body))
-    work = off_loop_if_large(partial(function, body), len(body), Waiters(budget.owner))
+    work = off_loop_if_large(partial(function, body), len(body))
     return await budget.in_time(work)
 
 

@@ -1,13 +1,11 @@
-"""Fetches ahead of the search, which asks for one document at a time."""
+"""Runs ahead of the search, which asks for one document at a time."""
 
-import asyncio
 from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import aclosing
 from functools import partial
 from typing import Any, TypeVar
 
-from wheelgraph.execution.loader import Loader
 from wheelgraph.install.finder import CandidateFinder, matching
 from wheelgraph.install.ranges import Range, Ranges
 from wheelgraph.install.requirements import (
@@ -19,6 +17,8 @@ from wheelgraph.install.requirements import (
     requirements_of,
 )
 from wheelgraph.runtime import eager
+from wheelgraph.runtime.budget import running_budget
+from wheelgraph_schema.context import Cancellable
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
 
@@ -29,7 +29,7 @@ _MOST_RELEASES_AHEAD = 16
 _Job = Callable[[], Awaitable[object]]
 
 
-class Prefetcher:
+class Lookahead:
     """Follows every requirement to its likeliest release at once.
 
     A cold resolution then waits about once for each level of the tree. These are only guesses:
@@ -37,15 +37,14 @@ class Prefetcher:
     fetch something, since there is nothing to gain while every document is in memory.
     """
 
-    def __init__(self, loader: Loader, finder: CandidateFinder, asked: Sequence[Requirement]):
-        self._loader = loader
+    def __init__(self, finder: CandidateFinder, asked: Sequence[Requirement]):
         self._finder = finder
         self._asked: defaultdict[Name, list[Range]] = defaultdict(list)
         for requirement in asked:
             self._asked[requirement.name].append(requirement.range)
         self._queue: deque[_Job] = deque()
         self._is_running = False
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks: list[Cancellable] = []
         self._seen: set[object] = set()
         self._tries: Counter[Name] = Counter()
 
@@ -99,7 +98,9 @@ class Prefetcher:
         if self._finder.rules[name].is_locked and not extras:
             self._start(partial(self._finder.declared, candidate))
             return
-        if task := self._loader.speculate(partial(self._follow_candidate, candidate, extras)):
+        if task := self._finder.context.speculate(
+            partial(self._follow_candidate, candidate, extras)
+        ):
             self._tasks.append(task)
             # Meanwhile, go by the latest release's dependencies. They are nearly always the file's.
             project = await candidate.release.package.project()
@@ -118,9 +119,9 @@ class Prefetcher:
 
     def _run_queue(self) -> None:
         """Runs each job up to its first wait. Those that it starts queue, to bound the stack."""
-        if self._loader.budget.fetches and not self._is_running:
+        if running_budget().fetches and not self._is_running:
             self._is_running = True
             while self._queue:
-                if task := self._loader.speculate(self._queue.popleft()):
+                if task := self._finder.context.speculate(self._queue.popleft()):
                     self._tasks.append(task)
             self._is_running = False

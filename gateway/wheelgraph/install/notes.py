@@ -3,47 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from wheelgraph.install.finder import CandidateFinder, Declared
-from wheelgraph.install.requirements import Candidate, applying
-from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph.install.requirements import Candidate
 from wheelgraph_schema.model.enums import PYPI, WHEEL
 from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.plain_text import is_apt_name
 from wheelgraph_schema.model.targets import Target
-
-
-def doubts_about(
-    who: str, dependencies: Sequence[Dependency] | None, target: Target, extras: Collection[str]
-) -> list[str]:
-    """Each way in which the plan may differ from what `who` really needs."""
-    if dependencies is None:
-        return [f"{who} publishes no list of its dependencies, so more may be needed."]
-    doubts = []
-    for each in applying(dependencies, target, extras):
-        if each.is_direct_reference:
-            doubts.append(
-                f"{who} needs {each.name or 'a package'} from an address, which is never fetched; "
-                "the plan leaves it out."
-            )
-        elif not each.is_valid or each.name is None:
-            doubts.append(
-                f"{who} needs {quoted(each.requirement)}, which is not PEP 508. The plan goes by "
-                "what can be read of it; pip 24.1 and later refuse such a release."
-            )
-        elif is_unsettled(each, target, extras):
-            doubts.append(
-                f"{who} needs {each.name} only if {quoted(each.marker)}, which the target does "
-                "not settle; the plan includes it."
-            )
-    return doubts
-
-
-def is_unsettled(dependency: Dependency, target: Target, extras: Collection[str]) -> bool:
-    """Whether it has a marker that may or may not hold on the target."""
-    condition = dependency.condition
-    return bool(dependency.marker) and (
-        condition is None or condition.holds(target.environment, extras) is None
-    )
 
 
 def remarks_on_target(target: Target) -> list[str]:

@@ -1,71 +1,66 @@
-"""Reads projects in turns with other work."""
+"""Reads projects for requests: a small one at once, and a larger one in a child process."""
 
-import sys
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from wheelgraph.projects import parsing
-from wheelgraph.runtime import processes
-from wheelgraph.runtime.budget import Budget
-from wheelgraph.runtime.child import MAX_MIB
-from wheelgraph.runtime.fair_queue import Waiters
-from wheelgraph.runtime.thread_bridge import ThreadBridge
+from wheelgraph.projects.formats import parse_file_once
+from wheelgraph.projects.project import Project, is_among
+from wheelgraph.projects.reader import read_project
+from wheelgraph.projects.scope import Scope
+from wheelgraph.runtime import child, sizes
+from wheelgraph.runtime.budget import running_budget
+from wheelgraph.runtime.processes import TIMEOUT, ChildEndedError, ProcessPool
 from wheelgraph.settings import MIB
+from wheelgraph.sources.registry import Registry
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.targets import Target
+from wheelgraph_schema.model.urls import split_index_url
 
-if TYPE_CHECKING:
-    from wheelgraph.projects.project import Project, ServesIndex
-
-_QUICK_TO_PARSE = 8 * 1024
-_BYTES_PER_ITEM = 1000
-_BYTES_PER_HASH = 200
-_COPIES_OF_THE_TEXT = 2
+_READ_PROJECT = "wheelgraph.projects.reader:read_project"
+_QUICK_TO_READ = 8 * 1024
+_CHARACTERS_PER_FILE = 100  # Even an empty one takes about as long to read as these.
 
 
 class ProjectReader:
-    """Reads each project in a thread that can pause. Long TOML and JSON go to child processes."""
+    """Runs `read_project`. A command has no other clients to protect, and so no `processes`."""
 
-    def __init__(self) -> None:
-        self._processes = processes.ProcessPool(Path(parsing.__file__), "parse_in_child", MIB)
+    def __init__(self, registry: Registry, processes: ProcessPool | None) -> None:
+        self._registry = registry
+        self._processes = processes
+        self._roots: dict[bool, set[str]] = {}
 
     async def read(
-        self,
-        budget: Budget,
-        request: ProjectRequest,
-        target: Target | None,
-        serves_index: "ServesIndex",
-        *,
-        is_audit: bool,
-    ) -> "Project":
-        # Slow to import.
-        from wheelgraph.projects.reader import read_project
-        from wheelgraph.projects.scope import Scope
-
-        bridge, most = ThreadBridge(budget), budget.settings.max_list_size
-        scope = Scope(request, target, bridge.checkpoint, is_audit=is_audit, most_items=most)
-
-        def parse(text: str) -> dict[str, Any] | str:
-            if len(text) <= _QUICK_TO_PARSE:
-                return parsing.parse(text)
-            return bridge.call(partial(self._parse_in_child, text, budget))
-
-        bridge.held += sum(sys.getsizeof(file.text) for file in request.files) * _COPIES_OF_THE_TEXT
-        project = await bridge.run(partial(read_project, request.files, scope, serves_index, parse))
-        listed = [*project.requirements, *project.constraints]
-        budget.hold((len(listed) + len(project.skipped)) * _BYTES_PER_ITEM)
-        budget.hold(sum(len(each.hashes) for each in listed) * _BYTES_PER_HASH)
+        self, request: ProjectRequest, target: Target | None, *, is_audit: bool
+    ) -> Project:
+        budget, files = running_budget(), request.files
+        scope = Scope(request, target, is_audit=is_audit, most_items=budget.settings.max_list_size)
+        length = sum(len(path) + len(text) + _CHARACTERS_PER_FILE for path, text in files)
+        budget.hold(length * sizes.CHARACTER_OF_A_PROJECT)
+        await budget.checkpoint()
+        if self._processes is None or length <= _QUICK_TO_READ:
+            parse = parse_file_once if self._processes is None else None
+            project = read_project(files, scope, partial(self._serves_index, target), parse)
+        else:
+            arguments = (files, scope, partial(is_among, self._served_roots(target)))
+            try:
+                project = await self._processes.call(
+                    _READ_PROJECT, *arguments, is_long=length > MIB
+                )
+            except ChildEndedError:
+                bounds = f"{TIMEOUT:g} s and {child.MAX_MIB} MiB"
+                problem = f"A file cannot be parsed within {bounds}."
+                raise LimitExceededError(problem, "toml-parsing") from None
+        items = len(project.requirements) + len(project.constraints) + len(project.skipped)
+        budget.hold(items * sizes.REQUIREMENT)
         return project
 
-    async def _parse_in_child(self, text: str, budget: Budget) -> dict[str, Any] | str:
-        waiters = Waiters(budget.owner)
-        parsed: dict[str, Any] | str | None = await self._processes.call(waiters, text)
-        if parsed is None:
-            problem = f"A file cannot be parsed within {processes.TIMEOUT:g} s and {MAX_MIB} MiB."
-            raise LimitExceededError(problem, "toml-parsing")
-        return parsed
+    def _serves_index(self, target: Target | None, address: str) -> bool:
+        return is_among(self._served_roots(target), address)
 
-    def close(self) -> None:
-        self._processes.close()
+    def _served_roots(self, target: Target | None) -> set[str]:
+        """The indexes whose files a plan for the target sees. The first call is slow."""
+        with_piwheels = target is None or target.uses_piwheels
+        if with_piwheels not in self._roots:
+            urls = self._registry.index_urls(with_piwheels=with_piwheels)
+            self._roots[with_piwheels] = {split_index_url(url)[0] for url in urls}
+        return self._roots[with_piwheels]

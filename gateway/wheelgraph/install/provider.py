@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 from wheelgraph.install.finder import CandidateFinder, matching
-from wheelgraph.install.lookahead import Prefetcher
+from wheelgraph.install.lookahead import Lookahead
 from wheelgraph.install.ranges import Ranges
 from wheelgraph.install.requirements import (
     PYTHON,
@@ -21,11 +21,11 @@ from wheelgraph_schema.model.names import Name
 
 
 class Provider:
-    """The search's view of the sources. It tells the prefetcher where the search is heading."""
+    """The search's view of the sources. It tells the lookahead where the search is heading."""
 
-    def __init__(self, finder: CandidateFinder, prefetcher: Prefetcher) -> None:
+    def __init__(self, finder: CandidateFinder, lookahead: Lookahead) -> None:
         self._finder = finder
-        self._prefetcher = prefetcher
+        self._lookahead = lookahead
         self._pins: dict[tuple[Candidate, Extras], Pin] = {}
         self.known_dependencies: dict[Pin, list[Requirement]] = {}
         self.without_files: dict[tuple[Name, str], None] = {}
@@ -53,7 +53,7 @@ class Provider:
                 yield exact
             return
         if name not in self._finder.known_versions:
-            await self._prefetcher.run_during(self._finder.versions(name))
+            await self._lookahead.run_during(self._finder.versions(name))
         versions, rules = self._finder.known_versions[name], self._finder.rules[name]
         async with aclosing(matching(name, versions, ranges, rules, self._candidate)) as candidates:
             async for candidate in candidates:
@@ -61,7 +61,7 @@ class Provider:
 
     async def _candidate(self, name: Name, version: str) -> Candidate | None:
         if (name, version) not in self._finder.known_candidates:
-            await self._prefetcher.run_during(self._finder.candidate(name, version))
+            await self._lookahead.run_during(self._finder.candidate(name, version))
         if (candidate := self._finder.known_candidates[name, version]) is None:
             self.without_files[name, version] = None
         return candidate
@@ -72,8 +72,8 @@ class Provider:
             return self.known_dependencies[pin]
         finder, candidate, extras = self._finder, pin.candidate, pin.extras
         if candidate not in finder.known_declarations:
-            self._prefetcher.expect_backtracking(candidate, criterion.searched)
-            await self._prefetcher.run_during(finder.declared(candidate))
+            self._lookahead.expect_backtracking(candidate, criterion.searched)
+            await self._lookahead.run_during(finder.declared(candidate))
         target, declared = finder.options.target, finder.known_declarations[candidate]
         needs = [Requirement(candidate.release.package_name, exactly=candidate)] if extras else []
         # An index may leave the Python that a file needs to the file's own metadata.
@@ -83,6 +83,6 @@ class Provider:
         if extras or not finder.rules[candidate.release.package_name].is_locked:
             needs += requirements_of(applying(declared.dependencies, target, extras))
         if any(each.name not in finder.known_versions for each in needs):
-            self._prefetcher.follow(needs)
+            self._lookahead.follow(needs)
         self.known_dependencies[pin] = needs
         return needs

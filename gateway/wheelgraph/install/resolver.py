@@ -1,17 +1,16 @@
 """Resolves requirements into a plan."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wheelgraph.execution.loader import Loader
 from wheelgraph.install import gaps
 from wheelgraph.install.conflicts import conflicts_of, explain
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.gaps import Doubt
-from wheelgraph.install.lookahead import Prefetcher
+from wheelgraph.install.gaps import Gap
+from wheelgraph.install.lookahead import Lookahead
 from wheelgraph.install.notes import (
     remarks_on,
     remarks_on_lock,
@@ -20,51 +19,37 @@ from wheelgraph.install.notes import (
 )
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, Pin, applying, requirements_of
-from wheelgraph.install.search import NoSolutionError, Search, TooManyRoundsError
-from wheelgraph.projects.items import Listed
+from wheelgraph.install.search import NoSolutionError, TooManyRoundsError, VersionSearch
 from wheelgraph.projects.project import Project
-from wheelgraph_schema.model.dependencies import Dependency, names_an_archive, read_dependency
+from wheelgraph.runtime.budget import running_budget
+from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import WHEEL
-from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
-from wheelgraph_schema.model.targets import Target
+from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry, InstallPlanLink
-
-_BYTES_PER_SEARCH = 384 * 1024
 
 
 class Resolution(NamedTuple):
     """A plan, and those of its notes that make it incomplete, other than what was skipped."""
 
     plan: InstallPlan
-    doubts: Sequence[Doubt]
+    gaps: Sequence[Gap]
 
 
-async def project_of(loader: Loader, texts: Iterable[str], target: Target) -> Project:
-    """The project that needs these requirements and says nothing else."""
-    project = Project()
-    for text in texts:
-        await loader.checkpoint()
-        if applying([(listed := _read_requirement(text)).dependency], target):
-            project.requirements.append(listed)
-    return project
-
-
-async def resolve(loader: Loader, finder: CandidateFinder, project: Project) -> Resolution:
-    options, max_rounds = finder.options, loader.budget.settings.max_resolution_rounds
+async def resolve(finder: CandidateFinder, project: Project) -> Resolution:
+    options, max_rounds = finder.options, running_budget().settings.max_resolution_rounds
     # What the extras of a locked package need is locked beside it.
     asked = (
         replace(each.dependency, extras=()) if each.is_locked else each.dependency
         for each in project.requirements
     )
     requirements = list(requirements_of(asked))
-    prefetcher = Prefetcher(loader, finder, requirements)
-    provider = Provider(finder, prefetcher)
-    search = Search(provider, requirements, loader.checkpoint)
+    lookahead = Lookahead(finder, requirements)
+    provider = Provider(finder, lookahead)
+    search = VersionSearch(provider, requirements)
     notes = [each.note for each in project.skipped if each.may_install]
     notes += remarks_on_target(options.target)
-    loader.budget.hold(_BYTES_PER_SEARCH)
     try:
-        prefetcher.follow(requirements)
+        lookahead.follow(requirements)
         pins = await search.run(max_rounds)
     except NoSolutionError as failure:
         found = list(gaps.about_markers(finder, project, provider.known_dependencies, ()))
@@ -73,7 +58,7 @@ async def resolve(loader: Loader, finder: CandidateFinder, project: Project) -> 
             is_solved=False,
             conflicts=conflicts_of(finder, failure.causes),
             explanation=await explain(finder, failure.causes),
-            notes=notes + [doubt.text for doubt in found],
+            notes=notes + [gap.text for gap in found],
         )
         return Resolution(plan, found)
     except TooManyRoundsError:
@@ -84,20 +69,8 @@ async def resolve(loader: Loader, finder: CandidateFinder, project: Project) -> 
             "--max-resolution-rounds",
         ) from None
     finally:
-        prefetcher.stop()
-        loader.budget.hold(-_BYTES_PER_SEARCH)
+        lookahead.stop()
     return await _solved(finder, project, provider, pins, notes)
-
-
-def _read_requirement(text: str) -> Listed:
-    dependency = read_dependency(text)
-    if dependency.is_direct_reference or names_an_archive(text):
-        problem = "is an address or a file, and those are never read. Give a name and a range"
-    elif not dependency.is_valid or dependency.name is None:
-        problem = "is not a PEP 508 requirement"
-    else:
-        return Listed(None, dependency.name, dependency)
-    raise BadInputError("requirements", f"{quoted(text)} {problem}, such as flask[async]>=3,<4.")
 
 
 async def _solved(
@@ -114,7 +87,7 @@ async def _solved(
         *gaps.about_markers(finder, project, provider.known_dependencies, pins),
         *gaps.about_files(finder, project, candidates),
     ]
-    notes += [doubt.text for doubt in found]
+    notes += [gap.text for gap in found]
     notes += await remarks_on_patch(finder, provider.without_files)
     known_names = {each.release.package_name for each in candidates}
     known_names.update(each.name for each in project.skipped if each.name)
@@ -133,7 +106,7 @@ async def _solved(
                 edges.append((name, dependency))
         if texts := gaps.about_dependencies(finder, candidate, extras_of[candidate]):
             in_doubt.add(candidate)
-            found += [Doubt(name, text) for text in texts]
+            found += [Gap(name, text) for text in texts]
         notes += texts + remarks_on(candidate, declared, target, extras_of[candidate])
         if finder.rules[name].is_locked:
             lacking = [each.name for each in needs if each.name and each.name not in known_names]

@@ -5,7 +5,7 @@ itself copies and scans every package in each round, so its time grows with thei
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from contextlib import aclosing
 from itertools import count
 
@@ -14,6 +14,7 @@ from wheelgraph.install.provider import Provider
 from wheelgraph.install.ranges import Intersection
 from wheelgraph.install.requirements import Pin, Requirement
 from wheelgraph.install.state import Cause, Conflict, Criterion, Level, State
+from wheelgraph.runtime.work import checkpoint
 
 _OPTIMISTIC_SHARE = 0.1
 """How much of the remaining rounds a search may spend after it first skips an unrelated pin."""
@@ -30,7 +31,7 @@ class TooManyRoundsError(Exception):
     """The search used up its rounds."""
 
 
-class Search:
+class VersionSearch:
     """One resolution. Each round pins a package, or backjumps from a dead end.
 
     Backjumps are optimistic at first: they skip the pins that seem to have no part in the conflict.
@@ -38,15 +39,9 @@ class Search:
     it skipped, and is careful from then on.
     """
 
-    def __init__(
-        self,
-        provider: Provider,
-        asked: Sequence[Requirement],
-        checkpoint: Callable[[], Awaitable[None]],
-    ) -> None:
+    def __init__(self, provider: Provider, asked: Sequence[Requirement]) -> None:
         self._provider = provider
         self._asked = asked
-        self._checkpoint = checkpoint
         self._state = State()
         self._unsatisfied = Unsatisfied(self._state, asked)
         self._serials = count()
@@ -66,7 +61,7 @@ class Search:
         self._state.push()
         optimistic_until = None
         for index in range(max_rounds):
-            await self._checkpoint()
+            await checkpoint()
             if self._before_skipping is not None:
                 if optimistic_until is None:
                     optimistic_until = index + int((max_rounds - index) * _OPTIMISTIC_SHARE)
@@ -121,7 +116,7 @@ class Search:
         state, causes = self._state, []
         narrowed: dict[str, Criterion] = {}
         for need in needs:
-            await self._checkpoint()
+            await checkpoint()
             causes.append(Cause(next(self._serials), need, parent))
             identifier = need.identifier
             known = narrowed.get(identifier) or state.criteria.get(identifier)
@@ -164,7 +159,7 @@ class Search:
         """Undoes levels, up to and including the one whose pin is to be ruled out."""
         state = self._state
         while len(state.levels) > 1:
-            await self._checkpoint()
+            await checkpoint()
             is_only_pin = len(state.pins) == 1
             level = state.undo()
             pin = level.pin
@@ -187,7 +182,7 @@ class Search:
         pins_of[pin.identifier] = pins_of.get(pin.identifier, frozenset()) | {pin}
         self._ever_ruled_out.add(pin.identifier)
         for identifier, pins in pins_of.items():
-            await self._checkpoint()
+            await checkpoint()
             known = state.criteria.get(identifier)
             if known is None or not (pins or known.ruled_out):
                 continue
@@ -205,10 +200,10 @@ class Search:
         """Returns to the levels that stood when the first pin was skipped."""
         self._is_optimistic, self._before_skipping = False, None
         while self._state.levels:
-            await self._checkpoint()
+            await checkpoint()
             self._state.undo()
         for level in levels:
-            await self._checkpoint()
+            await checkpoint()
             self._state.redo(level)
 
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 
-from wheelgraph.runtime.thread_bridge import Checkpoint
-
 INDEX_OPTIONS = ("--index-url", "--pypi-url", "--extra-index-url")
 PER_PACKAGE_OPTIONS = ("--no-binary", "--only-binary", "--all-releases", "--only-final")
 
@@ -33,12 +31,11 @@ _QUOTED = re.compile(r""""([^"]*+)"|'([^']*+)'""")
 _ALL = ":all:"
 
 
-def parse_options(text: str, checkpoint: Checkpoint) -> list[tuple[str, str]] | None:
+def parse_options(text: str) -> list[tuple[str, str]] | None:
     """Each option's long name and its value, or None if the text has anything else."""
     values = []
     words = (_QUOTED.sub(r"\1\2", word[0]) for word in _WORD.finditer(text))
     for word in words:
-        checkpoint()
         if word.startswith("--"):
             given, _, value = word.partition("=")
             name = _long_name(given)
@@ -66,10 +63,9 @@ class PerPackage:
     def __init__(self) -> None:
         self._names: dict[bool, set[str]] = {True: set(), False: set()}
 
-    def update(self, answer: bool, listed: str, checkpoint: Checkpoint) -> None:
+    def update(self, answer: bool, listed: str) -> None:
         same, opposite = self._names[answer], self._names[not answer]
         for name in listed.split(","):
-            checkpoint()
             if name == ":none:":
                 same.clear()
                 continue
@@ -100,12 +96,12 @@ class InstallerOptions:
     requires_hashes: bool | None = None
     """None leaves it to whether any requirement has a hash."""
 
-    def apply(self, name: str, value: str, checkpoint: Checkpoint) -> None:
+    def apply(self, name: str, value: str) -> None:
         match name:
             case "--only-binary" | "--no-binary":
-                self.wheels.update(name == "--only-binary", value, checkpoint)
+                self.wheels.update(name == "--only-binary", value)
             case "--all-releases" | "--only-final":
-                self.prereleases.update(name == "--all-releases", value, checkpoint)
+                self.prereleases.update(name == "--all-releases", value)
             case "--pre":
                 # Unlike --all-releases :all:, it keeps the exceptions that came before.
                 self.prereleases.add_all()

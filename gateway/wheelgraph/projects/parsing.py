@@ -1,16 +1,17 @@
-"""Parses TOML and JSON within bounds. A child process runs this file by itself for long texts."""
+"""Parses TOML and JSON within bounds."""
 
 import json
 import re
 import tomllib
-from collections.abc import Callable
 from typing import Any
+
+from wheelgraph.projects.items import UnreadableFileError
 
 MAX_KEY_PARTS = 64
 MAX_VALUES = 500_000
 
-Parse = Callable[[str], dict[str, Any] | str]
-"""Gives the document, or the reason why it cannot be read."""
+Content = dict[str, Any]
+"""The top-level table of a file."""
 
 # tomllib's time and memory grow with the square of a key's parts.
 _PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -18,26 +19,21 @@ _LONG_KEY = re.compile(rf"(?:{_PART}){{{MAX_KEY_PARTS}}}")
 _JSON = re.compile(r"\s*+\{")
 
 
-def is_json(text: str) -> bool:
-    return _JSON.match(text) is not None
-
-
-def parse(text: str) -> dict[str, Any] | str:
-    """The document, or the reason why it cannot be read."""
-    if _LONG_KEY.search(text):
-        return f"a key has more than {MAX_KEY_PARTS} parts"
+def parse(text: str) -> tuple[str, Content]:
+    """The syntax, which is TOML or JSON, and the content. Raises `UnreadableFileError`."""
+    syntax = "JSON" if _JSON.match(text) else "TOML"
     try:
-        document: dict[str, Any] = json.loads(text) if is_json(text) else tomllib.loads(text)
-    except RecursionError:
-        return "it nests too deeply"
-    except ValueError as error:
-        return str(error)[:200]
-    return document
+        if _LONG_KEY.search(text):
+            raise ValueError(f"a key has more than {MAX_KEY_PARTS} parts")
+        content = json.loads(text) if syntax == "JSON" else tomllib.loads(text)
+        # A shorter text has no room for so many.
+        if len(text) > MAX_VALUES and _count_values(content) > MAX_VALUES:
+            raise ValueError(f"it has more than {MAX_VALUES:,} values")
+    except (ValueError, RecursionError) as error:
+        problem = "it nests too deeply" if isinstance(error, RecursionError) else str(error)[:200]
+        raise UnreadableFileError(f"is not valid {syntax}: {problem}") from None
+    return syntax, content
 
 
-def parse_in_child(text: str) -> dict[str, Any] | str:
-    """`parse`, with a bound on what the parent process must then decode."""
-    document = parse(text)
-    if sum(map(json.dumps(document, default=str).count, ",[{")) > MAX_VALUES:
-        return f"it has more than {MAX_VALUES:,} values"
-    return document
+def _count_values(content: Content) -> int:
+    return sum(map(json.dumps(content, default=str).count, ",[{"))

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from pathlib import PureWindowsPath
 
 _ADDRESS = re.compile(r"https?:|file:|\w+://", re.I)
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
@@ -9,6 +10,14 @@ _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 
 def normalized_path(path: str) -> str:
     return path and posixpath.normpath(path.replace("\\", "/"))
+
+
+def name_of(path: str) -> str:
+    return PureWindowsPath(path).name  # It splits at either kind of slash.
+
+
+def suffix_of(path: str) -> str:
+    return PureWindowsPath(path).suffix.lower()
 
 
 def is_address(path: str) -> bool:

@@ -1,13 +1,13 @@
 """A project once it has been read: all that its files ask of an installer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from wheelgraph.projects.items import Effect, Listed, Options, Skipped, skip
 from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
-from wheelgraph.runtime.thread_bridge import Checkpoint
+from wheelgraph_schema.model.urls import split_index_url
 
 ServesIndex = Callable[[str], bool]
 """Whether the gateway's sources stand for the index at an address."""
@@ -17,6 +17,14 @@ _NOT_HONOURED = {
     "--find-links": "Files outside an index are never read, and may be other releases.",
     "--no-index": "The installer uses no index, so it may take other releases.",
 }
+
+
+def is_among(roots: Container[str], address: str) -> bool:
+    """Whether an address is that of an index with one of these roots."""
+    try:
+        return split_index_url(address)[0] in roots
+    except ValueError:
+        return False
 
 
 @dataclass
@@ -32,10 +40,9 @@ class Project:
 class ProjectBuilder:
     """Gathers the items of a project's files, in the order in which an installer meets them."""
 
-    def __init__(self, serves_index: ServesIndex, checkpoint: Checkpoint) -> None:
+    def __init__(self, serves_index: ServesIndex) -> None:
         self.project = Project()
         self._serves_index = serves_index
-        self._checkpoint = checkpoint
 
     def add(self, path: str, item: Listed | Skipped | Options) -> None:
         if isinstance(item, Options):
@@ -51,12 +58,10 @@ class ProjectBuilder:
 
     def apply(self, options: Options) -> None:
         for name, value in options.values:
-            self._checkpoint()
-            self.project.options.apply(name, value, self._checkpoint)
+            self.project.options.apply(name, value)
 
     def _outcome_of(self, options: Options) -> Skipped:
         for name, value in options.values:
-            self._checkpoint()
             is_elsewhere = name in INDEX_OPTIONS and not self._serves_index(value)
             if reason := _OTHER_INDEX if is_elsewhere else _NOT_HONOURED.get(name):
                 return skip(options.line, options.text, reason, Effect.MAY_DIFFER)

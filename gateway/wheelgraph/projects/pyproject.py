@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
@@ -20,9 +19,10 @@ from wheelgraph.projects.items import (
     read_requirement,
     skip,
 )
+from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.poetry_syntax import python_marker
 from wheelgraph.projects.pyproject_tables import Tables, UvSource
-from wheelgraph.projects.scope import YES, Scope, Verdict, admitted, listing, reachable
+from wheelgraph.projects.scope import YES, Inclusion, Scope, admitted, listing, reachable
 from wheelgraph.projects.sections import MAIN, Section, Sections
 from wheelgraph.projects.tables import convert
 from wheelgraph_schema.model.errors import quoted
@@ -34,10 +34,10 @@ _UNKNOWN = "Only building the project would tell them, so they are unknown."
 class Pyproject:
     """One pyproject.toml. It is read by itself, or to complete the lock file beside it."""
 
-    def __init__(self, document: dict[str, Any], scope: Scope) -> None:
+    def __init__(self, document: Content, scope: Scope) -> None:
         self.tables = convert(document, Tables)
         self.uv_keys = list(document.get("tool", {}).get("uv", {}))
-        self.sections = Sections(self.tables, scope.checkpoint)
+        self.sections = Sections(self.tables)
         self._scope = scope
         uv = self.tables.tool.uv
         self._uv_indexes = {index.name: index.url for index in uv.index}
@@ -69,22 +69,22 @@ class Pyproject:
 
     def declared(
         self, extras: set[str], groups: set[str]
-    ) -> Iterator[tuple[Listed | Skipped, Verdict]]:
+    ) -> Iterator[tuple[Listed | Skipped, Inclusion]]:
         """The dependencies of the project and of these sections, and whether each is installed."""
         scope, entries = self._scope, self.sections.entries
         environment = {**scope.environment, "extra": extras}
 
-        def sections_in(section: Section) -> Iterator[tuple[Section, Verdict]]:
+        def sections_in(section: Section) -> Iterator[tuple[Section, Inclusion]]:
             for value, marker in entries.get(section, ()):
                 if isinstance(value, Section):
                     yield value, scope.evaluate(marker, environment)
 
         chosen = [MAIN, *(Section("extra", name) for name in sorted(extras))]
         chosen += [Section("group", name) for name in sorted(groups)]
-        for section, verdict in reachable([(each, YES) for each in chosen], sections_in).items():
+        for section, inclusion in reachable([(each, YES) for each in chosen], sections_in).items():
             for value, marker in entries.get(section, ()):
                 if not isinstance(value, Section):
-                    yield value, verdict & scope.evaluate(marker, environment)
+                    yield value, inclusion & scope.evaluate(marker, environment)
 
     def items(self) -> Iterator[Item]:
         """What installing the project takes, when it has no lock file."""
@@ -104,9 +104,9 @@ class Pyproject:
         for name, is_allowed in sections.with_prereleases.items():
             yield Options(None, "", [("--all-releases" if is_allowed else "--only-final", name)])
         names = set()
-        for item, verdict in self.declared(extras, groups):
+        for item, inclusion in self.declared(extras, groups):
             names.add(item.name)
-            yield admitted(self._with_uv_source(item, extras, groups), verdict)
+            yield admitted(self._with_uv_source(item, extras, groups), inclusion)
         for item, marker in self._constraints(names):
             constraint = replace(item, is_constraint=True) if isinstance(item, Listed) else item
             yield admitted(constraint, scope.evaluate(marker))
@@ -167,3 +167,17 @@ class Pyproject:
             return skip(None, item.dependency.requirement, NOT_FROM_AN_INDEX, name=item.name)
         index = next((source.index for source in sources if source.index), None)
         return replace(item, index=self._uv_indexes.get(index) or index) if index else item
+
+
+def matches(_name: str, document: Content) -> bool:
+    return not {"project", "tool", "build-system", "dependency-groups"}.isdisjoint(document)
+
+
+def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
+    return Pyproject(document, scope).items()
+
+
+def declares_project(document: Content) -> bool:
+    """Whether it has more in it than the settings of other tools."""
+    is_poetrys = isinstance(tools := document.get("tool"), dict) and "poetry" in tools
+    return is_poetrys or "project" in document or "dependency-groups" in document

@@ -8,7 +8,7 @@ from wheelgraph.projects.poetry_syntax import PoetryDependencies
 from wheelgraph.projects.tables import Table
 
 
-class Metadata(Table):
+class ProjectTable(Table):
     """The standard `[project]`."""
 
     name: str = ""
@@ -24,7 +24,7 @@ class IncludedGroup(Table):
     include_group: str
 
 
-class Index(Table):
+class IndexTable(Table):
     """An entry in any tool's list of indexes. Poetry gives PyPI itself no `url`."""
 
     name: str = ""
@@ -53,7 +53,7 @@ class Uv(Table):
     default_groups: list[str] | str | None = None
     constraint_dependencies: tuple[str, ...] = ()
     sources: dict[str, UvSource | list[UvSource]] = field(default_factory=dict)
-    index: tuple[Index, ...] = ()
+    index: tuple[IndexTable, ...] = ()
     index_url: str = ""
     extra_index_url: tuple[str, ...] = ()
     environments: tuple[str, ...] | str = ()
@@ -79,14 +79,14 @@ class Poetry(Table):
     dev_dependencies: PoetryDependencies = field(default_factory=dict)
     group: dict[str, PoetryGroup] = field(default_factory=dict)
     extras: dict[str, list[str]] = field(default_factory=dict)
-    source: tuple[Index, ...] = ()
+    source: tuple[IndexTable, ...] = ()
 
 
 class Pdm(Table):
     """`[tool.pdm]`."""
 
     dev_dependencies: dict[str, list[str]] = field(default_factory=dict)
-    source: tuple[Index, ...] = ()
+    source: tuple[IndexTable, ...] = ()
     resolution: dict[str, Any] = field(default_factory=dict)
 
 
@@ -102,6 +102,6 @@ class Tables(Table):
     """A whole pyproject.toml."""
 
     build_system: dict[str, Any] | None = None
-    project: Metadata = field(default_factory=Metadata)
+    project: ProjectTable = field(default_factory=ProjectTable)
     dependency_groups: dict[str, list[str | IncludedGroup]] = field(default_factory=dict)
     tool: Tools = field(default_factory=Tools)

@@ -1,14 +1,13 @@
 """Reads a project from the files that were given. No other file is ever opened."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
 
 from msgspec.structs import replace
 
-from wheelgraph.projects import kinds, parsing
+from wheelgraph.projects.formats import PYPROJECT, ParsedFile, StructuredFile, parse_file
 from wheelgraph.projects.items import (
-    MALFORMED,
     Include,
     Item,
     Listed,
@@ -19,11 +18,9 @@ from wheelgraph.projects.items import (
     shown,
     skip,
 )
-from wheelgraph.projects.locks import LOCK_READERS, kind_of_document
 from wheelgraph.projects.paths import beside, is_address, normalized_path
 from wheelgraph.projects.project import Project, ProjectBuilder, ServesIndex
 from wheelgraph.projects.pyproject import Pyproject
-from wheelgraph.projects.requirement_files import read_requirements
 from wheelgraph.projects.scope import Scope, admitted
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.projects import ProjectFile
@@ -33,19 +30,22 @@ def read_project(
     files: Iterable[ProjectFile],
     scope: Scope,
     serves_index: ServesIndex = lambda _address: False,
-    parse: parsing.Parse = parsing.parse,
+    parse: Callable[[str, str], ParsedFile] | None = None,
 ) -> Project:
-    """The project that the files make up."""
-    reading = _Reading(scope, ProjectBuilder(serves_index, scope.checkpoint), parse)
+    """The project that the files make up. `parse` stands in for `parse_file`."""
+    parse = parse or partial(parse_file, most_items=scope.most_items)
+    reader = _Reader(scope, ProjectBuilder(serves_index), parse)
     for path, text in files:
-        reading.load(normalized_path(path), text)
-    return reading.finish()
+        reader.load(normalized_path(path), text)
+    return reader.finish()
 
 
-class _Reading:
+class _Reader:
     """The state of one `read_project`."""
 
-    def __init__(self, scope: Scope, builder: ProjectBuilder, parse: parsing.Parse) -> None:
+    def __init__(
+        self, scope: Scope, builder: ProjectBuilder, parse: Callable[[str, str], ParsedFile]
+    ) -> None:
         self._scope = scope
         self._builder = builder
         self._parse = parse
@@ -53,8 +53,7 @@ class _Reading:
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[Item]] = {}
         """The items of each requirements file."""
-        self._documents: dict[str, tuple[str, dict[str, Any]]] = {}
-        """The kind and the content of each other file."""
+        self._documents: dict[str, StructuredFile] = {}
         self._followed: set[tuple[str, bool]] = set()
         # pip gives the markers of a requirements file no extra.
         self._environment = {**scope.environment, "extra": ""} if scope.target else {}
@@ -66,24 +65,12 @@ class _Reading:
                 raise BadInputError("files", f"{quoted(path)} is given twice, with two texts.")
             return
         self._texts[path] = text
-        text = text.replace("\ufeff", "")  # Joined files have byte-order marks in the middle too.
         with self._blaming(path):
-            kinds.refuse_other_kinds(path, text)
-            if not kinds.is_structured(path, text):
-                self._lines[path] = self._read_lines(path, text)
-            elif isinstance(document := self._parse(text), str):
-                syntax = "JSON" if parsing.is_json(text) else "TOML"
-                raise UnreadableFileError(f"is not valid {syntax}: {document}")
-            else:
-                kind = kind_of_document(path, document, is_json=parsing.is_json(text))
-                self._documents[path] = kind, document
-
-    def _read_lines(self, path: str, text: str) -> list[Item]:
-        items = list(self._counted(read_requirements(text, self._scope.checkpoint)))
-        malformed = [item for item in items if getattr(item, "reason", None) == MALFORMED]
-        if path and len(malformed) == len(items) > 1:
-            raise kinds.not_read("has no line that is a requirement")
-        return items
+            parsed = self._parse(path, text)
+        if isinstance(parsed, StructuredFile):
+            self._documents[path] = parsed
+        else:
+            self._lines[path] = list(self._counted(parsed))
 
     def finish(self) -> Project:
         included = {
@@ -93,9 +80,9 @@ class _Reading:
             if isinstance(item, Include)
         }
         locked = {
-            beside(path, kinds.PYPROJECT)
-            for path, (kind, _) in self._documents.items()
-            if kind in kinds.LOCKS_OF_A_PYPROJECT
+            beside(path, PYPROJECT.name)
+            for path, file in self._documents.items()
+            if file.format.locks_pyproject
         }
         for path in self._texts:
             if path in self._documents and path not in locked:
@@ -111,18 +98,13 @@ class _Reading:
         return self._builder.project
 
     def _read_document(self, path: str) -> None:
-        kind, document = self._documents[path]
-        own = beside(path, kinds.PYPROJECT)
+        file, own = self._documents[path], beside(path, PYPROJECT.name)
         pyproject = None
-        if kind in kinds.LOCKS_OF_A_PYPROJECT and own in self._documents:
+        if file.format.locks_pyproject and own in self._documents:
             with self._blaming(own):
-                pyproject = Pyproject(self._documents[own][1], self._scope)
+                pyproject = Pyproject(self._documents[own].content, self._scope)
         with self._blaming(path):
-            if kind == kinds.PYPROJECT:
-                items = Pyproject(document, self._scope).items()
-            else:
-                items = LOCK_READERS[kind](document, self._scope, pyproject)
-            for item in self._counted(items):
+            for item in self._counted(file.format.read(file.content, self._scope, pyproject)):
                 assert not isinstance(item, Include)  # Only requirements files have those.
                 self._builder.add(path, item)
 
@@ -178,7 +160,6 @@ class _Reading:
 
     def _counted(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
-            self._scope.checkpoint()
             self._count += 1
             self._scope.check_size(self._count)
             yield item

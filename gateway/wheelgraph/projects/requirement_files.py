@@ -17,7 +17,6 @@ from wheelgraph.projects.items import (
     skip,
 )
 from wheelgraph.projects.options import PER_PACKAGE_OPTIONS, parse_options
-from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.model.names import read_name
 
 MAX_LINE_LENGTH = 200_000
@@ -37,34 +36,28 @@ _EGG = re.compile(r"[#&]egg=([\w.-]+)")
 _STRAY_HASH = "A hash that belongs to no requirement: the line above lacks its backslash."
 
 
-def read_requirements(text: str, checkpoint: Checkpoint = lambda: None) -> Iterator[Item]:
-    """The items of each logical line.
-
-    `checkpoint` is called every few milliseconds at the least, and may raise to stop the work.
-    """
-    for number, line, is_too_long in _logical_lines(text, checkpoint):
-        checkpoint()
+def read_requirements(text: str) -> Iterator[Item]:
+    """The items of each logical line."""
+    for number, line, is_too_long in _logical_lines(text):
         if is_too_long:
             # The line may be cut inside a password, so no address is shown.
             start = f"{line[:80].partition('://')[0]}..."
             yield skip(number, start, f"The line is longer than {MAX_LINE_LENGTH:,} characters.")
         elif line.startswith("-"):
-            yield from _read_options(number, line, checkpoint)
+            yield from _read_options(number, line)
         else:
-            yield from _read_line(number, line, checkpoint)
+            yield from _read_line(number, line)
 
 
-def _physical_lines(text: str, checkpoint: Checkpoint) -> Iterator[tuple[str, bool]]:
+def _physical_lines(text: str) -> Iterator[tuple[str, bool]]:
     """Each line without its comment, and whether it was cut for being too long."""
     starts_line = True
     for piece in _PIECE.finditer(text):
-        checkpoint()
         line, ending = piece.groups()
         if starts_line:
             is_cut = len(line) > MAX_LINE_LENGTH
             if not line.isascii():
                 for character, replacement in _INVISIBLE.items():
-                    checkpoint()
                     line = line.replace(character, replacement)
             if "#" in line and (comment := _COMMENT.search(line)):
                 line, is_cut = line[: comment.start()], False
@@ -72,12 +65,12 @@ def _physical_lines(text: str, checkpoint: Checkpoint) -> Iterator[tuple[str, bo
         starts_line = ending is not None
 
 
-def _logical_lines(text: str, checkpoint: Checkpoint) -> Iterator[tuple[int, str, bool]]:
+def _logical_lines(text: str) -> Iterator[tuple[int, str, bool]]:
     """Continuations joined, each with the number of its first line and whether it is too long."""
     first = length = 0
     parts: list[str] = []
     # The added line ends a continuation that the file leaves open.
-    lines = chain(_physical_lines(text, checkpoint), [("", False)])
+    lines = chain(_physical_lines(text), [("", False)])
     for number, (content, is_cut) in enumerate(lines, 1):
         part = content.removesuffix("\\")
         if not (parts or is_cut or part.strip()):
@@ -91,8 +84,8 @@ def _logical_lines(text: str, checkpoint: Checkpoint) -> Iterator[tuple[int, str
             parts, length = [], 0
 
 
-def _read_options(number: int, line: str, checkpoint: Checkpoint) -> Iterator[Item]:
-    if (values := parse_options(line, checkpoint)) is None:
+def _read_options(number: int, line: str) -> Iterator[Item]:
+    if (values := parse_options(line)) is None:
         reason = "Not an option that a requirements file can have."
         yield skip(number, line, _STRAY_HASH if line.startswith("--hash") else reason)
         return
@@ -111,13 +104,12 @@ def _read_options(number: int, line: str, checkpoint: Checkpoint) -> Iterator[It
         yield Options(number, line, values)
 
 
-def _read_line(number: int, line: str, checkpoint: Checkpoint) -> Iterator[Item]:
+def _read_line(number: int, line: str) -> Iterator[Item]:
     start = option.start() if (option := _FIRST_OPTION.search(line)) else len(line)
-    checkpoint()
     item = read_requirement(line[:start].rstrip(), number)
     if not isinstance(item, Listed):
         yield replace(item, text=shown(line))
-    elif (values := parse_options(line[start:], checkpoint)) is None:
+    elif (values := parse_options(line[start:])) is None:
         yield skip(number, line, "What follows the requirement is not an option such as --hash.")
     else:
         yield from _options_beside(number, values)

@@ -1,6 +1,5 @@
 """What a project is read for: a target, and some of its extras and dependency groups."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
@@ -9,7 +8,6 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.items import Effect, Listed, Skipped, skip
-from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
 from wheelgraph_schema.model.markers import MAX_MARKER_LENGTH, Environment, read_condition
 from wheelgraph_schema.model.projects import ProjectRequest
@@ -20,36 +18,36 @@ N = TypeVar("N", bound=Hashable)
 _MOST_NAMES_SHOWN = 20
 
 
-class Verdict(NamedTuple):
+class Inclusion(NamedTuple):
     """Whether something is installed, and the marker that leaves that in doubt, if one does."""
 
     is_possible: bool
     unsettled: str | None = None
 
-    def __or__(self, other: "Verdict") -> "Verdict":
+    def __or__(self, other: "Inclusion") -> "Inclusion":
         return other if other == YES or not self.is_possible else self
 
-    def __and__(self, other: "Verdict") -> "Verdict":
+    def __and__(self, other: "Inclusion") -> "Inclusion":
         return other if self == YES or not other.is_possible else self
 
 
-YES, NO = Verdict(True), Verdict(False)
+YES, NO = Inclusion(True), Inclusion(False)
 
 _FIXED_MARKERS = {"*": YES, "<empty>": NO}
 """Poetry's words for a marker that always holds, and for one that never does."""
 
 
 def reachable(
-    roots: Iterable[tuple[N, Verdict]], edges_of: Callable[[N], Iterable[tuple[N, Verdict]]]
-) -> dict[N, Verdict]:
+    roots: Iterable[tuple[N, Inclusion]], edges_of: Callable[[N], Iterable[tuple[N, Inclusion]]]
+) -> dict[N, Inclusion]:
     """The nodes of a graph that its roots can lead to, over edges that may be in doubt."""
-    reached: dict[N, Verdict] = {}
+    reached: dict[N, Inclusion] = {}
     changed: deque[N] = deque()
 
-    def visit(edges: Iterable[tuple[N, Verdict]], so_far: Verdict) -> None:
-        for node, verdict in edges:
+    def visit(edges: Iterable[tuple[N, Inclusion]], so_far: Inclusion) -> None:
+        for node, inclusion in edges:
             before = reached.get(node, NO)
-            if (after := before | (so_far & verdict)) != before:
+            if (after := before | (so_far & inclusion)) != before:
                 reached[node] = after
                 changed.append(node)
 
@@ -102,16 +100,14 @@ class Scope:
         self,
         request: ProjectRequest,
         target: Target | None,
-        checkpoint: Checkpoint = lambda: None,
         *,
         is_audit: bool = False,
-        most_items: float = math.inf,
+        most_items: int | None = None,
     ) -> None:
         self.argument = "files" if request.files[0].path else "text"
         """The one that an error is about."""
-        self._most_items = most_items
+        self.most_items = most_items
         self.target = target
-        self.checkpoint = checkpoint
         self.is_audit = is_audit
         self.environment: Environment = target.environment if target else {}
         self.takes_whole_lock = is_audit and request.extras is None and request.groups is None
@@ -120,37 +116,35 @@ class Scope:
         self.groups = Choice("groups", request.groups, takes_all=self.takes_whole_lock)
 
     def check_size(self, items: int) -> None:
-        if items > self._most_items:
-            problem = f"`{self.argument}` has more than {self._most_items:,} requirements."
+        if self.most_items is not None and items > self.most_items:
+            problem = f"`{self.argument}` has more than {self.most_items:,} requirements."
             raise LimitExceededError(problem, "--max-list-size")
 
     def lock_environment(self, **chosen: set[str]) -> Environment:
         """The target's variables, with those by which a lock file asks what is chosen."""
         return self.environment if self.takes_whole_lock else {**self.environment, **chosen}
 
-    def evaluate(self, marker: str | None, environment: Environment | None = None) -> Verdict:
-        self.checkpoint()
+    def evaluate(self, marker: str | None, environment: Environment | None = None) -> Inclusion:
         if not marker:
             return YES
         if marker in _FIXED_MARKERS:
             return _FIXED_MARKERS[marker]
         environment = self.environment if environment is None else environment
         # Lock files have markers too long to read at once, but those are flat lists of choices.
-        verdict = NO
+        inclusion = NO
         for part in marker.split(" or ") if len(marker) > MAX_MARKER_LENGTH else [marker]:
-            self.checkpoint()
             if (condition := read_condition(part)) is None:
-                return Verdict(True, marker)
+                return Inclusion(True, marker)
             if (holds := condition.holds_in_project(environment)) is not False:
-                verdict |= YES if holds else Verdict(True, marker)
-        return verdict
+                inclusion |= YES if holds else Inclusion(True, marker)
+        return inclusion
 
-    def evaluate_any(self, markers: Sequence[str]) -> Verdict:
+    def evaluate_any(self, markers: Sequence[str]) -> Inclusion:
         """Whether one of some markers holds. With none, there is no condition."""
-        verdict = NO if markers else YES
+        inclusion = NO if markers else YES
         for marker in markers:
-            verdict |= self.evaluate(marker)
-        return verdict
+            inclusion |= self.evaluate(marker)
+        return inclusion
 
     def unless_supported(self, text: str, is_supported: bool, hint: str = "") -> list[Skipped]:
         """The item for a file that says which machines it is for, if the target is not one."""
@@ -169,13 +163,13 @@ class Scope:
         return self.unless_supported(f"Python {requires_python}", fits(requires_python), hint)
 
 
-def admitted(item: Listed | Skipped, verdict: Verdict) -> Listed | Skipped:
+def admitted(item: Listed | Skipped, inclusion: Inclusion) -> Listed | Skipped:
     """The item as it stands once its marker is evaluated. Only an unsettled one stays on it."""
-    if not verdict.is_possible:
+    if not inclusion.is_possible:
         text = item.dependency.requirement if isinstance(item, Listed) else item.text
         reason = "It is not installed on the target, or not with these extras and groups."
         return skip(item.line, text, reason, Effect.NONE, item.name)
     if isinstance(item, Skipped):
         return item
-    dependency = replace(item.dependency, marker=verdict.unsettled, condition=None, for_extras=())
+    dependency = replace(item.dependency, marker=inclusion.unsettled, condition=None, for_extras=())
     return replace(item, dependency=dependency)

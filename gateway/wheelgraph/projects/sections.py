@@ -9,7 +9,6 @@ from packaging.utils import canonicalize_name
 from wheelgraph.projects.items import Listed, Skipped, marker_of, read_requirement
 from wheelgraph.projects.poetry_syntax import PoetryDependencies, long_forms
 from wheelgraph.projects.pyproject_tables import IncludedGroup, Tables
-from wheelgraph.runtime.thread_bridge import Checkpoint
 from wheelgraph_schema.model.dependencies import read_dependency
 
 
@@ -23,7 +22,7 @@ class Section(NamedTuple):
 MAIN = Section("main")
 
 
-class Entry(NamedTuple):
+class SectionEntry(NamedTuple):
     """A dependency, or another section that this one takes in, with its marker."""
 
     value: Listed | Skipped | Section
@@ -37,13 +36,12 @@ def section(kind: str, name: str) -> Section:
 class Sections:
     """The entries of each section."""
 
-    def __init__(self, tables: Tables, checkpoint: Checkpoint) -> None:
-        self.entries: dict[Section, list[Entry]] = {MAIN: []}
-        self.refinements: list[Entry] = []
+    def __init__(self, tables: Tables) -> None:
+        self.entries: dict[Section, list[SectionEntry]] = {MAIN: []}
+        self.refinements: list[SectionEntry] = []
         """What Poetry's table adds to dependencies that `[project]` lists, such as a source."""
         self.with_prereleases: dict[str, bool] = {}
         self._tables = tables
-        self._checkpoint = checkpoint
         self._name: str = canonicalize_name(tables.project.name or tables.tool.poetry.name)
         self._poetry_indexes = {each.name.lower(): each.url for each in tables.tool.poetry.source}
         self._add_standard()
@@ -66,15 +64,16 @@ class Sections:
     def _add(self, to: Section, listed: Iterable[str | IncludedGroup]) -> None:
         entries = self.entries.setdefault(to, [])
         for each in listed:
-            self._checkpoint()
             if isinstance(each, IncludedGroup):
-                entries.append(Entry(Section("group", canonicalize_name(each.include_group))))
+                entries.append(
+                    SectionEntry(Section("group", canonicalize_name(each.include_group)))
+                )
             elif (item := read_requirement(each)).name == self._name:
                 # A project names itself to take in its own extras.
                 extras = [section("extra", extra) for extra in read_dependency(each).extras]
-                entries += [Entry(extra, marker_of(item)) for extra in extras]
+                entries += [SectionEntry(extra, marker_of(item)) for extra in extras]
             else:
-                entries.append(Entry(item, marker_of(item)))
+                entries.append(SectionEntry(item, marker_of(item)))
 
     def _add_poetry(self) -> None:
         project, poetry = self._tables.project, self._tables.tool.poetry
@@ -87,21 +86,21 @@ class Sections:
         for extra, listed in poetry.extras.items():
             entries = self.entries.setdefault(section("extra", extra), [])
             for text in listed:
-                self._checkpoint()
-                entries.append(Entry(section("optional", read_dependency(text).name or "")))
+                entries.append(SectionEntry(section("optional", read_dependency(text).name or "")))
         groups = [(name, group.dependencies) for name, group in poetry.group.items()]
         groups += [("dev", poetry.dev_dependencies)] if poetry.dev_dependencies else []
         for name, dependencies in groups:
             entries = self.entries.setdefault(section("group", name), [])
             entries += [entry for _, entry, _ in self._read_poetry(dependencies)]
         for name, group in poetry.group.items():
-            included = [Entry(section("group", other)) for other in group.include_groups]
+            included = [SectionEntry(section("group", other)) for other in group.include_groups]
             self.entries[section("group", name)] += included
 
-    def _read_poetry(self, dependencies: PoetryDependencies) -> Iterable[tuple[str, Entry, bool]]:
+    def _read_poetry(
+        self, dependencies: PoetryDependencies
+    ) -> Iterable[tuple[str, SectionEntry, bool]]:
         """Each dependency's name, its entry, and whether only an extra installs it."""
         for name, dependency in long_forms(dependencies):
-            self._checkpoint()
             if name.lower() == "python":
                 continue
             item = dependency.requirement(name)
@@ -110,4 +109,4 @@ class Sections:
                 item = replace(item, index=index or dependency.source)
             if item.name and dependency.allow_prereleases is not None:
                 self.with_prereleases[item.name] = dependency.allow_prereleases
-            yield name, Entry(item, dependency.marker), dependency.optional
+            yield name, SectionEntry(item, dependency.marker), dependency.optional

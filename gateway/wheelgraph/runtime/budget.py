@@ -2,24 +2,25 @@
 
 import asyncio
 import math
-from collections.abc import Coroutine, Hashable
+from collections.abc import AsyncIterator, Coroutine, Hashable
+from contextlib import asynccontextmanager
+from contextvars import Token
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct, field
 
+from wheelgraph.runtime import sizes
 from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.runtime.quota import Holder, Quota
 from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.runtime.work import Work, current_work
 from wheelgraph.settings import MIB, Settings, request_memory
 from wheelgraph_schema.model.errors import BudgetSpentError, OverloadedError, WheelgraphError
 
 T = TypeVar("T")
 
-# Estimates of the memory that a request holds.
-_BYTES_PER_OBJECT = 100
-_BYTES_PER_BYTE_OF_OUTPUT = 2
-_BYTES_PER_FETCH = 8 * 1024
+_LARGE_JOBS_AT_ONCE = 4
 
 
 class Capacity:
@@ -33,8 +34,8 @@ class Capacity:
 class Budget(Struct, eq=False, gc=False):
     """The time, output, fetches and memory that a request has used so far.
 
-    A request that never waits holds nothing while others run, so it is counted against the
-    worker's capacity only from its first wait. From then on it must be closed.
+    All that runs inside its `with` block is charged to it. A request that never waits holds nothing
+    while others run, so it counts against the worker's capacity only from its first wait.
     """
 
     settings: Settings
@@ -50,6 +51,19 @@ class Budget(Struct, eq=False, gc=False):
     _slice_started: float | None = None
     _fetched: set[Hashable] | None = None
     _timeouts: set[asyncio.Timeout] | None = None
+    _large_jobs: asyncio.Semaphore | None = None
+    _token: Token[Work] | None = None
+
+    def __enter__(self) -> Self:
+        self._token = current_work.set(self)
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        assert self._token is not None
+        current_work.reset(self._token)
+        self._token = None
+        if self._owner is not None:
+            self.close()
 
     @property
     def client(self) -> Hashable:
@@ -62,7 +76,14 @@ class Budget(Struct, eq=False, gc=False):
 
     @property
     def owner(self) -> Owner:
-        """The request's identity in the queues. Reading it counts the request as unfinished."""
+        return self._owner or self._admit()
+
+    @property
+    def waiters(self) -> Waiters:
+        return Waiters(self.owner)
+
+    def _admit(self) -> Owner:
+        """Counts the request as unfinished, which stops it if there are too many."""
         if self._owner is None:
             self._owner = Owner(self.client)
             self.capacity.requests.hold(self, 1)
@@ -114,10 +135,26 @@ class Budget(Struct, eq=False, gc=False):
     def hold(self, change: float) -> None:
         """Counts bytes of memory that the request takes or gives back, beside its output."""
         self._held += change
-        _ = self.owner  # This counts the request, and stops it if there are too many.
+        self._admit()
         if self.stopped_by is None:
-            output = self.size * _BYTES_PER_BYTE_OF_OUTPUT + self.objects * _BYTES_PER_OBJECT
+            output = self.size * sizes.BYTE_OF_OUTPUT + self.objects * sizes.OBJECT_OF_OUTPUT
             self.capacity.memory.hold(self, round(self._held) + output)
+
+    def hold_for(self, task: "asyncio.Task[Any]") -> None:
+        """Counts the memory of a task until it ends."""
+        self.hold(sizes.TASK)
+        task.add_done_callback(lambda _: self.hold(-sizes.TASK))
+
+    @asynccontextmanager
+    async def large_job(self) -> AsyncIterator[None]:
+        """One of the request's few places for work with much state, such as a resolution."""
+        self._large_jobs = self._large_jobs or asyncio.Semaphore(_LARGE_JOBS_AT_ONCE)
+        async with self._large_jobs:
+            self.hold(sizes.LARGE_JOB)
+            try:
+                yield
+            finally:
+                self.hold(-sizes.LARGE_JOB)
 
     def hold_only(self, size: int) -> None:
         """Counts `size` bytes in place of all that the request held, once its response is made."""
@@ -169,9 +206,14 @@ class Budget(Struct, eq=False, gc=False):
                 "--max-fetches",
             )
         self._fetched.add(document)
-        self.hold(_BYTES_PER_FETCH)
+        self.hold(sizes.FETCH)
+
+    @property
+    def slice_ends(self) -> float:
+        return (self._slice_started or self.started) + scheduler.slice
 
     def is_slice_over(self) -> bool:
+        # Not through `slice_ends`, as every warm query asks this several times.
         return monotonic() > (self._slice_started or self.started) + scheduler.slice
 
     def resume(self) -> None:
@@ -183,8 +225,15 @@ class Budget(Struct, eq=False, gc=False):
         """Lets other requests run if the time slice is used up."""
         if self.is_slice_over():
             self.hold(0)
-            await scheduler.wait_for_turn(Waiters(self.owner))
+            await scheduler.wait_for_turn(self.waiters)
             self._slice_started = monotonic()
 
 
 _CLOSED = WheelgraphError("The request has ended.")
+
+
+def running_budget() -> Budget:
+    """The budget of the request that the calling code works for."""
+    budget = current_work.get()
+    assert isinstance(budget, Budget), "This code must run for a request."
+    return budget

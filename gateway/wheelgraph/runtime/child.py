@@ -1,41 +1,76 @@
-"""The script that each process of a `ProcessPool` runs. It imports nothing of the gateway.
+"""The program of every child process. `processes.py` starts it, and explains its flags.
 
-Each line of input is a JSON list of arguments, and each line of output is the result or null.
+It reads pickled calls from standard input, and writes a pickled result and error for each.
 """
 
 import contextlib
 import faulthandler
-import json
 import os
-import runpy
+import pickle
+import pkgutil
 import signal
 import sys
+import threading
+from queue import SimpleQueue
+from typing import Any
 
 MAX_MIB = 256
-"""The memory that a process may allocate, on Linux."""
+
+_Call = tuple[str, tuple[Any, ...], float | None]
 
 
-def main(file: str, function: str, timeout: str, niceness: str) -> None:
-    """Answers each line of input, and exits if one takes more than `timeout` seconds."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when its parent closes the pipe.
+def main(_label: str, *flags: str) -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # A library's `print` is no reply.
+    _set_limits(flags)
+    calls: SimpleQueue[_Call] = SimpleQueue()
+    if "detached" in flags:
+        calls.put(pickle.load(sys.stdin.buffer))
+    else:
+        # A signal to the whole group must not end it while its parent is still shutting down.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        threading.Thread(target=_read_until_orphaned, args=[calls], daemon=True).start()
+    while True:
+        replies.write(_answer(*calls.get()))
+        replies.flush()
+        if "once" in flags:
+            os._exit(0)  # A normal exit would wait for the thread's lock on standard input.
+
+
+def _set_limits(flags: tuple[str, ...]) -> None:
     if sys.platform == "linux":
         import resource
 
-        os.nice(int(niceness))
-        with contextlib.suppress(ValueError):  # It is lower already.
-            resource.setrlimit(resource.RLIMIT_DATA, (MAX_MIB * 2**20, MAX_MIB * 2**20))
-    call = runpy.run_path(file)[function]
-    nowhere = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(nowhere, sys.stderr.fileno())  # A crash on a hostile text is no news for the log.
-    for line in sys.stdin.buffer:
-        # This timer fires even while C code holds the interpreter, or after the parent has died.
-        faulthandler.dump_traceback_later(float(timeout), exit=True, file=nowhere)
-        try:
-            result = json.dumps(call(*json.loads(line)), default=lambda _: None)
-        except Exception:
-            result = "null"
+        os.nice(10 if "nice" in flags else 0)
+        if "bounded" in flags:
+            with contextlib.suppress(ValueError):  # It is lower already.
+                resource.setrlimit(resource.RLIMIT_DATA, (MAX_MIB * 2**20, MAX_MIB * 2**20))
+
+
+def _read_until_orphaned(calls: "SimpleQueue[_Call]") -> None:
+    """Ends the process, even in the middle of a call, once the pipe from its parent closes."""
+    try:
+        while True:
+            calls.put(pickle.load(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _answer(function: str, arguments: tuple[Any, ...], timeout: float | None) -> bytes:
+    if timeout is not None:
+        # This timer fires even while C code holds the interpreter.
+        faulthandler.dump_traceback_later(timeout, exit=True)
+    try:
+        return pickle.dumps((pkgutil.resolve_name(function)(*arguments), None))
+    except MemoryError:
+        os._exit(1)
+    except Exception as error:
+        # Another library's error may not survive pickling, so only its text is sent.
+        is_ours = type(error).__module__ == "wheelgraph_schema.model.errors"
+        return pickle.dumps((None, error if is_ours else str(error) or repr(error)))
+    finally:
         faulthandler.cancel_dump_traceback_later()
-        print(result, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Child processes, for libraries that can neither pause nor be stopped in a thread.
+"""Child processes, for work that can neither pause nor be stopped in a thread.
 
 They are plain subprocesses. A `multiprocessing` pool would either run the host's main script
 again, or fork and keep the server's sockets open.
@@ -6,106 +6,151 @@ again, or fork and keep the server's sockets open.
 
 import asyncio
 import contextlib
-import json
-import math
+import pickle
 import sys
 import weakref
-from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from subprocess import PIPE, Popen
-from typing import Any
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any, Literal
 
-from wheelgraph.runtime.fair_queue import Waiters
-from wheelgraph.runtime.semaphores import GroupedSemaphore
+from wheelgraph.runtime.semaphores import FairSemaphore, GroupedSemaphore
+from wheelgraph.runtime.work import running_work
 
 TIMEOUT = 15.0
-"""The seconds that one call may take."""
+"""The seconds that one call of a bounded process may take."""
 
 _SECONDS_WORTH_FINISHING = 2.0  # Starting another process can take longer than a short call.
 
+Flag = Literal["bounded", "nice", "once", "detached"]
 
-class ProcessPool:
-    """Calls one function of a Python file in processes that start on demand.
 
-    Texts up to `short` characters share `size` processes; of three, one client can hold two. Longer
-    ones go one at a time, each to a process of its own, so they never hold up the short ones.
+class ChildError(Exception):
+    """A call that failed in a child process. The message is the cause."""
+
+
+class ChildEndedError(ChildError):
+    """A call whose process ran out of time or memory, or was killed."""
+
+
+class Child:
+    """A process that runs one call at a time, and ends when its parent does, however that ends.
+
+    A function is named as `module:function`, so the parent need not import it. Its arguments and
+    result are pickled. It may raise an error of the schema's model; any other is a `ChildError`.
+
+    `bounded` limits a call to `TIMEOUT` and, on Linux, the process to `child.MAX_MIB`.
+    `nice` lowers its priority, and `once` ends it after one call. `detached` lets that one call
+    outlast the parent, which only a command may ask for. `label` is for `ps` to show.
     """
 
-    def __init__(self, file: Path, function: str, short: float = math.inf, size: int = 3) -> None:
-        self._target = (str(file), function)
-        self._short = short
-        self._short_slots, self._long_slot = GroupedSemaphore(size), GroupedSemaphore(1)
-        self._threads = ThreadPoolExecutor(size + 1, "wheelgraph-pipe")
-        self._processes: set[Popen[bytes]] = set()
-        self._idle: list[Popen[bytes]] = []
-        weakref.finalize(self, _kill, self._processes)
+    def __init__(self, label: str, *flags: Flag) -> None:
+        # -P keeps the current folder off the path, where its files could shadow libraries.
+        command = [sys.executable, "-P", "-m", "wheelgraph.runtime.child", label, *flags]
+        self._timeout = TIMEOUT if "bounded" in flags else None
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        self._pipe_thread = ThreadPoolExecutor(1)
+        self.close = weakref.finalize(self, _kill_and_reap, self._process)
+        """Ends the process, and waits for that."""
+        if "detached" in flags:
+            self.close.detach()
 
-    async def call(self, waiters: Waiters, text: str, *more: object) -> Any:
-        """The function's result as JSON gives it back, or None if it failed or took too long."""
-        is_short = len(text) <= self._short
-        if is_short:
-            release = await self._short_slots.acquire(waiters, next(iter(waiters.owners)).client)
-        else:
-            release = await self._long_slot.acquire(waiters)
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    async def call(self, function: str, *arguments: object) -> Any:
+        """The function's result. If this is cancelled, the process is killed."""
+
+        def exchange() -> Any:
+            self.send(function, *arguments)
+            return self.receive()
+
         try:
-            process = self._take_process(is_short)
+            return await asyncio.get_running_loop().run_in_executor(self._pipe_thread, exchange)
+        except asyncio.CancelledError:
+            self._process.kill()
+            # Not waited for, as a process that hangs on a disk may be slow to end.
+            self._pipe_thread.submit(self.close)
+            raise
+
+    def send(self, function: str, *arguments: object) -> None:
+        """Starts a call. It blocks while the arguments do not fit in the pipe."""
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError, ValueError):  # It has ended, which `receive` will say.
+            self._process.stdin.write(pickle.dumps((function, arguments, self._timeout)))
+            self._process.stdin.flush()
+
+    def receive(self) -> Any:
+        """The result of the call that was sent. It blocks until there is one."""
+        assert self._process.stdout is not None
+        try:
+            result, error = pickle.load(self._process.stdout)
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            self.close()
+            status = self._process.poll()
+            raise ChildEndedError(f"its process ended with status {status}") from None
+        if error is not None:
+            raise ChildError(error) if isinstance(error, str) else error
+        return result
+
+
+def _kill_and_reap(process: Popen[bytes]) -> None:
+    # Leaving the block closes its pipes and reaps it.
+    with contextlib.suppress(OSError, ValueError), process:
+        process.kill()
+
+
+class ProcessPool:
+    """Bounded child processes that start on demand, and that clients share fairly.
+
+    Short calls share `size` processes; of three, one client can hold two. Long ones go one at a
+    time, each to a process of its own, so they never hold up the short ones.
+    """
+
+    def __init__(self, label: str, size: int = 3) -> None:
+        self._label = label
+        self._short_slots, self._long_slot = GroupedSemaphore(size), FairSemaphore(1)
+        self._children: weakref.WeakSet[Child] = weakref.WeakSet()
+        self._idle: list[Child] = []
+
+    async def call(self, function: str, *arguments: object, is_long: bool = False) -> Any:
+        """As `Child.call`."""
+        client = running_work().owner.client
+        release = await (
+            self._long_slot.acquire() if is_long else self._short_slots.acquire(client)
+        )
+        try:
+            child = self._start("nice", "once") if is_long else self._take_idle() or self._start()
         except OSError:
             release()
             raise
 
-        def finish(_call: object) -> None:
-            if process.poll() is None:
-                self._idle.append(process)
-            else:
-                self._processes.discard(process)
+        def finish(call: asyncio.Task[Any]) -> None:
+            if not call.cancelled():
+                if isinstance(call.exception(), ChildEndedError) or is_long:
+                    child.close()
+                else:
+                    self._idle.append(child)
             release()
 
-        loop = asyncio.get_running_loop()
-        call = loop.run_in_executor(self._threads, _exchange, process, (text, *more), is_short)
+        call = asyncio.create_task(child.call(function, *arguments))
         call.add_done_callback(finish)
         try:
-            return await asyncio.shield(call)
-        finally:
-            if not call.done() and not loop.is_closed():
-                delay = _SECONDS_WORTH_FINISHING if is_short else 0
-                loop.call_later(delay, lambda: None if call.done() else process.kill())
+            await asyncio.wait([call])
+        except asyncio.CancelledError:
+            call.get_loop().call_later(0 if is_long else _SECONDS_WORTH_FINISHING, call.cancel)
+            raise
+        return call.result()
 
-    def _take_process(self, is_short: bool) -> Popen[bytes]:
-        while is_short and self._idle:
-            if (process := self._idle.pop()).poll() is None:
-                return process
-            self._processes.discard(process)
-            _kill([process])
-        # -P keeps the script's folder off the path, where its files could shadow libraries.
-        script = Path(__file__).with_name("child.py")
-        niceness = 0 if is_short else 10
-        command = [sys.executable, "-P", str(script), *self._target, str(TIMEOUT), str(niceness)]
-        self._processes.add(process := Popen(command, stdin=PIPE, stdout=PIPE))
-        return process
+    def _take_idle(self) -> Child | None:
+        self._idle = [child for child in self._idle if child.is_running]
+        return self._idle.pop() if self._idle else None
+
+    def _start(self, *flags: Flag) -> Child:
+        self._children.add(child := Child(self._label, "bounded", *flags))
+        return child
 
     def close(self) -> None:
         """Ends the processes. A later call starts new ones."""
-        _kill(self._processes)
-
-
-def _exchange(process: Popen[bytes], arguments: Sequence[object], is_reused: bool) -> Any:
-    assert process.stdin is not None
-    assert process.stdout is not None
-    try:
-        process.stdin.write(json.dumps(arguments).encode() + b"\n")
-        process.stdin.flush()
-        return json.loads(process.stdout.readline())
-    except (OSError, ValueError, RecursionError):  # It ran out of time, or was killed.
-        is_reused = False
-        return None
-    finally:
-        if not is_reused:
-            _kill([process])
-
-
-def _kill(processes: Iterable[Popen[bytes]]) -> None:
-    for process in list(processes):
-        # Leaving the block closes its pipes and reaps it.
-        with contextlib.suppress(OSError, ValueError), process:
-            process.kill()
+        for child in list(self._children):
+            child.close()

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import Hashable
 from time import monotonic
 
 from wheelgraph.runtime.fair_queue import FairQueue, Owner, Waiters
@@ -22,7 +23,7 @@ class _Scheduler(threading.local):
     """Gives out time slices, one on each pass of the loop, so that sockets are polled in between.
 
     Work may start without a turn while a slice lasts, so a lightly loaded worker queues nothing.
-    Each thread has a state of its own, as it has a loop of its own.
+    Each event loop has a state of its own, which is found through its thread.
     """
 
     def __init__(self) -> None:
@@ -32,7 +33,6 @@ class _Scheduler(threading.local):
 
     def _running_loop(self) -> asyncio.AbstractEventLoop:
         if (loop := asyncio.get_running_loop()) is not self._loop:
-            # Waiters belong to a loop, and a host app's tests may run several in turn.
             self._loop, self._queue = loop, FairQueue()
             self._has_polled, self._is_granting = True, False
         return loop
@@ -54,7 +54,7 @@ class _Scheduler(threading.local):
         return not self._queue.has_waiting(owner.client) and not self.is_busy()
 
     async def wait_if_busy(self, waiters: Waiters) -> None:
-        """Waits for a turn for a fetch, if one is needed.
+        """Waits for a turn for shared work, such as a fetch, if one is needed.
 
         A fetch holds a connection that others want, so it must not wait long behind its client's
         other work. It therefore also queues under an owner that all fetches share.
@@ -97,3 +97,20 @@ class _Scheduler(threading.local):
 
 
 scheduler = _Scheduler()
+
+
+class Turns:
+    """A client's turns for what happens outside its requests, such as parsing what it sends."""
+
+    def __init__(self, client: Hashable) -> None:
+        self._owner = Owner(client)
+
+    def must_wait(self) -> bool:
+        return not scheduler.may_resume(self._owner)
+
+    async def wait(self) -> None:
+        await scheduler.wait_for_turn(Waiters(self._owner))
+
+    async def wait_if_busy(self) -> None:
+        if scheduler.is_busy():
+            await self.wait()

@@ -1,13 +1,13 @@
 """Semaphores whose slots are handed out by a fair queue."""
 
-import asyncio
 from collections.abc import Callable, Hashable
 from contextlib import ExitStack
 from time import monotonic
 
-from wheelgraph.runtime.fair_queue import FairQueue, Waiters
+from wheelgraph.runtime.fair_queue import FairQueue
+from wheelgraph.runtime.work import running_work
 
-Release = Callable[[], None]
+ReleaseSlot = Callable[[], None]
 
 
 class FairSemaphore:
@@ -21,13 +21,14 @@ class FairSemaphore:
     def is_unused(self) -> bool:
         return self._free == self._size
 
-    async def acquire(self, waiters: Waiters) -> Release:
+    async def acquire(self) -> ReleaseSlot:
         """Waits for a slot, and returns the function that releases it."""
+        work = running_work()
         if self._free:
             self._free -= 1
-            owner = next(iter(waiters.owners))
+            owner = work.owner
         else:
-            turn = self._queue.add(waiters)
+            turn = self._queue.add(work.waiters)
             try:
                 owner = await turn
             except BaseException:
@@ -51,17 +52,14 @@ class GroupedSemaphore:
     """A fair semaphore of which one group can hold only three quarters, in case it hangs."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._all = FairSemaphore(size)
+        self._group_size = max(size * 3 // 4, 1)
+        self._groups: dict[Hashable, FairSemaphore] = {}
 
-    async def acquire(self, waiters: Waiters, group: Hashable = None) -> Release:
+    async def acquire(self, group: Hashable) -> ReleaseSlot:
         """Waits for a slot, and returns the function that releases it."""
-        if (loop := asyncio.get_running_loop()) is not self._loop:
-            # Waiters belong to a loop, and a host app's tests may run several in turn.
-            self._loop, self._all = loop, FairSemaphore(self._size)
-            self._groups: dict[Hashable, FairSemaphore] = {}
-        groups, group_size = self._groups, max(self._size * 3 // 4, 1)
-        share = groups.get(group) or groups.setdefault(group, FairSemaphore(group_size))
+        groups = self._groups
+        share = groups.get(group) or groups.setdefault(group, FairSemaphore(self._group_size))
 
         def forget_group() -> None:
             if share.is_unused:
@@ -70,5 +68,5 @@ class GroupedSemaphore:
         with ExitStack() as held:
             held.callback(forget_group)
             for semaphore in (share, self._all):
-                held.callback(await semaphore.acquire(waiters))
+                held.callback(await semaphore.acquire())
             return held.pop_all().close

@@ -7,89 +7,89 @@ slice instead of by contending for the interpreter.
 """
 
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from concurrent.futures import Future
 from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from time import monotonic
+from typing import Generic, TypeVar
 
-from wheelgraph.runtime.budget import Budget
+from wheelgraph.runtime import sizes
+from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.model.errors import OverloadedError
 
 T = TypeVar("T")
-
-Checkpoint = Callable[[], None]
-"""A function that long work calls often, so that it can be paused or stopped."""
-
-_BYTES_PER_THREAD = 128 * 1024
-_STOP = object()
 
 
 class _Stopped(BaseException):
     """Unwinds the thread once nobody waits for it."""
 
 
-class _Outcome(NamedTuple):
-    value: Any = None
-    error: BaseException | None = None
+class _PausableThread(threading.Thread, Generic[T]):
+    """A thread that runs only inside `run_until`."""
 
+    def __init__(self, work: Callable[[], T]) -> None:
+        super().__init__(daemon=True)
+        self.outcome: Future[T] = Future()
+        self.memory = sizes.THREAD
+        self.deadline = 0.0
+        self._work = work
+        self._may_go_on: SimpleQueue[bool] = SimpleQueue()
+        self._has_paused: SimpleQueue[None] = SimpleQueue()
 
-class ThreadBridge:
-    """Runs a function in a thread, from which it can have the event loop await things."""
+    def run_until(self, deadline: float) -> None:
+        """Blocks the caller until the work ends, or pauses after the deadline."""
+        self.deadline = deadline
+        self._may_go_on.put(True)
+        self._has_paused.get()
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
-        self._to_loop: SimpleQueue[Callable[[], Any] | _Outcome] = SimpleQueue()
-        self._to_thread: SimpleQueue[Any] = SimpleQueue()
-        self.held = _BYTES_PER_THREAD
-        """The bytes that the work holds. The thread may add to it, and each pause counts it."""
+    def stop(self) -> None:
+        self._may_go_on.put(False)
 
-    def call(self, read: Callable[[], Awaitable[T]]) -> T:
-        """Has the loop await `read()`. Call it from the thread. Its failure ends the work."""
-        self._to_loop.put(read)
-        answer: T = self._wait_for_turn()
-        return answer
-
-    def checkpoint(self) -> None:
-        """Lets the loop run if the time slice is used up. Call it from the thread."""
-        if self._budget.is_slice_over():
-            self.call(self._budget.checkpoint)
-
-    async def run(self, work: Callable[[], T]) -> T:
-        await self._budget.checkpoint()
-        self._start(work)
-        answer, counted = None, 0
-        try:
-            while True:
-                self._budget.hold(self.held - counted)
-                counted = self.held
-                await self._budget.checkpoint()
-                self._to_thread.put(answer)
-                message = self._to_loop.get()
-                if isinstance(message, _Outcome):
-                    break
-                answer = await message()
-        finally:
-            self._to_thread.put(_STOP)
-            self._budget.hold(-counted)
-        if message.error is not None:
-            raise message.error
-        value: T = message.value
-        return value
-
-    def _start(self, work: Callable[[], object]) -> None:
-        try:
-            threading.Thread(target=self._work, args=[work], name="bridge", daemon=True).start()
-        except RuntimeError:  # The system allows no more threads.
-            raise OverloadedError from None
-
-    def _work(self, work: Callable[[], object]) -> None:
+    def run(self) -> None:
         try:
             self._wait_for_turn()
-            self._to_loop.put(_Outcome(work()))
+            self.outcome.set_result(self._work())
+        except _Stopped:
+            pass
         except BaseException as error:
-            self._to_loop.put(_Outcome(error=None if isinstance(error, _Stopped) else error))
+            self.outcome.set_exception(error)
+        self._has_paused.put(None)
 
-    def _wait_for_turn(self) -> Any:
-        answer = self._to_thread.get()
-        if answer is _STOP:
+    def pause(self) -> None:
+        self._has_paused.put(None)
+        self._wait_for_turn()
+
+    def _wait_for_turn(self) -> None:
+        if not self._may_go_on.get():
             raise _Stopped
-        return answer
+
+
+async def run_pausable(work: Callable[[], T]) -> T:
+    """The result of synchronous work for the running request. The work must call `pause` often."""
+    budget, thread, counted = running_budget(), _PausableThread(work), 0
+    await budget.checkpoint()
+    try:
+        thread.start()
+    except RuntimeError:  # The system allows no more threads.
+        raise OverloadedError from None
+    try:
+        while not thread.outcome.done():
+            budget.hold(thread.memory - counted)
+            counted = thread.memory
+            await budget.checkpoint()
+            thread.run_until(budget.slice_ends)
+    finally:
+        thread.stop()
+        budget.hold(-counted)
+    return thread.outcome.result()
+
+
+def pause(memory: int = 0) -> None:
+    """Lets others run if the time slice is used up. Outside `run_pausable`, it does nothing.
+
+    `memory` is the bytes that the work has taken since its last call.
+    """
+    if isinstance(thread := threading.current_thread(), _PausableThread):
+        thread.memory += memory
+        if monotonic() > thread.deadline:
+            thread.pause()

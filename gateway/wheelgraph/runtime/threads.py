@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from wheelgraph.runtime.fair_queue import Waiters
 from wheelgraph.runtime.semaphores import FairSemaphore
 
 T = TypeVar("T")
@@ -16,12 +15,12 @@ _THREADS = 2
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, FairSemaphore] = WeakKeyDictionary()
 
 
-async def off_loop_if_large(work: Callable[[], T], size: int, waiters: Waiters) -> T:
+async def off_loop_if_large(work: Callable[[], T], size: int) -> T:
     """The result of work on `size` bytes, done at once if they are few and else in a thread."""
     if size <= LARGE_ENOUGH_FOR_A_THREAD:
         return work()
     loop = asyncio.get_running_loop()
-    release = await _slots.setdefault(loop, FairSemaphore(_THREADS)).acquire(waiters)
+    release = await _slots.setdefault(loop, FairSemaphore(_THREADS)).acquire()
     call = loop.run_in_executor(None, work)
     call.add_done_callback(lambda _: release())  # A thread goes on even if its caller gives up.
     return await asyncio.shield(call)

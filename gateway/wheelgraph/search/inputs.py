@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.search.records import Input
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
@@ -60,8 +59,7 @@ async def _with_later_pages(
 
 
 async def _fetch(key: DocumentKey, fetcher: Fetcher) -> Any:
-    waiters = Waiters(Owner("search index"))
-    result = await fetcher.fetch(key, None, waiters)
+    result = await fetcher.fetch(key, None)
     if result.status == 404 or (record := key.kind.parse(key.key, result)) is None:
         raise FetchError("it has no list of its packages")
     return record

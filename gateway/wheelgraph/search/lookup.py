@@ -5,34 +5,34 @@ In a thread, SQLite would wait for the interpreter's lock after every row while 
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import msgspec
 from filelock import FileLock, Timeout
 
 from wheelgraph.search.files import lock_path
 from wheelgraph.search.index import InvalidIndexError, SearchIndex, SearchIndexError
+from wheelgraph.search.records import Reply
 from wheelgraph_schema.model.popularity import Description
 
 _open: list[SearchIndex] = []
 
 
-def look_up(file: str, learned: dict[str, str], method: str, *arguments: object) -> Any:
-    """Adds the learned summaries and calls a method of the index. `service.Reply` is the result."""
-    path, reply = Path(file), {}
+def look_up(path: Path, learned: dict[str, str], method: str, *arguments: object) -> Reply:
+    """Adds the learned summaries, and calls a method of the index."""
+    reply = Reply()
     try:
         index = _current(path)
         if learned:
             with suppress(SearchIndexError):  # A full disk must not stop the search.
                 index.describe(Description(*pair) for pair in learned.items())
-        reply = {"result": getattr(index, method)(*arguments), "status": (status := index.status())}
+        reply = Reply(getattr(index, method)(*arguments), status := index.status())
         if not status.due():
-            return msgspec.to_builtins(reply)
+            return reply
     except InvalidIndexError:
         _discard()
     except SearchIndexError as error:
-        return {"problem": str(error)}
-    return msgspec.to_builtins(reply | {"needs_builder": not _is_being_built(path)})
+        return Reply(problem=str(error))
+    reply.needs_builder = not _is_being_built(path)
+    return reply
 
 
 def _current(path: Path) -> SearchIndex:

@@ -1,7 +1,8 @@
-"""The state of the inputs from which a search index was built."""
+"""What the processes of search tell one another: the state of an index, and its answers."""
 
 from enum import StrEnum
 from time import time
+from typing import Any
 
 from msgspec import Struct
 
@@ -56,3 +57,12 @@ class Status(Struct, frozen=True):
     def due(self, early_by: float = 0) -> list[str]:
         """The inputs that should be fetched now."""
         return [k for k, state in self.inputs.items() if state.is_due(_lifetime(k) - early_by)]
+
+
+class Reply(Struct):
+    """What `lookup.py` answers. It has no status if there is no usable index."""
+
+    result: Any = None
+    status: Status | None = None
+    needs_builder: bool = False
+    problem: str | None = None

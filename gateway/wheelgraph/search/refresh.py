@@ -1,9 +1,7 @@
-"""The process that brings a search index up to date. Its standard input has the settings."""
+"""Brings a search index up to date. Only a child process runs this."""
 
 import asyncio
 import os
-import pickle
-import sqlite3
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, aclosing, closing, suppress
@@ -15,7 +13,7 @@ from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from wheelgraph.search.files import draft_path, lock_path
-from wheelgraph.search.index import InvalidIndexError, SearchIndex, SearchIndexError
+from wheelgraph.search.index import InvalidIndexError, SearchIndex
 from wheelgraph.search.inputs import enabled_inputs, fetch_input, with_long_timeout
 from wheelgraph.search.records import Input, InputState, Status
 from wheelgraph.search.writer import build_index
@@ -151,8 +149,7 @@ def _remove_unused(index: Path) -> None:
                 other.unlink()
 
 
-def main() -> None:
-    path, settings = pickle.load(sys.stdin.buffer)
+def refresh(path: Path, settings: Settings) -> None:
     os.umask(0o077)
     try:
         with FileLock(lock_path(path), timeout=_SECONDS_FOR_THE_LOCK):
@@ -162,9 +159,3 @@ def main() -> None:
         pass  # Another process is building it.
     except InvalidIndexError:
         pass  # The old index was damaged or cleared, so the next search starts from nothing.
-    except (OSError, sqlite3.Error, SearchIndexError) as error:
-        sys.exit(str(error))
-
-
-if __name__ == "__main__":
-    main()

@@ -10,20 +10,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from cachetools import FIFOCache
 
 from wheelgraph.cache.shared.keys import source_identity
-from wheelgraph.runtime.fair_queue import Owner, Waiters
-from wheelgraph.runtime.processes import ProcessPool
+from wheelgraph.runtime.processes import ChildError, ProcessPool
 from wheelgraph.search.builder import Builder
 from wheelgraph.search.files import FOLDER_NAME
 from wheelgraph.search.inputs import enabled_inputs
-from wheelgraph.search.records import Input, InputState, Status
+from wheelgraph.search.records import Input, InputState, Reply, Status
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
 from wheelgraph.telemetry.events import Listener
+from wheelgraph_schema.context import DocumentLoader
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX
 from wheelgraph_schema.model.errors import WheelgraphError
 from wheelgraph_schema.model.names import Name
@@ -32,6 +31,9 @@ from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
 MAX_TEXT_LENGTH = 250
 """The rest of a longer text is ignored. No name is longer."""
 
+_ANSWERS_FRESH_FOR = 60
+"""The seconds for which a response is cached, as the index keeps learning."""
+_LOOK_UP = "wheelgraph.search.lookup:look_up"
 _SUMMARIES_KEPT = 10_000
 _SUMMARIES_ADDED_AT_ONCE = 200
 _MAX_SUMMARY_LENGTH = 512
@@ -39,19 +41,8 @@ _POLL_INTERVAL = 0.1
 
 _log = logging.getLogger(__name__)
 
-Failures = list[tuple[DocumentKey, InputState]]
 
-
-class Reply(msgspec.Struct):
-    """What `lookup.py` answers. It has no status if there is no usable index."""
-
-    result: Any = None
-    status: Status | None = None
-    needs_builder: bool = False
-    problem: str | None = None
-
-
-class Search:
+class SearchService:
     """A worker's search. It does nothing but collect summaries until it is first asked.
 
     The index lies in `--cache-dir`, else in `workers_folder`, else in a temporary folder. A command
@@ -72,7 +63,7 @@ class Search:
         self._keys, self._routes = enabled_inputs(registry), settings.route
         self._projects = {index.project for index in (DEFAULT_INDEX, *registry.indexes.added)}
         self._builder = Builder(settings)
-        self._reader = ProcessPool(Path(__file__).with_name("lookup.py"), "look_up", size=1)
+        self._reader = ProcessPool("search", size=1)
         self._learned: FIFOCache[str, str] = FIFOCache(_SUMMARIES_KEPT)
         self._reported: dict[str, InputState] = {}
         self._path: Path | None = None
@@ -85,33 +76,39 @@ class Search:
             self._learned[key.package] = record.summary[:_MAX_SUMMARY_LENGTH]
 
     async def search(
-        self, owner: Owner, text: str, offset: int, limit: int
-    ) -> tuple[SearchPage, Failures]:
-        """A page of hits, and the inputs whose last fetch failed."""
-        found, status = await self._ask(owner, "search", text[:MAX_TEXT_LENGTH], offset, limit)
-        hits = msgspec.convert(found, list[ListedPackage])
-        page = SearchPage(hits, status.has_all_names, status.has(Input.RANKING))
-        return page, [(self._keys[k], state) for k, state in status.inputs.items() if state.failure]
+        self, loader: DocumentLoader, text: str, offset: int, limit: int
+    ) -> SearchPage:
+        """A page of hits. The response gets a warning for each input whose last fetch failed."""
+        hits, status = await self._ask("search", text[:MAX_TEXT_LENGTH], offset, limit)
+        for each, state in status.inputs.items():
+            if state.failure:
+                loader.warn(self._keys[each].unavailable(state.failure), state.fetched_at)
+        loader.expire_response_in(_ANSWERS_FRESH_FOR if status.has_all_names else 0)
+        return SearchPage(hits, status.has_all_names, status.has(Input.RANKING))
 
-    async def suggest(self, owner: Owner, text: str) -> list[ListedPackage]:
-        found, _ = await self._ask(owner, "suggest", text[:MAX_TEXT_LENGTH])
-        return msgspec.convert(found, list[ListedPackage])
+    async def suggest(self, text: str) -> list[ListedPackage]:
+        found: list[ListedPackage] = (await self._ask("suggest", text[:MAX_TEXT_LENGTH]))[0]
+        return found
 
-    async def known_summaries(self, owner: Owner, names: Sequence[Name]) -> dict[str, str]:
+    async def known_summaries(
+        self, loader: DocumentLoader, names: Sequence[Name]
+    ) -> dict[str, str]:
         """The summaries that can be had without a fetch or a build."""
+        loader.expire_response_in(_ANSWERS_FRESH_FOR)
         known = {str(name): self._learned[name] for name in names if name in self._learned}
         path = await self._index_path()
         if await asyncio.to_thread(os.path.exists, path):
-            known = ((await self._call(owner, "summaries", names)).result or {}) | known
+            known = ((await self._call("summaries", names)).result or {}) | known
         return known
 
-    async def _ask(self, owner: Owner, method: str, *arguments: object) -> tuple[Any, Status]:
+    async def _ask(self, method: str, *arguments: object) -> tuple[Any, Status]:
         """Calls a method of the index, once that is good enough to answer."""
         while True:
-            reply = await self._call(owner, method, *arguments)
+            reply = await self._call(method, *arguments)
             self._builder.reap()
             if reply.needs_builder:
-                self._builder.start(await self._index_path())
+                path = await self._index_path()
+                self._builder.start(path, is_detached=self._is_command and bool(self._cache_dir))
             if (status := reply.status) is not None:
                 self._report_failures(status)
                 if self._can_answer_from(status):
@@ -129,11 +126,13 @@ class Search:
             return False
         return any(status.has(each) for each in status.inputs if each != Input.WORDS)
 
-    async def _call(self, owner: Owner, method: str, *arguments: object) -> Reply:
+    async def _call(self, method: str, *arguments: object) -> Reply:
         path = await self._index_path()
         learned = {n: self._learned[n] for n in [*self._learned][-_SUMMARIES_ADDED_AT_ONCE:]}
-        answer = await self._reader.call(Waiters(owner), str(path), learned, method, *arguments)
-        reply = msgspec.convert(answer or {"problem": "A search failed in its process."}, Reply)
+        try:
+            reply: Reply = await self._reader.call(_LOOK_UP, path, learned, method, *arguments)
+        except ChildError as error:
+            return Reply(problem=f"A search failed in its process: {error}")
         if reply.status is not None:
             for name in learned:
                 self._learned.pop(name, None)
@@ -165,8 +164,7 @@ class Search:
 
     def close(self) -> None:
         """Ends the processes. A later search starts new ones."""
-        if not (self._is_command and self._cache_dir):
-            self._builder.stop()
+        self._builder.stop()
         self._reader.close()
         self._cleanup.close()
         self._path, self._choosing = None, asyncio.Lock()

@@ -23,9 +23,9 @@ from wheelgraph.execution.results import Result
 from wheelgraph.http.clients import client_at
 from wheelgraph.http.envelope import bad_request
 from wheelgraph.http.sending import ABORT, PART_SIZE
-from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph.runtime import sizes
 from wheelgraph.runtime.quota import Quota
-from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.runtime.scheduler import Turns
 from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
 
 KEEP_ALIVE = 75
@@ -41,7 +41,6 @@ _MAX_BACKLOG = 64 * 1024
 _SMALL_SIZE = 8 * 1024
 """Fewer bytes than this need no turn, no check of their size and no place in the quota."""
 _FULL_BUFFER = 2 * PART_SIZE
-_BYTES_PER_PIPELINED_REQUEST = 4096
 _NO_REQUEST: Any = SimpleNamespace(response_complete=True)
 _REFUSAL = (
     b"content-type: application/json; charset=utf-8\r\naccess-control-allow-origin: *\r\n"
@@ -106,7 +105,7 @@ class Connection(HttpToolsProtocol):
         super().connection_made(transport)
         self.flow = _Flow(transport)
         self._holder = ConnectionHolder(self, client_at(self.client[0] if self.client else ""))
-        self._owner = Owner(self._holder.client)
+        self._turns = Turns(self._holder.client)
         self._quota.hold(self._holder, 1)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -130,7 +129,7 @@ class Connection(HttpToolsProtocol):
         flow = self.flow
         if data:
             self._is_between_requests = False
-        if len(data) > _SMALL_SIZE and not has_turn and not scheduler.may_resume(self._owner):
+        if len(data) > _SMALL_SIZE and not has_turn and self._turns.must_wait():
             flow.pause_reading()
             flow.turn = self.loop.create_task(self._parse_in_turn())
             flow.backlog += data
@@ -159,7 +158,7 @@ class Connection(HttpToolsProtocol):
         return None
 
     async def _parse_in_turn(self) -> None:
-        await scheduler.wait_for_turn(Waiters(self._owner))
+        await self._turns.wait()
         data, self.flow.backlog, self.flow.turn = self.flow.backlog, b"", None
         self.flow.resume_reading()
         self.data_received(data, has_turn=True)
@@ -276,7 +275,7 @@ class Connection(HttpToolsProtocol):
 
     def _count_memory(self) -> None:
         size = min(self._received, _FULL_BUFFER) + len(self.flow.backlog)
-        size += len(self.pipeline) * _BYTES_PER_PIPELINED_REQUEST
+        size += len(self.pipeline) * sizes.PIPELINED_REQUEST
         size += _FULL_BUFFER if self.flow.write_paused else 0
         self._is_counted = bool(self.pipeline) or size > _SMALL_SIZE
         if self._is_counted and self in self.connections:

@@ -7,10 +7,10 @@ import re
 from datetime import UTC, datetime
 from urllib.parse import unquote, urlsplit
 
-from wheelgraph.cli.shared.printing import harmless
 from wheelgraph.http.logs import request_fields
 from wheelgraph.settings import Settings
 from wheelgraph.sources.registry import Registry
+from wheelgraph_schema.model.plain_text import harmless
 
 _HIDDEN = "***"
 _SHORTEST_SECRET = 4

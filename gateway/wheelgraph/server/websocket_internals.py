@@ -9,9 +9,8 @@ from typing import Any
 from uvicorn.protocols.websockets.wsproto_impl import WSProtocol
 
 from wheelgraph.app import Gateway
-from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.runtime.quota import Quota
-from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.runtime.scheduler import Turns
 from wheelgraph.server.http_internals import ConnectionHolder
 
 _PIECE = 4096
@@ -34,7 +33,7 @@ class WebSocketConnection(WSProtocol):
         super().__init__(**given)
         self._gateway, self._quota, self._holder = gateway, quota, holder
         self._head_size = head_size
-        self._owner = Owner(holder.client)
+        self._turns = Turns(holder.client)
         self._backlog = bytearray()
         self._parsing: asyncio.Task[None] | None = None
         self._is_app_waiting = asyncio.Event()
@@ -55,8 +54,8 @@ class WebSocketConnection(WSProtocol):
 
     async def _parse_backlog(self) -> None:
         while self._backlog and not self.transport.is_closing():
-            if not scheduler.may_resume(self._owner):
-                await scheduler.wait_for_turn(Waiters(self._owner))
+            if self._turns.must_wait():
+                await self._turns.wait()
             super().data_received(bytes(self._backlog[:_PIECE]))
             del self._backlog[:_PIECE]
             self._count_memory()

@@ -21,6 +21,7 @@ from wheelgraph.app import build_app
 from wheelgraph.server.logs import configure_logging
 from wheelgraph.server.process import Server, seconds_to_finish
 from wheelgraph.settings import Settings
+from wheelgraph.sources.registry import Registry
 from wheelgraph.telemetry.metrics import Metrics, Row, forget_gauges, row_size
 
 SECONDS_BETWEEN_STARTS = 1.0
@@ -42,7 +43,8 @@ class _SharedState:
         self.folder: Path | None = None
         """Where workers keep what they share when they have no cache for it."""
         self.is_stopping = _processes.RawValue(ctypes.c_bool, False)
-        self._row_size = row_size(settings)
+        self.sources = Registry(settings).names
+        self._row_size = row_size(self.sources)
         self._cells = _processes.RawArray(ctypes.c_double, settings.workers * self._row_size)
 
     def rows(self) -> list[Row]:
@@ -61,7 +63,7 @@ def _work(
         other.close()
     configure_logging(settings)
     app = build_app(
-        settings, Metrics(settings, shared.rows(), number), workers_folder=shared.folder
+        settings, Metrics(shared.sources, shared.rows(), number), workers_folder=shared.folder
     )
     Server(app, settings, shared.should_stop).run_until_stopped(listeners[number])
 

@@ -3,7 +3,6 @@
 import netrc
 import os
 import re
-from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,8 +12,8 @@ from pydantic import BeforeValidator, Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from wheelgraph.settings.indexes import as_pairs, known_name, read_indexes, read_routes, split_pairs
+from wheelgraph.settings.rates import read_rate
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
-from wheelgraph_schema.model.urls import safe_url
 
 MIB = 1024 * 1024
 OFF = "off"
@@ -22,7 +21,6 @@ PUBLIC = "public"
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+", re.ASCII)
 _TOKEN = re.compile(r"[!-~]+")
-_SIMPLE_SUFFIX = re.compile(r"/\+?simple$")  # devpi spells it +simple.
 
 
 def _split_commas(value: object) -> object:
@@ -305,13 +303,8 @@ class Settings(BaseSettings):
     def _check_rate_limit(cls, value: str | None) -> str | None:
         if value is None or value.strip().lower() == OFF:
             return None
-        from limits import parse_many  # Slow to import.
-
-        with suppress(ValueError):
-            [rate] = parse_many(value)
-            if rate.amount > 0:
-                return value
-        raise ValueError("must be off, or one rate such as 600/minute or 50/10 seconds")
+        read_rate(value)
+        return value
 
     @field_validator("trusted_proxies")
     @classmethod
@@ -327,15 +320,6 @@ class Settings(BaseSettings):
         if not TYPE_PREFIX.fullmatch(value):
             raise ValueError("must be a letter, then up to 31 letters, digits or _")
         return value
-
-
-def split_index_url(url: str) -> tuple[str, str]:
-    """An index's root and its Simple API, without credentials or a final slash."""
-    bare = (safe_url(url) or "").rstrip("/")
-    if not bare:
-        raise ValueError("the address of an index is not a usable http(s) address")
-    root = _SIMPLE_SUFFIX.sub("", bare) if bare.count("/") > 2 else bare
-    return root, bare if root != bare else f"{root}/simple"
 
 
 def has_private_index(settings: Settings) -> bool:

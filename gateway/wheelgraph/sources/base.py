@@ -4,9 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from wheelgraph.runtime.fair_queue import Waiters
-from wheelgraph.runtime.scheduler import scheduler
 from wheelgraph.runtime.threads import off_loop_if_large
+from wheelgraph.runtime.work import checkpoint
 from wheelgraph.settings import Settings
 from wheelgraph.sources.sizes import deep_size
 from wheelgraph.transport.credentials import origin_of
@@ -146,8 +145,6 @@ class DocumentKey:
         self.source, self.kind, self.key = kind.source, kind, key
         self.id = (kind.document, key)
         self.package, self.detail = kind.package(key), kind.detail(key)
-        self.on_second_look: Callable[[], None] | None = None
-        """What to call when the fetch finds that the document is probably missing."""
 
     @property
     def group(self) -> Hashable:
@@ -169,24 +166,22 @@ class DocumentKey:
     def unavailable(self, reason: str) -> UpstreamUnavailableError:
         return UpstreamUnavailableError(self.source.name, self.source.label, self.package, reason)
 
-    async def read(self, result: FetchResult, waiters: Waiters) -> tuple[Any, int]:
+    async def read(self, result: FetchResult) -> tuple[Any, int]:
         """The record, or None for a 404, and its size. Raises `FetchError`."""
 
         def parse() -> tuple[Any, int]:
             record = None if result.status == 404 else self.kind.parse(self.key, result)
             return record, 0 if record is None else self.kind.size(record, result)
 
-        await scheduler.wait_if_busy(waiters)
+        await checkpoint()
         size = len(result.body) if self.kind.is_slow_to_parse(result) else 0
-        return await off_loop_if_large(parse, size, waiters)
+        return await off_loop_if_large(parse, size)
 
 
 class Fetcher(Protocol):
     """Where documents come from: the network or a snapshot."""
 
-    async def fetch(
-        self, key: DocumentKey, validator: Validator | None, waiters: Waiters
-    ) -> FetchResult:
+    async def fetch(self, key: DocumentKey, validator: Validator | None) -> FetchResult:
         """The source's answer for a document. Raises `FetchError`."""
 
     async def aclose(self) -> None: ...

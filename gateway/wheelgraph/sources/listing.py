@@ -10,7 +10,7 @@ from wheelgraph.sources import sizes
 from wheelgraph.sources.base import PackageDocumentKind, Shrinkable
 from wheelgraph.sources.values import decode_part
 from wheelgraph.transport.messages import FetchResult
-from wheelgraph_schema.documents.records import ListedRelease, Listing, Project
+from wheelgraph_schema.documents.records import ListedRelease, Listing, ProjectRecord
 from wheelgraph_schema.model.names import Name
 
 BLOCK_SIZE = 16 * 1024
@@ -56,16 +56,16 @@ class CompressedListing(Listing, Shrinkable):
             join.files.clear()
 
 
-class ProjectKind(PackageDocumentKind[Name, Project]):
+class ProjectKind(PackageDocumentKind[Name, ProjectRecord]):
     """A kind of document that lists a package's releases."""
 
     def is_slow_to_parse(self, result: FetchResult) -> bool:
         return len(result.body) > _QUICK_TO_SPLIT  # It is only split by release, and compressed.
 
-    def shrinkable_part(self, record: Project) -> CompressedListing | None:
+    def shrinkable_part(self, record: ProjectRecord) -> CompressedListing | None:
         return record.listing if isinstance(record.listing, CompressedListing) else None
 
-    def size(self, record: Project, result: FetchResult) -> int:
+    def size(self, record: ProjectRecord, result: FetchResult) -> int:
         listing = self.shrinkable_part(record)
         return sizes.of_project(record) + (listing.size if listing else 0)
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from wheelgraph.settings import OFF, Settings, credentials_for, has_private_index, split_index_url
+from wheelgraph.settings import OFF, Settings, credentials_for, has_private_index
 from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind, Source
 from wheelgraph.sources.listing import CompressedListing, ProjectKind
@@ -17,12 +17,12 @@ from wheelgraph.sources.wheels.contents import WheelByRanges
 from wheelgraph.sources.wheels.metadata import WheelMetadata
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
 from wheelgraph_schema.documents.catalog import BUILDS, BUILT_METADATA, BUILT_WHEEL
-from wheelgraph_schema.documents.records import ListedRelease, Project, in_name_order
+from wheelgraph_schema.documents.records import ListedRelease, ProjectRecord, in_name_order
 from wheelgraph_schema.model.enums import PIWHEELS
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.times import read_timestamp
-from wheelgraph_schema.model.urls import safe_url
+from wheelgraph_schema.model.urls import safe_url, split_index_url
 from wheelgraph_schema.types.file import File
 
 DEFAULT_URL = "https://www.piwheels.org"
@@ -64,7 +64,7 @@ class _Builds(ProjectKind):
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         return await send(Request(f"{self.source.url}/project/{key}/json/"))
 
-    def parse(self, key: Name, result: FetchResult) -> Project:
+    def parse(self, key: Name, result: FetchResult) -> ProjectRecord:
         members = values.split_object(result.body)
         entries = values.split_releases(members.get("releases", msgspec.Raw()))
         # PyPI's document has `releases` too, and a mistaken address can lead to it.
@@ -74,7 +74,7 @@ class _Builds(ProjectKind):
         def member(name: str) -> object:
             return values.decode_part(members[name]) if name in members else None
 
-        return Project(
+        return ProjectRecord(
             listing=CompressedListing(entries, partial(_read_release, key, result.url)),
             summary=values.text(member("summary")),
             pypi_url=safe_url(member("pypi_url")),

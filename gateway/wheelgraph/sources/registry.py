@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
-from wheelgraph.settings import Settings
+from wheelgraph.settings import Settings, default_pypi_url
 from wheelgraph.settings.indexes import as_pairs
 from wheelgraph.sources.base import DocumentKey, Source
 from wheelgraph.sources.ecosystems import Ecosystems
@@ -15,6 +15,7 @@ from wheelgraph.sources.ranking import RankingFile
 from wheelgraph.sources.snapshot import read_manifest
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Indexes
+from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 
 # The indexes are not listed, as the settings say how many there are.
 SOURCES: list[type[Source]] = [
@@ -43,6 +44,12 @@ class Registry:
         self.enabled = {source.name: source for source in sources if source.is_enabled}
         self.disabled = {source.name for source in sources if not source.is_enabled}
         self._kinds = {kind.document: kind for source in sources for kind in source.kinds()}
+
+    def index_urls(self, *, with_piwheels: bool = True) -> list[str]:
+        """The addresses of the indexes that it serves. A mirror stands for PyPI too."""
+        names = [PYPI, *(index.source for index in self.indexes.added)]
+        names += [PIWHEELS] if with_piwheels else []
+        return [default_pypi_url(), *(self.enabled[n].url for n in names if n in self.enabled)]
 
     def key(self, document: Document[Any, Any], key: Hashable) -> DocumentKey:
         if document not in self._kinds:

@@ -12,7 +12,7 @@ from types import FunctionType, ModuleType
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from wheelgraph_schema.documents.records import ListedRelease, Project, VersionDetails
+from wheelgraph_schema.documents.records import ListedRelease, ProjectRecord, VersionDetails
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.types.file import File
 
@@ -46,7 +46,7 @@ def deep_size(record: object) -> int:
     return size
 
 
-def of_project(project: Project) -> int:
+def of_project(project: ProjectRecord) -> int:
     """A project without its listing."""
     size = _PER_PROJECT + deep_size((project.summary, project.accounts, project.index_url))
     size += _of_texts((*project.provenance_urls, *project.provenance_urls.values()))

@@ -13,13 +13,12 @@ from urllib.parse import quote
 
 import msgspec
 
-from wheelgraph.runtime.fair_queue import Waiters
-from wheelgraph.settings import Settings, split_index_url
+from wheelgraph.settings import Settings
 from wheelgraph.settings.indexes import as_pairs, read_indexes, read_routes
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.transport.messages import FetchError, FetchResult, Validator
 from wheelgraph_schema.model.times import timestamp_at
-from wheelgraph_schema.model.urls import safe_url
+from wheelgraph_schema.model.urls import safe_url, split_index_url
 
 FORMAT_VERSION = 1
 MANIFEST = "snapshot.json"
@@ -101,9 +100,7 @@ class SnapshotFetcher:
         read_manifest(folder)
         self._folder = folder
 
-    async def fetch(
-        self, key: DocumentKey, validator: Validator | None, waiters: Waiters
-    ) -> FetchResult:
+    async def fetch(self, key: DocumentKey, validator: Validator | None) -> FetchResult:
         return await asyncio.to_thread(self._load, key)
 
     def _load(self, key: DocumentKey) -> FetchResult:
@@ -151,11 +148,9 @@ class RecordingFetcher:
         self._folder = folder
         self.saved: set[Hashable] = set()
 
-    async def fetch(
-        self, key: DocumentKey, validator: Validator | None, waiters: Waiters
-    ) -> FetchResult:
-        result = await self._inner.fetch(key, None, waiters)
-        await key.read(result, waiters)  # Rubbish must not replace a good copy.
+    async def fetch(self, key: DocumentKey, validator: Validator | None) -> FetchResult:
+        result = await self._inner.fetch(key, None)
+        await key.read(result)  # Rubbish must not replace a good copy.
         try:
             await asyncio.to_thread(save_document, self._folder, key, result)
         except OSError as error:

@@ -9,11 +9,6 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, MutableSequence, Sequence
 from typing import TYPE_CHECKING, TypeVar, get_args
 
-from starlette.requests import Request
-from starlette.responses import Response
-
-from wheelgraph.settings import Settings
-from wheelgraph.sources.registry import Registry
 from wheelgraph.telemetry.events import CacheName, CacheOutcome, Listener, UpstreamOutcome
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
@@ -67,8 +62,8 @@ _FAILURES, _SECONDS, _FIRST_BUCKET = range(len(_OUTCOMES), len(_OUTCOMES) + 3)
 _PER_SOURCE = _FIRST_BUCKET + _HISTOGRAM
 
 
-def row_size(settings: Settings) -> int:
-    return _SOURCES_START + len(Registry(settings).names) * _PER_SOURCE
+def row_size(sources: Sequence[str]) -> int:
+    return _SOURCES_START + len(sources) * _PER_SOURCE
 
 
 def forget_gauges(row: Row) -> None:
@@ -80,10 +75,13 @@ def forget_gauges(row: Row) -> None:
 class Metrics(Listener):
     """The listener that counts. Each worker writes to its own row alone, so none needs a lock."""
 
-    def __init__(self, settings: Settings, rows: Sequence[Row] | None = None, own: int = 0) -> None:
-        sources = enumerate(Registry(settings).names)
-        self._blocks = {name: _SOURCES_START + place * _PER_SOURCE for place, name in sources}
-        self._rows = rows or [[0.0] * row_size(settings)]
+    def __init__(
+        self, sources: Sequence[str], rows: Sequence[Row] | None = None, own: int = 0
+    ) -> None:
+        self._blocks = {
+            name: _SOURCES_START + place * _PER_SOURCE for place, name in enumerate(sources)
+        }
+        self._rows = rows or [[0.0] * row_size(sources)]
         self._row = self._rows[own]
 
     def request_finished(self, status: int, seconds: float) -> None:
@@ -116,11 +114,11 @@ class Metrics(Listener):
     def fetch_failed(self, error: UpstreamUnavailableError) -> None:
         self._row[self._blocks[error.extensions["source"]] + _FAILURES] += 1.0
 
-    async def scrape(self, _request: Request) -> Response:
+    def exposition(self) -> bytes:
+        """The counts in Prometheus' text format."""
         from prometheus_client import generate_latest  # Slow to import.
 
-        kind = "text/plain; version=0.0.4; charset=utf-8"
-        return Response(generate_latest(self), 200, {"cache-control": "no-store"}, kind)
+        return generate_latest(self)
 
     def collect(self) -> "Iterator[Metric]":
         """Makes this a collector, in the client library's terms."""

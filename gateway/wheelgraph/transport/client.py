@@ -3,7 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
@@ -12,8 +13,7 @@ from urllib.parse import urlsplit
 import httpx
 from msgspec.structs import replace
 
-from wheelgraph.runtime.fair_queue import Waiters
-from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.runtime.work import checkpoint, finish_regardless
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.telemetry.events import UpstreamOutcome
 from wheelgraph.telemetry.tracing import Span, Tracer
@@ -68,14 +68,14 @@ class Transport:
 
     def __init__(
         self,
-        pool: ClientPool,
+        concurrency: int,
         credentials: Credentials | None,
         settings: Settings,
         report: Callable[[UpstreamOutcome, float], None],
         tracer: Tracer,
     ) -> None:
         self._tracer = tracer
-        self._pool = pool
+        self._pool = ClientPool(concurrency)
         self._credentials = credentials
         self._timeout = settings.upstream_timeout
         self._body_limit = int(settings.max_upstream_size * MIB)
@@ -84,25 +84,19 @@ class Transport:
         self._pauses = Pauses()
         self._report = report
 
-    async def fetch(
-        self,
-        attempt: Attempt,
-        waiters: Waiters,
-        validator: Validator | None,
-        steps: Callable[[Send], Awaitable[FetchResult]],
-    ) -> FetchResult:
-        """Runs `steps` on one connection and one time-out, which starts when it gets its slot."""
+    @asynccontextmanager
+    async def connection(
+        self, attempt: Attempt, validator: Validator | None
+    ) -> AsyncIterator[Send]:
+        """A way to send one document's requests, within one time-out from when it has a slot."""
         self._check_allowed(attempt)
-        async with self._pool.client(waiters, attempt.group) as client:
-            await scheduler.wait_if_busy(waiters)
+        async with self._pool.client(attempt.group) as client:
+            await checkpoint()
             self._check_allowed(attempt)
-            self._breaker.begin(attempt)
-            waiters.is_under_way = True  # The answer is cached, in case the client asks again.
-            try:
-                deadline = time.monotonic() + self._timeout
-                return await self._run(_Fetch(client, attempt, validator, deadline), steps)
-            finally:
-                self._breaker.end(attempt)
+            finish_regardless()  # The answer is cached, in case the client asks again.
+            fetch = _Fetch(client, attempt, validator, time.monotonic() + self._timeout)
+            async with self._timed_and_judged(attempt):
+                yield partial(self._send, fetch)
 
     def _check_allowed(self, attempt: Attempt) -> None:
         if not _can_wait(self._pauses.seconds_left(attempt), self._timeout):
@@ -114,23 +108,26 @@ class Transport:
         self._report("skipped", 0)
         raise FetchError(reason, is_transient=True)
 
-    async def _run(
-        self, fetch: _Fetch, steps: Callable[[Send], Awaitable[FetchResult]]
-    ) -> FetchResult:
+    @asynccontextmanager
+    async def _timed_and_judged(self, attempt: Attempt) -> AsyncIterator[None]:
+        """Ends the block at the time-out, and tells the breaker how it went."""
+        self._breaker.begin(attempt)
         try:
             async with asyncio.timeout(self._timeout):
-                result = await steps(partial(self._send, fetch))
+                yield
         except TimeoutError:
             self._report("timeout", self._timeout)
             reason = f"it gave no whole answer within {self._timeout:g} s"
-            self._breaker.failed(fetch.attempt, reason, blames_host=True)
+            self._breaker.failed(attempt, reason, blames_host=True)
             raise FetchError(reason, is_transient=True) from None
         except FetchError as error:
             blames_host = not isinstance(error, _RefusedError)
-            self._breaker.failed(fetch.attempt, error.reason, blames_host=blames_host)
+            self._breaker.failed(attempt, error.reason, blames_host=blames_host)
             raise
-        self._breaker.succeeded(fetch.attempt)
-        return result
+        else:
+            self._breaker.succeeded(attempt)
+        finally:
+            self._breaker.end(attempt)
 
     async def _send(self, fetch: _Fetch, request: Request) -> FetchResult:
         failures = 0
@@ -190,7 +187,7 @@ class Transport:
             outcome = "ok" if status in _REDIRECTS else _OUTCOMES.get(status, "error")
             return response, body
         except asyncio.CancelledError:
-            outcome = None  # `_run` reports the time-out.
+            outcome = None  # `_timed_and_judged` reports the time-out.
             raise
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError) as error:
             raise _translate(error) from error

@@ -22,8 +22,6 @@ class Request(Struct, frozen=True):
     tries: int = MAX_TRIES
     is_guess: bool = False
     """It may not exist. Hosts such as S3 answer 403 for what they lack, so that counts as 404."""
-    is_second_look: bool = False
-    """It only confirms a 404, so the document is probably missing."""
     byte_range: str | None = None
     """Such as 0-99. The answer is a 206, a 416 for any refusal, or a 200 within `max_size`."""
 

@@ -1,17 +1,23 @@
 """A source's connections, handed out fairly."""
 
-import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable
+import os
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
+from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from ssl import SSLContext
 
 import httpx
 
-from wheelgraph.runtime.fair_queue import Waiters
 from wheelgraph.runtime.semaphores import GroupedSemaphore
 from wheelgraph.transport.messages import FetchError
 from wheelgraph.transport.proxies import ProxyChooser
+
+
+@cache
+def _tls_context(*_variables_that_httpx_reads: str | None) -> SSLContext:
+    """One context for all clients, as loading the CA certificates is slow."""
+    return httpx.create_ssl_context()
 
 
 class ClientPool:
@@ -21,23 +27,15 @@ class ClientPool:
     client costs several times the CPU once hundreds wait. Waiting happens here instead.
     """
 
-    def __init__(self, size: int, tls: Callable[[], SSLContext]) -> None:
+    def __init__(self, size: int) -> None:
         self._slots = GroupedSemaphore(size)
-        self._tls = tls
-        self._begin(None)
-
-    def _begin(self, loop: asyncio.AbstractEventLoop | None) -> None:
-        self._loop = loop
         self._clients: list[httpx.AsyncClient] = []
         self._idle: list[httpx.AsyncClient] = []
 
     @asynccontextmanager
-    async def client(self, waiters: Waiters, group: Hashable) -> AsyncIterator[httpx.AsyncClient]:
-        if (loop := asyncio.get_running_loop()) is not self._loop:
-            # Connections belong to a loop, and a host app's tests may run several in turn.
-            self._begin(loop)
+    async def client(self, group: Hashable) -> AsyncIterator[httpx.AsyncClient]:
         idle = self._idle
-        release = await self._slots.acquire(waiters, group)
+        release = await self._slots.acquire(group)
         try:
             client = idle.pop() if idle else self._new_client()
             try:
@@ -49,7 +47,7 @@ class ClientPool:
 
     def _new_client(self) -> httpx.AsyncClient:
         try:
-            tls = self._tls()
+            tls = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         except OSError:
             raise FetchError("the gateway cannot read its SSL_CERT_FILE") from None
         try:
@@ -67,7 +65,6 @@ class ClientPool:
         return client
 
     async def aclose(self) -> None:
-        clients = self._clients if self._loop is asyncio.get_running_loop() else []
-        self._begin(None)
+        clients, self._clients, self._idle = self._clients, [], []
         for client in clients:
             await client.aclose()

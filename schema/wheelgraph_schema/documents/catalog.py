@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX
-from wheelgraph_schema.documents.records import Project
+from wheelgraph_schema.documents.records import ProjectRecord
 from wheelgraph_schema.model.contents import WheelInside
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 from wheelgraph_schema.model.metadata import Metadata
@@ -40,7 +40,7 @@ class FileDocumentKey(NamedTuple):
 # These are the default index's. `PackageDocuments.index` gives the one that owns a package.
 PROJECT, SIMPLE_PAGE = DEFAULT_INDEX.project, DEFAULT_INDEX.simple_page
 RELEASE_FEED: "Document[None, tuple[ReleaseAnnouncement, ...]]" = Document(PYPI, "updates")
-BUILDS: Document[Name, Project] = Document(PIWHEELS, "project")
+BUILDS: Document[Name, ProjectRecord] = Document(PIWHEELS, "project")
 BUILT_METADATA: Document[FileDocumentKey, Metadata] = Document(PIWHEELS, "metadata")
 BUILT_WHEEL: Document[FileDocumentKey, WheelInside] = Document(PIWHEELS, "wheel")
 ADVISORIES: Document[Name, Advisories] = Document("OSV", "advisories")

@@ -13,7 +13,7 @@ from wheelgraph_schema.model.names import Name
 
 if TYPE_CHECKING:
     from wheelgraph_schema.documents.catalog import FileDocumentKey, VersionKey
-    from wheelgraph_schema.documents.records import Project, VersionDetails
+    from wheelgraph_schema.documents.records import ProjectRecord, VersionDetails
     from wheelgraph_schema.model.contents import WheelInside
     from wheelgraph_schema.model.metadata import Metadata
     from wheelgraph_schema.types.trust import FileProvenance
@@ -29,8 +29,8 @@ class Index:
         self.is_default = name == DEFAULT_NAME
         self.source = source = PYPI.value if self.is_default else f"INDEX_{name.upper()}"
         self.label = PYPI.label if self.is_default else f"the index {name}"
-        self.project: Document[Name, Project] = Document(source, "project")
-        self.simple_page: Document[Name, Project] = Document(source, "simple")
+        self.project: Document[Name, ProjectRecord] = Document(source, "project")
+        self.simple_page: Document[Name, ProjectRecord] = Document(source, "simple")
         self.version: Document[VersionKey, VersionDetails] = Document(source, "releases")
         self.provenance: Document[FileDocumentKey, FileProvenance] = Document(source, "provenance")
         self.metadata: Document[FileDocumentKey, Metadata] = Document(source, "metadata")

@@ -7,10 +7,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents.catalog import ADVISORIES, BUILDS, PROJECT
+from wheelgraph_schema.documents.catalog import ADVISORIES, BUILDS
 from wheelgraph_schema.documents.fallbacks import first_known, if_up
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Index
-from wheelgraph_schema.documents.records import Join, ListedRelease, Listing, Project, in_name_order
+from wheelgraph_schema.documents.records import (
+    Join,
+    ListedRelease,
+    Listing,
+    ProjectRecord,
+    in_name_order,
+)
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, PackageStatus
 from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
@@ -31,7 +37,7 @@ class PackageDocuments(Struct, eq=False):
 
     name: Name
     context: Context
-    loaded_project: Project | None = None
+    loaded_project: ProjectRecord | None = None
     loaded_join: Join | None = None
     is_elsewhere: bool = False
     """It belongs to a repository that the gateway does not serve, so no source is asked."""
@@ -41,13 +47,13 @@ class PackageDocuments(Struct, eq=False):
 
     @property
     def uses_piwheels(self) -> bool:
-        return self.context.is_enabled(PIWHEELS)
+        return self.context.loader.is_enabled(PIWHEELS)
 
     def prefetch_builds(self) -> None:
         """Starts on piwheels' document, so that it does not wait for the index's."""
-        is_public = self.known_index is DEFAULT_INDEX or self.context.indexes.is_single
+        is_public = self.known_index is DEFAULT_INDEX or self.context.loader.indexes.is_single
         if self.loaded_project is None and is_public and not self.is_elsewhere:
-            self.context.prefetch(BUILDS, self.name)
+            self.context.loader.prefetch(BUILDS, self.name)
 
     async def index(self) -> Index:
         """The first index that has it, or else the last that may be asked.
@@ -55,25 +61,27 @@ class PackageDocuments(Struct, eq=False):
         An outage is an error, as a later index's package of this name may be an impostor.
         """
         if self.known_index is None:
-            *earlier, owner = self.context.indexes.for_name(self.name)
+            *earlier, owner = self.context.loader.indexes.for_name(self.name)
             for index in () if self.is_elsewhere else earlier:
-                if await self.context.load(index.project, self.name) is not None:
+                if await self.context.loader.load(index.project, self.name) is not None:
                     owner = index
                     break
             self.known_index = owner
         return self.known_index
 
-    async def project(self) -> Project | None:
+    async def project(self) -> ProjectRecord | None:
         """The document of its index."""
         if self.loaded_project is None and not self.is_elsewhere:
-            self.loaded_project = await self.context.load((await self.index()).project, self.name)
+            self.loaded_project = await self.context.loader.load(
+                (await self.index()).project, self.name
+            )
         return self.loaded_project
 
-    async def builds(self) -> Project | None:
+    async def builds(self) -> ProjectRecord | None:
         """piwheels' document."""
         if not self.uses_piwheels or not await self.is_public():
             return None
-        return await self.context.load(BUILDS, self.name)
+        return await self.context.loader.load(BUILDS, self.name)
 
     async def is_public(self) -> bool:
         """Whether it is the package that others know by this name. If not, none may be asked."""
@@ -85,9 +93,9 @@ class PackageDocuments(Struct, eq=False):
         It is an error if OSV is off or a snapshot lacks the document, unless `is_optional`.
         """
         osv = ADVISORIES.source
-        if (is_optional and not self.context.is_enabled(osv)) or not await self.is_public():
+        if (is_optional and not self.context.loader.is_enabled(osv)) or not await self.is_public():
             return None
-        advisories = await self.context.load(ADVISORIES, self.name)
+        advisories = await self.context.loader.load(ADVISORIES, self.name)
         if advisories is None and not is_optional:
             reason = "the snapshot holds no advisories document"
             raise UpstreamUnavailableError(osv, osv, self.name, reason)
@@ -96,8 +104,6 @@ class PackageDocuments(Struct, eq=False):
     async def exists(self) -> bool:
         if self.loaded_project is not None:
             return True
-        if self.uses_piwheels and await self.is_public():
-            self.context.prefetch_if_missing(PROJECT, self.name, BUILDS)
         return await first_known(self.project, self.builds) is not None
 
     async def is_described_by_pypi(self) -> bool:
@@ -109,11 +115,11 @@ class PackageDocuments(Struct, eq=False):
         project = await self.project()
         return project is not None and project.status is PackageStatus.QUARANTINED
 
-    async def simple_page(self) -> Project | None:
+    async def simple_page(self) -> ProjectRecord | None:
         project = await self.project()
         if project is None or project.is_simple_page:
             return project
-        return await self.context.load((await self.index()).simple_page, self.name)
+        return await self.context.loader.load((await self.index()).simple_page, self.name)
 
     async def index_listing(self) -> Listing | None:
         project = self.loaded_project or await self.project()
@@ -135,7 +141,7 @@ class PackageDocuments(Struct, eq=False):
 
     async def listing(self, source: PackageSource) -> Listing | None:
         """The releases of a source that a client named, so it is an error if that is off."""
-        if not self.context.is_enabled(source):
+        if not self.context.loader.is_enabled(source):
             raise UpstreamUnavailableError(
                 source, source.label, self.name, TURNED_OFF
             ).as_turned_off()

@@ -135,7 +135,7 @@ class VersionDetails(Struct, frozen=True):
     """Its dependencies are an explicit null, which can mean none or not reported."""
 
 
-class Project(Struct, frozen=True):
+class ProjectRecord(Struct, frozen=True):
     """A package as one source knows it."""
 
     listing: Listing | None

@@ -1,12 +1,13 @@
 """Known vulnerabilities. Advisories that share an id or an alias are merged into one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from packaging.version import Version
 
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import Timestamp
-from wheelgraph_schema.model.versions import version_key
+from wheelgraph_schema.model.versions import read_version, version_key
 
 
 class Vulnerability(Struct, frozen=True, gc=False):
@@ -57,7 +58,7 @@ def group_aliases(advisories: Sequence[Vulnerability]) -> list[list[Vulnerabilit
 
 
 def active(group: Sequence[Vulnerability]) -> Sequence[Vulnerability]:
-    """Those not withdrawn, if any. A duplicate is often withdrawn while the flaw remains."""
+    """Those not withdrawn, if any. Often only a duplicate of the advisory is withdrawn."""
     return [advisory for advisory in group if advisory.withdrawn_at is None] or group
 
 
@@ -75,3 +76,14 @@ def merge_group(group: Sequence[Vulnerability]) -> Vulnerability:
         fixed_in=tuple(sorted({v for a in speaking for v in a.fixed_in}, key=version_key)),
         withdrawn_at=max((a.withdrawn_at for a in speaking if a.withdrawn_at), default=None),
     )
+
+
+def first_to_fix_all(fixes_of_each: Iterable[Sequence[str]], version: str) -> Version | None:
+    """The lowest later version that, by their advisories, fixes each of some vulnerabilities."""
+    floor = after = read_version(version) or Version("0.dev0")
+    for fixed_in in fixes_of_each:
+        fixes = [fix for fix in map(read_version, fixed_in) if fix and fix > after]
+        if not fixes:
+            return None
+        floor = max(floor, min(fixes))
+    return floor

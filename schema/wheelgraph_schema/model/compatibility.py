@@ -1,7 +1,7 @@
 """Whether a release installs on a target, and why, in a sentence or two."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Generic, NamedTuple
 
 from wheelgraph_schema.model.enums import (
     PIWHEELS,
@@ -10,11 +10,9 @@ from wheelgraph_schema.model.enums import (
     FileKind,
     WheelSystem,
 )
+from wheelgraph_schema.model.files import D, Distribution
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.wheel_tags import Interpreter, Kind, interpreters_of, machines_of
-
-if TYPE_CHECKING:
-    from wheelgraph_schema.types.file import File
 
 _VERSIONED_PARTS = {
     WheelSystem.LINUX: "glibc",
@@ -23,15 +21,15 @@ _VERSIONED_PARTS = {
 }
 
 
-class Compatibility(NamedTuple):
+class Compatibility(NamedTuple, Generic[D]):
     """A verdict, its reason, and the file that an installer would take."""
 
     verdict: CompatibilityVerdict
     reason: str
-    file: "File | None" = None
+    file: D | None = None
 
 
-def judge(target: Target, files: "Sequence[File]") -> Compatibility:
+def judge(target: Target, files: Sequence[D]) -> Compatibility[D]:
     """The verdict follows from `Target.best_file`. The rest only explains it."""
     best = target.best_file(files)
     yanked = " That file is yanked." if best and best.is_yanked else ""
@@ -52,12 +50,12 @@ def judge(target: Target, files: "Sequence[File]") -> Compatibility:
     return Compatibility(CompatibilityVerdict.NO_FILE, reason if files else "It has no files.")
 
 
-def _wrong_python(target: Target, file: "File") -> Compatibility:
+def _wrong_python(target: Target, file: D) -> Compatibility[D]:
     reason = f"It needs Python {file.requires_python}, and this is {target.python_version}."
     return Compatibility(CompatibilityVerdict.WRONG_PYTHON, reason)
 
 
-def _why_no_wheel(target: Target, wheels: "Sequence[File]") -> str:
+def _why_no_wheel(target: Target, wheels: Sequence[Distribution]) -> str:
     if not wheels:
         return "It has no wheels."
     if fitting := next(filter(target.accepts_tags, wheels), None):

@@ -1,5 +1,6 @@
 """The failures that a client may see, each with the code that it can branch on."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 TURNED_OFF = "it is turned off in the settings"
@@ -17,6 +18,10 @@ class WheelgraphError(Exception):
         self.message = message
         self.extensions: dict[str, Any] = {"code": self.code, **details}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # For child processes. The default would pass the message to a subclass's `__init__`.
+        return Exception.__new__, (type(self), self.message), vars(self)
+
 
 class BadInputError(WheelgraphError):
     """An argument that cannot be used. `example` shows a good one, written in GraphQL."""
@@ -26,6 +31,12 @@ class BadInputError(WheelgraphError):
     def __init__(self, argument: str, problem: str, example: str = "") -> None:
         super().__init__(f"Bad value for `{argument}`: {problem}{example}", argument=argument)
         self.problem = problem
+
+    @classmethod
+    def problem_in(cls, error: Mapping[str, Any]) -> str:
+        """The message of any error in a response, for a reader who never saw the arguments."""
+        message: str = error["message"]
+        return message.removeprefix(cls(error["extensions"].get("argument", ""), "").message)
 
 
 class UpstreamUnavailableError(WheelgraphError):

@@ -1,15 +1,14 @@
 """What the name of a download says about it."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 from packaging.utils import canonicalize_name
 
-from wheelgraph_schema.model.enums import WHEEL, FileKind
+from wheelgraph_schema.model.enums import WHEEL, FileKind, PackageSource
 from wheelgraph_schema.model.memo import memoize
-
-if TYPE_CHECKING:
-    from wheelgraph_schema.types.file import File
+from wheelgraph_schema.model.names import Name
 
 _SDIST_SUFFIXES = (".tar.gz", ".zip", ".tar.bz2", ".tgz", ".tar.xz", ".tar", ".tbz", ".tar.z")
 # distutils' "dumb" binaries, such as old-1.0.linux-x86_64.tar.gz.
@@ -17,6 +16,24 @@ _BUILT_ARCHIVE = re.compile(
     r"-[0-9][^-+]*\.(?:win32|(?:linux|macosx|darwin|win|cygwin|solaris|sunos|aix|[a-z]+bsd)-)"
 )
 _BUILD_TAG = re.compile(r"([0-9]{1,18})(.*)")
+
+
+class Distribution(Protocol):
+    """What the rules need to know of a download. The schema's `File` is one."""
+
+    package_name: Name
+    version: str
+    source: PackageSource
+    filename: str
+    kind: FileKind
+    requires_python: str | None
+    is_yanked: bool
+    python_tags: Sequence[str]
+    abi_tags: Sequence[str]
+    platform_tags: Sequence[str]
+
+
+D = TypeVar("D", bound=Distribution)
 
 
 class WheelTags(NamedTuple):
@@ -47,7 +64,7 @@ def kind_of(filename: str) -> FileKind:
     return FileKind.SDIST if is_source else FileKind.OTHER
 
 
-def is_named_for(file: "File") -> bool:
+def is_named_for(file: Distribution) -> bool:
     """Whether its name begins with its package's and a version. Installers skip any other."""
     prefix = f"{file.package_name}-"
     if file.kind is WHEEL and canonicalize_name(file.filename.partition("-")[0]) == prefix[:-1]:

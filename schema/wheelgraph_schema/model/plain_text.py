@@ -1,4 +1,4 @@
-"""Which of a source's texts may stand in a shell line, a requirements file or a lock file."""
+"""Which of a source's texts may stand in a terminal, a shell line or a file for an installer."""
 
 import re
 
@@ -24,3 +24,8 @@ def is_plain_version(text: str) -> bool:
     """Whether an installer reads it as a version. pip takes `a===1.zip` for a file."""
     version = text.strip()
     return _VERSION.fullmatch(version) is not None and kind_of(version) is FileKind.OTHER
+
+
+def harmless(line: str) -> str:
+    """The line without control characters, which package authors could aim at a terminal."""
+    return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)

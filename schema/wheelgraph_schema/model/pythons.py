@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.files import Distribution
 from wheelgraph_schema.model.versions import read_specifier, satisfies
-
-if TYPE_CHECKING:
-    from wheelgraph_schema.types.file import File
 
 _PYTHON = re.compile(r"\s{0,99}(2(?=\.7)|3)\.([1-3]?[0-9])(?:\.([0-9]{1,2}))?(t?)\s{0,99}", re.I)
 _LATEST_PATCH = 99
@@ -34,7 +32,7 @@ class Python(NamedTuple):
         patch = _LATEST_PATCH if self.patch is None else self.patch
         return satisfies(f"{self.major}.{self.minor}.{patch}", read_specifier(requires_python))
 
-    def may_install(self, files: "Iterable[File]") -> bool:
+    def may_install(self, files: Iterable[Distribution]) -> bool:
         """Whether the requiresPython of any of these files admits it."""
         return any(map(self.is_admitted_by, {file.requires_python for file in files}))
 

@@ -4,22 +4,18 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from packaging.tags import compatible_tags, cpython_tags
 
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind
 from wheelgraph_schema.model.errors import BadInputError, quoted
-from wheelgraph_schema.model.files import build_tag, is_named_for
+from wheelgraph_schema.model.files import D, Distribution, build_tag, is_named_for
 from wheelgraph_schema.model.memo import memoize
 from wheelgraph_schema.model.plain_text import is_plain_filename
 from wheelgraph_schema.model.platforms import Platform, read_platform
 from wheelgraph_schema.model.presets import PRESETS, TargetPreset, builder_abi_of
 from wheelgraph_schema.model.pythons import Python, read_python
 from wheelgraph_schema.model.versions import read_specifier, satisfies
-
-if TYPE_CHECKING:
-    from wheelgraph_schema.types.file import File
 
 _EXAMPLE = (
     ' For example {python: "3.12", platform: "manylinux_2_36_x86_64"} '
@@ -74,10 +70,10 @@ def _accepts(python_version: str, requires_python: str | None) -> bool:
 class Target:
     """A Python and a platform, with the wheel tags and marker values that follow from them."""
 
-    def __init__(self, python: Python, platform: Platform, *, preset: TargetPreset | None) -> None:
+    def __init__(self, python: Python, platform: Platform, preset: TargetPreset | None) -> None:
         major, minor, patch, _ = self.python = python
         abi = python.abi(has_wide_unicode=platform.markers["sys_platform"] == "linux")
-        self.platform = platform
+        self.platform, self._preset = platform, preset
         self.python_version = f"{major}.{minor}.{patch or 0}"
         self.uses_piwheels = preset is not None or platform.is_arm32
         self.builder_abi = abi if preset is None else builder_abi_of(preset)
@@ -100,6 +96,10 @@ class Target:
             size_of=lambda text: 120 + 4 * len(text or ""),
         ).__getitem__
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # For child processes, which cannot be sent what it has memoized.
+        return Target, (self.python, self.platform, self._preset)
+
     def patch_hint(self, requires_python: str | None) -> str:
         """Advice for when only a later patch version would do, and none was named. Else empty."""
         if self.python.patch is not None or self.accepts_python(requires_python):
@@ -113,32 +113,32 @@ class Target:
         such_as = f", such as {example}" if example in named else ""
         return f"Python {series} means {series}.0, so name the patch version{such_as}"
 
-    def fits_wheel(self, file: "File") -> bool:
+    def fits_wheel(self, file: Distribution) -> bool:
         rank = self._ranks[file.python_tags, file.abi_tags, file.platform_tags]
         return rank is not None and self.accepts_python(file.requires_python) and is_named_for(file)
 
-    def accepts_tags(self, file: "File") -> bool:
+    def accepts_tags(self, file: Distribution) -> bool:
         return self._ranks[file.python_tags, file.abi_tags, file.platform_tags] is not None
 
-    def accepts_interpreter(self, file: "File") -> bool:
+    def accepts_interpreter(self, file: Distribution) -> bool:
         """Whether a wheel's tags would fit if it had been built for this platform."""
         return self._ranks[file.python_tags, file.abi_tags, (self.platform.tags[0],)] is not None
 
-    def accepts_platform(self, file: "File") -> bool:
+    def accepts_platform(self, file: Distribution) -> bool:
         """Whether a wheel's tags would fit if it had been built for this Python."""
         return self._ranks[(f"py{self.python.major}",), ("none",), file.platform_tags] is not None
 
-    def can_use(self, file: "File") -> bool:
+    def can_use(self, file: Distribution) -> bool:
         if file.kind is FileKind.SDIST:
             return self.accepts_python(file.requires_python) and is_named_for(file)
         return self.fits_wheel(file)
 
-    def best_file(self, files: "Iterable[File]") -> "File | None":
+    def best_file(self, files: Iterable[D]) -> D | None:
         """The best wheel, else a source archive; a yanked file only when nothing else fits."""
         usable = (file for file in files if self.can_use(file) and is_plain_filename(file.filename))
         return max(usable, key=self._preference, default=None)
 
-    def _preference(self, file: "File") -> tuple[object, ...]:
+    def _preference(self, file: Distribution) -> tuple[object, ...]:
         return (
             not file.is_yanked,
             file.kind is WHEEL,
@@ -149,7 +149,7 @@ class Target:
         )
 
 
-def runs_on(python: Python, file: "File") -> bool:
+def runs_on(python: Python, file: Distribution) -> bool:
     """Whether a wheel's tags accept this Python on one of the platforms that they name."""
     tags = file.python_tags, file.abi_tags, ("any" if "any" in file.platform_tags else "native",)
     return any(order.best_rank(tags) is not None for order in _orders_on_any_platform(python))
@@ -190,4 +190,4 @@ def _target(python: str, platform_tag: str, preset: TargetPreset | None) -> Targ
             f"{quoted(platform_tag)} is not a platform tag such as manylinux_2_36_armv7l, "
             "musllinux_1_2_x86_64, macosx_14_0_arm64 or win_amd64."
         )
-    return Target(version, platform, preset=preset)
+    return Target(version, platform, preset)

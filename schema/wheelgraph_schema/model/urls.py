@@ -1,4 +1,4 @@
-"""Sanitizing of URLs, so that they are safe to put in a web page."""
+"""URLs that are safe to put in a web page, and the addresses of an index."""
 
 import re
 from urllib.parse import quote, urljoin, urlsplit
@@ -8,6 +8,7 @@ MAX_URL_LENGTH = 4096
 _ALREADY_SAFE = re.compile(r"https?://[a-z0-9][a-z0-9.-]*(?::[0-9]{1,4})?/[\w./+%!~-]*", re.ASCII)
 _HOST = re.compile(r"(?:[\w.~-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]*)?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_SIMPLE_SUFFIX = re.compile(r"/\+?simple$")  # devpi spells it +simple.
 _LEFT_AS_IS = "%/:?#[]@!$&()*+,;=~"
 
 
@@ -31,3 +32,12 @@ def safe_url(value: object, base: str | None = None) -> str | None:
         return None
     rest = text[len(parts.scheme) + len("://") + len(parts.netloc) :]
     return f"{parts.scheme}://{host}{quote(rest, safe=_LEFT_AS_IS, errors='replace')}"
+
+
+def split_index_url(url: str) -> tuple[str, str]:
+    """An index's root and its Simple API, without credentials or a final slash."""
+    bare = (safe_url(url) or "").rstrip("/")
+    if not bare:
+        raise ValueError("the address of an index is not a usable http(s) address")
+    root = _SIMPLE_SUFFIX.sub("", bare) if bare.count("/") > 2 else bare
+    return root, bare if root != bare else f"{root}/simple"

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Generic, NamedTuple
 
 from wheelgraph_schema.model.enums import PackageSource, WheelSystem
+from wheelgraph_schema.model.files import D
 from wheelgraph_schema.model.wheel_tags import Interpreter, interpreters_of, machines_of
-
-if TYPE_CHECKING:
-    from wheelgraph_schema.types.file import File
 
 _SOURCES, _SYSTEMS = list(PackageSource), list(WheelSystem)
 
@@ -24,19 +22,19 @@ class Place(NamedTuple):
         return _SOURCES.index(self.source), _SYSTEMS.index(self.system), self.architecture or ""
 
 
-class Cell(NamedTuple):
+class Cell(NamedTuple, Generic[D]):
     """A wheel, under one of its Pythons."""
 
     interpreter: Interpreter
-    file: "File"
+    file: D
     minimum_version: tuple[int, int] | None
 
 
-Matrix = dict[Place, list[Cell]]
+Matrix = dict[Place, list[Cell[D]]]
 
 
-def matrix_of(files: "Iterable[File]") -> Matrix:
-    rows: Matrix = defaultdict(list)
+def matrix_of(files: Iterable[D]) -> Matrix[D]:
+    rows: Matrix[D] = defaultdict(list)
     for file in files:
         interpreters = interpreters_of(file.python_tags, file.abi_tags)
         for tag in file.platform_tags:
@@ -46,9 +44,9 @@ def matrix_of(files: "Iterable[File]") -> Matrix:
     return {place: rows[place] for place in sorted(rows, key=Place.sort_key)}
 
 
-def difference(matrix: Matrix, other: Matrix) -> Matrix:
+def difference(matrix: Matrix[D], other: Matrix[D]) -> Matrix[D]:
     """The rows of a matrix, with only the Pythons that the other's same row lacks."""
-    rows: Matrix = {}
+    rows: Matrix[D] = {}
     for place, cells in matrix.items():
         theirs = {cell.interpreter for cell in other.get(place, ())}
         left = {each: each.without(theirs) for each in {cell.interpreter for cell in cells}}

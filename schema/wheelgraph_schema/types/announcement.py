@@ -1,10 +1,11 @@
 """The announcements in the index's feed of new releases, as a list and as a subscription."""
 
-from collections.abc import AsyncGenerator
-from typing import Annotated
+from collections.abc import AsyncGenerator, Collection
+from typing import Annotated, Any, Protocol
 
 import strawberry
 
+from wheelgraph_schema.context import Service
 from wheelgraph_schema.documents.catalog import PROJECT, RELEASE_FEED
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import NO_FEED, BadInputError, UpstreamUnavailableError
@@ -30,16 +31,26 @@ class ReleaseAnnouncement:
     )
     async def release(self, info: Info) -> Release | None:
         context, name = info.context, self.package_name
-        context.expire(name, self.published_by)
+        context.loader.expire(name, self.published_by)
         if not await (package := Package(name, context)).is_public():
             return None
         if (found := await package.find_release(self.version)) is None:
             # An older copy, as is served in an outage, does not show that it was removed.
-            _, fetched_at = await context.state(PROJECT, name)
+            _, fetched_at = await context.loader.state(PROJECT, name)
             if fetched_at is not None and fetched_at < self.published_by:
                 reason = "its latest answer is older than this release"
                 raise UpstreamUnavailableError(PYPI, PYPI.label, name, reason)
         return found
+
+
+class ReleaseEvents(Protocol):
+    """The reader of the feed."""
+
+    async def subscribe(self, names: Collection[Name] | None) -> AsyncGenerator[Any, None]:
+        """The announcements of these packages from now on, and an error for each gap or outage."""
+
+
+FEED = Service[ReleaseEvents]("feed")
 
 
 @strawberry.type
@@ -54,7 +65,7 @@ class AnnouncementQueries:
     ) -> list[ReleaseAnnouncement] | None:
         if first is not None and first < 0:
             raise BadInputError("first", f"it must be 0 or more, not {first}.")
-        if (feed := await info.context.load(RELEASE_FEED, None)) is None:
+        if (feed := await info.context.loader.load(RELEASE_FEED, None)) is None:
             raise UpstreamUnavailableError(PYPI, PYPI.label, None, NO_FEED)
         return sorted(feed, key=lambda each: each.published_at, reverse=True)[:first]
 
@@ -75,4 +86,4 @@ class Subscription:
     ) -> AsyncGenerator[ReleaseAnnouncement, None]:
         info.context.check_list_size(len(names or ()), "names")
         wanted = None if names is None else {parse_name(name, "names") for name in names}
-        return await info.context.follow_releases(wanted)
+        return await info.context.service(FEED).subscribe(wanted)

@@ -1,13 +1,13 @@
 """Known vulnerabilities in a file of requirements."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated
+from typing import Annotated, Protocol
 
 import strawberry
 from packaging.specifiers import SpecifierSet
 from strawberry import Private
 
-from wheelgraph_schema.context import Context
+from wheelgraph_schema.context import Context, Service
 from wheelgraph_schema.documents.fallbacks import if_up
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
@@ -157,6 +157,23 @@ class RequirementsAudit:
         return await context.gather(map(check, self.entries))
 
 
+class Auditor(Protocol):
+    """The maker of audits."""
+
+    async def audit(
+        self,
+        context: Context,
+        request: ProjectRequest,
+        target: Target | None,
+        *,
+        is_transitive: bool,
+    ) -> RequirementsAudit:
+        """With a target and `is_transitive`, what is not locked is resolved first."""
+
+
+AUDITOR = Service[Auditor]("auditor")
+
+
 @strawberry.type
 class AuditQueries:
     """The root field for audits."""
@@ -175,4 +192,5 @@ class AuditQueries:
         ] = None,
     ) -> RequirementsAudit | None:
         request = ProjectRequest([ProjectFile("", text)])
-        return await info.context.audit_project(request, target_of(target), is_transitive=False)
+        auditor = info.context.service(AUDITOR)
+        return await auditor.audit(info.context, request, target_of(target), is_transitive=False)

@@ -16,6 +16,7 @@ from wheelgraph_schema.model.versions import read_specifier
 from wheelgraph_schema.model.wheel_matrix import Matrix, difference, matrix_of
 from wheelgraph_schema.types.declare import field, resolver
 from wheelgraph_schema.types.dependency import PackageDependency
+from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.references import ReleaseRef
 from wheelgraph_schema.types.support import WheelSupport, rows_of
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
@@ -161,7 +162,7 @@ async def _extras(release: "Release") -> list[str] | None:
     return await release.find_extras(release.package.context)
 
 
-async def _matrix(release: "Release") -> Matrix:
+async def _matrix(release: "Release") -> Matrix[File]:
     return matrix_of(await release.files_from_all())
 
 

@@ -1,11 +1,12 @@
 """What authors declare, shared by Package and Release."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import strawberry
 from msgspec import Struct
 
-from wheelgraph_schema.context import Context
+from wheelgraph_schema.context import Context, Service
 from wheelgraph_schema.model import links as link_rules
 from wheelgraph_schema.model.contacts import Contact
 from wheelgraph_schema.model.dependencies import Dependency
@@ -20,6 +21,16 @@ from wheelgraph_schema.types.dependency import (
 )
 
 SUMMARY = "One line about it. PyPI's; on a Package, piwheels' copy where PyPI has none to give."
+
+
+class Renderer(Protocol):
+    """The renderer of descriptions."""
+
+    async def html_of(self, metadata: Metadata) -> str | None:
+        """The description as safe HTML, or None if there is none."""
+
+
+RENDERER = Service[Renderer]("renderer")
 
 
 @strawberry.type(description="A person or a team. At least one of the fields is set.")
@@ -77,7 +88,7 @@ class CoreMetadata(Struct):
         "safe to put in a page."
     )
     async def description_html(self, info: Info) -> str | None:
-        return await info.context.description_html(await self.metadata())
+        return await info.context.service(RENDERER).html_of(await self.metadata())
 
     @resolver("The SPDX expression that the authors declared.")
     async def license_expression(self) -> str | None:

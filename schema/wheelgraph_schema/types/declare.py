@@ -14,11 +14,16 @@ T = TypeVar("T")
 
 Info = strawberry.Info[Context, None]
 PackageDocument = Document[Name, Any]
+NEEDS_WHOLE_INFO = "needs whole info"
+"""The key in a field's metadata that keeps it from being compiled."""
 
 
 @dataclass(frozen=True)
 class Prefetch:
-    """A hint that lets a package's documents be fetched together. It never changes an answer."""
+    """A hint that has the gateway call `loader.prefetch` while a field above waits for a package.
+
+    It never changes an answer. It skips `is_public`, so it must not name an outside source.
+    """
 
     document: PackageDocument | Callable[[Mapping[str, Any]], PackageDocument | None] | None = None
     """A document that the field is sure to read, or a function that picks it by the arguments."""
@@ -38,16 +43,17 @@ def resolver(
     *,
     reads: PackageDocument | Callable[[Mapping[str, Any]], PackageDocument | None] | None = None,
     same_package: bool = False,
+    needs_whole_info: bool = False,
     **options: Any,
 ) -> Callable[[T], T]:
     """A field with a method behind it, which can also be called from Python.
 
     `graphql_type` is for a method that returns the model's records. `reads` and `same_package`
-    make up its `Prefetch`.
+    make up its `Prefetch`. `needs_whole_info` is for one that uses more than `info.context`.
     """
 
     def declare(method: Any) -> Any:
-        metadata = {Prefetch: Prefetch(reads, same_package)}
+        metadata = {Prefetch: Prefetch(reads, same_package), NEEDS_WHOLE_INFO: needs_whole_info}
         declared = strawberry.field(
             method, description=description, graphql_type=graphql_type, metadata=metadata, **options
         )

@@ -35,30 +35,32 @@ class PackageDownloads:
 
     @resolver("On the latest whole day.", DownloadCount | None)
     async def last_day(self, info: Info) -> int | None:
-        return _known(await info.context.load(catalog.RECENT_DOWNLOADS, self.name)).last_day
+        return _known(await info.context.loader.load(catalog.RECENT_DOWNLOADS, self.name)).last_day
 
     @resolver("Over the last 7 days.", DownloadCount | None)
     async def last_week(self, info: Info) -> int | None:
-        return _known(await info.context.load(catalog.RECENT_DOWNLOADS, self.name)).last_week
+        return _known(await info.context.loader.load(catalog.RECENT_DOWNLOADS, self.name)).last_week
 
     @resolver("Over the last 30 days.", DownloadCount | None)
     async def last_month(self, info: Info) -> int | None:
-        return _known(await info.context.load(catalog.RECENT_DOWNLOADS, self.name)).last_month
+        return _known(
+            await info.context.loader.load(catalog.RECENT_DOWNLOADS, self.name)
+        ).last_month
 
     @resolver(
         "Each day from its first download in the last 180 days to its latest, oldest first. "
         "A day that had none has a zero."
     )
     async def daily(self, info: Info) -> Sequence[DailyDownloads] | None:
-        return await info.context.load(catalog.DAILY_DOWNLOADS, self.name)
+        return await info.context.loader.load(catalog.DAILY_DOWNLOADS, self.name)
 
     @resolver(f"By version of Python, {_LAST_30_DAYS}")
     async def by_python(self, info: Info) -> Sequence[DownloadShare] | None:
-        return await info.context.load(catalog.DOWNLOADS_BY_PYTHON, self.name)
+        return await info.context.loader.load(catalog.DOWNLOADS_BY_PYTHON, self.name)
 
     @resolver(f"By operating system, {_LAST_30_DAYS}")
     async def by_system(self, info: Info) -> Sequence[DownloadShare] | None:
-        return await info.context.load(catalog.DOWNLOADS_BY_SYSTEM, self.name)
+        return await info.context.loader.load(catalog.DOWNLOADS_BY_SYSTEM, self.name)
 
 
 def _known(recent: RecentDownloads | None) -> RecentDownloads:

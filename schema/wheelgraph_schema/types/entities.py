@@ -53,7 +53,9 @@ def entity_queries(type_prefix: str, added: dict[str, type]) -> type:
     union = strawberry.union("_Entity", description="What a federation router can ask for by key.")
     entity: Any = Annotated[Union[members], union]  # noqa: UP007  `|` cannot take a tuple.
     description = "For federation routers: an object for each well-formed key, in order."
-    declare = resolver(description, list[entity | None], name="_entities")
+    declare = resolver(
+        description, list[entity | None], name="_entities", needs_whole_info=bool(added)
+    )
     namespace = {"entities": declare(with_added if added else ours), "__module__": __name__}
     return strawberry.type(type("EntityQueries", (), namespace))
 

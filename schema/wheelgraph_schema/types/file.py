@@ -155,7 +155,7 @@ class File(Node, eq=False, gc=False):
         if page is None or (url := page.provenance_urls.get(self.filename)) is None:
             return None
         key = FileDocumentKey(self.package_name, self.filename, url)
-        return await context.load((await documents.index()).provenance, key)
+        return await context.loader.load((await documents.index()).provenance, key)
 
     def has_hash_among(self, hashes: Set[str]) -> bool:
         """Whether it is one of the files that these stand for, each as in sha256:ab12."""
@@ -173,7 +173,7 @@ class File(Node, eq=False, gc=False):
                 self.package_name, self.filename, url, self.metadata_sha256, is_guess=is_guess
             )
             document = (await documents.index()).metadata if self.source is PYPI else BUILT_METADATA
-            metadata = await context.load(document, key)
+            metadata = await context.loader.load(document, key)
         # PyPI has such a file for every wheel that can be read, and its JSON says the rest.
         if metadata is None and self.source is PYPI and not await documents.is_described_by_pypi():
             metadata = inside.metadata if (inside := await self._inside(context)) else None
@@ -185,7 +185,7 @@ class File(Node, eq=False, gc=False):
             return None
         index = await PackageDocuments(self.package_name, context).index()
         key = FileDocumentKey(self.package_name, self.filename, self.url, self.sha256, self.size)
-        return await context.load(index.wheel if self.source is PYPI else BUILT_WHEEL, key)
+        return await context.loader.load(index.wheel if self.source is PYPI else BUILT_WHEEL, key)
 
     async def _declared(self, context: Context) -> Sequence[Dependency] | None:
         return metadata.dependencies if (metadata := await self.metadata(context)) else None

@@ -1,18 +1,14 @@
 """Finds the release that fixes a release's vulnerabilities."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from packaging.version import Version
-
-from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.advisories import Vulnerability, first_to_fix_all
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.versions import read_version
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.release import Release
-
-_LOWEST = Version("0.dev0")
 
 
 async def lowest_fix(release: "Release", known: Sequence[Vulnerability]) -> "Release | None":
@@ -42,14 +38,3 @@ async def _lowest_fix(
             return later
         floor = first_to_fix_all((each.fixed_in for each in left), text)
     return None
-
-
-def first_to_fix_all(fixes_of_each: Iterable[Sequence[str]], version: str) -> Version | None:
-    """The lowest later version that, by their advisories, fixes each of some vulnerabilities."""
-    floor = after = read_version(version) or _LOWEST
-    for fixed_in in fixes_of_each:
-        fixes = [fix for fix in map(read_version, fixed_in) if fix and fix > after]
-        if not fixes:
-            return None
-        floor = max(floor, min(fixes))
-    return floor

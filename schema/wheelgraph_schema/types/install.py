@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Protocol
 
 import strawberry
 from strawberry import Private
 
+from wheelgraph_schema.context import Context, Service
 from wheelgraph_schema.model.plain_text import is_apt_name
+from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.types import plan_files
@@ -122,6 +124,27 @@ class InstallPlan:
         return await plan_files.pylock_toml(self) if self.is_solved else None
 
 
+class Resolver(Protocol):
+    """The maker of plans."""
+
+    async def resolve(
+        self, context: Context, requirements: Sequence[str], options: ResolveOptions
+    ) -> InstallPlan: ...
+
+    async def resolve_project(
+        self,
+        context: Context,
+        request: ProjectRequest,
+        options: ResolveOptions,
+        *,
+        allows_skipped: bool,
+    ) -> InstallPlan:
+        """Without `allows_skipped`, a part that an installer would install must not be left out."""
+
+
+RESOLVER = Service[Resolver]("resolver")
+
+
 @strawberry.type
 class InstallQueries:
     """The root field for resolutions."""
@@ -139,4 +162,4 @@ class InstallQueries:
     ) -> InstallPlan | None:
         info.context.check_list_size(len(requirements), "requirements")
         options = ResolveOptions(target_of(target), published_before, allow_source_builds)
-        return await info.context.resolve(requirements, options)
+        return await info.context.service(RESOLVER).resolve(info.context, requirements, options)

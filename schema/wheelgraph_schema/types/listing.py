@@ -27,7 +27,7 @@ def parse_list_size(first: int | None) -> int:
 
 
 async def load_ranking(context: Context) -> Ranking:
-    ranking = await context.load(RANKING, None)
+    ranking = await context.loader.load(RANKING, None)
     assert ranking is not None  # Its source counts a 404 as a failure.
     return ranking
 
@@ -77,9 +77,9 @@ class PackageDependents:
 
     @resolver("How many there are in all.")
     async def total_count(self, info: Info) -> int | None:
-        return await info.context.load(DEPENDENT_COUNT, self.name)
+        return await info.context.loader.load(DEPENDENT_COUNT, self.name)
 
     @resolver("The most downloaded of them, in order.")
     async def nodes(self, info: Info) -> list[PackageListing] | None:
-        found = await info.context.load(DEPENDENTS, self.name)
+        found = await info.context.loader.load(DEPENDENTS, self.name)
         return None if found is None else listings(found[: self.size])

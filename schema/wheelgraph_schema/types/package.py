@@ -246,7 +246,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         "package, and is an error for most packages of a long list."
     )
     async def downloads(self) -> PackageDownloads | None:
-        self.context.check_enabled(RECENT_DOWNLOADS, self.name)
+        self.context.loader.check_enabled(RECENT_DOWNLOADS, self.name)
         return PackageDownloads(name=self.name) if await self.is_public() else None
 
     @resolver("The packages whose latest release needs this one.")
@@ -254,7 +254,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         self, first: Annotated[int | None, HOW_MANY] = None
     ) -> PackageDependents | None:
         size = parse_list_size(first)
-        self.context.check_enabled(DEPENDENTS, self.name)
+        self.context.loader.check_enabled(DEPENDENTS, self.name)
         return PackageDependents(name=self.name, size=size) if await self.is_public() else None
 
     def listed(self, version: str) -> Release:
@@ -315,8 +315,10 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         )
 
     async def _state_in(self, source: PackageSource) -> tuple[SourceState, float | None]:
-        if (index := await if_up(self.index())) is None and self.context.is_enabled(source):
+        if (index := await if_up(self.index())) is None and self.context.loader.is_enabled(source):
             return SourceState.UNAVAILABLE, None
         if index is None or (source is PIWHEELS and not index.is_default):
             return SourceState.DISABLED, None
-        return await self.context.state(BUILDS if source is PIWHEELS else index.project, self.name)
+        return await self.context.loader.state(
+            BUILDS if source is PIWHEELS else index.project, self.name
+        )

@@ -9,9 +9,9 @@ from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.names import Name, parse_name
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.times import Timestamp
-from wheelgraph_schema.types.audit import RequirementsAudit
+from wheelgraph_schema.types.audit import AUDITOR, RequirementsAudit
 from wheelgraph_schema.types.declare import Info, about, resolver
-from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
+from wheelgraph_schema.types.install import RESOLVER, InstallPlan, ResolveOptions
 from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
 
 MAX_PATH_LENGTH = 4096
@@ -80,10 +80,19 @@ class ProjectQueries:
             Timestamp | None, about("Ignore what was published later.")
         ] = None,
         allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
+        allow_skipped: Annotated[
+            bool,
+            about(
+                "False refuses a project of which a part would be left out, such as a path, a URL "
+                "or a missing file. The error lists those in `extensions.skipped`."
+            ),
+        ] = True,
     ) -> InstallPlan | None:
         request = request_of(info.context, files, extras, groups)
         options = ResolveOptions(target_of(target), published_before, allow_source_builds)
-        return await info.context.resolve_project(request, options)
+        return await info.context.service(RESOLVER).resolve_project(
+            info.context, request, options, allows_skipped=allow_skipped
+        )
 
     @resolver(
         "Checks a project for known vulnerabilities. Unless `extras` or `groups` is given, "
@@ -104,5 +113,7 @@ class ProjectQueries:
         ] = True,
     ) -> RequirementsAudit | None:
         request = request_of(info.context, files, extras, groups)
-        machine = target_of(target)
-        return await info.context.audit_project(request, machine, is_transitive=transitive)
+        auditor = info.context.service(AUDITOR)
+        return await auditor.audit(
+            info.context, request, target_of(target), is_transitive=transitive
+        )

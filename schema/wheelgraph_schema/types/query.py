@@ -30,13 +30,15 @@ async def find_package(context: Context, name: str, argument: str = "name") -> P
 def package_named(context: Context, name: Name) -> Package:
     """The package, with its document if that is at hand and no other index could own the name."""
     return Package(
-        name, context, context.peek(PROJECT, name) if context.indexes.is_single else None
+        name,
+        context,
+        context.loader.peek(PROJECT, name) if context.loader.indexes.is_single else None,
     )
 
 
 def package_of_purl(context: Context, purl: Purl) -> Package:
     url = purl.repository_url
-    is_elsewhere = url is not None and not context.serves_repository(url)
+    is_elsewhere = url is not None and not context.loader.serves_repository(url)
     return Package(purl.name, context, is_elsewhere=is_elsewhere)
 
 

@@ -159,7 +159,9 @@ class Release(Node, CoreMetadata, eq=False):
     )
     async def vulnerabilities(
         self,
-        include_withdrawn: Annotated[bool, about("Also those no longer held to be flaws.")] = False,
+        include_withdrawn: Annotated[
+            bool, about("Also those no longer held to be vulnerabilities.")
+        ] = False,
     ) -> Sequence[Vulnerability] | None:
         details = await self.details()
         if (known := details.vulnerabilities if details else None) is None:
@@ -202,7 +204,7 @@ class Release(Node, CoreMetadata, eq=False):
         reads=builds_for_a_pi,
         same_package=True,
     )
-    async def compatibility(self, target: TargetArgument) -> Compatibility:
+    async def compatibility(self, target: TargetArgument) -> Compatibility[File]:
         machine = target_of(target)
         return judge(machine, await release_selection.candidate_files(self, machine))
 
@@ -252,7 +254,7 @@ class Release(Node, CoreMetadata, eq=False):
         if listing is None or self.version not in listing.versions:
             return None
         key = VersionKey(self.package_name, self.version)
-        return await self.package.context.load((await self.package.index()).version, key)
+        return await self.package.context.loader.load((await self.package.index()).version, key)
 
     async def metadata(self) -> Metadata:
         if details := await self.details():

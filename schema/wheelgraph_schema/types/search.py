@@ -1,14 +1,16 @@
 """The root fields that search for packages and list the popular ones."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Protocol
 
 import strawberry
 from strawberry import Private
 
+from wheelgraph_schema.context import DocumentLoader, Service
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.keys import pack, unpack
-from wheelgraph_schema.model.popularity import ListedPackage
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.popularity import ListedPackage, SearchPage
 from wheelgraph_schema.types.connection import PageInfo
 from wheelgraph_schema.types.declare import Info, about, field, resolver
 from wheelgraph_schema.types.listing import (
@@ -21,6 +23,26 @@ from wheelgraph_schema.types.listing import (
 
 First = Annotated[int | None, HOW_MANY]
 After = Annotated[str | None, about("Only those after this cursor.")]
+
+
+class PackageSearch(Protocol):
+    """The search index."""
+
+    async def search(
+        self, loader: DocumentLoader, text: str, offset: int, limit: int
+    ) -> SearchPage:
+        """The hits for any text, the best first."""
+
+    async def suggest(self, text: str) -> Sequence[ListedPackage]:
+        """The popular packages that a text may be a slip for."""
+
+    async def known_summaries(
+        self, loader: DocumentLoader, names: Sequence[Name]
+    ) -> Mapping[str, str]:
+        """Those of these packages' summaries that can be had without a fetch."""
+
+
+SEARCH = Service[PackageSearch]("search")
 
 
 def _cursor(place: int) -> str:
@@ -78,7 +100,8 @@ class PackageSearchConnection:
         "first. An obscure package is never suggested, as it may be squatting on the slip."
     )
     async def suggestions(self, info: Info) -> list[PackageListing]:
-        return [] if self.text is None else listings(await info.context.suggest(self.text))
+        search = info.context.service(SEARCH)
+        return [] if self.text is None else listings(await search.suggest(self.text))
 
 
 @strawberry.type
@@ -97,7 +120,9 @@ class SearchQueries:
         after: After = None,
     ) -> PackageSearchConnection | None:
         size, offset = parse_list_size(first), _parse_offset(after)
-        page = await info.context.search(text, offset, size + 1)
+        page = await info.context.service(SEARCH).search(
+            info.context.loader, text, offset, size + 1
+        )
         return PackageSearchConnection(
             packages=page.hits[:size],
             offset=offset,
@@ -114,7 +139,8 @@ class SearchQueries:
         size, offset = parse_list_size(first), _parse_offset(after)
         ranking = await load_ranking(info.context)
         rows = ranking.rows[offset : offset + size]
-        summaries = await info.context.known_summaries([name for name, _ in rows])
+        names = [name for name, _ in rows]
+        summaries = await info.context.service(SEARCH).known_summaries(info.context.loader, names)
         return PackageSearchConnection(
             packages=[ListedPackage(name, summaries.get(name), count) for name, count in rows],
             offset=offset,

@@ -33,7 +33,7 @@ class WheelSupport:
     files: list[File] = field("The wheels, in file name order.")
 
 
-def rows_of(matrix: Matrix) -> list[WheelSupport]:
+def rows_of(matrix: Matrix[File]) -> list[WheelSupport]:
     rows = []
     for place, cells in matrix.items():
         oldest = min((cell.minimum_version for cell in cells if cell.minimum_version), default=())

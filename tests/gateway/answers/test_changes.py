@@ -10,7 +10,7 @@ DEPENDENCIES = "dependencies { name before { requirement } after { requirement }
 WHEELS = "addedWheels { system pythons } removedWheels { system pythons }"
 VALUES = " ".join(f"{f} {{ before after }}" for f in ("requiresPython", "license", "publisher"))
 EXTRAS = "addedExtras removedExtras"
-FLAWS = "fixedVulnerabilities { advisoryId } newVulnerabilities { advisoryId }"
+VULNERABILITIES = "fixedVulnerabilities { advisoryId } newVulnerabilities { advisoryId }"
 
 
 def ask(gateway, fields, name="lib", new="2", old="1"):
@@ -109,7 +109,7 @@ def test_only_the_pythons_gained_or_lost_are_listed(compare, old, new, added, re
 def test_vulnerabilities_are_matched_by_any_alias(compare):
     old = [{"id": "PYSEC-1", "aliases": ["CVE-1"]}, {"id": "PYSEC-2"}]
     new = [{"id": "GHSA-1", "aliases": ["CVE-1"]}, {"id": "PYSEC-3"}]
-    assert compare(release(vulnerabilities=old), release(vulnerabilities=new), FLAWS) == {
+    assert compare(release(vulnerabilities=old), release(vulnerabilities=new), VULNERABILITIES) == {
         "fixedVulnerabilities": [{"advisoryId": "PYSEC-2"}],
         "newVulnerabilities": [{"advisoryId": "PYSEC-3"}],
     }
@@ -145,7 +145,7 @@ VERSIONS = ["/pypi/lib/1/json", "/pypi/lib/2/json"]
     [
         ("since { version } requiresPython { after }", []),
         (WHEELS, ["/project/lib/json/"]),
-        (f"{DEPENDENCIES} {EXTRAS} {FLAWS} license {{ after }}", VERSIONS),
+        (f"{DEPENDENCIES} {EXTRAS} {VULNERABILITIES} license {{ after }}", VERSIONS),
         ("publisher { after }", ["/integrity/org/lib", "/integrity/other/lib", "/simple/lib/"]),
     ],
 )
@@ -161,7 +161,7 @@ def test_what_is_unknown_is_not_reported_as_removed(gateway, pypi, piwheels, fau
     pypi.fail(fault, "/pypi/lib/2/")
     pypi.fail(fault, "/integrity/other")
     piwheels.fail(503)
-    changes, response = ask(gateway, f"{DEPENDENCIES} {EXTRAS} {FLAWS} {WHEELS} {VALUES}")
+    changes, response = ask(gateway, f"{DEPENDENCIES} {EXTRAS} {VULNERABILITIES} {WHEELS} {VALUES}")
     assert set(changes.values()) == {None}
     failed = {error["path"][-1] for error in response["errors"]}
     assert {"license", "publisher", "addedWheels", "removedWheels"} <= failed

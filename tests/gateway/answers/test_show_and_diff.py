@@ -11,8 +11,13 @@ from tests.support.osv import record
 
 @pytest.fixture
 def run(pypi, osv, source_flags):
-    flaws = [{"id": "GHSA-1", "summary": "A flaw.", "fixed_in": ["2.0"]}, {"id": "PYSEC-2"}]
-    old = release(wheel("cp39-cp39-win32"), requires_dist=["a>=1", "b"], vulnerabilities=flaws)
+    vulnerabilities = [
+        {"id": "GHSA-1", "summary": "A vulnerability.", "fixed_in": ["2.0"]},
+        {"id": "PYSEC-2"},
+    ]
+    old = release(
+        wheel("cp39-cp39-win32"), requires_dist=["a>=1", "b"], vulnerabilities=vulnerabilities
+    )
     new = release(
         wheel("cp39-abi3-manylinux2014_aarch64"),
         requires_dist=["a>=2", "b"],
@@ -41,7 +46,9 @@ def test_show_the_latest(run):
 
 def test_show_tells_unrated_from_unknown(run, osv):
     rated = lines_of(run("show", "lib==1", "--osv-url", osv.url))
-    assert {"HIGH GHSA-1 fixed in 2.0 A flaw.", "not rated PYSEC-2 no fix known"} <= {*rated}
+    assert {"HIGH GHSA-1 fixed in 2.0 A vulnerability.", "not rated PYSEC-2 no fix known"} <= {
+        *rated
+    }
     assert "The latest release is 2.0." in rated
     without_osv = run("show", "lib==1")
     assert (without_osv.returncode, "--osv-url" in without_osv.stderr) == (0, True)
@@ -53,7 +60,7 @@ def test_diff(run, osv):
     assert (result.returncode, result.stderr) == (0, "")
     assert [line for line in lines_of(result) if not line.startswith("Source")] == [
         *("lib 1.0 to 2.0", "Python none -> >=3.9", "Fixed vulnerabilities"),
-        *("HIGH GHSA-1 fixed in 2.0 A flaw.", "not rated PYSEC-2 no fix known"),
+        *("HIGH GHSA-1 fixed in 2.0 A vulnerability.", "not rated PYSEC-2 no fix known"),
         *("Dependencies", "- a>=1", "+ a>=2"),
         *("New wheels", "PyPI Linux arm64 2.17 3.9+ (abi3)"),
         *("Removed wheels", "PyPI Windows x86 3.9"),

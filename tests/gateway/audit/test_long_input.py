@@ -4,9 +4,10 @@ import base64
 import gc
 import tracemalloc
 
+import psutil
 import pytest
 
-from tests.support.gateways import codes
+from tests.support.gateways import codes, wait_until
 from tests.support.indexes import release, wheel
 from tests.support.plans import LINUX, ask_plan, picks, plan
 from wheelgraph.projects.requirement_files import read_requirements
@@ -61,18 +62,12 @@ def test_a_long_password_is_not_repeated(gateway):
 
 
 @pytest.mark.parametrize("piece", ["\n", "# x\n", "\\\n", " ", "é", "--pre "])
-def test_a_checkpoint_can_stop_the_reader_inside_any_long_text(piece):
-    class Stop(BaseException):
-        pass
-
-    calls = iter(range(20))
-
-    def checkpoint():
-        if next(calls, None) is None:
-            raise Stop
-
-    with pytest.raises(Stop):
-        list(read_requirements(piece * (8 * MEGABYTE // len(piece)), checkpoint))
+def test_reading_any_long_text_ends_with_its_request(start, piece):
+    gateway = start(request_timeout=0.05)
+    before = set(psutil.Process().children())
+    [error] = gateway.ask(AUDIT, text=piece * (2 * MEGABYTE // len(piece)))["errors"]
+    assert error["extensions"]["limit"] == "--request-timeout"
+    wait_until(lambda: set(psutil.Process().children()) <= before)
 
 
 def test_a_marker_may_name_many_extras(pypi, gateway):

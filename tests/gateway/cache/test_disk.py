@@ -38,7 +38,7 @@ def is_kept(store, name):
 
 
 def database_process(store):
-    [found] = [c for c in psutil.Process().children() if str(store.folder) in c.cmdline()]
+    [found] = [c for c in psutil.Process().children() if f"cache in {store.folder}" in c.cmdline()]
     return found
 
 

@@ -15,8 +15,7 @@ import pytest
 from tests.support.gateways import Client, codes, run_command, serving_process, wait_until
 from tests.support.metrics import Scrape
 from wheelgraph import Settings
-from wheelgraph.cli import CommandError
-from wheelgraph.cli.serve import listen
+from wheelgraph.server.listeners import listen
 
 SUMMARY = '{ package(name: "demo") { summary } }'
 
@@ -133,7 +132,7 @@ def test_a_bad_setting_is_one_line(source_flags):
 
 def test_workers_do_not_share_a_port_with_another_server():
     listeners = listen(Settings(port=0, workers=2))
-    with pytest.raises(CommandError, match="in use"), listeners[0], listeners[1]:
+    with pytest.raises(ValueError, match="in use"), listeners[0], listeners[1]:
         listen(Settings(port=listeners[0].getsockname()[1], workers=2))
 
 

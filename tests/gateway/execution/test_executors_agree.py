@@ -2,9 +2,11 @@
 
 import asyncio
 import collections
+import dis
 import json
 import os
 import random
+from itertools import pairwise
 from pathlib import Path
 
 import graphql
@@ -25,7 +27,7 @@ from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import FetchError, FetchResult
 from wheelgraph_schema import build_schema
 from wheelgraph_schema.model.keys import pack
-from wheelgraph_schema.strawberry_internals import core_schema
+from wheelgraph_schema.strawberry_internals import core_schema, definition_of
 
 SAMPLE = Path(__file__).parents[3] / "examples" / "snapshot"
 QUERIES_PER_WORLD = int(os.environ.get("DIFFERENTIAL_QUERIES", "60"))
@@ -91,7 +93,7 @@ class Unreliable(SnapshotFetcher):
         super().__init__(SAMPLE)
         self.world = world
 
-    async def fetch(self, key, validator, waiters):
+    async def fetch(self, key, validator):
         luck = random.Random(f"{self.world} {key.id}")
         await asyncio.sleep(luck.choice([0, 0, 0.002]))
         fate = luck.random() if self.world else 1
@@ -99,7 +101,7 @@ class Unreliable(SnapshotFetcher):
             raise FetchError("it is down")
         if fate < 0.32:
             return FetchResult(404, saved_at=1)
-        return await super().fetch(key, validator, waiters)
+        return await super().fetch(key, validator)
 
 
 def comparable(response):
@@ -124,18 +126,17 @@ def is_reachable(response, error):
 
 
 async def by_the_gateway(state, text, variables):
-    result = await state.engine.execute(
-        Call(text, variables, None, Budget(state.settings, Capacity()))
-    )
+    await state.connect()
+    with Budget(state.settings, Capacity()) as budget:
+        result = await state.engine.execute(Call(text, variables, None, budget))
     return json.loads(result.body)
 
 
 async def by_strawberry(state, schema, text, variables):
-    context = state.engine.new_context(
-        Call(text, variables, None, Budget(state.settings, Capacity()))
-    )
-    result = await schema.execute(text, variables, context)
-    context.close()
+    with Budget(state.settings, Capacity()) as budget:
+        context = state.engine.new_context(Call(text, variables, None, budget))
+        result = await schema.execute(text, variables, context)
+        context.close()
     errors = [error.formatted for error in result.errors or ()]
     return {"data": result.data, "errors": errors, "extensions": result.extensions}
 
@@ -207,13 +208,46 @@ def test_every_built_in_field_is_compiled(prefix):
     assert [name for name, compiles in fields.items() if not compiles] == ["Query._service"]
 
 
+def uses_more_than_context(function, info):
+    """Whether a function does anything with its parameter `info` but read `info.context`."""
+    instructions = [i for i in dis.get_instructions(function) if i.opname != "EXTENDED_ARG"]
+    for instruction, following in pairwise(instructions):
+        if instruction.opcode in dis.haslocal:
+            # From Python 3.13, one instruction can load two variables.
+            loaded = instruction.argval
+            *others, last = [loaded] if isinstance(loaded, str) else loaded
+            reads_context = (following.opname, following.argval) == ("LOAD_ATTR", "context")
+            if info in others or (last == info and not reads_context):
+                return True
+    return info in function.__code__.co_cellvars
+
+
+def test_compiled_resolvers_use_nothing_of_info_but_the_context():
+    assert uses_more_than_context(lambda info: info.path, "info")
+    assert uses_more_than_context(lambda info: [info.context for _ in "a"] + [info], "info")
+    resolvers = [
+        resolver
+        for type_ in core_schema(build_schema()).type_map.values()
+        for field in (type_.fields.values() if graphql.is_object_type(type_) else ())
+        if is_compilable(field)
+        and (resolver := definition_of(field).base_resolver)
+        and resolver.info_parameter
+    ]
+    assert len(resolvers) > 30
+    assert [
+        each.name
+        for each in resolvers
+        if uses_more_than_context(each.wrapped_func, each.info_parameter.name)
+    ] == []
+
+
 def test_only_the_added_field_is_left_to_strawberry():
     document = graphql.parse("""{
       package(name: "a") { releases { nodes { version } } }
       flagship { summary latestRelease { version } }
     }""")
     schema = build_schema(query=added_fields.AddedQuery)
-    plan = compile_plan(schema, document, document.definitions[0], {}, lambda: None)
+    plan = compile_plan(schema, document, document.definitions[0], {})
     compiled = {selection.steps[0].key for selection in plan.fields.values()}
     assert (plan.root, compiled) == (None, {"package", "summary", "latestRelease"})
 

@@ -70,7 +70,12 @@ def gateway_with_all_sources(start):
 
 def test_other_gateways_show_the_examples_as_written(gateway_with_all_sources, pypi, piwheels):
     gateway = gateway_with_all_sources
-    advisory = {"id": "PYSEC-1", "aliases": [], "details": "A flaw.", "fixed_in": ["3.1.3"]}
+    advisory = {
+        "id": "PYSEC-1",
+        "aliases": [],
+        "details": "A vulnerability.",
+        "fixed_in": ["3.1.3"],
+    }
     info = {"license_expression": "MIT", "project_urls": {"Source": "https://github.com/a/b"}}
     for name in ("requests", "flask", "numpy", "pillow", "gpiozero"):
         pypi.publish(name, {"2.31.0": release(wheel())}, requires_dist=["jinja2"], **info)

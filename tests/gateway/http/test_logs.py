@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.gateways import run_command, serving_process, wait_until
 from wheelgraph import Settings, create_app
-from wheelgraph.http import logs
 from wheelgraph.server.logs import configure_logging
+from wheelgraph.telemetry import failure_log
 
 SUMMARY = '{ package(name: "demo") { summary } }'
 
@@ -62,7 +62,7 @@ def test_an_odd_request_id_is_replaced(start):
 
 
 def test_failures_held_back_are_counted(start, pypi, caplog, monkeypatch):
-    monkeypatch.setattr(logs, "SECONDS_BETWEEN_FAILURE_LINES", 0.5)
+    monkeypatch.setattr(failure_log, "SECONDS_BETWEEN_FAILURE_LINES", 0.5)
     pypi.fail(403)
     names = [f"package-{number}" for number in range(50)]
     gateway = start(piwheels_url="off")

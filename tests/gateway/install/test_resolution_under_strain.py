@@ -9,12 +9,12 @@ from tests.gateway.install import large_graphs
 from tests.support.gateways import codes, wait_until
 from tests.support.indexes import metadata_text, release, wheel
 from tests.support.plans import PI, ask_plan, picks, plan, publish
-from wheelgraph.install.search import Search
+from wheelgraph.install.search import VersionSearch
 
 
 def searches():
     gc.collect()
-    return [each for each in gc.get_objects() if type(each) is Search]
+    return [each for each in gc.get_objects() if type(each) is VersionSearch]
 
 
 def publish_pigeonholes(pypi, holes):

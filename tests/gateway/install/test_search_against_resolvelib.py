@@ -17,7 +17,7 @@ from wheelgraph.install.finder import Declared
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, requirements_of
 from wheelgraph.install.rules import RulesByName
-from wheelgraph.install.search import NoSolutionError, Search, TooManyRoundsError
+from wheelgraph.install.search import NoSolutionError, TooManyRoundsError, VersionSearch
 from wheelgraph.install.state import Criterion
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.model.dependencies import read_dependency
@@ -159,6 +159,16 @@ def by_resolvelib(finder, asked, max_rounds):
     return *outcome, reference.tried, reference.contested
 
 
+@pytest.fixture(autouse=True)
+def _never_pause(monkeypatch):
+    """These searches run without an event loop."""
+
+    async def go_on():
+        pass
+
+    monkeypatch.setattr("wheelgraph.install.search.checkpoint", go_on)
+
+
 def by_our_search(finder, asked, max_rounds):
     tried = []
 
@@ -167,10 +177,7 @@ def by_our_search(finder, asked, max_rounds):
             tried.append(described(pin))
             return await super().dependencies(pin, criterion)
 
-    async def checkpoint():
-        pass
-
-    search = Search(Recording(finder, None), asked, checkpoint)
+    search = VersionSearch(Recording(finder, None), asked)
     try:
         outcome = "solved", set(map(described, finish(search.run(max_rounds))))
     except NoSolutionError as failure:

@@ -137,7 +137,7 @@ class Bench:
         self._runner.run(self._client.aclose())
         self._runner.close()
 
-    async def fetch(self, key, validator, waiters):
+    async def fetch(self, key, validator):
         name = "piwheels" if key.kind.document is BUILDS else key.kind.document.name
         if key.package != "demo":
             return FetchResult(404)

@@ -6,8 +6,7 @@ import sys
 import tracemalloc
 from functools import cached_property
 
-from wheelgraph.runtime.fair_queue import Owner, Waiters
-from wheelgraph_schema.documents.records import Join, Project, VersionDetails
+from wheelgraph_schema.documents.records import Join, ProjectRecord, VersionDetails
 from wheelgraph_schema.model import names
 from wheelgraph_schema.model.metadata import Metadata
 
@@ -17,13 +16,13 @@ _DERIVED = [name for name, found in vars(Metadata).items() if isinstance(found, 
 def measure(key, result):
     """The size given with the growth reported, and the most bytes that are held."""
     gc.freeze()  # Collections then pass over all that the tests have loaded.
-    record, size = asyncio.run(key.read(result, Waiters(Owner())))
+    record, size = asyncio.run(key.read(result))
     _use(record)  # Imports, and tables that are made once.
     del record
     _empty_shared_caches()
     tracemalloc.start()
     try:
-        record = asyncio.run(key.read(result, Waiters(Owner())))[0]
+        record = asyncio.run(key.read(result))[0]
         _empty_shared_caches()
         unused = tracemalloc.get_traced_memory()[0]
         _use(record)
@@ -39,7 +38,7 @@ def measure(key, result):
 
 
 def _use(record):
-    if isinstance(record, Project):
+    if isinstance(record, ProjectRecord):
         if listing := record.listing:
             for version in listing.ascending:
                 Join.of(listing, None).files[version] = listing.read(version).files

@@ -71,11 +71,11 @@ class Search(AllNames):
 class Query:
     @strawberry.field
     async def name_count(self, info: strawberry.Info) -> int | None:
-        return len(await info.context.load(ALL_NAMES, None))
+        return len(await info.context.loader.load(ALL_NAMES, None))
 
     @strawberry.field
     async def search(self, info: strawberry.Info, text: str) -> list[str] | None:
-        return await info.context.load(SEARCH, text)
+        return await info.context.loader.load(SEARCH, text)
 
 
 NAMES = [f"name-{number}" for number in range(50_000)]

@@ -55,7 +55,7 @@ def explorer(gateway):
 
 def texts_at(gateway, *addresses, **options):
     seen = browse("explorer", "visit", url=explorer(gateway), addresses=addresses, **options)
-    assert seen["flaws"] == {}
+    assert seen["violations"] == {}
     return list(seen["texts"].values())
 
 
@@ -80,7 +80,7 @@ def test_its_code_is_linted():
 @pytest.mark.parametrize("is_phone", [False, True], ids=["desktop", "phone in the dark"])
 def test_every_screen_of_the_sample(sample, is_phone):
     seen = browse("explorer", "visit", url=explorer(sample), addresses=[*SCREENS], isPhone=is_phone)
-    assert seen["flaws"] == {}
+    assert seen["violations"] == {}
     for address, text in seen["texts"].items():
         assert [part for part in SCREENS[address] if part not in text] == [], text
         assert not DOUBTS.search(text), text
@@ -97,7 +97,7 @@ def test_every_suggestion_of_the_sample_works(sample):
 
 def test_by_keyboard_alone(sample):
     seen = browse("explorer", "byKeyboard", url=explorer(sample), slip="demo-unist")
-    assert (seen["offered"], seen["menuFlaws"]) == ("Did you mean demo-units?", [])
+    assert (seen["offered"], seen["menuViolations"]) == ("Did you mean demo-units?", [])
     assert seen["focused"] == "Releases"
     assert seen["address"].endswith("?package=demo-units&tab=releases&range=1.1")
     assert "1 release " in seen["text"]
@@ -126,10 +126,12 @@ def test_a_release_arrives_live_with_a_token(pypi, source_flags, control):
 
 @pytest.fixture
 def sources(pypi, piwheels, osv):
-    flawed = release(vulnerabilities=[{"id": "GHSA-1", "fixed_in": ["2.0"]}], requires_dist=[])
+    vulnerable = release(vulnerabilities=[{"id": "GHSA-1", "fixed_in": ["2.0"]}], requires_dist=[])
     for number in range(12):
         name = f"lib{number}"
-        pypi.publish(name, {"1.0": flawed, "2.0": release(requires_dist=[])}, description="Hello.")
+        pypi.publish(
+            name, {"1.0": vulnerable, "2.0": release(requires_dist=[])}, description="Hello."
+        )
         piwheels.publish(name, ["1.0"])
         osv.publish(name, record("GHSA-1", rating="HIGH"))
     with Ranking() as ranking, Pypistats() as pypistats, Ecosystems() as ecosystems:

@@ -61,12 +61,11 @@ class ChangeLog:
 
     def follow(self, apply: Callable[[Sequence[Change]], None]) -> None:
         """Passes on the changes from now on. Call it before reading any document."""
-        loop = asyncio.get_running_loop()
-        if self._follower is None or self._follower.get_loop() is not loop:
+        if self._follower is None:
             logs = [log for log in (PURGES, UPDATES) if log not in self._positions]
             ends = {log: self._store.end_of(log) for log in logs}
             # It outlives the request that starts it, so it must not log under that one's id.
-            self._follower = loop.create_task(
+            self._follower = asyncio.create_task(
                 self._poll(ends, apply), context=contextvars.Context()
             )
 
@@ -88,6 +87,6 @@ class ChangeLog:
 
     async def aclose(self) -> None:
         follower, self._follower = self._follower, None
-        if follower is not None and follower.get_loop() is asyncio.get_running_loop():
+        if follower is not None:
             follower.cancel()
             await asyncio.wait([follower])

@@ -8,7 +8,6 @@ import msgspec
 import zstandard
 from msgspec.structs import replace
 
-from wheelgraph.runtime.fair_queue import Waiters
 from wheelgraph.runtime.threads import off_loop_if_large
 from wheelgraph.transport.messages import FetchResult
 
@@ -17,10 +16,10 @@ _LESS_THAN_PARSING = 16
 """zstd works through so many bytes in about the time that a parser takes for one."""
 
 
-async def pack(result: FetchResult, waiters: Waiters) -> FetchResult:
+async def pack(result: FetchResult) -> FetchResult:
     """The result with its body compressed."""
     compress = partial(zstandard.compress, result.body, 1)
-    body = await off_loop_if_large(compress, len(result.body) // _LESS_THAN_PARSING, waiters)
+    body = await off_loop_if_large(compress, len(result.body) // _LESS_THAN_PARSING)
     return replace(result, body=body)
 
 
@@ -33,13 +32,13 @@ class SharedCopy(msgspec.Struct, frozen=True, gc=False):
     """Its package's generation from before the source was asked. A purge ends a generation."""
     packed: FetchResult
 
-    async def unpack(self, limit: int, waiters: Waiters) -> FetchResult:
+    async def unpack(self, limit: int) -> FetchResult:
         """The result with its body. Raises `ValueError` unless that is whole and in the limit."""
         try:
             if not 0 <= (size := zstandard.frame_content_size(self.packed.body)) <= limit:
                 raise ValueError("too large")
             decompress = partial(zstandard.decompress, self.packed.body)
-            body = await off_loop_if_large(decompress, size // _LESS_THAN_PARSING, waiters)
+            body = await off_loop_if_large(decompress, size // _LESS_THAN_PARSING)
         except zstandard.ZstdError as error:
             raise ValueError("cut off, or not compressed") from error
         return replace(self.packed, body=body)

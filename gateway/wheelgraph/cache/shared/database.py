@@ -1,15 +1,14 @@
-"""The SQLite file of the disk cache. Run as a script, it serves `Disk` over its standard streams.
+"""The SQLite file of the disk cache. A child process serves `Disk` by calling `answer`.
 
 It imports nothing of the gateway, so that it starts quickly. Its operations are those of `Store`.
 """
 
 import contextlib
 import os
-import pickle
-import signal
 import sqlite3
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from time import time, time_ns
 from typing import Any
@@ -244,8 +243,14 @@ def _run_or_refuse(database: Database, commands: Sequence[Any]) -> tuple[list[ob
     return results, problem
 
 
-def _answer(database: Database, commands: Sequence[Any]) -> tuple[list[object] | None, str | None]:
+_database_in = cache(Database)
+
+
+def answer(
+    folder: Path, size: int, commands: Sequence[Any]
+) -> tuple[list[object] | None, str | None]:
     """The results and any problem to log, or None and the reason why the file cannot be used."""
+    database, commands = _database_in(folder, size), commands or _PROBE
     try:
         try:
             return _run_or_refuse(database, commands)
@@ -256,20 +261,3 @@ def _answer(database: Database, commands: Sequence[Any]) -> tuple[list[object] |
     except UnusableError as error:
         database.close()
         return None, str(error)
-
-
-def main(folder: str, size: str) -> None:
-    """Answers each batch of operations on standard input, until that is closed."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)  # Its parent still writes as it shuts down.
-    database = Database(Path(folder), int(size))
-    with contextlib.suppress(EOFError):
-        while True:
-            pickle.dump(
-                _answer(database, pickle.load(sys.stdin.buffer) or _PROBE), sys.stdout.buffer
-            )
-            sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -48,8 +48,8 @@ def counter_key(name: str) -> str:
     return f"{PREFIX}:rate:{name}"
 
 
-def slot_key(source: str, seconds: float, number: int) -> str:
-    return f"{PREFIX}:slot:{source.lower()}:{seconds}:{number}"
+def slot_key(name: str, number: int) -> str:
+    return f"{PREFIX}:slot:{name}:{number}"
 
 
 def source_identity(source: Source) -> str:

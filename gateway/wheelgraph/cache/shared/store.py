@@ -4,11 +4,14 @@ import asyncio
 import contextlib
 import contextvars
 import logging
+import random
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Sequence
 from itertools import islice
 from typing import Any
+
+from wheelgraph.cache.shared.keys import slot_key
 
 PROBE_INTERVAL = 1.0
 
@@ -39,7 +42,6 @@ class Store(ABC):
 
     def __init__(self) -> None:
         self.is_lost = False
-        self._loop: asyncio.AbstractEventLoop | None = None
         self._queue: deque[tuple[Command, asyncio.Future[Any]]] = deque()
         self._sender: asyncio.Task[None] | None = None
 
@@ -84,6 +86,19 @@ class Store(ABC):
         """A log's later values, each with its position."""
         return self._call("read_after", log, position)
 
+    async def take_slot(self, name: str, count: int, seconds: float) -> float:
+        """Takes one of `count` slots for so many seconds, or gives the wait until one is free.
+
+        The result is 0 when it has one, and also when the store is lost.
+        """
+        slots = [slot_key(name, number) for number in range(count)]
+        while True:
+            waits = [wait or 0 for wait in await asyncio.gather(*map(self.seconds_left, slots))]
+            if not (free := [slot for slot, wait in zip(slots, waits, strict=True) if not wait]):
+                return min(waits)
+            if await self.add(random.choice(free), b"1", seconds) is not False:
+                return 0
+
     @abstractmethod
     async def _send(self, commands: Sequence[Command]) -> list[Any]:
         """The commands' results. With no commands, it is a probe. Raises `StoreLostError`."""
@@ -92,16 +107,8 @@ class Store(ABC):
     async def _disconnect(self) -> None:
         """Ends the connection. `_send` makes another."""
 
-    @abstractmethod
-    def _leave_loop(self) -> None:
-        """Drops what belongs to an event loop that is no longer in use."""
-
     def _call(self, *command: Any) -> "asyncio.Future[Any]":
         loop = asyncio.get_running_loop()
-        if loop is not self._loop:
-            # A host app's tests may run several loops in turn.
-            self._loop, self._queue, self._sender, self.is_lost = loop, deque(), None, False
-            self._leave_loop()
         reply = loop.create_future()
         if self.is_lost:
             reply.set_result(None)
@@ -139,10 +146,10 @@ class Store(ABC):
 
     async def aclose(self) -> None:
         """Sends what is queued, and disconnects. A later operation connects again."""
-        if self._loop is asyncio.get_running_loop() and self._sender is not None:
+        if self._sender is not None:
             await self.ping()  # What was queued before it has then been sent.
             self._sender.cancel()
             await asyncio.wait([self._sender])
             self._resolve([None] * len(self._queue))
             await self._disconnect()
-        self._loop, self.is_lost = None, False
+        self._sender, self.is_lost = None, False

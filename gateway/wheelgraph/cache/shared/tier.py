@@ -10,8 +10,7 @@ from time import monotonic
 from wheelgraph.cache.shared import keys
 from wheelgraph.cache.shared.codec import SharedCopy, pack
 from wheelgraph.cache.shared.store import Store
-from wheelgraph.runtime.fair_queue import Waiters
-from wheelgraph.runtime.semaphores import GroupedSemaphore, Release
+from wheelgraph.runtime.semaphores import GroupedSemaphore, ReleaseSlot
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
@@ -35,9 +34,9 @@ class Claim:
     """A slot in which to fetch one document, with its lock if that could be had."""
 
     def __init__(
-        self, store: Store, key: str, package: str | None, waiters: Waiters, release_slot: Release
+        self, store: Store, key: str, package: str | None, release_slot: ReleaseSlot
     ) -> None:
-        self.key, self.package, self.waiters = key, package, waiters
+        self.key, self.package = key, package
         self.lock = keys.lock_key(key)
         self.is_taken = False
         """Another process has the lock."""
@@ -96,19 +95,19 @@ class SharedTier:
     def report(self, outcome: CacheOutcome) -> None:
         self._listener.cache_read("shared", outcome)
 
-    async def read(self, document: DocumentKey, key: str, waiters: Waiters) -> SharedCopy | None:
+    async def read(self, document: DocumentKey, key: str) -> SharedCopy | None:
         """The stored copy. Raises `ValueError` if the store failed, or holds something else."""
-        release_slot = await self._reads.acquire(waiters, document.group)
+        release_slot = await self._reads.acquire(document.group)
         try:
             value, generation = map(self._store.get, (key, keys.generation_key(document.package)))
             return _current_copy(key, await value, await generation)
         finally:
             release_slot()
 
-    async def claim(self, document: DocumentKey, key: str, waiters: Waiters) -> Claim:
+    async def claim(self, document: DocumentKey, key: str) -> Claim:
         """Tries to lock a document. Pass the result to `publish`, or release it."""
-        release_slot = await self._fetches[document.source].acquire(waiters, document.group)
-        claim = Claim(self._store, key, document.package, waiters, release_slot)
+        release_slot = await self._fetches[document.source].acquire(document.group)
+        claim = Claim(self._store, key, document.package, release_slot)
         try:
             await self._lock(claim)
         except BaseException:
@@ -157,7 +156,7 @@ class SharedTier:
             if self.is_lost or not claim.generation:
                 return
             if result.status != 304:
-                packed = await pack(result, claim.waiters)
+                packed = await pack(result)
             elif claim.copy is not None:
                 packed = claim.copy.packed
             else:
@@ -208,9 +207,7 @@ class SharedTier:
         return total, left
 
     async def finish_writes(self) -> None:
-        loop = asyncio.get_running_loop()
-        writes = [task for task in self._writes if task.get_loop() is loop]
-        await asyncio.gather(*writes, return_exceptions=True)
+        await asyncio.gather(*self._writes, return_exceptions=True)
 
 
 def _current_copy(key: str, value: bytes | None, generation: bytes | None) -> SharedCopy | None:

@@ -106,15 +106,11 @@ class Valkey(Store):
         options: dict[str, Any] = {"socket_timeout": None, "socket_connect_timeout": None}
         try:
             pool: Any = ConnectionPool.from_url(url, protocol=2, **options)
-            self._new_connection = pool.make_connection
-            self._connection = self._new_connection()
+            self._connection = pool.make_connection()
         except (TypeError, ValueError, exceptions.RedisError):
             raise ValueError("--cache-url: an option after its ? is unknown or wrong") from None
         self._quiet_until = 0.0
         self._slow_answers = 0
-
-    def _leave_loop(self) -> None:
-        self._connection = self._new_connection()
 
     async def _send(self, commands: Sequence[Command]) -> list[Any]:
         was_connected = self._connection.is_connected

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from wheelgraph.cli.shared.printing import counted, table
-from wheelgraph.cli.shared.verdict import Json, Policy
-from wheelgraph_schema.types.fixed_release import first_to_fix_all
+from wheelgraph.cli.shared.printing import Json, counted, table
+from wheelgraph.cli.shared.verdict import Policy
+from wheelgraph_schema.model.advisories import first_to_fix_all
+from wheelgraph_schema.model.enums import VulnerabilitySeverity
 
 _YES_OR_NO = {True: "yes", False: "no", None: "?"}
-_WORST_FIRST = ("malware", "critical", "high", "moderate", "low", "not rated", "unknown")
+_WORST_FIRST = ("malware", *map(str.lower, reversed(VulnerabilitySeverity)), "not rated", "unknown")
 
 
 def report(audit: Json, policy: Policy, *, has_target: bool, names_files: bool) -> Iterator[str]:

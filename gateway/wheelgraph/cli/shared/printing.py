@@ -5,14 +5,13 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from typing import TextIO
+from typing import Any, TextIO
+
+from wheelgraph_schema.model.plain_text import harmless
+
+Json = dict[str, Any]
 
 _UNESCAPED = re.compile(r"[^\n -~]")
-
-
-def harmless(line: str) -> str:
-    """The line without control characters, which package authors could aim at a terminal."""
-    return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
 
 
 def write(text: str) -> None:

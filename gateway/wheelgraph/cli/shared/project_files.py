@@ -11,18 +11,17 @@ from typing import Any
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.files import read_requirements_text
 from wheelgraph.cli.shared.printing import warn
-from wheelgraph.projects import kinds
-from wheelgraph.projects.items import Include
-from wheelgraph.projects.paths import beside, is_address, normalized_path
-from wheelgraph.projects.requirement_files import read_requirements
+from wheelgraph.projects import formats
+from wheelgraph.projects.formats import NOT_READ, PYPROJECT, REQUIREMENTS_FILES
+from wheelgraph.projects.items import Include, UnreadableFileError
+from wheelgraph.projects.paths import beside, is_address, name_of, normalized_path, suffix_of
+from wheelgraph.projects.pyproject import declares_project
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 
 _STANDARD_INPUT = "<stdin>"
 _ARGUMENTS = "<arguments>"
-_REQUIREMENTS_FILES = ("requirements.txt", "requirements.in")
-_NOT_READ = ("Pipfile", "setup.py", "setup.cfg", "environment.yml", "environment.yaml")
 _SUFFIXES = (".txt", ".in", ".pip", ".toml", ".lock", ".json", ".yml", ".cfg")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 
@@ -55,11 +54,11 @@ def split_commas(given: Iterable[str]) -> list[str]:
 
 def is_path(argument: str) -> bool:
     """Whether an argument names a file or a folder. Many a package has a name like `flufl.lock`."""
-    if argument in ("-", ".", "..", kinds.PYPROJECT, *kinds.LOCKS, *_REQUIREMENTS_FILES):
+    if argument in ("-", ".", "..", PYPROJECT.name, *formats.lock_names(), *REQUIREMENTS_FILES):
         return True
     if "/" in argument or "\\" in argument:
         return not any(mark in argument for mark in ";@") or exists(argument)
-    is_named_so = argument in _NOT_READ or kinds.suffix_of(argument) in _SUFFIXES
+    is_named_so = argument in NOT_READ or suffix_of(argument) in _SUFFIXES
     return is_named_so and (argument.endswith(".txt") or isfile(argument))
 
 
@@ -97,17 +96,35 @@ def variables_of(request: ProjectRequest) -> dict[str, Any]:
 
 def needs_resolving(path: str, request: ProjectRequest, *, is_transitive: bool) -> bool:
     """Whether an audit of this path resolves it first. A lock file never needs that."""
-    first = request.files[0]
-    if kinds.is_structured(*first):
-        return kinds.name_of(first.path) == kinds.PYPROJECT or kinds.has_project_table(first.text)
+    if formats.is_structured(*(first := request.files[0])):
+        return name_of(first.path) == PYPROJECT.name or _is_project(*first) is True
     return is_transitive or isdir(path)
+
+
+def _is_project(path: str, text: str) -> bool | None:
+    """Whether it is a pyproject.toml that declares a project. None if it is too damaged to tell."""
+    try:
+        file = formats.parse_file_once(path, text)
+    except UnreadableFileError as error:
+        return False if isinstance(error, formats.OtherFormatError) else None
+    return (
+        not isinstance(file, list) and file.format is PYPROJECT and declares_project(file.content)
+    )
+
+
+def _includes_of(path: str, text: str) -> list[Include]:
+    try:
+        items = [] if formats.is_structured(path, text) else formats.parse_file_once(path, text)
+    except UnreadableFileError:
+        return []  # The API will say what is wrong with it.
+    return [item for item in items if isinstance(item, Include) and not is_address(item.path)]
 
 
 def _files_at(path: str) -> list[str]:
     """The files that stand for a path. Unless that is just the path, it says which they are."""
     names = _files_in(Path(path)) if path != "-" and isdir(path) else [path]
-    if kinds.name_of(names[0]) in kinds.LOCKS_OF_A_PYPROJECT:
-        names += filter(isfile, [str(Path(names[0]).with_name(kinds.PYPROJECT))])
+    if any(each.locks_pyproject and each.name == name_of(names[0]) for each in formats.FORMATS):
+        names += filter(isfile, [str(Path(names[0]).with_name(PYPROJECT.name))])
     if names != [path]:
         warn(f"Reading {' and '.join(names)}.")
     return names
@@ -117,24 +134,26 @@ def _files_in(folder: Path) -> list[str]:
     def present(names: Iterable[str]) -> list[str]:
         return [str(folder / name) for name in names if lexists(folder / name)]
 
-    if locks := present(kinds.LOCKS):
+    if locks := present(formats.lock_names()):
         if locks[1:]:
             warn(f"warning: there is more than one lock file; not read: {', '.join(locks[1:])}")
         return locks[:1]
-    pyproject, requirements = present([kinds.PYPROJECT]), present(_REQUIREMENTS_FILES)[:1]
+    pyproject, requirements = present([PYPROJECT.name]), present(REQUIREMENTS_FILES)[:1]
     # Either may be where the dependencies are, unless the first only configures other tools.
     if requirements and pyproject:
-        is_project = kinds.has_project_table(read_requirements_text(pyproject[0]))
-        return [*requirements, *pyproject] if is_project else requirements
-    if found := pyproject or requirements or present(_NOT_READ)[:1]:
+        is_project = _is_project(
+            normalized_path(pyproject[0]), read_requirements_text(pyproject[0])
+        )
+        return requirements if is_project is False else [*requirements, *pyproject]
+    if found := pyproject or requirements or present(NOT_READ)[:1]:
         return found
-    *others, last = *kinds.LOCKS, kinds.PYPROJECT, *_REQUIREMENTS_FILES
+    *others, last = *formats.lock_names(), PYPROJECT.name, *REQUIREMENTS_FILES
     raise CommandError(f"{folder.absolute()} has no {', '.join(others)} or {last}")
 
 
 def _expanded(path: str, text: str) -> str:
     """A requirements file with its variables expanded. As in pip, an empty one is left alone."""
-    if kinds.is_structured(path, text):
+    if formats.is_structured(path, text):
         return text
     return _VARIABLE.sub(lambda m: " ".join((os.environ.get(m[1]) or m[0]).splitlines()), text)
 
@@ -144,10 +163,8 @@ def _read_includes(texts: dict[str, str]) -> set[str]:
     included = set()
     waiting = list(texts)
     while waiting:
-        text = texts[path := waiting.pop()].replace("\ufeff", "")
-        for item in () if kinds.is_structured(path, text) else read_requirements(text):
-            if not isinstance(item, Include) or is_address(item.path):
-                continue
+        path = waiting.pop()
+        for item in _includes_of(path, texts[path]):
             if (wanted := beside(path, item.path)) not in texts and wanted not in included:
                 try:
                     texts[wanted] = _expanded(wanted, _read_included(wanted))

@@ -2,21 +2,20 @@
 
 import argparse
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.shared.printing import table, warn
+from wheelgraph.cli.shared.printing import Json, table, warn
 from wheelgraph.cli.shared.run_query import add_source_settings
 from wheelgraph_schema.model.enums import PackageSource, VulnerabilitySeverity, WheelSystem
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
 from wheelgraph_schema.model.versions import parse_version
 
-Json = dict[str, Any]
-
 FRAGMENTS = """
 fragment Wheels on WheelSupport { source system architecture minimumSystemVersion pythons }
-fragment Flaw on PackageVulnerability { advisoryId aliases summary severity isMalware fixedIn }"""
+fragment Vulnerability on PackageVulnerability {
+  advisoryId aliases summary severity isMalware fixedIn
+}"""
 NOT_FOUND, INCOMPLETE = 1, 2
 
 _WORST_FIRST = [*reversed(VulnerabilitySeverity), None]

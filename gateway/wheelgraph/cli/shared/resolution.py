@@ -9,13 +9,10 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from wheelgraph.cli import CommandError
-from wheelgraph.cli.shared.printing import warn
 from wheelgraph.cli.shared.project_files import add_choices, request_for, variables_of
-from wheelgraph.cli.shared.targets import Machine, add_target, read_target
-from wheelgraph.projects.items import Effect, Listed, read_requirement
-from wheelgraph_schema.model.errors import BadInputError, quoted
-from wheelgraph_schema.model.projects import ProjectRequest
-from wheelgraph_schema.model.targets import Target
+from wheelgraph.cli.shared.targets import GivenTarget, add_target, read_target
+from wheelgraph.projects.items import Listed, read_requirement
+from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.times import Timestamp, read_timestamp
 
 RESOLUTION = """
@@ -26,6 +23,7 @@ query (
   $groups: [String!]
   $publishedBefore: DateTime
   $allowSourceBuilds: Boolean!
+  $allowSkipped: Boolean!
 ) {
   resolveProject(
     files: $files
@@ -34,6 +32,7 @@ query (
     groups: $groups
     publishedBefore: $publishedBefore
     allowSourceBuilds: $allowSourceBuilds
+    allowSkipped: $allowSkipped
   ) {
     isSolved isComplete explanation notes downloadSize knownAptDependencies
     entries {
@@ -75,19 +74,18 @@ def add_resolution(parser: argparse.ArgumentParser) -> None:
 
 def read_resolution(
     arguments: argparse.Namespace, paths: Sequence[str], requirements: Sequence[str] = ()
-) -> tuple[Machine, dict[str, Any]]:
+) -> tuple[GivenTarget, dict[str, Any]]:
     """The machine to resolve for, and the variables of `RESOLUTION`."""
     given = arguments.published_before
     cutoff = None if given is None else _read_cutoff(given)
     request = request_for(arguments, paths, [_checked(text) for text in requirements])
     machine = read_target(arguments)
-    if paths:
-        _check_nothing_is_left_out(request, machine.target, allow_skipped=arguments.allow_skipped)
     return machine, {
         **variables_of(request),
         "target": machine.as_input,
         "publishedBefore": cutoff,
         "allowSourceBuilds": not arguments.wheels_only,
+        "allowSkipped": arguments.allow_skipped or not paths,
     }
 
 
@@ -111,23 +109,3 @@ def _checked(text: str) -> str:
             "flask[async]>=3,<4, nor a project's file or folder"
         )
     return text.strip()
-
-
-def _check_nothing_is_left_out(
-    request: ProjectRequest, target: Target, *, allow_skipped: bool
-) -> None:
-    # Slow to import, and `--help` does not need them.
-    from wheelgraph.projects.reader import read_project
-    from wheelgraph.projects.scope import Scope
-
-    try:
-        project = read_project(request.files, Scope(request, target))
-    except BadInputError as error:
-        raise CommandError(error.problem) from None
-    left_out = [each for each in project.skipped if each.effect is Effect.LEFT_OUT]
-    if left_out and not allow_skipped:
-        for each in left_out:
-            warn(each.note)
-        raise CommandError(
-            f"{left_out[0].path} cannot be followed whole; --allow-skipped resolves the rest"
-        )

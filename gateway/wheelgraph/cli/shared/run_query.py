@@ -3,19 +3,21 @@
 import argparse
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.options import WITHOUT_A_SERVER, add_settings, read_settings, starting_up
-from wheelgraph.cli.shared.printing import warn
+from wheelgraph.cli.shared.printing import Json, warn
 from wheelgraph.settings import Settings
 from wheelgraph.telemetry.events import CacheName, CacheOutcome, Listener
 from wheelgraph_schema.model.errors import BadInputError
 
 if TYPE_CHECKING:
     from wheelgraph.client import Client
+
+Ask = Callable[[str, Json], tuple[Any, list[Json]]]
 
 _TIMEOUT = 600
 """Longer than a server's: no other client is waiting, and the user can interrupt."""
@@ -53,27 +55,44 @@ def add_source_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def run_query(
-    arguments: argparse.Namespace, activity: str, query: str, variables: dict[str, Any]
-) -> tuple[Any, list[dict[str, Any]]]:
+    arguments: argparse.Namespace, activity: str, query: str, variables: Json
+) -> tuple[Any, list[Json]]:
     """The one root field's value, and the errors inside it. If it failed, the command ends."""
+    with querying(arguments, activity) as ask:
+        return ask(query, variables)
+
+
+@contextmanager
+def querying(arguments: argparse.Namespace, activity: str) -> Iterator[Ask]:
+    """A function like `run_query`, for several queries that share one client."""
     settings = read_settings(arguments, request_timeout=_TIMEOUT)
     progress = _Progress(activity)
-    unprefixed = settings.model_copy(update={"type_prefix": ""})
-    with progress.shown(), open_client(unprefixed, progress) as client:
-        response = client.query(query, variables)
-    errors = response.get("errors", [])
-    messages = {error["message"] for error in errors}
-    for warning in response.get("extensions", {}).get("warnings", ()):
-        if warning["message"] not in messages:
-            warn(f"warning: {warning['message']}")
-    value = next(iter((response.get("data") or {}).values()), None)
-    if value is None and errors:
-        message, details = errors[0]["message"], errors[0]["extensions"]
-        if details["code"] == BadInputError.code and "argument" in details:
-            # The argument is the query's, which the user never sees.
-            message = message.removeprefix(BadInputError(details["argument"], "").message)
-        raise CommandError(message)
-    return value, errors
+
+    def ask(query: str, variables: Json) -> tuple[Any, list[Json]]:
+        with progress.shown():
+            response = client.query(query, variables)
+        errors = response.get("errors", [])
+        messages = {error["message"] for error in errors}
+        for warning in response.get("extensions", {}).get("warnings", ()):
+            if warning["message"] not in messages:
+                warn(f"warning: {warning['message']}")
+        value = next(iter((response.get("data") or {}).values()), None)
+        if value is None and errors:
+            fail(errors[0])
+        return value, errors
+
+    with open_client(settings.model_copy(update={"type_prefix": ""}), progress) as client:
+        yield ask
+
+
+def fail(error: Json) -> NoReturn:
+    """Ends the command with one of a response's errors."""
+    problem = BadInputError.problem_in(error)
+    if skipped := error["extensions"].get("skipped"):
+        for note in skipped:
+            warn(note)
+        problem = f"{problem.removesuffix('.')}; --allow-skipped resolves the rest"
+    raise CommandError(problem)
 
 
 def open_client(settings: Settings, listener: Listener | None = None) -> "Client":

@@ -22,7 +22,7 @@ _ASSUMED = {
 _HOW = "--target rpi-bookworm-armv7, or --python 3.12 --platform manylinux_2_36_x86_64"
 
 
-class Machine(NamedTuple):
+class GivenTarget(NamedTuple):
     """A target, and the GraphQL input that describes it."""
 
     target: Target
@@ -49,7 +49,7 @@ def is_target_given(arguments: argparse.Namespace) -> bool:
     return (arguments.target, arguments.python, arguments.platform) != (None, None, None)
 
 
-def read_target(arguments: argparse.Namespace) -> Machine:
+def read_target(arguments: argparse.Namespace) -> GivenTarget:
     """The machine that the flags name. What they leave open is as on this one, and it says so."""
     preset, python, platform = None, arguments.python, arguments.platform
     assumed = ""
@@ -69,7 +69,7 @@ def read_target(arguments: argparse.Namespace) -> Machine:
         raise CommandError(error.problem) from None
     if assumed:
         warn(f"Using {assumed}: {target.label}.")
-    return Machine(target, {"preset": preset, "python": python, "platform": platform})
+    return GivenTarget(target, {"preset": preset, "python": python, "platform": platform})
 
 
 def _this_python() -> str:

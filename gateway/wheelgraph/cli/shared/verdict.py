@@ -1,15 +1,13 @@
 """Decides whether an audit passes, given what the command was told to accept."""
 
 import argparse
-from typing import Any
 
 from wheelgraph.cli import CommandError
+from wheelgraph.cli.shared.printing import Json
 from wheelgraph.cli.shared.project_files import split_commas
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
-
-Json = dict[str, Any]
 
 _SEVERITIES = [severity.lower() for severity in VulnerabilitySeverity]
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from msgspec import defstruct
 
 from wheelgraph.execution.compiler.steps import Build, Selection, Step, Suspended
-from wheelgraph.runtime.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import pause
 
 CHECK_EVERY = 4096
 """Bytes of output between looks at the limits and the clock."""
@@ -199,11 +199,9 @@ def _record_type(keys: tuple[str, ...]) -> type:
     return defstruct("Record", list(names), rename=names, gc=False)
 
 
-def build_selection(
-    steps: Sequence[Step], checkpoint: Checkpoint = lambda: None, *, as_dict: bool = False
-) -> Selection:
+def build_selection(steps: Sequence[Step], *, as_dict: bool = False) -> Selection:
     """Generates the functions for these steps. `as_dict` forbids building structs."""
-    checkpoint()
+    pause()
     fallible = [step for step in steps if not step.is_plain]
     min_size = 2 + sum(len(step.key) + len('"":0') for step in steps)
     if len(steps) <= _STEPS_PER_FUNCTION:
@@ -215,7 +213,7 @@ def build_selection(
         return Selection(steps, fallible, min_size, one, many, None if fallible else record)
     starts = range(0, len(steps), _STEPS_PER_FUNCTION)
     parts = [
-        build_selection(steps[start : start + _STEPS_PER_FUNCTION], checkpoint, as_dict=True).one
+        build_selection(steps[start : start + _STEPS_PER_FUNCTION], as_dict=True).one
         for start in starts
     ]
 

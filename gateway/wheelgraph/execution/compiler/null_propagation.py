@@ -7,7 +7,7 @@ from graphql import GraphQLError, SourceLocation
 
 from wheelgraph.execution.compiler.steps import Placeholder, Selection, Step
 from wheelgraph.execution.errors import for_clients
-from wheelgraph.runtime.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import pause
 from wheelgraph_schema.model.errors import WheelgraphError
 
 _FAILED: Any = object()
@@ -40,13 +40,7 @@ class FieldError(NamedTuple):
 
 
 class _Walker:
-    def __init__(
-        self,
-        selection_of: Mapping[int, Selection],
-        path: Sequence[str | int],
-        checkpoint: Checkpoint,
-    ) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, selection_of: Mapping[int, Selection], path: Sequence[str | int]) -> None:
         self._selection_of = selection_of
         self._path = list(path)
         self.errors: list[FieldError] = []
@@ -64,7 +58,7 @@ class _Walker:
         return data
 
     def _value(self, value: Any, step: Step, is_list: bool) -> Any:
-        self._checkpoint()
+        pause()
         while type(value) is Placeholder:
             if value.error is not None:
                 self.errors.append(FieldError(for_clients(value.error), step, [*self._path]))
@@ -95,9 +89,8 @@ def propagate_nulls(
     root: Selection,
     selection_of: Mapping[int, Selection],
     path: Sequence[str | int],
-    checkpoint: Checkpoint,
 ) -> tuple[dict[str, Any] | None, list[FieldError]]:
     """The data without its placeholders, or None if a null reaches the root, and the errors."""
-    walker = _Walker(selection_of, path, checkpoint)
+    walker = _Walker(selection_of, path)
     finished = walker.fields(data, root)
     return (None if finished is _FAILED else finished), walker.errors

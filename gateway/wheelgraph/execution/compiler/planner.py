@@ -15,7 +15,7 @@ from wheelgraph.execution.compiler.codegen import build_selection
 from wheelgraph.execution.compiler.steps import Selection, Step
 from wheelgraph.execution.compiler.support import is_compilable, is_compilable_schema
 from wheelgraph.execution.graphql_internals import FieldCollector
-from wheelgraph.runtime.thread_bridge import Checkpoint
+from wheelgraph.runtime.thread_bridge import pause
 from wheelgraph_schema.strawberry_internals import core_schema, definition_of
 from wheelgraph_schema.types.declare import Prefetch
 
@@ -55,12 +55,11 @@ def compile_plan(
     document: DocumentNode,
     operation: OperationDefinitionNode,
     conditions: dict[str, Any],
-    checkpoint: Checkpoint,
 ) -> Plan:
     """The plan for an operation, given the values of its @skip and @include variables."""
     if is_compilable_schema(schema):
         try:
-            return _Planner(schema, document, operation, conditions, checkpoint).plan()
+            return _Planner(schema, document, operation, conditions).plan()
         except graphql.GraphQLError:
             pass  # Such as a null for a condition, which Strawberry will put into words.
     return Plan(conditions, is_cacheable=False)
@@ -73,9 +72,7 @@ class _Planner:
         document: DocumentNode,
         operation: OperationDefinitionNode,
         conditions: dict[str, Any],
-        checkpoint: Checkpoint,
     ) -> None:
-        self._checkpoint = checkpoint
         self._schema = schema
         self._types = core_schema(schema)
         self._operation = operation.operation
@@ -90,7 +87,7 @@ class _Planner:
         if self._operation is not graphql.OperationType.QUERY:
             plan.is_cacheable = False
         elif all(steps):
-            plan.root = build_selection([step for step in steps if step], self._checkpoint)
+            plan.root = build_selection([step for step in steps if step])
         # Also for an operation that is compiled whole, as schema extensions run around it.
         if plan.root is None or self._schema.extensions:
             self._compile_each(owner, steps)
@@ -99,7 +96,7 @@ class _Planner:
 
     def _compile_each(self, owner: GraphQLObjectType, steps: Iterable[Step | None]) -> None:
         for step in filter(None, steps):
-            selection = build_selection([step], self._checkpoint, as_dict=True)
+            selection = build_selection([step], as_dict=True)
             self._plan.fields[field_id(owner, step.nodes)] = selection
 
     def _steps_of(
@@ -117,7 +114,7 @@ class _Planner:
         self, owner: GraphQLObjectType, cls: type, key: str, nodes: list[FieldNode]
     ) -> Step | None:
         """The field's step, or None when it or a field below it is left to Strawberry."""
-        self._checkpoint()
+        pause()
         name = nodes[0].name.value
         if name == "__typename":
             return Step(key, nodes, "typename#", {"typename#": owner.name}, is_plain=True)
@@ -132,9 +129,7 @@ class _Planner:
         if not is_compilable(field):
             self._plan.is_cacheable = False
         elif all(all(steps) for _, _, steps in below):
-            selections = {
-                each: build_selection([*filter(None, s)], self._checkpoint) for _, each, s in below
-            }
+            selections = {each: build_selection([*filter(None, s)]) for _, each, s in below}
             return self._compile(field, cls, Step(key, nodes, "", selections=selections))
         for type_, each, steps in below:
             if each is definition_of(type_).origin:

@@ -19,9 +19,9 @@ from wheelgraph.execution.compiler.steps import (
     Step,
     Suspended,
 )
-from wheelgraph.execution.loader import MAX_WAITING, Loader
+from wheelgraph.execution.context import MAX_WAITING, OperationContext
 from wheelgraph.runtime import eager
-from wheelgraph.runtime.thread_bridge import ThreadBridge
+from wheelgraph.runtime.thread_bridge import run_pausable
 from wheelgraph_schema.documents.catalog import KEYED_BY_NAME
 from wheelgraph_schema.model.errors import BadInputError, BudgetSpentError, WheelgraphError
 from wheelgraph_schema.model.names import Name
@@ -41,7 +41,7 @@ class Run:
     Resolvers get it as their `info`.
     """
 
-    def __init__(self, context: Loader, arguments: list[Any]) -> None:
+    def __init__(self, context: OperationContext, arguments: list[Any]) -> None:
         self.context = context
         self.arguments = arguments
         self.objects = self.size = self._reported_size = self._unfilled = self._suspended = 0
@@ -72,9 +72,8 @@ class Run:
         budget = self.context.budget
         walk = partial(propagate_nulls, data, selection, self.selection_of, path)
         if budget.size + budget.errors * _ERROR_SIZE < _QUICK_TO_WALK:
-            return walk(lambda: None)
-        bridge = ThreadBridge(budget)
-        return await bridge.run(partial(walk, bridge.checkpoint))
+            return walk()
+        return await run_pausable(walk)
 
     @cached_property
     def _is_over(self) -> asyncio.Event:
@@ -222,10 +221,10 @@ class Run:
 
     def _prefetch(self, step: Step, future: object) -> None:
         """Prefetches a package's other documents, if the fields below this one will need them."""
-        if (awaited := self.context.last_awaited) and awaited[0] is future:
+        if (awaited := self.context.loader.last_awaited) and awaited[0] is future:
             document, name = awaited[1]
             for needed in self._needed_below(step) if document in KEYED_BY_NAME else ():
-                self.context.prefetch(needed, cast(Name, name))
+                self.context.loader.prefetch(needed, cast(Name, name))
 
     def _needed_below(self, step: Step) -> set[PackageDocument]:
         by_type = []

@@ -1,14 +1,12 @@
 """Which fields can be compiled. Strawberry's executor runs all the others.
 
-Generated code does not convert what a resolver returns, and starts coroutines without a task. That
-is safe only for the built-in fields, which are type-checked and never import asyncio.
+Generated code does not convert what a resolver returns, starts coroutines without a task, and
+passes an `info` that has only `context`. That is safe only for the built-in fields: they are
+type-checked, they never import asyncio, and a test reads their code for other uses of `info`.
 """
 
-import dis
 import inspect
 from collections.abc import Callable
-from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import graphql
@@ -17,6 +15,7 @@ from strawberry.types.base import StrawberryOptional
 
 from wheelgraph_schema.build import is_built_in
 from wheelgraph_schema.strawberry_internals import StrawberryExecutor, definition_of
+from wheelgraph_schema.types.declare import NEEDS_WHOLE_INFO
 
 
 def is_compilable_schema(schema: strawberry.Schema) -> bool:
@@ -35,8 +34,7 @@ def is_compilable(field: graphql.GraphQLField) -> bool:
     if definition is None or not is_built_in(definition.origin) or definition.extensions:
         return False
     if (resolver := definition.base_resolver) is not None:
-        info = resolver.info_parameter
-        if not _can_call(resolver.wrapped_func, info and info.name):
+        if definition.metadata.get(NEEDS_WHOLE_INFO) or not _is_plain(resolver.wrapped_func):
             return False
         for argument in definition.arguments:
             default = resolver.signature.parameters[argument.python_name].default
@@ -60,24 +58,11 @@ def _needs_no_conversion(type_: Any) -> bool:
     return True
 
 
-@cache
-def _can_call(function: Callable[..., Any], info: str | None) -> bool:
-    """Whether it is a plain function, which uses nothing of `info` but `info.context`."""
-    if not inspect.isfunction(function) or inspect.isasyncgenfunction(function):
-        return False
-    code = function.__code__
-    if hasattr(function, "__wrapped__") or code.co_kwonlyargcount or info in code.co_cellvars:
-        return False
-    instructions = (each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG")
-    for instruction, following in pairwise(instructions):
-        if instruction.opcode in dis.haslocal:
-            # From Python 3.13, one instruction can load two variables.
-            *others, last = _names_in(instruction.argval)
-            reads_context = (following.opname, following.argval) == ("LOAD_ATTR", "context")
-            if info in others or (last == info and not reads_context):
-                return False
-    return True
-
-
-def _names_in(argument: str | tuple[str, ...]) -> tuple[str, ...]:
-    return (argument,) if isinstance(argument, str) else argument
+def _is_plain(function: Callable[..., Any]) -> bool:
+    """Whether it is an undecorated function that takes all its arguments by position."""
+    return (
+        inspect.isfunction(function)
+        and not inspect.isasyncgenfunction(function)
+        and not hasattr(function, "__wrapped__")
+        and not function.__code__.co_kwonlyargcount
+    )

@@ -1,7 +1,7 @@
 """GraphQL over server-sent events, with a connection for each operation."""
 
 import asyncio
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from starlette.types import Receive, Scope, Send
 
@@ -10,7 +10,7 @@ from wheelgraph.http.access import Headers
 from wheelgraph.http.request_budget import ClientLeftError
 from wheelgraph.http.sending import PART_SIZE, abort_connection
 from wheelgraph.http.streams.shutdown_internals import is_server_stopping
-from wheelgraph.http.streams.subscriptions import Streams, Subscription, send_within
+from wheelgraph.http.streams.subscriptions import OpenSubscription, Streams, send_within
 from wheelgraph_schema.model.errors import ShuttingDownError, WheelgraphError
 
 HEARTBEAT = 15.0
@@ -67,7 +67,7 @@ class EventStreams:
 
     def __init__(self, streams: Streams) -> None:
         self._streams = streams
-        self._open: set[Subscription] = set()
+        self._open: set[OpenSubscription] = set()
         self._watcher: asyncio.Task[None] | None = None
 
     async def respond(
@@ -78,11 +78,11 @@ class EventStreams:
         writer = _Writer(send)
         try:
             if result.stream is None:
-                with closing(self._streams.new_budget(scope)) as budget:
+                with self._streams.new_budget(scope) as budget:
                     await send_within(budget, writer.write_event, result.body)
                 last = None
             else:
-                subscription = Subscription(result.stream, scope, self._streams.capacity)
+                subscription = OpenSubscription(result.stream, scope, self._streams.capacity)
                 last = await self._run(subscription, writer, receive)
             if not writer.is_in_event:
                 await asyncio.wait_for(writer.finish(last), _SECONDS_FOR_LAST_EVENT)
@@ -93,7 +93,7 @@ class EventStreams:
         abort_connection(scope)
 
     async def _run(
-        self, subscription: Subscription, writer: _Writer, receive: Receive
+        self, subscription: OpenSubscription, writer: _Writer, receive: Receive
     ) -> Result | None:
         self._open.add(subscription)
         if self._watcher is None or self._watcher.done():
@@ -116,7 +116,7 @@ class EventStreams:
                 subscription.stop(ShuttingDownError())
 
 
-async def _watch_client(subscription: Subscription, receive: Receive) -> None:
+async def _watch_client(subscription: OpenSubscription, receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
     subscription.stop(ClientLeftError())

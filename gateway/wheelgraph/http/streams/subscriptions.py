@@ -2,36 +2,32 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import aclosing, closing, suppress
+from contextlib import aclosing, suppress
 from functools import partial
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from starlette.types import Scope
 
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.results import Result, SourceStream, encode
 from wheelgraph.http.clients import Clients
-from wheelgraph.http.handler import memory_for
+from wheelgraph.http.rate_limit import RateLimit
 from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
+from wheelgraph.runtime import sizes
 from wheelgraph.runtime.budget import Capacity
-from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.runtime.quota import Quota
-from wheelgraph.runtime.scheduler import scheduler
+from wheelgraph.runtime.scheduler import Turns
 from wheelgraph.runtime.semaphores import GroupedSemaphore
+from wheelgraph.runtime.work import working_for
 from wheelgraph.state import AppState
 from wheelgraph_schema.model.errors import OverloadedError, WheelgraphError
-
-if TYPE_CHECKING:
-    from wheelgraph.http.rate_limit import RateLimit
-
-_BYTES_PER_SUBSCRIPTION = 16 * 1024
 
 Deliver = Callable[[bytes], Coroutine[Any, Any, None]]
 """Sends one encoded response to the client."""
 
 
-class Subscription:
+class OpenSubscription:
     """An open subscription, as the quotas know it."""
 
     def __init__(self, stream: SourceStream, scope: Scope, capacity: Capacity) -> None:
@@ -57,13 +53,13 @@ class Streams:
     """Runs a worker's subscriptions. Each event has the limits and the cost of one request."""
 
     def __init__(
-        self, state: AppState, capacity: Capacity, clients: Clients, rate_limit: "RateLimit | None"
+        self, state: AppState, capacity: Capacity, clients: Clients, rate_limit: RateLimit | None
     ) -> None:
         self.settings, self.listener = state.settings, state.listener
         self.capacity, self.clients = capacity, clients
         self._engine, self._tracer = state.engine, state.tracer
         self._rate_limit = rate_limit
-        self._quota = Quota[Subscription](self.settings.max_subscriptions)
+        self._quota = Quota[OpenSubscription](self.settings.max_subscriptions)
         self._count = 0
         # One release wakes every subscription, which must not crowd out the queries.
         self._slots = GroupedSemaphore(max(self.settings.max_concurrent_requests // 4, 1))
@@ -90,7 +86,7 @@ class Streams:
                 await self._rate_limit.settle(budget.client, budget.fetches)
         return self._reported(result)
 
-    async def run(self, subscription: Subscription, deliver: Deliver) -> Result | None:
+    async def run(self, subscription: OpenSubscription, deliver: Deliver) -> Result | None:
         """Delivers events until the subscription ends, and gives the error that ended it."""
         self._add_to_count(1)
         try:
@@ -111,16 +107,18 @@ class Streams:
             self.capacity.memory.release(subscription)
             self._add_to_count(-1)
 
-    def _hold(self, subscription: Subscription) -> None:
+    def _hold(self, subscription: OpenSubscription) -> None:
         call = subscription.stream.call
-        size = memory_for(encode([call.text, call.variables, call.extensions]))
+        size = sizes.of_json(encode([call.text, call.variables, call.extensions]))
         self._quota.hold(subscription, 1)
-        self.capacity.memory.hold(subscription, size + _BYTES_PER_SUBSCRIPTION)
+        self.capacity.memory.hold(subscription, size + sizes.SUBSCRIPTION)
 
-    async def _deliver_each(self, subscription: Subscription, deliver: Deliver) -> Result | None:
+    async def _deliver_each(
+        self, subscription: OpenSubscription, deliver: Deliver
+    ) -> Result | None:
         async with aclosing(subscription.stream.events) as events:
             async for event in events:
-                with closing(self.new_budget(subscription.scope)) as budget:
+                with self.new_budget(subscription.scope) as budget:
                     result = await self._execute_event(subscription, event, budget)
                     if result.refusal is not None:
                         return result
@@ -129,12 +127,13 @@ class Streams:
         return None
 
     async def _execute_event(
-        self, subscription: Subscription, event: object, budget: RequestBudget
+        self, subscription: OpenSubscription, event: object, budget: RequestBudget
     ) -> Result:
-        owner = Owner(subscription.client)
-        release_slot = await self._slots.acquire(Waiters(owner), subscription.client)
+        # Until it has a slot, an event does not count as a request.
+        with working_for(subscription.client):
+            release_slot = await self._slots.acquire(subscription.client)
         try:
-            await take_turn(owner)
+            await Turns(subscription.client).wait_if_busy()
             budget.started = monotonic()
             call = subscription.stream.call_for(event, budget)
             return await self.execute(partial(self._engine.execute, call), budget)
@@ -149,12 +148,6 @@ class Streams:
     def _add_to_count(self, change: int) -> None:
         self._count += change
         self.listener.subscriptions_changed(self._count)
-
-
-async def take_turn(owner: Owner) -> None:
-    """Lets other clients go first if the worker is busy."""
-    if scheduler.is_busy():
-        await scheduler.wait_for_turn(Waiters(owner))
 
 
 async def send_within(budget: RequestBudget, deliver: Deliver, body: bytes) -> None:

@@ -5,7 +5,7 @@ and cannot end a running subscription with an error.
 """
 
 import asyncio
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
 from time import monotonic
 from typing import Annotated
@@ -20,8 +20,8 @@ from wheelgraph.execution.results import Result, encode
 from wheelgraph.http.access import Cors
 from wheelgraph.http.handler import Handler
 from wheelgraph.http.request_budget import ClientLeftError
-from wheelgraph.http.streams.subscriptions import Streams, Subscription, send_within, take_turn
-from wheelgraph.runtime.fair_queue import Owner
+from wheelgraph.http.streams.subscriptions import OpenSubscription, Streams, send_within
+from wheelgraph.runtime.scheduler import Turns
 from wheelgraph.settings import max_message_size
 from wheelgraph_schema.model.errors import LimitExceededError
 
@@ -82,7 +82,7 @@ class Session:
         self._socket, self._handler, self._streams, self._cors = socket, handler, streams, cors
         # Operations see the handshake as their request.
         self._scope = {**socket.scope, "type": "http", "method": "GET"}
-        self._owner = Owner(streams.clients.identify(self._scope))
+        self._turns = Turns(streams.clients.identify(self._scope))
         self._is_acknowledged = False
         self._operations: dict[str, asyncio.Task[None]] = {}
         self._sending = asyncio.Lock()
@@ -129,7 +129,7 @@ class Session:
         received = await self._socket.receive()
         if received["type"] == "websocket.disconnect":
             raise ClientLeftError
-        await take_turn(self._owner)
+        await self._turns.wait_if_busy()
         if received.get("text") is None:
             raise _CloseError(4400, "A message must be text.")
         text = received["text"].encode()
@@ -168,7 +168,7 @@ class Session:
         if clients.tokens is not None and clients.tokens.find(authorization) is None:
             reason = 'This gateway needs {"authorization": "Bearer TOKEN"} in connection_init.'
             raise self._refusal("UNAUTHENTICATED", 4403, reason)
-        self._owner, self._is_acknowledged = Owner(client), True
+        self._turns, self._is_acknowledged = Turns(client), True
         await self._send("connection_ack")
 
     def _refusal(self, error_code: str, close_code: int, reason: str) -> _CloseError:
@@ -200,8 +200,8 @@ class Session:
     async def _execute(self, id: str, payload: bytes) -> Result | None:
         """Sends an operation's results, and gives the error that ended it, if one did."""
         streams, scope, deliver = self._streams, self._scope, partial(self._send, "next", id)
-        await take_turn(self._owner)
-        with closing(streams.new_budget(scope)) as budget:
+        await self._turns.wait_if_busy()
+        with streams.new_budget(scope) as budget:
             work = partial(self._handler.handle, scope, payload, False, budget, can_stream=True)
             result = await streams.execute(work, budget)
             status = result.refusal.status or 400 if result.refusal else 200
@@ -211,7 +211,7 @@ class Session:
                     return result
                 await send_within(budget, deliver, result.body)
                 return None
-        return await streams.run(Subscription(result.stream, scope, streams.capacity), deliver)
+        return await streams.run(OpenSubscription(result.stream, scope, streams.capacity), deliver)
 
     async def _end(self, id: str, failure: Result | None) -> None:
         if failure is None:

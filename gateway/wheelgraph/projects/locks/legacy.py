@@ -7,7 +7,7 @@ from typing import NamedTuple
 from wheelgraph.projects.items import Effect, Listed, Skipped, skip
 from wheelgraph.projects.locks.packages import Locked, P
 from wheelgraph.projects.pyproject import Pyproject
-from wheelgraph.projects.scope import NO, YES, Scope, Verdict, admitted, reachable
+from wheelgraph.projects.scope import NO, YES, Inclusion, Scope, admitted, reachable
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.versions import read_specifier, satisfies, version_key
 
@@ -21,7 +21,7 @@ class Edge(NamedTuple):
     name: Name | None
     specifiers: Sequence[str | None]
     extras: Sequence[str]
-    verdict: Verdict
+    inclusion: Inclusion
 
 
 def walk(
@@ -52,16 +52,15 @@ def walk(
         ranked = [(fits(t), (name, v) not in ruled_out, version_key(v)) for t, v in versions]
         return str(max(ranked)[-1][-1]) if ranked else ""
 
-    def follow(edges: Iterable[Edge]) -> Iterator[tuple[_Node, Verdict]]:
-        for name, specifiers, extras, verdict in edges:
-            for table, _ in by_name[name] if verdict.is_possible else ():
-                scope.checkpoint()
+    def follow(edges: Iterable[Edge]) -> Iterator[tuple[_Node, Inclusion]]:
+        for name, specifiers, extras, inclusion in edges:
+            for table, _ in by_name[name] if inclusion.is_possible else ():
                 version = str(table.version)
                 if not any(satisfies(version, read_specifier(each)) for each in specifiers):
                     ruled_out.add((name, version))
-            yield from (((name, extra), verdict) for extra in ("", *extras))
+            yield from (((name, extra), inclusion) for extra in ("", *extras))
 
-    def onward(node: _Node) -> Iterator[tuple[_Node, Verdict]]:
+    def onward(node: _Node) -> Iterator[tuple[_Node, Inclusion]]:
         name, extra = node
         version = best(name)
         for table, _ in by_name[name]:
@@ -69,10 +68,10 @@ def walk(
                 yield from follow(edges_of(table, extra))
 
     roots = [
-        Edge(item.name, [item.dependency.specifier], item.dependency.extras, verdict)
+        Edge(item.name, [item.dependency.specifier], item.dependency.extras, inclusion)
         if isinstance(item, Listed)
-        else Edge(item.name, [None], (), verdict)
-        for item, verdict in pyproject.declared(*chosen)
+        else Edge(item.name, [None], (), inclusion)
+        for item, inclusion in pyproject.declared(*chosen)
     ]
     # Ruling out a version changes which edges are followed, so walk until none is ruled out anew.
     known = -1
@@ -81,5 +80,7 @@ def walk(
         reached = reachable(follow(roots), onward)
     picks = {name: best(name) for name in list(by_name)}
     for table, item in packages:
-        verdict = reached.get((item.name, ""), NO) if str(table.version) == picks[item.name] else NO
-        yield admitted(item, verdict if item.name else YES)
+        inclusion = (
+            reached.get((item.name, ""), NO) if str(table.version) == picks[item.name] else NO
+        )
+        yield admitted(item, inclusion if item.name else YES)

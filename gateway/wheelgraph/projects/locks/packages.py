@@ -15,6 +15,7 @@ from wheelgraph.projects.items import (
     UnreadableFileError,
     skip,
 )
+from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import Scope
 from wheelgraph.projects.tables import Table
@@ -38,7 +39,7 @@ class Hashed(Table):
     hash: str = ""
 
 
-class Package(Table):
+class PackageTable(Table):
     """A package's table. Each kind of lock file adds its own keys."""
 
     name: Any = None
@@ -61,7 +62,7 @@ class Package(Table):
         return UNNAMED_INDEX
 
 
-P = TypeVar("P", bound=Package)
+P = TypeVar("P", bound=PackageTable)
 
 
 class Locked(NamedTuple, Generic[P]):
@@ -69,6 +70,11 @@ class Locked(NamedTuple, Generic[P]):
 
     table: P
     item: Listed | Skipped
+
+
+def lists_packages(document: Content) -> bool:
+    """Whether it has the `[[package]]` of uv, Poetry and PDM, or what uv once called that."""
+    return isinstance(document.get("package", document.get("distribution")), list)
 
 
 def check_format(kind: str, version: object, newest: int) -> None:
@@ -82,7 +88,6 @@ def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[
     scope.check_size(len(entries))
     packages = []
     for entry in entries:
-        scope.checkpoint()
         try:
             table = msgspec.convert(entry, shape)
         except (msgspec.ValidationError, UnicodeError) as error:
@@ -97,7 +102,7 @@ def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[
     return packages
 
 
-def _item(table: Package, origin: str | None) -> Listed | Skipped:
+def _item(table: PackageTable, origin: str | None) -> Listed | Skipped:
     if not isinstance(table.name, str) or (name := read_name(table.name)) is None:
         return skip(None, quoted(table.name), "It has no valid name.")
     specifier = table.locked_specifier()
@@ -154,17 +159,16 @@ def unmet_dependencies(
     resolution = pyproject.tables.tool.pdm.resolution
     may_override = "overrides" in resolution or "override-dependencies" in pyproject.uv_keys
     may_exclude = "excludes" in resolution or "exclude-dependencies" in pyproject.uv_keys
-    for item, verdict in pyproject.declared(extras, groups):
-        if not isinstance(item, Listed) or not verdict.is_possible:
+    for item, inclusion in pyproject.declared(extras, groups):
+        if not isinstance(item, Listed) or not inclusion.is_possible:
             continue
         specifier = None if may_override else read_specifier(item.dependency.specifier)
         # A tool leaves out what none of the machines that the project supports would install.
-        marker = verdict.unsettled
+        marker = inclusion.unsettled
         if marker and ("python" in marker or not is_for_any_platform):
             continue
         is_met = may_exclude and not locked[item.name]
         for table in locked[item.name]:
-            scope.checkpoint()
             is_met |= not isinstance(table.version, str) or satisfies(table.version, specifier)
         if not is_met:
             reason = (

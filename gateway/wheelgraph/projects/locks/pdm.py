@@ -10,12 +10,14 @@ from wheelgraph.projects.items import Item
 from wheelgraph.projects.locks import legacy
 from wheelgraph.projects.locks.packages import (
     Hashed,
-    Package,
+    PackageTable,
     check_format,
+    lists_packages,
     read_packages,
     unmet_dependencies,
     with_extras,
 )
+from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.poetry_syntax import python_marker
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import NO, Scope, admitted, normalized
@@ -25,9 +27,10 @@ from wheelgraph_schema.model.dependencies import read_dependency
 _PLATFORM = re.compile(r"([a-z]+)(?:_\d+_\d+)?_(\w+)")
 _SYSTEMS = {"windows": "win32", "macos": "darwin", "manylinux": "linux", "musllinux": "linux"}
 _PROCESSORS = {"amd64": "x86_64", "arm64": "aarch64", "i686": "x86"}
+_OWN_METADATA = {"lock_version", "content_hash", "strategy", "groups"}
 
 
-class _Package(Package, rename=None):
+class _Package(PackageTable, rename=None):
     groups: tuple[str, ...] = ()
     marker: str = ""
     requires_python: str = ""
@@ -71,7 +74,14 @@ class _Lock(Table):
     metadata: _Metadata = field(default_factory=_Metadata)
 
 
-def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) -> Iterator[Item]:
+def matches(name: str, document: Content) -> bool:
+    if isinstance(metadata := document.get("metadata"), dict) and _OWN_METADATA & metadata.keys():
+        return True
+    # Without those keys, only its name tells it from Poetry's.
+    return name == "pdm.lock" and lists_packages(document) and "version" not in document
+
+
+def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterator[Item]:
     lock = convert(document, _Lock)
     check_format("pdm.lock", lock.metadata.lock_version, 4)
     if targets := lock.metadata.targets:
@@ -99,8 +109,8 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
     chosen = {"default", *extras, *groups}
     for table, item in packages:
         is_chosen = not table.groups or not chosen.isdisjoint(normalized(table.groups))
-        verdict = scope.evaluate(table.marker) if is_chosen or scope.takes_whole_lock else NO
-        yield admitted(with_extras(item, table.extras), verdict)
+        inclusion = scope.evaluate(table.marker) if is_chosen or scope.takes_whole_lock else NO
+        yield admitted(with_extras(item, table.extras), inclusion)
 
 
 def _choose(

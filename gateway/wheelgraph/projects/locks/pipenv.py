@@ -8,9 +8,15 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.items import UNNAMED_INDEX, Effect, Item, Listed, Options, Skipped, skip
-from wheelgraph.projects.locks.packages import Package, check_format, read_packages, with_extras
+from wheelgraph.projects.locks.packages import (
+    PackageTable,
+    check_format,
+    read_packages,
+    with_extras,
+)
+from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.pyproject import Pyproject
-from wheelgraph.projects.pyproject_tables import Index
+from wheelgraph.projects.pyproject_tables import IndexTable
 from wheelgraph.projects.scope import NO, YES, Scope, admitted
 from wheelgraph.projects.tables import Table, convert
 from wheelgraph_schema.model.versions import read_specifier
@@ -19,7 +25,7 @@ _GROUP_NAMES = {"develop": ("dev", "dev-packages"), "default": ("packages",)}
 """What else people call the two built-in categories."""
 
 
-class _Package(Package, rename=None):
+class _Package(PackageTable, rename=None):
     markers: str = ""
     os_markers: str = ""
     extras: tuple[str, ...] = ()
@@ -41,10 +47,14 @@ class _Package(Package, rename=None):
 class _Meta(Table):
     pipfile_spec: Any = None
     requires: dict[str, str] = field(default_factory=dict)
-    sources: tuple[Index, ...] = ()
+    sources: tuple[IndexTable, ...] = ()
 
 
-def read(document: dict[str, Any], scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
+def matches(_name: str, document: Content) -> bool:
+    return "_meta" in document
+
+
+def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
     meta = convert(document["_meta"], _Meta)
     check_format("Pipfile.lock", meta.pipfile_spec, 6)
     if python := meta.requires.get("python_full_version") or meta.requires.get("python_version"):
@@ -67,18 +77,18 @@ def read(document: dict[str, Any], scope: Scope, _pyproject: Pyproject | None) -
         entries = [_as_table(name, entry) for name, entry in categories[category].items()]
         for table, item in read_packages(entries, _Package, scope):
             markers = scope.evaluate(table.markers) & scope.evaluate(table.os_markers)
-            verdict = markers if is_chosen else NO
-            if isinstance(item, Listed) and verdict.is_possible:
+            inclusion = markers if is_chosen else NO
+            if isinstance(item, Listed) and inclusion.is_possible:
                 item = replace(item, index=addresses.get(table.index, usual) or item.index)
                 # An audit checks what any of the categories would install.
                 if item.name in installed and not scope.is_audit:
                     yield from _unless_same(item, *installed[item.name])
                     continue
-                if verdict == YES:
+                if inclusion == YES:
                     installed[item.name] = category, item
                 if table.no_binary:
                     yield Options(None, "", [("--no-binary", item.name)])
-            yield admitted(with_extras(item, table.extras), verdict)
+            yield admitted(with_extras(item, table.extras), inclusion)
 
 
 def _unless_same(item: Listed, category: str, taken: Listed) -> Iterator[Skipped]:

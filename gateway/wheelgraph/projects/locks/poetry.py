@@ -11,11 +11,13 @@ from wheelgraph.projects.items import Item, Listed
 from wheelgraph.projects.locks import legacy
 from wheelgraph.projects.locks.packages import (
     Hashed,
-    Package,
+    PackageTable,
     check_format,
+    lists_packages,
     read_packages,
     unmet_dependencies,
 )
+from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.poetry_syntax import (
     PoetryDependencies,
     long_forms,
@@ -33,7 +35,7 @@ class _Source(Table):
     url: str = ""
 
 
-class _Package(Package):
+class _Package(PackageTable):
     groups: tuple[str, ...] = ()
     markers: str | dict[str, str] = ""
     """One for all of its groups, or one for each."""
@@ -63,7 +65,11 @@ class _Lock(Table):
     metadata: _Metadata = field(default_factory=_Metadata)
 
 
-def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) -> Iterator[Item]:
+def matches(_name: str, document: Content) -> bool:
+    return lists_packages(document) and "version" not in document
+
+
+def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterator[Item]:
     lock = convert(document, _Lock)
     check_format("poetry.lock", lock.metadata.lock_version, 2)
     python = lock.metadata.python_versions
@@ -98,14 +104,14 @@ def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) ->
         return
     environment = scope.lock_environment(extra=extras)
     for table, item in packages:
-        verdict = NO
+        inclusion = NO
         for group in table.groups or ["main"]:
             if canonicalize_name(group) in groups:
                 marker = (
                     table.markers if isinstance(table.markers, str) else table.markers.get(group)
                 )
-                verdict |= scope.evaluate(marker, environment)
-        yield admitted(item, verdict)
+                inclusion |= scope.evaluate(marker, environment)
+        yield admitted(item, inclusion)
 
 
 def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[legacy.Edge]:
@@ -118,6 +124,6 @@ def _edges(table: _Package, extra: str, scope: Scope) -> Iterator[legacy.Edge]:
     environment = {**scope.environment, "extra": extra}
     for given, dependency in long_forms(table.dependencies):
         if (name := read_name(given)) in of_extra or not dependency.optional:
-            verdict = scope.evaluate(dependency.marker, environment)
+            inclusion = scope.evaluate(dependency.marker, environment)
             extras = sorted(normalized(dependency.extras))
-            yield legacy.Edge(name, specifiers(dependency.version), extras, verdict)
+            yield legacy.Edge(name, specifiers(dependency.version), extras, inclusion)

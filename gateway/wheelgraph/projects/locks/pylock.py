@@ -6,7 +6,12 @@ from typing import Any
 from msgspec import field
 
 from wheelgraph.projects.items import UNNAMED_INDEX, Item
-from wheelgraph.projects.locks.packages import Package, check_format, read_packages
+from wheelgraph.projects.locks.packages import (
+    PackageTable,
+    check_format,
+    read_packages,
+)
+from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import Scope, admitted
 from wheelgraph.projects.tables import Table, convert
@@ -16,7 +21,7 @@ class _File(Table):
     hashes: dict[str, str] = field(default_factory=dict)
 
 
-class _Package(Package):
+class _Package(PackageTable):
     marker: str = ""
     index: str = UNNAMED_INDEX
     sdist: _File = field(default_factory=_File)
@@ -39,7 +44,11 @@ class _Lock(Table):
     default_groups: tuple[str, ...] = ()
 
 
-def read(document: dict[str, Any], scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
+def matches(_name: str, document: Content) -> bool:
+    return "lock-version" in document or isinstance(document.get("packages"), list)
+
+
+def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
     check_format("pylock.toml", document.get("lock-version"), 1)
     lock = convert(document, _Lock)
     yield from scope.unless_python_fits(lock.requires_python)

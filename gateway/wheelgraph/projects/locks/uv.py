@@ -13,14 +13,16 @@ from wheelgraph.projects import tool_settings
 from wheelgraph.projects.items import Item, UnreadableFileError, skip
 from wheelgraph.projects.locks.packages import (
     Hashed,
-    Package,
+    PackageTable,
     check_format,
+    lists_packages,
     read_packages,
     unmet_dependencies,
     with_extras,
 )
+from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.pyproject import Pyproject
-from wheelgraph.projects.scope import NO, YES, Scope, Verdict, admitted, listing, reachable
+from wheelgraph.projects.scope import NO, YES, Inclusion, Scope, admitted, listing, reachable
 from wheelgraph.projects.tables import Table, convert
 
 
@@ -37,7 +39,7 @@ class _Edge(Table):
 
 
 _Edges = dict[str, tuple[_Edge, ...]]
-_Holds = Callable[[str], Verdict]
+_Holds = Callable[[str], Inclusion]
 """Evaluates a marker."""
 
 
@@ -48,7 +50,7 @@ class _Metadata(Table):
     requires_dev: dict[str, Any] = field(default_factory=dict)
 
 
-class _Package(Package):
+class _Package(PackageTable):
     source: dict[str, Any] = field(default_factory=dict)
     resolution_markers: tuple[str, ...] = ()
     dependencies: tuple[_Edge, ...] = ()
@@ -103,7 +105,11 @@ class _Node(NamedTuple):
     name: str = ""
 
 
-def read(document: dict[str, Any], scope: Scope, pyproject: Pyproject | None) -> Iterator[Item]:
+def matches(_name: str, document: Content) -> bool:
+    return "version" in document and (lists_packages(document) or "requires-python" in document)
+
+
+def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterator[Item]:
     check_format("uv.lock", document.get("version"), 1)
     lock = convert(document, _Lock)
     yield from scope.unless_python_fits(lock.requires_python)
@@ -165,7 +171,7 @@ class _Graph:
             groups.update(table.dev_dependencies, table.metadata.requires_dev)
         return extras, groups
 
-    def installed(self, extras: set[str], groups: set[str]) -> dict[_Node, Verdict]:
+    def installed(self, extras: set[str], groups: set[str]) -> dict[_Node, Inclusion]:
         scope, unreferenced = self._scope, self._unreferenced()
         active = set(map(self._marker_name, self._starts(self._roots, extras, groups)))
         # An edge's marker may ask which extras are active, and edges activate extras in turn.
@@ -191,7 +197,6 @@ class _Graph:
 
     def _starts(self, roots: Iterable[int], extras: set[str], groups: set[str]) -> Iterator[_Node]:
         for position in roots:
-            self._scope.checkpoint()
             own_extras, own_groups = self._declared_by([position])
             yield _Node(position)
             yield from (_Node(position, "extra", name) for name in own_extras & extras)
@@ -204,7 +209,7 @@ class _Graph:
         groups: set[str],
         holds: _Holds,
         unreferenced: Iterable[int],
-    ) -> dict[_Node, Verdict]:
+    ) -> dict[_Node, Inclusion]:
         manifest = self._lock.manifest
         edges = [e for name in groups for e in manifest.dependency_groups.get(name, ())]
         starts = chain(
@@ -214,45 +219,42 @@ class _Graph:
         )
         return reachable(starts, lambda node: self._onward(node, holds))
 
-    def _onward(self, node: _Node, holds: _Holds) -> Iterator[tuple[_Node, Verdict]]:
+    def _onward(self, node: _Node, holds: _Holds) -> Iterator[tuple[_Node, Inclusion]]:
         table = self._tables[node.position]
         if node.kind == "project":
             return self._follow(table.dependencies, holds)
         edges = table.optional_dependencies if node.kind == "extra" else table.dev_dependencies
         return self._follow(edges.get(node.name, ()), holds)
 
-    def _follow(self, edges: Iterable[_Edge], holds: _Holds) -> Iterator[tuple[_Node, Verdict]]:
+    def _follow(self, edges: Iterable[_Edge], holds: _Holds) -> Iterator[tuple[_Node, Inclusion]]:
         for edge in edges:
             found = []
             for position in self._positions[canonicalize_name(edge.name)]:
-                self._scope.checkpoint()
                 table = self._tables[position]
                 if edge.version in (None, table.version) and edge.source in (None, table.source):
                     found.append(position)
             if not found:
-                self._scope.checkpoint()
                 self.missing[edge.name] = None
             for position in found:
                 # The manifest's requirements name no version, so each fork's own markers decide.
-                verdict = holds(edge.marker) & (
+                inclusion = holds(edge.marker) & (
                     self._fork_of(position, holds) if found[1:] else YES
                 )
-                yield _Node(position), verdict
+                yield _Node(position), inclusion
                 for extra in self._extras[position].intersection((*edge.extra, *edge.extras)):
-                    yield _Node(position, "extra", extra), verdict
+                    yield _Node(position, "extra", extra), inclusion
 
-    def _fork_of(self, position: int, holds: _Holds) -> Verdict:
-        verdict = NO
+    def _fork_of(self, position: int, holds: _Holds) -> Inclusion:
+        inclusion = NO
         for marker in self._tables[position].resolution_markers or [""]:
-            verdict |= holds(marker)
-        return verdict
+            inclusion |= holds(marker)
+        return inclusion
 
     def _marker_name(self, node: _Node) -> str:
         return _marker_name(str(self._tables[node.position].name), node.kind, node.name)
 
     def _check_conflicts(self, active: set[str]) -> None:
         for conflicting in self._lock.conflicts:
-            self._scope.checkpoint()
             clash = []
             for each in conflicting:
                 kind = "extra" if each.extra else "group" if each.group else "project"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from wheelgraph.settings import Settings, credentials_for, default_pypi_url, split_index_url
+from wheelgraph.settings import Settings, credentials_for, default_pypi_url
 from wheelgraph.sources import sizes
 from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
 from wheelgraph.sources.listing import ProjectKind
@@ -16,9 +16,10 @@ from wheelgraph.transport.messages import FetchResult, Send
 from wheelgraph_schema.documents import catalog
 from wheelgraph_schema.documents.catalog import FileDocumentKey, VersionKey
 from wheelgraph_schema.documents.indexes import Index
-from wheelgraph_schema.documents.records import Project, VersionDetails
+from wheelgraph_schema.documents.records import ProjectRecord, VersionDetails
 from wheelgraph_schema.model.enums import PackageStatus
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.urls import split_index_url
 from wheelgraph_schema.types.announcement import ReleaseAnnouncement
 from wheelgraph_schema.types.trust import FileProvenance
 
@@ -64,7 +65,7 @@ class _SimplePage(ProjectKind):
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         return await self.source.routes.simple_page(send, key)
 
-    def parse(self, key: Name, result: FetchResult) -> Project | None:
+    def parse(self, key: Name, result: FetchResult) -> ProjectRecord | None:
         return simple.read_page(key, result)
 
     def is_slow_to_parse(self, result: FetchResult) -> bool:
@@ -79,7 +80,7 @@ class _Project(ProjectKind):
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         return await self.source.routes.project(send, key)
 
-    def parse(self, key: Name, result: FetchResult) -> Project | None:
+    def parse(self, key: Name, result: FetchResult) -> ProjectRecord | None:
         if not result.is_fallback:
             return json_api.read_project(key, result)
         page = simple.read_page(key, result)

@@ -12,7 +12,7 @@ from wheelgraph.transport.credentials import origin_of
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
 from wheelgraph_schema.documents.records import (
     ListedRelease,
-    Project,
+    ProjectRecord,
     VersionDetails,
     release_of_files,
 )
@@ -55,7 +55,7 @@ def open_document(result: FetchResult) -> tuple[_Document, dict[str, Any]]:
     return document, info
 
 
-def read_project(name: Name, result: FetchResult) -> Project:
+def read_project(name: Name, result: FetchResult) -> ProjectRecord:
     document, info = open_document(result)
     latest = _read_details(name, document, info)
     listing = None
@@ -70,7 +70,7 @@ def read_project(name: Name, result: FetchResult) -> Project:
         listing = CompressedListing(entries, partial(_read_release, name, result.url, own_yank))
     ownership = mapping(values.decode_part(document.ownership))
     serial = values.count(values.decode_part(document.last_serial))
-    return Project(
+    return ProjectRecord(
         listing=listing,
         latest=latest,
         summary=latest.metadata.summary if latest else None,

@@ -1,11 +1,10 @@
 """The routes of an index. Which APIs it has, and where, is learned by asking."""
 
-import asyncio
 from urllib.parse import quote, urlsplit
 
 from msgspec.structs import replace
 
-from wheelgraph.settings import MIB, split_index_url
+from wheelgraph.settings import MIB
 from wheelgraph.sources.pypi import json_api, simple, simple_root
 from wheelgraph.transport.messages import (
     MAX_TRIES,
@@ -16,6 +15,7 @@ from wheelgraph.transport.messages import (
     ServerError,
 )
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.urls import split_index_url
 
 PACKAGES_THAT_PROVE_SIMPLE_ONLY = 3
 """One proves little: PyPI's two APIs can briefly disagree about a new project."""
@@ -63,23 +63,19 @@ class Routes:
                     raise
         return await send(Request(f"{last}/", simple.ACCEPT))
 
-    async def simple_page(
-        self, send: Send, name: Name, tries: int = MAX_TRIES, *, is_second_look: bool = False
-    ) -> FetchResult:
+    async def simple_page(self, send: Send, name: Name, tries: int = MAX_TRIES) -> FetchResult:
         roots = self._simple_roots
         outcomes: list[FetchResult | FetchError] = []
         for root in roots:
             try:
                 url = f"{root}/{name}/"
-                result = await send(
-                    Request(url, simple.ACCEPT, tries=tries, is_second_look=is_second_look)
-                )
+                result = await send(Request(url, simple.ACCEPT, tries=tries))
             except FetchError as error:
                 if error.is_transient:
                     raise
                 outcomes.append(error)
                 continue
-            if len(roots) == 1 or result.status == 304 or (await _outline(name, result)).has_files:
+            if len(roots) == 1 or result.status == 304 or simple.lists_files(name, result):
                 self._simple_roots = [root]
                 return result
             outcomes.append(result)
@@ -106,15 +102,15 @@ class Routes:
                 refusal = error
         may_be_down = refusal is not None and refusal.is_transient
         tries = 1 if may_be_down else MAX_TRIES
-        result = await self.simple_page(send, name, tries, is_second_look=self._has_json)
+        result = await self.simple_page(send, name, tries)
         if refusal is not None:
             is_unproven = result.status == 404 and not self._found_in_simple_only
             # Pages with a serial are PyPI's or copies of them, so there the 5xx is an outage.
-            if is_unproven or (may_be_down and (await _outline(name, result)).has_serial):
+            if is_unproven or (may_be_down and simple.has_serial(result)):
                 raise refusal
         # A project with no files is missing from PyPI's JSON API too.
         is_learning = not self._has_json and not self._is_simple_only
-        if is_learning and (await _outline(name, result)).has_files:
+        if is_learning and simple.lists_files(name, result):
             self._found_in_simple_only.add(name)
         return replace(result, is_fallback=True)
 
@@ -142,7 +138,3 @@ class Routes:
             self._found_in_simple_only.clear()
             self._simple_roots = self._simple_roots[:1]
         return result
-
-
-async def _outline(name: Name, result: FetchResult) -> simple.Outline:
-    return await asyncio.to_thread(simple.outline, name, result)

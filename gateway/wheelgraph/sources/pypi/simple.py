@@ -3,7 +3,7 @@
 import re
 from bisect import bisect
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from packaging.utils import canonicalize_name
@@ -13,7 +13,7 @@ from wheelgraph.sources.listing import CompressedListing
 from wheelgraph.sources.pypi.simple_html import read_html
 from wheelgraph.sources.values import digest, label, mapping
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
-from wheelgraph_schema.documents.records import ListedRelease, Project, release_of_files
+from wheelgraph_schema.documents.records import ListedRelease, ProjectRecord, release_of_files
 from wheelgraph_schema.model.enums import PYPI, FileKind, PackageStatus
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.names import Name, read_name
@@ -30,26 +30,21 @@ ACCEPT = (
 # pypi-simple's patterns backtrack over every way to split a name at its hyphens and dots.
 _LONGEST_NAME_TO_GUESS_AT = 200
 _MOST_HYPHENS_TO_GUESS_AT = 12
+_REST_OF_A_FILENAME = rb"""[-_.][^\s"'<>/]{1,250}?\.(?:whl|egg|zip|tar|tgz|tbz)\b"""
 _PLAIN_SDIST = re.compile(
     r"([\w.-]+)-([0-9][0-9.]*(?:(?:a|b|rc|post|dev)[0-9]+\.?)*)\.(?:tar\.gz|zip)"
 )
 
 
-class Outline(NamedTuple):
-    """What a page shows about the index that serves it."""
+def lists_files(name: Name, result: FetchResult) -> bool:
+    """Whether a page names a download of this package. It is told without parsing the page."""
+    spelling = name.replace("-", "[-_.]++").encode()
+    return re.search(spelling + _REST_OF_A_FILENAME, result.body, re.IGNORECASE) is not None
 
-    has_files: bool = False
-    has_serial: bool = False
 
-
-def outline(name: Name, result: FetchResult) -> Outline:
-    try:
-        page = _decode(name, result)
-    except FetchError:
-        return Outline()
-    names = filter(None, map(_filename_of, values.objects(page["files"])))
-    has_files = any(kind_of(filename) is not FileKind.OTHER for filename in names)
-    return Outline(has_files, bool(page.get("has_serial")) or _is_pypis(page))
+def has_serial(result: FetchResult) -> bool:
+    """Whether a page has one of PyPI's serial numbers, in either form."""
+    return b'"_last-serial"' in result.body or b"<!--SERIAL " in result.body
 
 
 def _decode(name: Name, result: FetchResult) -> dict[str, Any]:
@@ -74,7 +69,7 @@ def _is_pypis(page: dict[str, Any]) -> bool:
     return "_last-serial" in mapping(page.get("meta"))
 
 
-def read_page(name: Name, result: FetchResult) -> Project:
+def read_page(name: Name, result: FetchResult) -> ProjectRecord:
     page = _decode(name, result)
     base_url = safe_url(page.get("base"), result.url) or result.url
     meta = mapping(page.get("meta"))
@@ -87,7 +82,7 @@ def read_page(name: Name, result: FetchResult) -> Project:
     files = {} if status is PackageStatus.QUARANTINED else _group_files(name, page)
     encoded = {version: msgspec.Raw(msgspec.json.encode(each)) for version, each in files.items()}
     serial = values.count(meta.get("_last-serial"))
-    return Project(
+    return ProjectRecord(
         listing=CompressedListing(encoded, partial(_read_release, name, base_url)),
         serial=None if serial is None else str(serial),
         status=status,

@@ -17,7 +17,6 @@ class _Reader(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.base: str | None = None
-        self.has_serial = False
         self.meta: dict[str, str] = {}
         self.files: list[dict[str, Any]] = []
         self._open_link: dict[str, Any] | None = None
@@ -36,9 +35,6 @@ class _Reader(HTMLParser):
         # The standard puts the name in the text, where a long one is sometimes cut short.
         if self._open_link is not None and "-" not in self._open_link["filename"]:
             self._open_link["filename"] = data
-
-    def handle_comment(self, data: str) -> None:
-        self.has_serial |= data.startswith("SERIAL ")
 
     def handle_endtag(self, tag: str) -> None:
         self._open_link = None
@@ -70,7 +66,7 @@ def _named_hash(text: str) -> dict[str, str]:
 
 
 def read_html(body: bytes) -> dict[str, Any]:
-    """The JSON form, with `base`, `has_serial`, and `is_marked` if it says it is a Simple page."""
+    """The JSON form, with `base`, and `is_marked` if it says it is a Simple page."""
     text = body.decode(errors="replace")
     reader = _Reader()
     try:
@@ -83,6 +79,5 @@ def read_html(body: bytes) -> dict[str, Any]:
         "meta": {"api-version": reader.meta.get("repository-version")},
         "project-status": {"status": reader.meta.get("project-status")},
         "base": reader.base,
-        "has_serial": reader.has_serial,
         "is_marked": bool(reader.meta or _USUAL_TITLE.search(text)),
     }

@@ -19,7 +19,7 @@ async function textOf(page) {
 const card = (page, name) => page.getByRole("region", { name, exact: true });
 const link = (page, name) => page.getByRole("link", { name, exact: true }).first();
 
-async function flaws(page) {
+async function violations(page) {
   await page.evaluate(AXE);
   return page.evaluate(async () => {
     const { violations } = await axe.run({ preload: false });
@@ -33,12 +33,12 @@ async function flaws(page) {
 export const visit = ({ url, addresses, isPhone }) =>
   browse(
     async (page) => {
-      const seen = { texts: {}, flaws: {}, queries: [] };
+      const seen = { texts: {}, violations: {}, queries: [] };
       for (const address of addresses) {
         await page.goto(url + address);
         seen.texts[address] = await textOf(page);
-        const found = await flaws(page);
-        if (found.length) seen.flaws[address] = found;
+        const found = await violations(page);
+        if (found.length) seen.violations[address] = found;
         seen.queries.push(...(await page.$$eval("a.query", (all) => all.map((a) => a.href))));
       }
       return seen;
@@ -76,7 +76,7 @@ export const byKeyboard = ({ url, slip }) =>
     await page.keyboard.type(slip);
     const offered = await page.getByRole("option", { name: /Did you mean/ }).innerText();
     await page.keyboard.press("ArrowDown");
-    const menuFlaws = await flaws(page);
+    const menuViolations = await violations(page);
     await page.keyboard.press("Enter");
     await settled(page);
     await tabTo("Releases");
@@ -86,7 +86,7 @@ export const byKeyboard = ({ url, slip }) =>
     await tabTo("Filter");
     await page.getByLabel("Versions").fill("1.1");
     await page.keyboard.press("Enter");
-    return { offered, menuFlaws, focused, text: await textOf(page), address: page.url() };
+    return { offered, menuViolations, focused, text: await textOf(page), address: page.url() };
   });
 
 /** Reads each address while a source is down, has it recover, and presses every retry. */

@@ -23,14 +23,14 @@ const UNCHECKED = "No source can tell, so this is not checked.";
 
 export function advisoriesTab({ name, version }) {
   function own({ release }, answer) {
-    const show = (flaws) => rows(worstFirst(flaws).map((flaw) => vulnerability(flaw, answer)));
+    const show = (found) => rows(worstFirst(found).map((v) => vulnerabilityRow(v, answer)));
     return listOr(answer, release?.vulnerabilities, show, "None is known.", UNCHECKED);
   }
 
-  function advisory({ vulnerability: flaw, affectedRanges, affectedVersions }, answer) {
+  function advisory({ vulnerability, affectedRanges, affectedVersions }, answer) {
     const links = affectedVersions?.map((each) => packageLink(name, each, each));
-    return vulnerability(
-      flaw,
+    return vulnerabilityRow(
+      vulnerability,
       answer,
       muted(
         affectedRanges.length > 0 && [
@@ -41,8 +41,8 @@ export function advisoriesTab({ name, version }) {
           ),
           ". ",
         ],
-        flaw.cvssScore !== null && `CVSS ${flaw.cvssScore.toFixed(1)}. `,
-        flaw.publishedAt && `Published ${day(flaw.publishedAt)}. `,
+        vulnerability.cvssScore !== null && `CVSS ${vulnerability.cvssScore.toFixed(1)}. `,
+        vulnerability.publishedAt && `Published ${day(vulnerability.publishedAt)}. `,
         affectedVersions?.includes(version) && badge(`Includes ${version}`, "bad"),
       ),
       links?.length > 0 &&

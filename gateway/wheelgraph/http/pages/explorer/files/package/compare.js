@@ -115,10 +115,10 @@ function wheels({ addedWheels, removedWheels }, answer) {
 
 function vulnerabilities({ newVulnerabilities: gained, fixedVulnerabilities: fixed }, answer) {
   if (!gained) return none(answer, "No source can tell, so this is not checked.");
-  const group = (title, flaws) =>
-    flaws.length > 0 && [
+  const group = (title, vulnerabilities) =>
+    vulnerabilities.length > 0 && [
       h("h3", title),
-      ui.rows(worstFirst(flaws).map((f) => vulnerability(f, answer))),
+      ui.rows(worstFirst(vulnerabilities).map((v) => vulnerabilityRow(v, answer))),
     ];
   const isSame = gained.length + fixed.length === 0;
   return [group("New", gained), group("Fixed", fixed), isSame && none(answer, "Unchanged.")];

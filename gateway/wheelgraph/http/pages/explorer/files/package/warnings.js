@@ -35,13 +35,13 @@ export function warningsPanel({ name, version }, asked, search) {
   return panel({ label: "Warnings", query: QUERY, variables, render });
 }
 
-function aboutRelease(name, version, { isYanked, yankedReason, vulnerabilities: flaws }) {
+function aboutRelease(name, version, { isYanked, yankedReason, vulnerabilities }) {
   const see = h("p", link({ package: name, version, tab: "advisories" }, "See the advisories"));
-  const number = counted(flaws?.length ?? 0, "known vulnerability", "known vulnerabilities");
-  const title = flaws?.some(({ isMalware }) => isMalware) ? "is malware" : `has ${number}`;
+  const number = counted(vulnerabilities?.length ?? 0, "known vulnerability", "known vulnerabilities");
+  const title = vulnerabilities?.some(({ isMalware }) => isMalware) ? "is malware" : `has ${number}`;
   return [
-    flaws?.length > 0 && notice("bad", `This release ${title}.`, see),
+    vulnerabilities?.length > 0 && notice("bad", `This release ${title}.`, see),
     isYanked && notice("bad", "This release was yanked.", h("p", yankedReason)),
-    !flaws && muted("Whether this release has vulnerabilities is not known."),
+    !vulnerabilities && muted("Whether this release has vulnerabilities is not known."),
   ];
 }

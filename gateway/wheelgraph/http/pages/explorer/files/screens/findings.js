@@ -103,7 +103,7 @@ function vulnerable(entries, allClear, answer) {
         entry.isQuarantined && badge("Quarantined", "bad"),
         entry.fixedRelease && badge(`Upgrade to ${entry.fixedRelease.version}`, "good"),
       ),
-      worstFirst(entry.vulnerabilities ?? []).map((flaw) => vulnerability(flaw, answer)),
+      worstFirst(entry.vulnerabilities ?? []).map((v) => vulnerabilityRow(v, answer)),
     );
   if (found.length === 0) return allClear("No known vulnerability");
   return rows(found.sort((one, other) => worst(one) - worst(other)).map(row));
