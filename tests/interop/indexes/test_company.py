@@ -18,7 +18,7 @@ from tests.support.indexes import release, wheel
 from tests.support.plans import ask_plan, picks, plan
 from tests.support.static_index import StaticIndex
 
-PAGE = Path(__file__).parents[3] / "docs/indexes.md"
+PAGE = Path(__file__).parents[3] / "docs/sources.md"
 PICKS = {
     "acme-ml": "1.0",
     "acme-core": "0.5+local.1",
@@ -45,7 +45,8 @@ def torch(pypi):
 
 
 def commands(corp, torch):
-    text = PAGE.read_text().replace("https://packages.example/simple/", corp)
+    text = PAGE.read_text().split("\n## Several indexes\n")[1]
+    text = text.replace("https://packages.example/simple/", corp)
     text = text.replace("https://torch.example/whl/cpu/", f"{torch.index_url}/")
     return re.findall(r"```sh\n(.*?)```", text, re.S)
 
