@@ -10,9 +10,9 @@ from tests.support.gateways import serving
 from wheelgraph import Settings, create_app
 
 ROOT = Path(__file__).parents[1]
-PAGE = (ROOT / "docs/recipes.md").read_text()
+PAGE = (ROOT / "docs/packages.md").read_text().split("\n## Recipes\n")[1]
 RECIPES = re.findall(
-    r"^## (.*?)\n.*?GraphiQL\]\[(\d+)\].*?```graphql\n(.*?)\n```", PAGE, re.S | re.M
+    r"^### (.*?)\n.*?GraphiQL\]\[(\d+)\].*?```graphql\n(.*?)\n```", PAGE, re.S | re.M
 )
 SEEN = {
     "Readiness for a new Python": '"hasBinaryWheel":true',
@@ -31,7 +31,7 @@ def sample():
 
 
 def test_every_recipe_is_tested():
-    assert [title for title, *_ in RECIPES] == [*SEEN] == re.findall(r"^## (.*)", PAGE, re.M)
+    assert [title for title, *_ in RECIPES] == [*SEEN] == re.findall(r"^### (.*)", PAGE, re.M)
 
 
 @pytest.mark.parametrize(("title", "label", "query"), RECIPES, ids=list(SEEN))
