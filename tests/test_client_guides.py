@@ -20,6 +20,6 @@ def test_each_snippet_is_a_whole_file_as_it_stands(guide):
 
 
 def test_the_clients_that_follow_releases_are_the_tested_ones():
-    blocks = BLOCK.findall((ROOT / "docs/live-releases.md").read_text())
-    clients = [(path, code) for path, language, code in blocks if language == "js"]
+    section = (ROOT / "docs/front-ends.md").read_text().split("\n## Live releases\n")[1]
+    clients = [(path, code) for path, language, code in BLOCK.findall(section) if language == "js"]
     assert [code for _, code in clients] == [(ROOT / path).read_text() for path, _ in clients] != []
