@@ -47,8 +47,13 @@ class DocumentLoader(Protocol):
     def peek(self, document: Document[K, T], key: K) -> T | None:
         """What `load` would give if that needs no wait and no warning, and else None."""
 
-    def prefetch(self, document: Document[K, T], key: K) -> None:
-        """Starts to fetch a document, so that it arrives together with another."""
+    def prefetch(
+        self, document: Document[K, T], key: K, *, if_missing: Document[K, Any] | None = None
+    ) -> None:
+        """Starts to fetch a document, so that it arrives together with another.
+
+        With `if_missing`, it fetches that one first, and this one as soon as that seems missing.
+        """
 
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         """A document's state, and the time when its source last gave or confirmed it."""

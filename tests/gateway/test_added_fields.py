@@ -20,9 +20,7 @@ from tests.support import added_fields
 from tests.support.added_fields import AddedQuery, IsStaff, Stages
 from tests.support.gateways import Client, codes, serving
 from wheelgraph import Settings, create_app
-from wheelgraph.execution.compiler.support import is_compilable
 from wheelgraph_schema import Package, build_schema
-from wheelgraph_schema.strawberry_internals import core_schema
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SAMPLE = EXAMPLES / "snapshot"
@@ -105,26 +103,6 @@ def test_a_permission_on_a_built_in_field_is_obeyed(serve, monkeypatch, name):
     gateway, query = serve(), f'{{ package(name: "demo-units") {{ purl {name} }} }}'
     assert get(gateway, query, headers=STAFF).json()["data"]["package"][name]
     assert codes(get(gateway, query).json()) == ["FORBIDDEN"]
-
-
-def test_a_built_in_resolver_that_reads_more_of_info_is_left_to_strawberry():
-    def reads_context(info: strawberry.Info) -> str:
-        return str(info.context)
-
-    def reads_path(info: strawberry.Info) -> str:
-        return str(info.context) + str(info.path)
-
-    def passes_it_on(info: strawberry.Info) -> str:
-        return str(info)
-
-    def closes_over_it(info: strawberry.Info) -> str:
-        return "".join(info.field_name for _ in "a")
-
-    resolvers = (reads_context, reads_path, passes_it_on, closes_over_it)
-    namespace = {each.__name__: strawberry.field(each) for each in resolvers}
-    query = strawberry.type(type("Q", (), namespace | {"__module__": "wheelgraph_schema.build"}))
-    fields = core_schema(strawberry.Schema(query)).query_type.fields
-    assert [name for name, field in fields.items() if is_compilable(field)] == ["readsContext"]
 
 
 def test_a_mutation_runs_each_time_and_never_by_get(serve):

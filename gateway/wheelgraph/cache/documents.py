@@ -74,6 +74,11 @@ class DocumentCache:
         self.listener.cache_read("documents", "miss")
         return flight.arrival
 
+    def probably_missing(self, document: DocumentId) -> "asyncio.Future[None] | None":
+        """`Flight.probably_missing`, for a document that is being fetched."""
+        flight = self._flights.get(document)
+        return flight.probably_missing if flight else None
+
     def abandon(self, document: DocumentId, arrival: "asyncio.Future[CachedDocument]") -> None:
         """Gives up a future from `fetch`. A fetch that is queued and has no waiters is dropped."""
         flight = self._flights.get(document)

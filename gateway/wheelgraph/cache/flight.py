@@ -6,6 +6,7 @@ import math
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from time import time
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ from wheelgraph.cache.shared.codec import SharedCopy
 from wheelgraph.cache.shared.keys import document_key
 from wheelgraph.cache.shared.tier import Claim, SharedTier
 from wheelgraph.settings import MIB, Settings
-from wheelgraph.sources.base import DocumentKey, Fetcher
+from wheelgraph.sources.base import DocumentKey, Fetcher, on_probable_404
 from wheelgraph.telemetry.events import CacheOutcome, Listener
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Validator
 
@@ -77,6 +78,8 @@ class Flight:
         """The document is known to have changed at this time, so an earlier copy is outdated."""
         self._loop = asyncio.get_running_loop()
         self.arrival: asyncio.Future[CachedDocument] = self._loop.create_future()
+        self.probably_missing: asyncio.Future[None] = self._loop.create_future()
+        """Done once the source has all but said that there is no such document."""
         self._tiers, self._settings = tiers, tiers.settings
         self._entry = tiers.memory.get(key.id)
         """The latest that is known, from memory or the shared tier."""
@@ -93,6 +96,7 @@ class Flight:
 
     async def run(self) -> CachedDocument:
         """The document, a stale copy, or the reason why there is neither."""
+        on_probable_404.set(partial(self.probably_missing.set_result, None))
         try:
             return await self._refresh()
         except FetchError as error:

@@ -70,10 +70,19 @@ class Loader(Struct, eq=False):
                 raise self.cache.registry.key(document, key).unavailable(found.failure)
         return record
 
-    def prefetch(self, document: Document[K, T], key: K) -> None:
+    def prefetch(
+        self, document: Document[K, T], key: K, *, if_missing: Document[K, Any] | None = None
+    ) -> None:
+        def prefetch_late(_sign: object) -> None:
+            if self in self.cache.readers:  # Else the operation is over.
+                with suppress(WheelgraphError):
+                    self.prefetch(document, key)
+
         if self.is_enabled(document.source):
             with suppress(OverloadedError):  # Whoever needs the document will hear of it.
-                self._start(document, key)
+                self._start(if_missing or document, key)
+            if if_missing and (sign := self.cache.probably_missing((if_missing, key))):
+                sign.add_done_callback(prefetch_late)
 
     async def state(self, document: Document[K, T], key: K) -> tuple[SourceState, float | None]:
         if not self.is_enabled(document.source):

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
+from contextvars import ContextVar
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from wheelgraph.runtime.threads import off_loop_if_large
@@ -17,6 +18,9 @@ K = TypeVar("K")
 T = TypeVar("T")
 
 DAY = 86400
+
+on_probable_404: ContextVar[Callable[[], object]] = ContextVar("404", default=lambda: None)
+"""What a fetch calls when only a further request is left to confirm that a document is missing."""
 
 
 class Rate(NamedTuple):

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents.catalog import ADVISORIES, BUILDS
+from wheelgraph_schema.documents.catalog import ADVISORIES, BUILDS, PROJECT
 from wheelgraph_schema.documents.fallbacks import first_known, if_up
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Index
 from wheelgraph_schema.documents.records import (
@@ -104,6 +104,8 @@ class PackageDocuments(Struct, eq=False):
     async def exists(self) -> bool:
         if self.loaded_project is not None:
             return True
+        if self.uses_piwheels and await self.is_public():
+            self.context.loader.prefetch(BUILDS, self.name, if_missing=PROJECT)
         return await first_known(self.project, self.builds) is not None
 
     async def is_described_by_pypi(self) -> bool:

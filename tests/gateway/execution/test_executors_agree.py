@@ -224,7 +224,8 @@ def uses_more_than_context(function, info):
 
 def test_compiled_resolvers_use_nothing_of_info_but_the_context():
     assert uses_more_than_context(lambda info: info.path, "info")
-    assert uses_more_than_context(lambda info: [info.context for _ in "a"] + [info], "info")
+    assert uses_more_than_context(lambda info: [info], "info")
+    assert uses_more_than_context(lambda info: (info.field_name for _ in "a"), "info")
     resolvers = [
         resolver
         for type_ in core_schema(build_schema()).type_map.values()

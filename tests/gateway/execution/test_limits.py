@@ -72,16 +72,18 @@ def test_limits_on_the_envelope(gateway):
         broken_limit(gateway.post([{"query": "{ __typename }"}] * 26).json()) == "--max-batch-size"
     )
     start = '{"query": "query($n: [String!]!) { packages(names: $n) { id } }", "variables": {"n": '
-    for depth in (100, 100_000):
-        for body in ("[" * depth + "]" * depth, start + "[" * depth + "]" * depth + "}}"):
-            answer = gateway.http.post(
-                gateway.url, content=body, headers={"content-type": "application/json"}
-            )
-            response = answer.json()
-            assert (
-                broken_limit(response[0] if isinstance(response, list) else response)
-                == "--max-depth"
-            )
+
+    def nested(depth):
+        return "[" * depth + "]" * depth
+
+    def answer(body):
+        headers = {"content-type": "application/json"}
+        response = gateway.http.post(gateway.url, content=body, headers=headers).json()
+        return response[0] if isinstance(response, list) else response
+
+    for body in (nested(100_000), *(start + nested(depth) + "}}" for depth in (100, 100_000))):
+        assert broken_limit(answer(body)) == "--max-depth"
+    assert codes(answer(nested(100))) == ["BAD_REQUEST"]
 
 
 def test_lists_are_limited(start, pypi):

@@ -5,6 +5,7 @@ from urllib.parse import quote, urlsplit
 from msgspec.structs import replace
 
 from wheelgraph.settings import MIB
+from wheelgraph.sources.base import on_probable_404
 from wheelgraph.sources.pypi import json_api, simple, simple_root
 from wheelgraph.transport.messages import (
     MAX_TRIES,
@@ -100,6 +101,8 @@ class Routes:
                 if self._has_json or (error.is_transient and not isinstance(error, ServerError)):
                     raise
                 refusal = error
+        if self._has_json:
+            on_probable_404.get()()
         may_be_down = refusal is not None and refusal.is_transient
         tries = 1 if may_be_down else MAX_TRIES
         result = await self.simple_page(send, name, tries)
