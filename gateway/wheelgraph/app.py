@@ -19,7 +19,7 @@ from wheelgraph.http.pages.explorer import explorer_routes
 from wheelgraph.http.pages.graphiql import graphiql_page, graphiql_routes
 from wheelgraph.http.purge import purge_routes
 from wheelgraph.http.spans import trace_request
-from wheelgraph.runtime.budget import Capacity
+from wheelgraph.runtime.quota import Capacity
 from wheelgraph.runtime.scheduler import Turns, scheduler
 from wheelgraph.settings import Settings
 from wheelgraph.sources.registry import Registry

@@ -9,7 +9,8 @@ import msgspec
 import strawberry
 
 from wheelgraph.execution.operations import Call
-from wheelgraph.runtime.budget import Budget, Capacity
+from wheelgraph.runtime.budget import Budget
+from wheelgraph.runtime.quota import Capacity
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import Fetcher
 from wheelgraph.state import AppState

@@ -27,7 +27,7 @@ from wheelgraph.http.sending import (
 )
 from wheelgraph.http.streams.sse import EventStreams
 from wheelgraph.http.streams.subscriptions import Streams
-from wheelgraph.runtime.budget import Capacity
+from wheelgraph.runtime.quota import Capacity
 from wheelgraph.settings import MIB, allowed_origins
 from wheelgraph.settings.rates import read_rate
 from wheelgraph.state import AppState

@@ -44,7 +44,7 @@ class ProjectReader:
             arguments = (files, scope, partial(is_among, self._served_roots(target)))
             try:
                 project = await self._processes.call(
-                    _READ_PROJECT, *arguments, is_long=length > MIB
+                    _READ_PROJECT, *arguments, long_input=length if length > MIB else 0
                 )
             except ChildEndedError:
                 bounds = f"{TIMEOUT:g} s and {child.MAX_MIB} MiB"

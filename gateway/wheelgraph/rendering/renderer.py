@@ -49,9 +49,10 @@ class DescriptionRenderer:
                 del self._pending[description]
 
     async def _render(self, description: Description) -> str:
-        rendered, is_long = None, len(description[0]) > _SHORT_TEXT
+        rendered, length = None, len(description[0])
+        long_input = length if length > _SHORT_TEXT else 0
         with suppress(ChildError):
-            rendered = await self._processes.call(_RENDER, *description, is_long=is_long)
+            rendered = await self._processes.call(_RENDER, *description, long_input=long_input)
         rendered = rendered or f"<pre>{html.escape(description[0])}</pre>"
         size = sys.getsizeof(description[0]) + sys.getsizeof(rendered) + 400
         if size <= self._cache.maxsize:

@@ -1,7 +1,6 @@
 """The limits on one request, which the operations of a batch share, and on all of them together."""
 
 import asyncio
-import math
 from collections.abc import AsyncIterator, Coroutine, Hashable
 from contextlib import asynccontextmanager
 from contextvars import Token
@@ -12,23 +11,15 @@ from msgspec import Struct, field
 
 from wheelgraph.runtime import sizes
 from wheelgraph.runtime.fair_queue import Owner, Waiters
-from wheelgraph.runtime.quota import Holder, Quota
+from wheelgraph.runtime.quota import Capacity, Quota
 from wheelgraph.runtime.scheduler import scheduler
 from wheelgraph.runtime.work import Work, current_work
-from wheelgraph.settings import MIB, Settings, request_memory
+from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import BudgetSpentError, OverloadedError, WheelgraphError
 
 T = TypeVar("T")
 
 _LARGE_JOBS_AT_ONCE = 4
-
-
-class Capacity:
-    """What the requests of one worker share. Without a server's settings, it has no bounds."""
-
-    def __init__(self, settings: Settings | None = None) -> None:
-        self.requests = Quota[Holder](settings.max_concurrent_requests if settings else math.inf)
-        self.memory = Quota[Holder](request_memory(settings) * MIB if settings else math.inf)
 
 
 class Budget(Struct, eq=False, gc=False):

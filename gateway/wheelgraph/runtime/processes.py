@@ -9,12 +9,16 @@ import contextlib
 import pickle
 import sys
 import weakref
+from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, Literal
 
+from wheelgraph.runtime import sizes
+from wheelgraph.runtime.quota import Quota
 from wheelgraph.runtime.semaphores import FairSemaphore, GroupedSemaphore
 from wheelgraph.runtime.work import running_work
+from wheelgraph_schema.model.errors import OverloadedError
 
 TIMEOUT = 15.0
 """The seconds that one call of a bounded process may take."""
@@ -68,10 +72,13 @@ class Child:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._pipe_thread, exchange)
         except asyncio.CancelledError:
-            self._process.kill()
-            # Not waited for, as a process that hangs on a disk may be slow to end.
-            self._pipe_thread.submit(self.close)
+            self.kill()
             raise
+
+    def kill(self) -> None:
+        """`close` without the wait, as a process that is large or hangs may be slow to end."""
+        self._process.kill()
+        self._pipe_thread.submit(self.close)
 
     def send(self, function: str, *arguments: object) -> None:
         """Starts a call. It blocks while the arguments do not fit in the pipe."""
@@ -100,6 +107,16 @@ def _kill_and_reap(process: Popen[bytes]) -> None:
         process.kill()
 
 
+class _Call:
+    """A call in a pool, as the quota of memory knows it."""
+
+    def __init__(self, client: Hashable, task: asyncio.Task[Any]) -> None:
+        self.client, self.task = client, task
+
+    def evict(self, _quota: Quota[Any], _amount: float) -> None:
+        self.task.cancel()
+
+
 class ProcessPool:
     """Bounded child processes that start on demand, and that clients share fairly.
 
@@ -113,38 +130,44 @@ class ProcessPool:
         self._children: weakref.WeakSet[Child] = weakref.WeakSet()
         self._idle: list[Child] = []
 
-    async def call(self, function: str, *arguments: object, is_long: bool = False) -> Any:
-        """As `Child.call`."""
-        client = running_work().owner.client
-        release = await (
-            self._long_slot.acquire() if is_long else self._short_slots.acquire(client)
-        )
+    async def call(self, function: str, *arguments: object, long_input: int = 0) -> Any:
+        """As `Child.call`. `long_input` makes it a long call, and is the length of its text.
+
+        While a long call runs, its process counts towards the memory that requests share.
+        """
+        client, memory = running_work().owner.client, running_work().capacity.memory
+        slot = self._long_slot.acquire() if long_input else self._short_slots.acquire(client)
+        release = await slot
         try:
-            child = self._start("nice", "once") if is_long else self._take_idle() or self._start()
+            child = self._start("nice", "once") if long_input else self._idle_or_new()
         except OSError:
             release()
             raise
 
-        def finish(call: asyncio.Task[Any]) -> None:
-            if not call.cancelled():
-                if isinstance(call.exception(), ChildEndedError) or is_long:
-                    child.close()
-                else:
-                    self._idle.append(child)
+        def finish(task: asyncio.Task[Any]) -> None:
+            if task.cancelled() or isinstance(task.exception(), ChildEndedError) or long_input:
+                child.kill()
+            else:
+                self._idle.append(child)
+            memory.release(call)
             release()
 
-        call = asyncio.create_task(child.call(function, *arguments))
-        call.add_done_callback(finish)
+        call = _Call(client, task := asyncio.create_task(child.call(function, *arguments)))
+        task.add_done_callback(finish)
+        if long_input:
+            memory.hold(call, sizes.of_process(long_input, memory.size))
         try:
-            await asyncio.wait([call])
+            await asyncio.wait([task])
         except asyncio.CancelledError:
-            call.get_loop().call_later(0 if is_long else _SECONDS_WORTH_FINISHING, call.cancel)
+            task.get_loop().call_later(0 if long_input else _SECONDS_WORTH_FINISHING, task.cancel)
             raise
-        return call.result()
+        if task.cancelled():
+            raise OverloadedError("--max-request-memory")
+        return task.result()
 
-    def _take_idle(self) -> Child | None:
+    def _idle_or_new(self) -> Child:
         self._idle = [child for child in self._idle if child.is_running]
-        return self._idle.pop() if self._idle else None
+        return self._idle.pop() if self._idle else self._start()
 
     def _start(self, *flags: Flag) -> Child:
         self._children.add(child := Child(self._label, "bounded", *flags))

@@ -1,7 +1,10 @@
 """Bounds on what clients hold at one time, such as requests, connections and memory."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Generic, Protocol, TypeVar
+
+from wheelgraph.settings import MIB, Settings, request_memory
 
 
 class Holder(Protocol):
@@ -62,3 +65,11 @@ class Quota(Generic[H]):
         if not amounts:
             del self._amounts[client], self._totals[client]
         return amount
+
+
+class Capacity:
+    """What the requests of one worker share. Without a server's settings, it has no bounds."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.requests = Quota[Holder](settings.max_concurrent_requests if settings else math.inf)
+        self.memory = Quota[Holder](request_memory(settings) * MIB if settings else math.inf)

@@ -7,6 +7,7 @@ from contextvars import ContextVar, copy_context
 from typing import Any, Generic, Protocol, TypeVar
 
 from wheelgraph.runtime.fair_queue import Owner, Waiters
+from wheelgraph.runtime.quota import Capacity
 from wheelgraph.runtime.scheduler import scheduler
 
 T = TypeVar("T")
@@ -14,6 +15,8 @@ T = TypeVar("T")
 
 class Work(Protocol):
     """Work as the queues know it. A request's `Budget` is one kind."""
+
+    capacity: Capacity
 
     @property
     def owner(self) -> Owner: ...
@@ -27,8 +30,8 @@ class Work(Protocol):
 class _WorkWithoutBudget:
     """Work that belongs to no one request, and so has no time slice of its own."""
 
-    def __init__(self, owner: Owner) -> None:
-        self.owner = owner
+    def __init__(self, owner: Owner, capacity: Capacity) -> None:
+        self.owner, self.capacity = owner, capacity
         self.waiters = Waiters(owner)
 
     def checkpoint(self) -> Awaitable[None]:
@@ -36,11 +39,11 @@ class _WorkWithoutBudget:
 
 
 current_work: ContextVar[Work] = ContextVar("work")
-_BACKGROUND = Owner("background")
+_BACKGROUND = _WorkWithoutBudget(Owner("background"), Capacity())
 
 
 def running_work() -> Work:
-    return current_work.get(None) or _WorkWithoutBudget(_BACKGROUND)
+    return current_work.get(_BACKGROUND)
 
 
 def checkpoint() -> Awaitable[None]:
@@ -51,7 +54,7 @@ def checkpoint() -> Awaitable[None]:
 @contextmanager
 def working_for(client: Hashable) -> Iterator[None]:
     """Charges the block to a client, for work that does not yet count as one of its requests."""
-    token = current_work.set(_WorkWithoutBudget(Owner(client)))
+    token = current_work.set(_WorkWithoutBudget(Owner(client), running_work().capacity))
     try:
         yield
     finally:
@@ -62,7 +65,8 @@ class SharedTask(Generic[T]):
     """A task that several requests wait for. It takes the first turn that any of them gets."""
 
     def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:
-        work, variables = _WorkWithoutBudget(running_work().owner), copy_context()
+        request, variables = running_work(), copy_context()
+        work = _WorkWithoutBudget(request.owner, request.capacity)
         variables.run(current_work.set, work)
         self._waiters = work.waiters
         self.task = asyncio.create_task(coroutine, context=variables)

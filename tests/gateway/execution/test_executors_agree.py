@@ -20,7 +20,8 @@ from wheelgraph.execution.compiler import compile_plan
 from wheelgraph.execution.compiler.support import is_compilable
 from wheelgraph.execution.fallback import Fallback
 from wheelgraph.execution.operations import Call
-from wheelgraph.runtime.budget import Budget, Capacity
+from wheelgraph.runtime.budget import Budget
+from wheelgraph.runtime.quota import Capacity
 from wheelgraph.sources.snapshot import SnapshotFetcher
 from wheelgraph.state import AppState
 from wheelgraph.telemetry.events import Listener

@@ -15,8 +15,7 @@ from wheelgraph.http.clients import Clients
 from wheelgraph.http.rate_limit import RateLimit
 from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
 from wheelgraph.runtime import sizes
-from wheelgraph.runtime.budget import Capacity
-from wheelgraph.runtime.quota import Quota
+from wheelgraph.runtime.quota import Capacity, Quota
 from wheelgraph.runtime.scheduler import Turns
 from wheelgraph.runtime.semaphores import GroupedSemaphore
 from wheelgraph.runtime.work import working_for
