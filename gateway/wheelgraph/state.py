@@ -20,7 +20,7 @@ from wheelgraph.feed.reader import ReleaseFeed
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.install.service import ResolverService
 from wheelgraph.rendering.renderer import DescriptionRenderer
-from wheelgraph.runtime.processes import ProcessPool
+from wheelgraph.runtime.process_pool import ProcessPool
 from wheelgraph.search.service import SearchService
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import Fetcher

@@ -10,7 +10,7 @@ import pytest
 from readme_renderer import rst
 
 from wheelgraph.rendering.renderer import DescriptionRenderer
-from wheelgraph.runtime.processes import ProcessPool
+from wheelgraph.runtime.process_pool import ProcessPool
 from wheelgraph_schema.model.metadata import Metadata
 
 BOLD = ("**a**", "text/markdown")

@@ -8,7 +8,8 @@ from wheelgraph.projects.reader import read_project
 from wheelgraph.projects.scope import Scope
 from wheelgraph.runtime import child, sizes
 from wheelgraph.runtime.budget import running_budget
-from wheelgraph.runtime.processes import TIMEOUT, ChildEndedError, ProcessPool
+from wheelgraph.runtime.process_pool import ProcessPool
+from wheelgraph.runtime.processes import TIMEOUT, ChildEndedError
 from wheelgraph.settings import MIB
 from wheelgraph.sources.registry import Registry
 from wheelgraph_schema.model.errors import LimitExceededError
@@ -44,7 +45,7 @@ class ProjectReader:
             arguments = (files, scope, partial(is_among, self._served_roots(target)))
             try:
                 project = await self._processes.call(
-                    _READ_PROJECT, *arguments, long_input=length if length > MIB else 0
+                    _READ_PROJECT, *arguments, is_long=length > MIB
                 )
             except ChildEndedError:
                 bounds = f"{TIMEOUT:g} s and {child.MAX_MIB} MiB"

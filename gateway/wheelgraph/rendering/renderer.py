@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from cachetools import LRUCache
 
-from wheelgraph.runtime.processes import ChildError, ProcessPool
+from wheelgraph.runtime.process_pool import ProcessPool
+from wheelgraph.runtime.processes import ChildError
 from wheelgraph.runtime.work import SharedTask
 from wheelgraph_schema.model.metadata import Metadata
 
@@ -49,10 +50,9 @@ class DescriptionRenderer:
                 del self._pending[description]
 
     async def _render(self, description: Description) -> str:
-        rendered, length = None, len(description[0])
-        long_input = length if length > _SHORT_TEXT else 0
+        rendered, is_long = None, len(description[0]) > _SHORT_TEXT
         with suppress(ChildError):
-            rendered = await self._processes.call(_RENDER, *description, long_input=long_input)
+            rendered = await self._processes.call(_RENDER, *description, is_long=is_long)
         rendered = rendered or f"<pre>{html.escape(description[0])}</pre>"
         size = sys.getsizeof(description[0]) + sys.getsizeof(rendered) + 400
         if size <= self._cache.maxsize:

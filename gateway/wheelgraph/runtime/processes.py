@@ -6,24 +6,17 @@ again, or fork and keep the server's sockets open.
 
 import asyncio
 import contextlib
+import mmap
 import pickle
 import sys
 import weakref
-from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, Literal
 
-from wheelgraph.runtime import sizes
-from wheelgraph.runtime.quota import Quota
-from wheelgraph.runtime.semaphores import FairSemaphore, GroupedSemaphore
-from wheelgraph.runtime.work import running_work
-from wheelgraph_schema.model.errors import OverloadedError
-
 TIMEOUT = 15.0
 """The seconds that one call of a bounded process may take."""
-
-_SECONDS_WORTH_FINISHING = 2.0  # Starting another process can take longer than a short call.
 
 Flag = Literal["bounded", "nice", "once", "detached"]
 
@@ -52,6 +45,7 @@ class Child:
         command = [sys.executable, "-P", "-m", "wheelgraph.runtime.child", label, *flags]
         self._timeout = TIMEOUT if "bounded" in flags else None
         self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        self._is_killed = False
         self._pipe_thread = ThreadPoolExecutor(1)
         self.close = weakref.finalize(self, _kill_and_reap, self._process)
         """Ends the process, and waits for that."""
@@ -60,7 +54,16 @@ class Child:
 
     @property
     def is_running(self) -> bool:
-        return self._process.poll() is None
+        return not self._is_killed and self._process.poll() is None
+
+    @property
+    def memory(self) -> int:
+        """Its resident bytes, or 0 where the system has no `/proc` to say."""
+        try:
+            pages = Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]
+        except OSError:
+            return 0
+        return int(pages) * mmap.PAGESIZE
 
     async def call(self, function: str, *arguments: object) -> Any:
         """The function's result. If this is cancelled, the process is killed."""
@@ -77,6 +80,7 @@ class Child:
 
     def kill(self) -> None:
         """`close` without the wait, as a process that is large or hangs may be slow to end."""
+        self._is_killed = True
         self._process.kill()
         self._pipe_thread.submit(self.close)
 
@@ -105,75 +109,3 @@ def _kill_and_reap(process: Popen[bytes]) -> None:
     # Leaving the block closes its pipes and reaps it.
     with contextlib.suppress(OSError, ValueError), process:
         process.kill()
-
-
-class _Call:
-    """A call in a pool, as the quota of memory knows it."""
-
-    def __init__(self, client: Hashable, task: asyncio.Task[Any]) -> None:
-        self.client, self.task = client, task
-
-    def evict(self, _quota: Quota[Any], _amount: float) -> None:
-        self.task.cancel()
-
-
-class ProcessPool:
-    """Bounded child processes that start on demand, and that clients share fairly.
-
-    Short calls share `size` processes; of three, one client can hold two. Long ones go one at a
-    time, each to a process of its own, so they never hold up the short ones.
-    """
-
-    def __init__(self, label: str, size: int = 3) -> None:
-        self._label = label
-        self._short_slots, self._long_slot = GroupedSemaphore(size), FairSemaphore(1)
-        self._children: weakref.WeakSet[Child] = weakref.WeakSet()
-        self._idle: list[Child] = []
-
-    async def call(self, function: str, *arguments: object, long_input: int = 0) -> Any:
-        """As `Child.call`. `long_input` makes it a long call, and is the length of its text.
-
-        While a long call runs, its process counts towards the memory that requests share.
-        """
-        client, memory = running_work().owner.client, running_work().capacity.memory
-        slot = self._long_slot.acquire() if long_input else self._short_slots.acquire(client)
-        release = await slot
-        try:
-            child = self._start("nice", "once") if long_input else self._idle_or_new()
-        except OSError:
-            release()
-            raise
-
-        def finish(task: asyncio.Task[Any]) -> None:
-            if task.cancelled() or isinstance(task.exception(), ChildEndedError) or long_input:
-                child.kill()
-            else:
-                self._idle.append(child)
-            memory.release(call)
-            release()
-
-        call = _Call(client, task := asyncio.create_task(child.call(function, *arguments)))
-        task.add_done_callback(finish)
-        if long_input:
-            memory.hold(call, sizes.of_process(long_input, memory.size))
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            task.get_loop().call_later(0 if long_input else _SECONDS_WORTH_FINISHING, task.cancel)
-            raise
-        if task.cancelled():
-            raise OverloadedError("--max-request-memory")
-        return task.result()
-
-    def _idle_or_new(self) -> Child:
-        self._idle = [child for child in self._idle if child.is_running]
-        return self._idle.pop() if self._idle else self._start()
-
-    def _start(self, *flags: Flag) -> Child:
-        self._children.add(child := Child(self._label, "bounded", *flags))
-        return child
-
-    def close(self) -> None:
-        """Ends the processes. A later call starts new ones."""
-        for child in list(self._children):
-            child.close()

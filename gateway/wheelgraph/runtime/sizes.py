@@ -19,8 +19,6 @@ COMPARISON_OF_FIELDS = 50
 CHARACTER_OF_A_PROJECT = 3
 REQUIREMENT = 1000
 
-_CHARACTER_IN_A_PROCESS = 128  # What reStructuredText and TOML can take.
-_LARGEST_PROCESS = 170 * 2**20
 _BYTE_OF_JSON = 2
 _VALUE_OF_JSON = 64
 
@@ -33,8 +31,3 @@ def count_values(text: bytes) -> int:
 def of_json(text: bytes) -> int:
     """A request's JSON together with its decoded form."""
     return len(text) * _BYTE_OF_JSON + count_values(text) * _VALUE_OF_JSON
-
-
-def of_process(characters: int, limit: float) -> int:
-    """A process that works on a long text. It always leaves its request a part of the `limit`."""
-    return int(min(characters * _CHARACTER_IN_A_PROCESS, _LARGEST_PROCESS, limit * 2 / 3))

@@ -13,7 +13,8 @@ from typing import Any
 from cachetools import FIFOCache
 
 from wheelgraph.cache.shared.keys import source_identity
-from wheelgraph.runtime.processes import ChildError, ProcessPool
+from wheelgraph.runtime.process_pool import ProcessPool
+from wheelgraph.runtime.processes import ChildError
 from wheelgraph.search.builder import Builder
 from wheelgraph.search.files import FOLDER_NAME
 from wheelgraph.search.inputs import enabled_inputs
