@@ -1,7 +1,5 @@
 """One process that serves the app."""
 
-import ctypes
-import gc
 import os
 import signal
 import socket
@@ -17,6 +15,7 @@ import uvicorn
 
 from wheelgraph.app import Gateway
 from wheelgraph.runtime.quota import Quota
+from wheelgraph.server import allocator
 from wheelgraph.server.http_internals import Connection, least_needed
 from wheelgraph.settings import Settings, max_message_size
 
@@ -24,8 +23,6 @@ _SPARE_DESCRIPTORS = 256
 _ACCEPTED_AT_ONCE = 32
 _TICKS_BETWEEN_CHECKS = 5
 _TICKS_BETWEEN_TRIMS = 50
-# glibc keeps freed memory, so one burst of large bodies would stay in the process for good.
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 def seconds_to_finish(settings: Settings) -> int:
@@ -83,8 +80,8 @@ class Server(uvicorn.Server):
             now = monotonic()
             for connection in [*self.server_state.connections]:
                 cast(Connection, connection).check_stall(now)
-        if _trim is not None and counter % _TICKS_BETWEEN_TRIMS == 0:
-            _trim(ctypes.c_size_t(0))
+        if counter % _TICKS_BETWEEN_TRIMS == 0:
+            allocator.trim()
         if self._should_stop():
             self.should_exit = True  # Event streams look at this.
         return await super().on_tick(counter)
@@ -92,11 +89,7 @@ class Server(uvicorn.Server):
     def run_until_stopped(
         self, listener: socket.socket, announce: Callable[[], None] = lambda: None
     ) -> None:
-        # Start-up leaves many objects that never die; the collector need not look at them again.
-        gc.freeze()
-        # A response is hundreds of objects that die together; looking at them first is wasted.
-        # The middle generation is collected often, so that each of its pauses is short.
-        gc.set_threshold(3000, 1, 150)
+        allocator.tune()
         # uvicorn handles these only once it runs.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
