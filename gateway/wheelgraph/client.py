@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any, Self
 
 import msgspec
@@ -46,7 +47,7 @@ class AsyncClient:
         """The response that the server would give. Errors are in it, and are not raised."""
         given = msgspec.to_builtins(dict(variables or {}))
         await self._state.connect()
-        with Budget(self._state.settings, self._capacity) as budget:
+        with closing(Budget(self._state.settings, self._capacity)) as budget:
             result = await self._state.engine.execute(Call(text, given, operation_name, budget))
         response: dict[str, Any] = msgspec.json.decode(result.body)
         return response

@@ -10,6 +10,7 @@ from wheelgraph.execution.fallback import Fallback
 from wheelgraph.execution.loader import Loader
 from wheelgraph.execution.operations import Call, Operations
 from wheelgraph.execution.results import Result, SourceStream, encode_result, response_of
+from wheelgraph.runtime.work import current_work
 from wheelgraph.settings import Settings
 
 
@@ -34,11 +35,9 @@ class Engine:
         return OperationContext(loader, call.budget, self._services, call.scope)
 
     async def execute(self, call: Call) -> Result:
-        """The result, also of a call that fails. With warm data, this never waits.
-
-        Call it inside the `with` block of the call's budget.
-        """
+        """The result, also of a call that fails. With warm data, this never waits."""
         budget, context, operation = call.budget, self.new_context(call), None
+        token = current_work.set(budget)
         try:
             query = self._operations.find(call.text) or await self._operations.prepare(call)
             plan = arguments = None
@@ -75,6 +74,7 @@ class Engine:
             result = Result.failed(error)
         finally:
             context.close()
+            current_work.reset(token)
         if operation is not None:
             result.labels = (operation.label,)
         return result

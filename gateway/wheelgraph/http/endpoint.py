@@ -97,10 +97,9 @@ class GraphQLEndpoint:
         request: RequestHeaders = dict(scope["headers"])
         if method == "OPTIONS":
             return await self._preflight(request, send)
-        with RequestBudget(
-            self._settings, self._capacity, scope=scope, clients=self._clients
-        ) as budget:
-            started, wants = budget.started, USUAL
+        budget = RequestBudget(self._settings, self._capacity, scope=scope, clients=self._clients)
+        started, wants = budget.started, USUAL
+        try:
             try:
                 get = request.get
                 wants = negotiate(
@@ -142,6 +141,8 @@ class GraphQLEndpoint:
                 await discard_body(receive, budget)
                 body = b""
             return await send({"type": "http.response.body", "body": body})
+        finally:
+            budget.close()
 
     async def _answer(
         self, request: RequestHeaders, wants: Preferences, receive: Receive, budget: RequestBudget

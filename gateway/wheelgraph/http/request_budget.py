@@ -48,7 +48,8 @@ class RequestBudget(Budget, kw_only=True):
         return None
 
     def close(self) -> None:
-        Budget.close(self)
-        if self._watcher is not None:
-            self._watcher.cancel()
-            self._watcher = None
+        if self._owner is not None:
+            Budget.close(self)
+            if self._watcher is not None:
+                self._watcher.cancel()
+                self._watcher = None

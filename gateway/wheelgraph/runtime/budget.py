@@ -3,9 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator, Coroutine, Hashable
 from contextlib import asynccontextmanager
-from contextvars import Token
 from time import monotonic
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct, field
 
@@ -13,7 +12,7 @@ from wheelgraph.runtime import sizes
 from wheelgraph.runtime.fair_queue import Owner, Waiters
 from wheelgraph.runtime.quota import Capacity, Quota
 from wheelgraph.runtime.scheduler import scheduler
-from wheelgraph.runtime.work import Work, current_work
+from wheelgraph.runtime.work import current_work
 from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import BudgetSpentError, OverloadedError, WheelgraphError
 
@@ -25,8 +24,8 @@ _LARGE_JOBS_AT_ONCE = 4
 class Budget(Struct, eq=False, gc=False):
     """The time, output, fetches and memory that a request has used so far.
 
-    All that runs inside its `with` block is charged to it. A request that never waits holds nothing
-    while others run, so it counts against the worker's capacity only from its first wait.
+    A request that never waits holds nothing while others run, so it is counted against the
+    worker's capacity only from its first wait. From then on it must be closed.
     """
 
     settings: Settings
@@ -43,18 +42,6 @@ class Budget(Struct, eq=False, gc=False):
     _fetched: set[Hashable] | None = None
     _timeouts: set[asyncio.Timeout] | None = None
     _large_jobs: asyncio.Semaphore | None = None
-    _token: Token[Work] | None = None
-
-    def __enter__(self) -> Self:
-        self._token = current_work.set(self)
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
-        assert self._token is not None
-        current_work.reset(self._token)
-        self._token = None
-        if self._owner is not None:
-            self.close()
 
     @property
     def client(self) -> Hashable:
@@ -81,7 +68,7 @@ class Budget(Struct, eq=False, gc=False):
         return self._owner
 
     async def in_time(self, work: Coroutine[Any, Any, T]) -> T:
-        """Awaits work until the request times out or is stopped. This takes a few microseconds."""
+        """Awaits work for the request until that times out or is stopped. It takes microseconds."""
         self.before_waiting()
         if self.stopped_by is not None:
             work.close()
@@ -89,6 +76,7 @@ class Budget(Struct, eq=False, gc=False):
         seconds = self.settings.request_timeout
         timeout = asyncio.timeout(self.started + seconds - monotonic())
         timeouts = self._timeouts = self._timeouts or set()
+        token = current_work.set(self)
         try:
             async with timeout:
                 timeouts.add(timeout)
@@ -97,6 +85,7 @@ class Budget(Struct, eq=False, gc=False):
             problem = f"The request took more than {seconds:g} s."
             raise self.stopped_by or BudgetSpentError(problem, "--request-timeout") from None
         finally:
+            current_work.reset(token)
             timeouts.discard(timeout)
 
     def before_waiting(self) -> None:

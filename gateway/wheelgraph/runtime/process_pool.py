@@ -10,12 +10,16 @@ from wheelgraph.runtime.processes import Child, Flag
 from wheelgraph.runtime.quota import Quota
 from wheelgraph.runtime.semaphores import FairSemaphore, GroupedSemaphore
 from wheelgraph.runtime.work import running_work
-from wheelgraph_schema.model.errors import OverloadedError
 
 _SECONDS_WORTH_FINISHING = 2.0  # Starting another process can take longer than a short call.
 _SECONDS_BETWEEN_MEASUREMENTS = 0.1
-_LARGEST_SHARE = 2 / 3
-"""How much of the requests' memory a process counts for at most, so that one always fits."""
+_SECONDS_BEFORE_A_NEW_TRY = 1.0
+_LARGEST_SHARE = 1 / 2
+"""How much of the requests' memory a process counts for at most, so that its request fits too."""
+
+
+class _EvictedError(Exception):
+    """The process of a long call held the most when the requests' memory ran out."""
 
 
 class _LongCall:
@@ -43,8 +47,14 @@ class ProcessPool:
         self._idle: list[Child] = []
 
     async def call(self, function: str, *arguments: object, is_long: bool = False) -> Any:
-        """As `Child.call`."""
-        return await (self._call_long if is_long else self._call_short)(function, *arguments)
+        """As `Child.call`. A long call may have to give way and start again."""
+        if not is_long:
+            return await self._call_short(function, *arguments)
+        while True:
+            try:
+                return await self._call_long(function, *arguments)
+            except _EvictedError:
+                await asyncio.sleep(_SECONDS_BEFORE_A_NEW_TRY)
 
     async def _call_short(self, function: str, *arguments: object) -> Any:
         with ExitStack() as unless_started:
@@ -81,7 +91,7 @@ class ProcessPool:
                 memory.hold(holder, int(min(child.memory, memory.size * _LARGEST_SHARE)))
                 await asyncio.wait([call], timeout=_SECONDS_BETWEEN_MEASUREMENTS)
             if not call.done():
-                raise OverloadedError("--max-request-memory")
+                raise _EvictedError
             return call.result()
 
     def _start(self, *flags: Flag) -> Child:

@@ -128,16 +128,16 @@ def is_reachable(response, error):
 
 async def by_the_gateway(state, text, variables):
     await state.connect()
-    with Budget(state.settings, Capacity()) as budget:
-        result = await state.engine.execute(Call(text, variables, None, budget))
+    budget = Budget(state.settings, Capacity())
+    result = await state.engine.execute(Call(text, variables, None, budget))
     return json.loads(result.body)
 
 
 async def by_strawberry(state, schema, text, variables):
-    with Budget(state.settings, Capacity()) as budget:
-        context = state.engine.new_context(Call(text, variables, None, budget))
-        result = await schema.execute(text, variables, context)
-        context.close()
+    budget = Budget(state.settings, Capacity())
+    context = state.engine.new_context(Call(text, variables, None, budget))
+    result = await budget.in_time(schema.execute(text, variables, context))
+    context.close()
     errors = [error.formatted for error in result.errors or ()]
     return {"data": result.data, "errors": errors, "extensions": result.extensions}
 

@@ -1,7 +1,7 @@
 """GraphQL over server-sent events, with a connection for each operation."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from starlette.types import Receive, Scope, Send
 
@@ -78,7 +78,7 @@ class EventStreams:
         writer = _Writer(send)
         try:
             if result.stream is None:
-                with self._streams.new_budget(scope) as budget:
+                with closing(self._streams.new_budget(scope)) as budget:
                     await send_within(budget, writer.write_event, result.body)
                 last = None
             else:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import aclosing, suppress
+from contextlib import aclosing, closing, suppress
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -117,7 +117,7 @@ class Streams:
     ) -> Result | None:
         async with aclosing(subscription.stream.events) as events:
             async for event in events:
-                with self.new_budget(subscription.scope) as budget:
+                with closing(self.new_budget(subscription.scope)) as budget:
                     result = await self._execute_event(subscription, event, budget)
                     if result.refusal is not None:
                         return result

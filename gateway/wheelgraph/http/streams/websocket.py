@@ -5,7 +5,7 @@ and cannot end a running subscription with an error.
 """
 
 import asyncio
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from time import monotonic
 from typing import Annotated
@@ -201,7 +201,7 @@ class Session:
         """Sends an operation's results, and gives the error that ended it, if one did."""
         streams, scope, deliver = self._streams, self._scope, partial(self._send, "next", id)
         await self._turns.wait_if_busy()
-        with streams.new_budget(scope) as budget:
+        with closing(streams.new_budget(scope)) as budget:
             work = partial(self._handler.handle, scope, payload, False, budget, can_stream=True)
             result = await streams.execute(work, budget)
             status = result.refusal.status or 400 if result.refusal else 200
