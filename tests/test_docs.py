@@ -3,6 +3,7 @@
 import ast
 import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,14 @@ def test_the_examples_of_the_python_api_run(monkeypatch, capsys):
     assert version == "1.1.0"
     assert [list(ast.literal_eval(response)) for response in responses] == [["data"], ["data"]]
     assert "'name': 'demo-units'" in responses[-1]
+
+
+def test_a_public_class_name_means_one_thing():
+    sources = [*ROOT.glob("gateway/wheelgraph/**/*.py"), *ROOT.glob("schema/wheelgraph*/**/*.py")]
+    texts = "".join(path.read_text() for path in sources)
+    names = Counter(re.findall(r"^class ([A-Z]\w*)", texts, re.M))
+    assert len(names) > 200
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_lock_files_hold_no_addresses():

@@ -14,7 +14,7 @@ from wheelgraph.install.resolver import resolve
 from wheelgraph.projects.items import Effect, Listed, Skipped, shown, skip
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents.fallbacks import if_up
+from wheelgraph_schema.documents.package import if_up
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name

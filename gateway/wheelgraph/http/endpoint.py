@@ -9,14 +9,13 @@ from wheelgraph.execution.errors import RequestError, describe
 from wheelgraph.execution.response_cache import Response, ResponseCache
 from wheelgraph.execution.results import Result
 from wheelgraph.http.access import Cors, Headers
-from wheelgraph.http.clients import Clients
+from wheelgraph.http.clients import ClientLeftError, Clients, RequestBudget
 from wheelgraph.http.envelope import bad_request
 from wheelgraph.http.handler import Handler
 from wheelgraph.http.logs import OUTCOME
 from wheelgraph.http.negotiation import GRAPHQL_RESPONSE, JSON, USUAL, Preferences, negotiate
 from wheelgraph.http.rate_limit import RateLimit
 from wheelgraph.http.receiving import discard_body, receive_body, too_large
-from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
 from wheelgraph.http.sending import (
     PART_SIZE,
     WORTH_COMPRESSING,

@@ -6,8 +6,8 @@ from contextlib import suppress
 from starlette.types import Message, Receive
 
 from wheelgraph.execution.errors import RequestError
+from wheelgraph.http.clients import ClientLeftError, RequestBudget
 from wheelgraph.http.envelope import bad_request
-from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.transport.bodies import Inflater
 from wheelgraph_schema.model.errors import BudgetSpentError, LimitExceededError, WheelgraphError

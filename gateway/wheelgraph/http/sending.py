@@ -8,7 +8,7 @@ from time import monotonic
 
 from starlette.types import Scope, Send
 
-from wheelgraph.http.request_budget import RequestBudget
+from wheelgraph.http.clients import RequestBudget
 from wheelgraph.runtime.budget import Budget
 from wheelgraph.runtime.threads import LARGE_ENOUGH_FOR_A_THREAD, off_loop_if_large
 from wheelgraph_schema.model.errors import WheelgraphError

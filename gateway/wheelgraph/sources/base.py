@@ -9,10 +9,10 @@ from wheelgraph.runtime.threads import off_loop_if_large
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.settings import Settings
 from wheelgraph.sources.sizes import deep_size
-from wheelgraph.transport.credentials import origin_of
 from wheelgraph.transport.messages import FetchResult, Send, Validator
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
+from wheelgraph_schema.model.urls import origin_of
 
 K = TypeVar("K")
 T = TypeVar("T")

@@ -12,8 +12,9 @@ from wheelgraph.sources.rates import SourceRates
 from wheelgraph.telemetry.events import Listener
 from wheelgraph.telemetry.tracing import Tracer
 from wheelgraph.transport.breaker import Attempt
-from wheelgraph.transport.credentials import Credentials, origin_of
+from wheelgraph.transport.credentials import Credentials
 from wheelgraph.transport.messages import FetchResult, Request, Send, Validator
+from wheelgraph_schema.model.urls import origin_of
 
 if TYPE_CHECKING:
     from wheelgraph.transport.client import Transport

@@ -1,15 +1,21 @@
-"""A circuit breaker: it stops asking what keeps failing, and probes it now and then."""
+"""What is left alone for a while: a host or document that keeps failing, or that asked for it."""
 
-from collections.abc import Hashable
+import time
+from collections.abc import Hashable, Mapping
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from time import monotonic
 
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 
 FAILURES_TO_OPEN = 5
 FIRST_PAUSE = 1.0
 LONGEST_PAUSE = 30.0
 _FORGET_AFTER = 600
 _MAX_FAILED_SUBJECTS = 256
+
+PAUSE_AFTER_A_BARE_429 = 1.0
+LONGEST_PAUSE_ASKED_FOR = 3600.0
 
 
 class Attempt:
@@ -118,3 +124,45 @@ class Breaker:
             for gate in circuit.gates:
                 if gate.probe is attempt:
                     gate.probe = None
+
+
+class Pauses:
+    """The pauses that hosts have asked for with 429 or `Retry-After`."""
+
+    def __init__(self) -> None:
+        self._until: LRUCache[Hashable, float] = LRUCache(1024)
+
+    def seconds_left(self, attempt: Attempt) -> float:
+        if not self._until:
+            return 0
+        until = max(self._until.get(attempt.host, 0), self._until.get(attempt.document, 0))
+        return max(until - time.monotonic(), 0)
+
+    def note(self, attempt: Attempt, status: int, headers: Mapping[str, str]) -> None:
+        is_rate_limit = status == 429
+        seconds = _retry_after(headers)
+        if seconds is None:
+            seconds = PAUSE_AFTER_A_BARE_429 if is_rate_limit else 0
+        if seconds > 0:
+            # A rate limit is the host's word to us; a 503 may be about this document alone.
+            key = attempt.host if is_rate_limit else attempt.document
+            until = time.monotonic() + min(seconds, LONGEST_PAUSE_ASKED_FOR)
+            self._until[key] = max(until, self._until.get(key, 0))
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    text = headers.get("retry-after", "").strip()
+    if text.isascii() and text.replace(".", "", 1).isdigit():
+        return float(text)
+    if (moment := _read_date(text)) is None:
+        return None
+    # By the source's own clock, which need not agree with ours.
+    return moment - (_read_date(headers.get("date", "")) or time.time())
+
+
+def _read_date(text: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None

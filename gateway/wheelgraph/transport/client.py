@@ -18,7 +18,7 @@ from wheelgraph.settings import MIB, Settings
 from wheelgraph.telemetry.events import UpstreamOutcome
 from wheelgraph.telemetry.tracing import Span, Tracer
 from wheelgraph.transport.bodies import BodyReader, TooLargeError, drain, release
-from wheelgraph.transport.breaker import Attempt, Breaker
+from wheelgraph.transport.breaker import Attempt, Breaker, Pauses
 from wheelgraph.transport.credentials import Credentials
 from wheelgraph.transport.messages import (
     FetchError,
@@ -29,7 +29,6 @@ from wheelgraph.transport.messages import (
     ServerError,
     Validator,
 )
-from wheelgraph.transport.pauses import Pauses
 from wheelgraph.transport.pool import ClientPool
 from wheelgraph_schema.model.urls import safe_url
 
@@ -234,7 +233,7 @@ class Transport:
         reason = f"it answered {status}"
         if status not in (408, 429) and (status < 500 or status == 501):
             raise _RefusedError(reason)
-        self._pauses.note(attempt, response)
+        self._pauses.note(attempt, status, headers)
         is_bare = status >= 500 and "retry-after" not in headers
         raise (ServerError if is_bare else RetryableError)(reason)
 

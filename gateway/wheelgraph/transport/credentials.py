@@ -1,14 +1,9 @@
 """A source's user name and password, which go to its own origin and nowhere else."""
 
 import base64
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-Origin = tuple[str, str | None, int]
-
-
-def origin_of(url: str) -> Origin:
-    parts = urlsplit(url)
-    return (parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))
+from wheelgraph_schema.model.urls import Origin, origin_of
 
 
 class Credentials:

@@ -1,17 +1,21 @@
-"""A source's connections, handed out fairly."""
+"""A source's connections, direct or through a proxy, handed out fairly."""
 
 import os
 from collections.abc import AsyncIterator, Hashable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
+from ipaddress import ip_address, ip_network
 from ssl import SSLContext
+from urllib import request as urllib_request
 
 import httpx
 
 from wheelgraph.runtime.semaphores import GroupedSemaphore
 from wheelgraph.transport.messages import FetchError
-from wheelgraph.transport.proxies import ProxyChooser
+
+# Room to stay connected to the index and to its file hosts.
+_LIMITS = httpx.Limits(max_connections=4, keepalive_expiry=30)
 
 
 @cache
@@ -52,7 +56,7 @@ class ClientPool:
             raise FetchError("the gateway cannot read its SSL_CERT_FILE") from None
         try:
             client = httpx.AsyncClient(
-                transport=ProxyChooser(tls),
+                transport=_ProxyChooser(tls),
                 timeout=None,
                 cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
             )
@@ -68,3 +72,37 @@ class ClientPool:
         clients, self._clients, self._idle = self._clients, [], []
         for client in clients:
             await client.aclose()
+
+
+class _ProxyChooser(httpx.AsyncBaseTransport):
+    """A transport that reads `NO_PROXY` as pip does. httpx does not know networks there."""
+
+    def __init__(self, tls: SSLContext) -> None:
+        proxies = urllib_request.getproxies()
+        self._exempt = [entry.strip() for entry in proxies.get("no", "").lower().split(",")]
+        self._direct = httpx.AsyncHTTPTransport(tls, limits=_LIMITS)
+        self._by_scheme = {
+            scheme: httpx.AsyncHTTPTransport(
+                tls, limits=_LIMITS, proxy=url if "://" in url else f"http://{url}"
+            )
+            for scheme in ("http", "https")
+            if (url := proxies.get(scheme) or proxies.get("all"))
+        }
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        transport = self._by_scheme.get(request.url.scheme)
+        if transport is None or any(_exempts(entry, request.url) for entry in self._exempt):
+            transport = self._direct
+        return await transport.handle_async_request(request)
+
+    async def aclose(self) -> None:
+        for transport in (self._direct, *self._by_scheme.values()):
+            await transport.aclose()
+
+
+def _exempts(entry: str, url: httpx.URL) -> bool:
+    with suppress(ValueError):
+        return ip_address(url.host) in ip_network(entry.strip("[]"), strict=False)
+    domain = entry.removeprefix(f"{url.scheme}://").lstrip("*.")
+    hosts = (f".{url.host}", f".{url.netloc.decode()}")
+    return entry == "*" or (bool(domain) and any(host.endswith(f".{domain}") for host in hosts))

@@ -1,14 +1,13 @@
 """A package's documents. Its index is the authority on what it says, and piwheels adds builds."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.documents.catalog import ADVISORIES, BUILDS, PROJECT
-from wheelgraph_schema.documents.fallbacks import first_known, if_up
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Index
 from wheelgraph_schema.documents.records import (
     Join,
@@ -26,6 +25,8 @@ from wheelgraph_schema.model.versions import version_key
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.file import File
+
+T = TypeVar("T")
 
 
 class PackageDocuments(Struct, eq=False):
@@ -217,3 +218,25 @@ class PackageDocuments(Struct, eq=False):
             return None
         files = sum((listed.files for listed in found.values()), ())
         return (await self.join()).files.setdefault(version, files)
+
+
+async def first_known(*ways: Callable[[], Awaitable[T | None]]) -> T | None:
+    """The first answer that is not None. If there is none and a source was down, it raises."""
+    outage = None
+    for way in ways:
+        try:
+            if (answer := await way()) is not None:
+                return answer
+        except UpstreamUnavailableError as error:
+            outage = outage or error.with_traceback(None)
+    if outage is not None:
+        raise outage
+    return None
+
+
+async def if_up(answer: Awaitable[T | None]) -> T | None:
+    """The answer, or None when its source is down. The response still carries a warning."""
+    try:
+        return await answer
+    except UpstreamUnavailableError:
+        return None

@@ -1,4 +1,4 @@
-"""URLs that are safe to put in a web page, and the addresses of an index."""
+"""URLs that are safe to put in a web page, their origins, and the addresses of an index."""
 
 import re
 from urllib.parse import quote, urljoin, urlsplit
@@ -41,3 +41,11 @@ def split_index_url(url: str) -> tuple[str, str]:
         raise ValueError("the address of an index is not a usable http(s) address")
     root = _SIMPLE_SUFFIX.sub("", bare) if bare.count("/") > 2 else bare
     return root, bare if root != bare else f"{root}/simple"
+
+
+Origin = tuple[str, str | None, int]
+
+
+def origin_of(url: str) -> Origin:
+    parts = urlsplit(url)
+    return (parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80))

@@ -50,7 +50,7 @@ class ReleaseEvents(Protocol):
         """The announcements of these packages from now on, and an error for each gap or outage."""
 
 
-FEED = Service[ReleaseEvents]("feed")
+FEED: Service[ReleaseEvents] = Service("feed")
 
 
 @strawberry.type

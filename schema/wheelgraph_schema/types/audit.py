@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from strawberry import Private
 
 from wheelgraph_schema.context import Context, Service
-from wheelgraph_schema.documents.fallbacks import if_up
+from wheelgraph_schema.documents.package import if_up
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.targets import Target
@@ -171,7 +171,7 @@ class Auditor(Protocol):
         """With a target and `is_transitive`, what is not locked is resolved first."""
 
 
-AUDITOR = Service[Auditor]("auditor")
+AUDITOR: Service[Auditor] = Service("auditor")
 
 
 @strawberry.type

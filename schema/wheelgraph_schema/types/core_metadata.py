@@ -30,7 +30,7 @@ class Renderer(Protocol):
         """The description as safe HTML, or None if there is none."""
 
 
-RENDERER = Service[Renderer]("renderer")
+RENDERER: Service[Renderer] = Service("renderer")
 
 
 @strawberry.type(description="A person or a team. At least one of the fields is set.")

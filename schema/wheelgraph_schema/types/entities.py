@@ -8,7 +8,7 @@ import strawberry
 from strawberry.federation.schema import FederationAny
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents.fallbacks import if_up
+from wheelgraph_schema.documents.package import if_up
 from wheelgraph_schema.model.errors import BadInputError, UpstreamUnavailableError, quoted
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.keys import FileKey, parse_id, parse_purl

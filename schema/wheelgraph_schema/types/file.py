@@ -8,8 +8,7 @@ from strawberry import Private
 
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.documents.catalog import BUILT_METADATA, BUILT_WHEEL, FileDocumentKey
-from wheelgraph_schema.documents.fallbacks import if_up
-from wheelgraph_schema.documents.package import PackageDocuments
+from wheelgraph_schema.documents.package import PackageDocuments, if_up
 from wheelgraph_schema.model.contents import WheelInside
 from wheelgraph_schema.model.dependencies import Dependency, required_names
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, WHEEL, FileKind, PackageSource

@@ -142,7 +142,7 @@ class Resolver(Protocol):
         """Without `allows_skipped`, a part that an installer would install must not be left out."""
 
 
-RESOLVER = Service[Resolver]("resolver")
+RESOLVER: Service[Resolver] = Service("resolver")
 
 
 @strawberry.type

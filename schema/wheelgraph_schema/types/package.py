@@ -7,8 +7,7 @@ from typing import Annotated
 import strawberry
 
 from wheelgraph_schema.documents.catalog import BUILDS, DEPENDENTS, RECENT_DOWNLOADS, SIMPLE_PAGE
-from wheelgraph_schema.documents.fallbacks import first_known, if_up
-from wheelgraph_schema.documents.package import PackageDocuments
+from wheelgraph_schema.documents.package import PackageDocuments, first_known, if_up
 from wheelgraph_schema.documents.records import Listing
 from wheelgraph_schema.model import keys
 from wheelgraph_schema.model.dependencies import Dependency
@@ -38,10 +37,10 @@ from wheelgraph_schema.types.listing import (
     parse_list_size,
 )
 from wheelgraph_schema.types.node import ID, Node
-from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.release import Release, builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.release_selection import ReleaseFilter
 from wheelgraph_schema.types.scalars import DownloadCount
-from wheelgraph_schema.types.source import SourceReport, builds_for_a_pi, builds_if_listed
+from wheelgraph_schema.types.source import SourceReport
 from wheelgraph_schema.types.target import CompatibleArgument, target_of
 from wheelgraph_schema.types.trust import PypiAccount
 from wheelgraph_schema.types.vulnerability import PackageAdvisory

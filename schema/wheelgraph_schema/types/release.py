@@ -1,19 +1,26 @@
 """One version of a package."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 from urllib.parse import quote
 
 import strawberry
 
 from wheelgraph_schema.documents.catalog import BUILDS, VersionKey
-from wheelgraph_schema.documents.fallbacks import first_known, if_up
+from wheelgraph_schema.documents.package import first_known, if_up
 from wheelgraph_schema.documents.records import ListedRelease, VersionDetails
 from wheelgraph_schema.model import keys, versions
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.compatibility import Compatibility, judge
 from wheelgraph_schema.model.dependencies import Dependency, required_names
-from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PackageSource, PiwheelsBuildState
+from wheelgraph_schema.model.enums import (
+    PIWHEELS,
+    PYPI,
+    WHEEL,
+    FileKind,
+    PackageSource,
+    PiwheelsBuildState,
+)
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.files import is_named_for
 from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
@@ -25,11 +32,10 @@ from wheelgraph_schema.model.wheel_matrix import matrix_of
 from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.changes import ReleaseChanges
 from wheelgraph_schema.types.core_metadata import CoreMetadata
-from wheelgraph_schema.types.declare import about, field, resolver, struct
+from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.references import PackageRef
-from wheelgraph_schema.types.source import builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.support import (
     PythonSupport,
     ReleaseCompatibility,
@@ -38,6 +44,19 @@ from wheelgraph_schema.types.support import (
 )
 from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
+
+
+def builds_if_listed(arguments: Mapping[str, Any]) -> PackageDocument | None:
+    """The hint of a field that lists all sources unless it is given one."""
+    return BUILDS if arguments["source"] in (None, PIWHEELS) else None
+
+
+def builds_for_a_pi(arguments: Mapping[str, Any]) -> PackageDocument | None:
+    """The hint of a field that reads piwheels only for a target that uses it, or when told to."""
+    if source := arguments.get("source"):
+        return BUILDS if source is PIWHEELS else None
+    target = target_of(arguments.get("target") or arguments.get("compatible_with"))
+    return BUILDS if target and target.uses_piwheels else None
 
 
 @struct(

@@ -42,7 +42,7 @@ class PackageSearch(Protocol):
         """Those of these packages' summaries that can be had without a fetch."""
 
 
-SEARCH = Service[PackageSearch]("search")
+SEARCH: Service[PackageSearch] = Service("search")
 
 
 def _cursor(place: int) -> str:

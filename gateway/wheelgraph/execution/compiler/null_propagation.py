@@ -5,12 +5,22 @@ from typing import Any, NamedTuple
 
 from graphql import GraphQLError, SourceLocation
 
-from wheelgraph.execution.compiler.steps import Placeholder, Selection, Step
+from wheelgraph.execution.compiler.steps import Selection, Step
 from wheelgraph.execution.errors import for_clients
 from wheelgraph.runtime.thread_bridge import pause
 from wheelgraph_schema.model.errors import WheelgraphError
 
 _FAILED: Any = object()
+
+
+class Placeholder:
+    """A stand-in for a value that failed, or that will come later than the fields beside it."""
+
+    __slots__ = ("error", "value")
+
+    def __init__(self) -> None:
+        self.error: Exception | None = None
+        self.value: Any = None
 
 
 class FieldError(NamedTuple):

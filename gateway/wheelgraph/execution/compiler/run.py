@@ -10,10 +10,9 @@ from operator import length_hint
 from typing import Any, cast
 
 from wheelgraph.execution.compiler.codegen import complete
-from wheelgraph.execution.compiler.null_propagation import FieldError, propagate_nulls
+from wheelgraph.execution.compiler.null_propagation import FieldError, Placeholder, propagate_nulls
 from wheelgraph.execution.compiler.steps import (
     Build,
-    Placeholder,
     Postponed,
     Selection,
     Step,
@@ -233,10 +232,14 @@ class Run:
             for inner in selection.fallible_steps:
                 with suppress(BadInputError):
                     hint = inner.prefetch.document
-                    document = hint(inner.arguments(self)) if callable(hint) else hint
+                    document = hint(self._arguments_of(inner)) if callable(hint) else hint
                     needed |= {document} if document else set()
                     needed |= self._needed_below(inner) if inner.prefetch.same_package else set()
             # Clients add these to every type, so they do not show which type is expected.
             if {inner.nodes[0].name.value for inner in selection.steps} - {"id", "__typename"}:
                 by_type.append(needed)
         return set.intersection(*by_type) if by_type else set()
+
+    def _arguments_of(self, step: Step) -> dict[str, Any]:
+        late = {name: self.arguments[place] for name, place in step.late_places.items()}
+        return {**step.arguments, **late}

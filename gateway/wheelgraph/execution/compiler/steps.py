@@ -33,7 +33,9 @@ class Step:
     selections: Mapping[type, "Selection"] = field(default_factory=dict)
     """The selection below it for each class that its value can have. A leaf has none."""
     prefetch: Prefetch = field(default_factory=Prefetch)
-    arguments: Callable[[Any], Mapping[str, Any]] = lambda _run: {}
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    late_places: Mapping[str, int] = field(default_factory=dict)
+    """Where the run has the value of each argument that reads a variable."""
     complete: "Selection | None" = None
     """The selection that completes a value which came late. It is made when first needed."""
 
@@ -56,16 +58,6 @@ class Selection:
     many: Callable[[Iterable[Any], Any], list[Any]]
     record: type | None = None
     """Set when `one` does no more than pass the parent's attributes to this."""
-
-
-class Placeholder:
-    """A stand-in for a value that failed, or that will come later than the fields beside it."""
-
-    __slots__ = ("error", "value")
-
-    def __init__(self) -> None:
-        self.error: Exception | None = None
-        self.value: Any = None
 
 
 class Suspended(Exception):

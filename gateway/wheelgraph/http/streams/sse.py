@@ -7,7 +7,7 @@ from starlette.types import Receive, Scope, Send
 
 from wheelgraph.execution.results import Result
 from wheelgraph.http.access import Headers
-from wheelgraph.http.request_budget import ClientLeftError
+from wheelgraph.http.clients import ClientLeftError
 from wheelgraph.http.sending import PART_SIZE, abort_connection
 from wheelgraph.http.streams.shutdown_internals import is_server_stopping
 from wheelgraph.http.streams.subscriptions import OpenSubscription, Streams, send_within

@@ -11,9 +11,8 @@ from starlette.types import Scope
 
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.results import Result, SourceStream, encode
-from wheelgraph.http.clients import Clients
+from wheelgraph.http.clients import ClientLeftError, Clients, RequestBudget
 from wheelgraph.http.rate_limit import RateLimit
-from wheelgraph.http.request_budget import ClientLeftError, RequestBudget
 from wheelgraph.runtime import sizes
 from wheelgraph.runtime.quota import Capacity, Quota
 from wheelgraph.runtime.scheduler import Turns

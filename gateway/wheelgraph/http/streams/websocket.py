@@ -18,8 +18,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.results import Result, encode
 from wheelgraph.http.access import Cors
+from wheelgraph.http.clients import ClientLeftError
 from wheelgraph.http.handler import Handler
-from wheelgraph.http.request_budget import ClientLeftError
 from wheelgraph.http.streams.subscriptions import OpenSubscription, Streams, send_within
 from wheelgraph.runtime.scheduler import Turns
 from wheelgraph.settings import max_message_size

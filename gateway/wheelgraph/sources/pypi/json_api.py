@@ -8,7 +8,6 @@ import msgspec
 from wheelgraph.sources import values
 from wheelgraph.sources.listing import CompressedListing
 from wheelgraph.sources.values import digest, label, mapping, objects, text, texts
-from wheelgraph.transport.credentials import origin_of
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
 from wheelgraph_schema.documents.records import (
     ListedRelease,
@@ -22,7 +21,7 @@ from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import read_timestamp
-from wheelgraph_schema.model.urls import safe_url
+from wheelgraph_schema.model.urls import origin_of, safe_url
 from wheelgraph_schema.model.versions import canonical_version
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.trust import FileProvenance, PypiAccount, TrustedPublisher

@@ -22,12 +22,12 @@ from wheelgraph.sources.wheels.remote_file import (
     NotFetchedError,
     RemoteFile,
 )
-from wheelgraph.transport.credentials import Origin, origin_of
 from wheelgraph.transport.messages import FetchError, FetchResult, Send
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.catalog import FileDocumentKey
 from wheelgraph_schema.model.contents import WheelInside, import_names
 from wheelgraph_schema.model.names import read_name
+from wheelgraph_schema.model.urls import Origin, origin_of
 
 T = TypeVar("T")
 
