@@ -3,6 +3,7 @@
 import asyncio
 import math
 from contextlib import aclosing
+from os.path import lexists
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from wheelgraph.settings import Settings
 from wheelgraph.sources.network import NetworkFetcher
 from wheelgraph.sources.rates import SourceRates
 from wheelgraph.sources.registry import Registry
-from wheelgraph.sources.snapshot import RecordingFetcher
+from wheelgraph.sources.snapshot import MANIFEST, RecordingFetcher
 from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import FetchError
 
@@ -75,6 +76,7 @@ class Recorder:
     def __init__(self, settings: Settings, folder: Path) -> None:
         self._settings, self._folder = settings, folder
         self._registry = Registry(settings)
+        self._new_paths = [path for path in (folder / MANIFEST, folder) if not lexists(path)]
         fetcher = self._new_fetcher(settings)
         unprefixed = settings.model_copy(update={"type_prefix": ""})
         self._client = AsyncClient(unprefixed, _fetcher=fetcher, _is_command=True)
@@ -158,6 +160,11 @@ class Recorder:
         """The value of a query's one root field, or None if it failed."""
         data = (await self.ask(query, **variables)).get("data") or {}
         return next(iter(data.values()), None)
+
+    def undo(self) -> None:
+        """Removes a snapshot that this recorder began. Call it before anything has been saved."""
+        for path in self._new_paths:
+            (path.rmdir if path.is_dir() else path.unlink)()
 
     async def aclose(self) -> None:
         await self._client.aclose()

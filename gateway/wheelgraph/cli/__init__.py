@@ -34,7 +34,11 @@ _INTERRUPTED = 130
 
 
 class CommandError(Exception):
-    """Ends the command with this one line."""
+    """Ends the command with this one line, after any `details`."""
+
+    def __init__(self, message: str, details: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.details = details
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -79,7 +83,8 @@ def _run(name: str, arguments: list[str]) -> int:
         status: int = command.run(parser.parse_intermixed_args(arguments))
         sys.stdout.flush()
     except CommandError as error:
-        warn(f"wheelgraph {name}: {error}")
+        for line in (*error.details, f"wheelgraph {name}: {error}"):
+            warn(line)
         return _USAGE_ERROR
     except KeyboardInterrupt:
         return _INTERRUPTED

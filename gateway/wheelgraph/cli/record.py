@@ -126,6 +126,7 @@ async def _save_resolution(recorder: "Recorder", variables: Json) -> None:
     response = await recorder.ask(RESOLUTION, **variables)
     for error in response.get("errors", ()):
         if error["extensions"].get("argument") in ("files", "extras", "groups"):
+            recorder.undo()
             fail(error)
     plan = (response.get("data") or {}).get("resolveProject")
     if plan is not None and not plan["isSolved"]:
@@ -146,10 +147,11 @@ def _progress_bar(recorder: "Recorder", total: int) -> AbstractContextManager[ob
     from rich.console import Console
     from rich.live import Live
     from rich.progress_bar import ProgressBar
+    from rich.text import Text
 
     def draw() -> Columns:
         bar = ProgressBar(total, recorder.finished, width=40)
         label = f"Recording ({len(recorder.saved)} documents)"
-        return Columns([label, bar, f"{recorder.finished}/{total}"])
+        return Columns([Text(label), bar, Text(f"{recorder.finished}/{total}", "green")])
 
     return Live(console=Console(stderr=True), transient=True, get_renderable=draw)

@@ -70,3 +70,14 @@ def test_a_command_parses_each_file_once(pypi, source_flags, tmp_path, monkeypat
     monkeypatch.setattr(tomllib, "loads", lambda given: parsed.append(given) or loads(given))
     assert main([command, str(tmp_path), *source_flags]) == 0
     assert parsed == [text]
+
+
+@pytest.mark.parametrize("text", ["-e .", "[project"], ids=["left out", "damaged"])
+def test_recording_a_refused_project_changes_no_folder(source_flags, tmp_path, text):
+    (file := tmp_path / "requirements.txt").write_text(text)
+    (old := tmp_path / "old").mkdir()
+    (old / "snapshot.json").write_text('{"format": 1}')
+    before = sorted(tmp_path.rglob("*"))
+    for folder in (tmp_path / "new", old):
+        assert run_command("record", folder, "-r", file, *source_flags).returncode == 2
+    assert sorted(tmp_path.rglob("*")) == before

@@ -50,6 +50,9 @@ class _Warnings(logging.Handler):
         warn(f"warning: {record.getMessage()}")
 
 
+_WARNINGS = _Warnings()
+
+
 def add_source_settings(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, WITHOUT_A_SERVER, without=["response_cache_size"])
 
@@ -88,11 +91,9 @@ def querying(arguments: argparse.Namespace, activity: str) -> Iterator[Ask]:
 def fail(error: Json) -> NoReturn:
     """Ends the command with one of a response's errors."""
     problem = BadInputError.problem_in(error)
-    if skipped := error["extensions"].get("skipped"):
-        for note in skipped:
-            warn(note)
+    if skipped := error["extensions"].get("skipped", ()):
         problem = f"{problem.removesuffix('.')}; --allow-skipped resolves the rest"
-    raise CommandError(problem)
+    raise CommandError(problem, skipped)
 
 
 def open_client(settings: Settings, listener: Listener | None = None) -> "Client":
@@ -102,6 +103,6 @@ def open_client(settings: Settings, listener: Listener | None = None) -> "Client
     if "stale_while_revalidate" not in settings.model_fields_set:
         settings = settings.model_copy(update={"stale_while_revalidate": 0})
     if settings.cache_url is None:
-        logging.getLogger("wheelgraph.cache").addHandler(_Warnings())
+        logging.getLogger("wheelgraph.cache").addHandler(_WARNINGS)
     with starting_up():
         return Client(settings, _listener=listener, _is_command=True)
