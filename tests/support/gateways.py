@@ -56,10 +56,12 @@ def warnings(response):
 
 
 def wait_until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (outcome := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.005)
+        waited = time.monotonic() - began
+        assert waited < seconds, "gave up waiting"
+        # A condition is often a request, which takes the processor from what is waited for.
+        time.sleep(min(0.002 + waited / 10, 0.05))
     return outcome
 
 
