@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import ExitStack
 
@@ -19,6 +20,15 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+# The commands set this too, so it is the same before and after a test has called one.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    # What is loaded by now stays, so the garbage collector need not walk it again and again.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

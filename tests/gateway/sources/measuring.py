@@ -15,7 +15,6 @@ _DERIVED = [name for name, found in vars(Metadata).items() if isinstance(found, 
 
 def measure(key, result):
     """The size given with the growth reported, and the most bytes that are held."""
-    gc.freeze()  # Collections then pass over all that the tests have loaded.
     record, size = asyncio.run(key.read(result))
     _use(record)  # Imports, and tables that are made once.
     del record
@@ -34,7 +33,6 @@ def measure(key, result):
         return size, max(unused, used) - tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-        gc.unfreeze()
 
 
 def _use(record):
