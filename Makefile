@@ -13,7 +13,7 @@ demo: .venv/run.stamp graphiql
 	@exec $(BIN)/wheelgraph serve --snapshot examples/snapshot $(ARGS)
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -24,7 +24,7 @@ lint: .venv/dev.stamp
 interop: .venv/dev.stamp $(GRAPHIQL)
 	set -e; for installer in tests/interop/*/install.sh; do bash $$installer; done
 	$(BIN)/pytest -q tests/interop $(ARGS)
-	$(if $(ARGS),,.tools/lowest/bin/pytest -q -n auto)
+	$(if $(ARGS),,.tools/lowest/bin/pytest -q -n auto --dist worksteal)
 
 bench: .venv/dev.stamp
 	bash benchmarks/install.sh

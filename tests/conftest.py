@@ -25,6 +25,12 @@ hypothesis_settings.load_profile("seeded")
 gc.set_threshold(100_000)
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More workers than cores, as many tests wait for a time-out or a server's shutdown."""
+    return (yield) + 3
+
+
 def pytest_collection_finish():
     # What is loaded by now stays, so the garbage collector need not walk it again and again.
     gc.collect()
