@@ -2,6 +2,9 @@
 
 import asyncio
 import atexit
+import gc
+import io
+import logging
 import os
 import socket
 import subprocess
@@ -11,9 +14,13 @@ import threading
 import time
 from contextlib import contextmanager
 from functools import cache
+from warnings import catch_warnings
 
 import httpx
+import pytest
 import uvicorn
+
+from wheelgraph.cli import main
 
 COMMAND = [sys.executable, "-m", "wheelgraph"]
 
@@ -117,6 +124,38 @@ def run_command(*arguments, env=None, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, env=clean_environment(**env or {}), check=False, **options)
+
+
+def call_command(*arguments, env=None):
+    """`run_command` in this process, which spares the imports.
+
+    It is not for `serve` or `search`, which take over or outlast their process, nor for use while
+    a gateway in a thread may log.
+    """
+    arguments = list(map(str, arguments))
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
+        for name in ("stdin", "stdout", "stderr")
+    }
+    gc.collect()  # Or the garbage of earlier tests could warn in the command's name.
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        catch_warnings(record=True, action="ignore", category=DeprecationWarning) as caught,
+    ):
+        for name, value in clean_environment(**env or {}).items():
+            patch.setenv(name, value)
+        for name, stream in streams.items():
+            patch.setattr(sys, name, stream)
+        # Without pytest's handlers, a log goes to stderr. The one that a command adds is dropped.
+        for logger in (logging.root, logging.getLogger("wheelgraph.cache")):
+            patch.setattr(logger, "handlers", [])
+        try:
+            status = main(arguments)
+        except SystemExit as ending:
+            status = ending.code
+    streams["stderr"].writelines(f"{warning.message}\n" for warning in caught)
+    out, err = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(arguments, status, out, err)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gateways import codes, run_command
+from tests.support.gateways import call_command, codes
 from tests.support.indexes import release
 from tests.support.osv import QUERY, affected, record
 from tests.support.standin import json_resource
@@ -262,7 +262,7 @@ def test_releases_that_the_index_lacks(gateway, osv):
 def test_a_snapshot_holds_all_the_pages(start, gateway, osv, source_flags, tmp_path):
     osv.publish_pages("lib", [record("A")], [record("B")])
     flags = [*source_flags, "--osv-url", osv.url, "--releases", "0"]
-    assert run_command("record", tmp_path / "saved", "lib", *flags).returncode == 0
+    assert call_command("record", tmp_path / "saved", "lib", *flags).returncode == 0
     offline = start(snapshot=tmp_path / "saved", pypi_url=None)
     assert ids_in(offline.package("lib", IDS)) == ["A", "B"]
     assert len(osv.requests) == 2

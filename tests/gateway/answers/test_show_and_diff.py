@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.gateways import run_command
+from tests.support.gateways import call_command
 from tests.support.indexes import release, sdist, wheel
 from tests.support.osv import record
 
@@ -26,7 +26,7 @@ def run(pypi, osv, source_flags):
     )
     pypi.publish("lib", {"0.1": release(sdist()), "1.0": old, "2.0": new}, license="MIT")
     osv.publish("lib", record("GHSA-1", rating="HIGH"))
-    return lambda *arguments: run_command(*arguments, *source_flags)
+    return lambda *arguments: call_command(*arguments, *source_flags)
 
 
 def lines_of(result):

@@ -12,7 +12,7 @@ import stat
 import psutil
 import pytest
 
-from tests.support.gateways import run_command, wait_until
+from tests.support.gateways import call_command, run_command, wait_until
 from wheelgraph import Client, Settings
 
 SUMMARY = '{ package(name: "demo") { summary } }'
@@ -156,7 +156,7 @@ def test_a_read_only_cache_is_still_read(store, pypi, source_flags):
     query = '{ packages(names: ["demo", "other", "third"]) { summary } }'
     for name in ("demo", "other", "third"):
         pypi.publish(name, summary=name)
-    run_command("query", SUMMARY, *source_flags, *store.flags)
+    call_command("query", SUMMARY, *source_flags, *store.flags)
     store.file.chmod(0o400)
     run = run_command("query", query, *source_flags, *store.flags, preexec_fn=heed_permissions)
     assert (run.returncode, len(pypi.paths)) == (0, 3)
@@ -206,7 +206,7 @@ def test_a_command_revalidates_an_expired_copy_and_serves_it_in_an_outage(
     store, pypi, source_flags
 ):
     def ask():
-        run = run_command("query", SUMMARY, *source_flags, *store.flags, "--ttl", 0)
+        run = call_command("query", SUMMARY, *source_flags, *store.flags, "--ttl", 0)
         return json.loads(run.stdout)
 
     for text in ("old", "new"):
@@ -248,5 +248,5 @@ def test_the_cache_command_shows_and_clears_it_under_a_running_server(replica, s
     [(["clear", "../x"], "name"), (["info", "--cache-dir", "off"], "--cache-dir is off")],
 )
 def test_the_cache_command_names_a_mistake(arguments, cause):
-    run = run_command("cache", *arguments)
+    run = call_command("cache", *arguments)
     assert (run.returncode, cause in run.stderr) == (2, True)

@@ -7,7 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.gateways import codes, run_command, serving_process, wait_until, warnings
+from tests.support.gateways import (
+    call_command,
+    codes,
+    run_command,
+    serving_process,
+    wait_until,
+    warnings,
+)
 from tests.support.indexes import PyPI, metadata_text, release, wheel
 from tests.support.metrics import Scrape
 from tests.support.standin import StandIn
@@ -225,7 +232,7 @@ def test_a_restart_begins_warm(store, pypi, source_flags):
 
 def test_a_snapshot_does_not_use_it(store, tmp_path, pypi, source_flags, replica):
     pypi.publish("demo", summary="saved")
-    assert run_command("record", tmp_path / "saved", "demo", *source_flags).returncode == 0
+    assert call_command("record", tmp_path / "saved", "demo", *source_flags).returncode == 0
     assert summary(replica(snapshot=tmp_path / "saved")) == "saved"
     assert store.keys("*") == []
 

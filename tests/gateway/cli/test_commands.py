@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gateways import codes, run_command, serving_process
+from tests.support.gateways import call_command, codes, run_command, serving_process
 
 SAMPLE = ["--snapshot", Path(__file__).parents[3] / "examples" / "snapshot"]
 QUERY = """query($name: String!, $version: String!, $first: Int, $order: ReleaseOrder!) {
@@ -24,7 +24,7 @@ VARIABLES = [
 
 @pytest.mark.parametrize("command", ["serve", "query", "resolve", "audit", "record", "cache"])
 def test_help_begins_with_examples_and_ends_with_tuning(command):
-    headings = re.findall(r"^(\w[\w ]*):$", run_command(command, "--help").stdout, re.M)
+    headings = re.findall(r"^(\w[\w ]*):$", call_command(command, "--help").stdout, re.M)
     tuning = [heading for heading in headings if heading.startswith("tuning")]
     assert headings[0] == "examples"
     assert headings[-len(tuning) - 1 :] == ["common settings", *tuning]
@@ -107,7 +107,7 @@ def test_the_server_stops_cleanly(stop, tmp_path):
 
 
 def test_the_schema_takes_the_federation_flags():
-    sdl = run_command("schema", "--subgraph", "--no-node-field", "--type-prefix", "Py").stdout
+    sdl = call_command("schema", "--subgraph", "--no-node-field", "--type-prefix", "Py").stdout
     assert 'type PyFile implements PyNode @key(fields: "id")' in sdl
     assert "pyPackage(" in sdl
     assert "pyNode(" not in sdl

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gateways import codes, run_command
+from tests.support.gateways import call_command, codes
 from tests.support.indexes import metadata_text, release, sdist, wheel
 from wheelgraph import Settings, create_app
 
@@ -25,7 +25,7 @@ def _published(pypi, piwheels):
 
 
 def test_a_snapshot_answers_as_the_sources_did(start, pypi, piwheels, source_flags, tmp_path):
-    done = run_command("record", tmp_path / "saved", "LIB", "gone", *source_flags)
+    done = call_command("record", tmp_path / "saved", "LIB", "gone", *source_flags)
     assert done.returncode == 0, done.stderr
     assert "gone" in done.stderr
     live = start().data(EVERYTHING)
@@ -41,7 +41,7 @@ def test_a_snapshot_answers_as_the_sources_did(start, pypi, piwheels, source_fla
 
 def test_an_older_release_can_be_named(start, source_flags, tmp_path):
     flags = ["--releases", "0", *source_flags]
-    assert run_command("record", tmp_path / "saved", "lib==1.0 beta", *flags).returncode == 0
+    assert call_command("record", tmp_path / "saved", "lib==1.0 beta", *flags).returncode == 0
     query = 'query($v: String!) { release(name: "lib", version: $v) { summary } }'
     offline = start(snapshot=tmp_path / "saved")
     assert offline.data(query, v="1.0 beta") == {"release": {"summary": "lib 1.0 beta in a line"}}
@@ -53,11 +53,11 @@ def test_a_failed_recording_leaves_what_was_saved(pypi, piwheels, source_flags, 
     def contents():
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
-    run_command("record", tmp_path / "saved", "lib", *source_flags)
+    call_command("record", tmp_path / "saved", "lib", *source_flags)
     before = contents()
     for index in (pypi, piwheels):
         index.fail(fault)
-    done = run_command("record", tmp_path / "saved", "lib", *source_flags)
+    done = call_command("record", tmp_path / "saved", "lib", *source_flags)
     assert done.returncode == 1
     assert "Could not ask PyPI about lib" in done.stderr
     assert contents() == before
@@ -65,7 +65,7 @@ def test_a_failed_recording_leaves_what_was_saved(pypi, piwheels, source_flags, 
 
 def test_a_folder_of_other_files_is_left_alone(source_flags, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    done = run_command("record", tmp_path, "lib", *source_flags)
+    done = call_command("record", tmp_path, "lib", *source_flags)
     assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (2, ["notes.txt"])
 
 

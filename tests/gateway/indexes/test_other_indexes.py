@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.support.gateways import codes, run_command, wait_until
+from tests.support.gateways import call_command, codes, wait_until
 from tests.support.indexes import PyPI, metadata_text, release, sdist, wheel
 from tests.support.plans import LINUX, ask_plan, picks, plan
 from tests.support.standin import Resource, StandIn
@@ -65,10 +65,10 @@ def test_null_dependencies_are_not_none_on_another_index(start, pypi, serial):
 def test_a_lock_file_is_refused_without_a_hash(pypi, source_flags):
     pypi.routes["/simple/lib/"] = Resource(f'<a href="/{WHEEL}">{WHEEL}</a>'.encode(), "text/html")
     target = ["--python", LINUX["python"], "--platform", LINUX["platform"]]
-    done = run_command("resolve", "lib", "--format", "pylock", *target, *source_flags)
+    done = call_command("resolve", "lib", "--format", "pylock", *target, *source_flags)
     assert (done.returncode, done.stdout) == (2, "")
     assert f"no hash for {WHEEL}" in done.stderr
-    assert run_command("resolve", "lib", *target, *source_flags).returncode == 0
+    assert call_command("resolve", "lib", *target, *source_flags).returncode == 0
 
 
 def test_a_file_of_another_package_is_listed_but_never_picked(gateway, pypi):
@@ -122,7 +122,7 @@ def test_an_encoding_that_is_no_compression_is_ignored(gateway, pypi, encoding, 
 
 
 def test_a_second_pypi_url_points_to_index(pypi, source_flags):
-    done = run_command("query", "{ __typename }", *source_flags, "--pypi-url", f"{pypi.url}/other")
+    done = call_command("query", "{ __typename }", *source_flags, "--pypi-url", f"{pypi.url}/other")
     assert (done.returncode, "--index NAME=URL" in done.stderr) == (2, True)
 
 

@@ -7,7 +7,7 @@ from base64 import b64encode
 import pytest
 from pydantic import ValidationError
 
-from tests.support.gateways import codes, run_command, wait_until, warnings
+from tests.support.gateways import call_command, codes, wait_until, warnings
 from tests.support.indexes import PyPI, release
 from tests.support.osv import record
 from tests.support.outside import Ecosystems, Pypistats, Ranking
@@ -228,14 +228,14 @@ def test_search_says_which_index_it_could_not_list(company, pypi, corp):
 @pytest.mark.usefixtures("outside")
 def test_a_snapshot_keeps_its_indexes(source_flags, corp, tmp_path):
     flags = [*source_flags, "--index", f"corp={corp.index_url.replace('//', '//me:secret@')}"]
-    done = run_command("record", tmp_path, "acme-auth", "lib", *flags)
+    done = call_command("record", tmp_path, "acme-auth", "lib", *flags)
     assert (done.returncode, done.stderr.strip()) == (0, "")
     query = '{ packages(names: ["acme-auth", "lib"]) { indexName summary dependencyNames } }'
-    saved = run_command("query", query, "--snapshot", tmp_path)
-    assert (saved.returncode, saved.stdout) == (0, run_command("query", query, *flags).stdout)
+    saved = call_command("query", query, "--snapshot", tmp_path)
+    assert (saved.returncode, saved.stdout) == (0, call_command("query", query, *flags).stdout)
     assert "Signs us in." in saved.stdout
     assert not any("secret" in path.read_text() for path in tmp_path.rglob("*.json"))
-    without = run_command("record", tmp_path, "acme-auth", *source_flags)
+    without = call_command("record", tmp_path, "acme-auth", *source_flags)
     assert (without.returncode, "another --index or --route" in without.stderr) == (2, True)
 
 

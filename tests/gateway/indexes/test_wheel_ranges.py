@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from tests.support.gateways import codes, run_command
+from tests.support.gateways import call_command, codes
 from tests.support.indexes import build, built_wheel, release, sdist, wheel
 from tests.support.plans import plan
 from tests.support.ranges import RangeHost, wheel_bytes
@@ -180,7 +180,7 @@ def test_a_wheel_that_cannot_be_read_says_why_and_leaves_a_plan_incomplete(
 
 def test_a_snapshot_has_contents_only_if_it_was_asked_to(start, pypi, source_flags, tmp_path):
     pypi.publish("lib", {"1.0": release(wheel(content=wheel_bytes("lib", "1.0")))})
-    assert run_command("record", tmp_path, "lib", *source_flags).returncode == 0
+    assert call_command("record", tmp_path, "lib", *source_flags).returncode == 0
     assert "the snapshot does not hold" in read(start(snapshot=tmp_path))[2]["errors"][0]["message"]
-    assert run_command("record", tmp_path, "lib", "--contents", *source_flags).returncode == 0
+    assert call_command("record", tmp_path, "lib", "--contents", *source_flags).returncode == 0
     assert read(start(snapshot=tmp_path))[1]["importNames"] == ["lib"]

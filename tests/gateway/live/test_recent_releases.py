@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gateways import codes, run_command, wait_until, warnings
+from tests.support.gateways import call_command, codes, wait_until, warnings
 from tests.support.indexes import FEED, feed_item
 from tests.support.metrics import Scrape
 from tests.support.standin import Resource
@@ -109,8 +109,8 @@ def test_the_sample_snapshot_has_every_release_that_it_announces(start):
 
 def test_a_snapshot_holds_the_feed_if_it_was_asked_to(start, pypi, source_flags, tmp_path):
     pypi.publish("earlier")
-    assert run_command("record", tmp_path, "earlier", *source_flags).returncode == 0
+    assert call_command("record", tmp_path, "earlier", *source_flags).returncode == 0
     [error] = start(snapshot=tmp_path).ask(RECENT)["errors"]
     assert "the snapshot holds no updates document" in error["message"]
-    assert run_command("record", tmp_path, "--feed", *source_flags).returncode == 0
+    assert call_command("record", tmp_path, "--feed", *source_flags).returncode == 0
     assert names(start(snapshot=tmp_path)) == ["earlier"]

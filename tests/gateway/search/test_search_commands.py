@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.gateways import run_command
+from tests.support.gateways import call_command, run_command
 
 EVERYTHING = """{
   searchPackages(text: "parser") { nodes { name summary monthlyDownloads } }
@@ -37,8 +37,8 @@ def test_the_first_run_searches_all_names_and_later_runs_fetch_nothing(
     assert [hit["name"] for hit in data["nodes"]] == ["pyyaml"]
     assert pypi.paths == ["/simple/"]
 
-    assert "Search index" in run_command("cache", "info", "--cache-dir", tmp_path).stdout
-    assert run_command("cache", "clear", "--cache-dir", tmp_path).returncode == 0
+    assert "Search index" in call_command("cache", "info", "--cache-dir", tmp_path).stdout
+    assert call_command("cache", "clear", "--cache-dir", tmp_path).returncode == 0
     assert search("zebra").returncode == 0
     assert pypi.paths == ["/simple/"] * 2
 
