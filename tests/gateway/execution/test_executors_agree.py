@@ -6,6 +6,7 @@ import dis
 import json
 import os
 import random
+import shutil
 from itertools import pairwise
 from pathlib import Path
 
@@ -150,6 +151,20 @@ async def index_all_names(state):
             await asyncio.sleep(0.05)
 
 
+@pytest.fixture(scope="module")
+def built_index(tmp_path_factory):
+    """A folder with the sample's search index, which is the same in every world."""
+    folder = tmp_path_factory.mktemp("index")
+
+    async def build():
+        state = AppState(Settings(snapshot=SAMPLE), None, Listener(), workers_folder=folder)
+        await index_all_names(state)
+        await state.aclose()
+
+    asyncio.run(build())
+    return folder
+
+
 SCHEMAS = {
     "built in": {},
     "added fields": {"query": added_fields.AddedQuery},
@@ -167,15 +182,18 @@ SCHEMAS = {
         ("middleware", 2),
     ],
 )
-def test_generated_queries(kind, world):
+def test_generated_queries(kind, world, built_index, tmp_path):
     schema = build_schema(**SCHEMAS[kind])
     seen = collections.Counter()
 
     async def compare():
         # Odd worlds cache nothing, so that every query there has to wait.
         settings = Settings(snapshot=SAMPLE, cache_size=0 if world % 2 else 64)
+        # A copy for each, as an index learns from the packages that are fetched.
+        folders = [shutil.copytree(built_index, tmp_path / name) for name in "ab"]
         tested, reference = (
-            AppState(settings, schema, Listener(), Unreliable(world)) for _ in "ab"
+            AppState(settings, schema, Listener(), Unreliable(world), workers_folder=folder)
+            for folder in folders
         )
         await asyncio.gather(*map(index_all_names, (tested, reference)))
         for number in range(QUERIES_PER_WORLD):
