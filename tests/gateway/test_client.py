@@ -65,10 +65,13 @@ def test_added_fields_have_no_request(settings):
 
 
 def test_a_closed_client_leaves_no_thread_and_says_so(settings):
+    before = set(threading.enumerate())
     client = Client(settings)
+    own = set(threading.enumerate()) - before
+    assert own
     assert client.query(SUMMARY, {"name": "lib"}) == FOUND
     client.close()
     client.close()
-    assert "wheelgraph" not in [thread.name for thread in threading.enumerate()]
+    assert own.isdisjoint(threading.enumerate())
     with pytest.raises(RuntimeError, match="closed"):
         client.query("{ __typename }")
