@@ -1,5 +1,6 @@
 import gc
 import os
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.gateways import serving
 from tests.support.indexes import Piwheels, PyPI
 from tests.support.osv import Osv
 from wheelgraph import Settings, create_app
+from wheelgraph.execution.loader import Loader
 
 # Derandomized, so that a run can be repeated exactly.
 hypothesis_settings.register_profile(
@@ -84,3 +86,27 @@ def start(pypi, piwheels):
 @pytest.fixture
 def gateway(start):
     return start()
+
+
+@pytest.fixture
+def let_age(monkeypatch):
+    """Gives a function that puts the caches' clock forward, for the gateways in this process."""
+    ahead = 0
+
+    def now():
+        return time.time() + ahead
+
+    def advance(seconds):
+        nonlocal ahead
+        ahead += seconds
+
+    for module in (
+        *("cache.documents", "cache.flight", "cache.shared.codec"),
+        *("execution.response_cache", "http.endpoint"),
+    ):
+        monkeypatch.setattr(f"wheelgraph.{module}.time", now)
+    # A loader's default is bound to the real clock.
+    monkeypatch.setattr(
+        "wheelgraph.execution.engine.Loader", lambda *given: Loader(*given, _started=now())
+    )
+    return advance

@@ -3,6 +3,7 @@
 import json
 import select
 import sys
+import time
 import traceback
 from contextlib import ExitStack
 
@@ -215,13 +216,16 @@ def test_a_fetch_passes_the_many_requests_of_another_client(start, pypi, connect
 
 
 @pytest.mark.parametrize("ending", ["hang-up", "time-out"])
-def test_queued_fetches_are_dropped_unless_another_request_waits(start, pypi, connect, ending):
+def test_queued_fetches_are_dropped_unless_another_request_waits(
+    start, pypi, connect, monkeypatch, ending
+):
     names = publish(pypi, "lib", 50)
     gateway = start(pypi_concurrency=2, request_timeout=3 if ending == "time-out" else 60)
     with pypi.holding():
         greedy = connect(gateway).send(post(costly.SUMMARIES, n=names))
         wait_until(lambda: len(pypi.paths) == 2)
-        select.select([], [], [], 1.5 if ending == "time-out" else 0)
+        # The first request's time-out is set by now. This gives the next a minute more.
+        monkeypatch.setattr("wheelgraph.runtime.budget.monotonic", lambda: time.monotonic() - 60)
         staying = connect(gateway, 3).send(post(costly.SUMMARIES, n=[names[30]]))
         wait_until(
             lambda: Scrape(gateway)("cache_reads_total", cache="documents", outcome="miss") == 51

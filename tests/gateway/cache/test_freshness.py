@@ -1,7 +1,6 @@
 """The cache of documents, and the cache of responses that rests on it."""
 
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,15 +9,16 @@ from tests.support.gateways import codes, serving_process, wait_until, warnings
 
 QUERY = '{ package(name: "lib") { latestRelease { version } } }'
 REPORTS = '{ package(name: "lib") { sourceReports { state fetchedAt } } }'
-TTL = 0.2
+TTL = 30
 
 
 def latest(response):
     return response["data"]["package"]["latestRelease"]["version"]
 
 
-def outlive_the_ttl():
-    time.sleep(TTL * 1.1)
+@pytest.fixture
+def outlive_the_ttl(let_age):
+    return lambda: let_age(TTL * 1.1)
 
 
 @pytest.fixture(autouse=True)
@@ -51,7 +51,7 @@ def test_two_hundred_cold_queries_make_one_request_to_each_source(source_flags, 
     assert (len(pypi.paths), len(piwheels.paths)) == (1, 1)
 
 
-def test_just_past_its_ttl_it_is_served_while_one_refresh_runs(start, pypi):
+def test_just_past_its_ttl_it_is_served_while_one_refresh_runs(start, pypi, outlive_the_ttl):
     gateway = start(ttl=TTL)
     gateway.data(QUERY)
     pypi.publish("lib", ["1.0", "2.0"])
@@ -64,7 +64,7 @@ def test_just_past_its_ttl_it_is_served_while_one_refresh_runs(start, pypi):
     wait_until(lambda: latest(gateway.ask(QUERY)) == "2.0")
 
 
-def test_an_older_one_is_revalidated_first(start, pypi):
+def test_an_older_one_is_revalidated_first(start, pypi, outlive_the_ttl):
     gateway = start(ttl=TTL, stale_while_revalidate=0)
     first = gateway.data(REPORTS)["package"]["sourceReports"][0]
     outlive_the_ttl()
@@ -78,7 +78,9 @@ def test_an_older_one_is_revalidated_first(start, pypi):
 
 
 @pytest.mark.parametrize("fault", [503, "garbage"])
-def test_a_stale_one_is_served_with_a_warning_while_the_source_is_down(start, pypi, fault):
+def test_a_stale_one_is_served_with_a_warning_while_the_source_is_down(
+    start, pypi, fault, outlive_the_ttl
+):
     gateway = start(ttl=TTL, stale_while_revalidate=0)
     gateway.data(QUERY)
     pypi.fail(fault)
@@ -95,7 +97,7 @@ def test_a_stale_one_is_served_with_a_warning_while_the_source_is_down(start, py
     wait_until(lambda: gateway.ask(QUERY).keys() == {"data"})
 
 
-def test_a_failed_refresh_in_the_background_brings_a_warning(start, pypi):
+def test_a_failed_refresh_in_the_background_brings_a_warning(start, pypi, outlive_the_ttl):
     gateway = start(ttl=TTL)
     gateway.data(QUERY)
     pypi.fail(403)
@@ -103,7 +105,7 @@ def test_a_failed_refresh_in_the_background_brings_a_warning(start, pypi):
     assert wait_until(lambda: warnings(gateway.ask(QUERY))) == [("STALE", "PYPI")]
 
 
-def test_nothing_is_served_past_stale_if_error(start, pypi):
+def test_nothing_is_served_past_stale_if_error(start, pypi, outlive_the_ttl):
     gateway = start(ttl=TTL, stale_while_revalidate=0, stale_if_error=0)
     gateway.data(QUERY)
     pypi.fail(403)
@@ -116,7 +118,7 @@ def test_a_404_is_remembered(gateway, pypi, piwheels):
     assert (pypi.paths.count("/pypi/new/json"), len(piwheels.paths)) == (1, 1)
 
 
-def test_a_404_is_forgotten_soon_and_never_served_stale(start, pypi):
+def test_a_404_is_forgotten_soon_and_never_served_stale(start, pypi, outlive_the_ttl):
     gateway = start(not_found_ttl=TTL)
     query = '{ package(name: "new") { name } }'
     assert gateway.data(query) == {"package": None}
@@ -128,7 +130,7 @@ def test_a_404_is_forgotten_soon_and_never_served_stale(start, pypi):
     assert gateway.data(query) == {"package": {"name": "new"}}
 
 
-def test_a_deleted_package_goes_at_the_next_refresh(start, pypi):
+def test_a_deleted_package_goes_at_the_next_refresh(start, pypi, outlive_the_ttl):
     gateway = start(ttl=TTL, stale_while_revalidate=0)
     gateway.data(QUERY)
     pypi.routes.clear()
@@ -149,7 +151,9 @@ def test_the_least_used_go_when_it_is_full_and_take_their_responses_along(start,
     assert pypi.paths == ["/pypi/lib/json"]
 
 
-def test_a_response_lives_no_longer_than_its_shortest_lived_document(start, piwheels):
+def test_a_response_lives_no_longer_than_its_shortest_lived_document(
+    start, piwheels, outlive_the_ttl
+):
     gateway = start(not_found_ttl=TTL)
     assert gateway.package("lib", "piwheelsUrl") == {"piwheelsUrl": None}
     piwheels.publish("lib")

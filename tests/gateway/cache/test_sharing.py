@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -31,16 +30,16 @@ def wait_for_writes(store, count=1):
 
 
 @pytest.fixture
-def aged(replica, store, pypi):
+def aged(replica, store, pypi, let_age):
     """Makes a new replica, once the only copy of the document is past its TTL."""
 
     def start_late(**settings):
         pypi.publish("demo", summary="old")
-        assert summary(replica(ttl=0.5, **settings)) == "old"
+        assert summary(replica(ttl=30, **settings)) == "old"
         wait_for_writes(store)
-        time.sleep(0.5)
+        let_age(30)
         pypi.forget_requests()
-        return replica(ttl=0.5, **settings)
+        return replica(ttl=30, **settings)
 
     return start_late
 
@@ -63,12 +62,12 @@ def test_every_kind_of_document_is_shared(replica, store, pypi, piwheels):
     assert Scrape(second)("cache_reads_total", cache="shared", outcome="hit") == sum(asked)
 
 
-def test_a_404_is_shared_for_as_long_as_it_is_believed(replica, pypi):
-    first, second, third = (replica(not_found_ttl=2, piwheels_url="off") for _ in range(3))
+def test_a_404_is_shared_for_as_long_as_it_is_believed(replica, pypi, let_age):
+    first, second, third = (replica(not_found_ttl=30, piwheels_url="off") for _ in range(3))
     assert first.package("demo", "summary") is None
     pypi.publish("demo", summary="new")
     assert second.package("demo", "summary") is None
-    time.sleep(2)
+    let_age(30)
     assert summary(third) == "new"
 
 
@@ -126,11 +125,11 @@ def test_workers_fetch_once(store, pypi, source_flags):
     assert len(pypi.paths) == 1
 
 
-def test_the_ttl_does_not_restart_on_a_hop(replica, pypi):
+def test_the_ttl_does_not_restart_on_a_hop(replica, pypi, let_age):
     pypi.publish("demo")
     first, second = replica(ttl=100), replica(ttl=100)
     summary(first)
-    time.sleep(2)
+    let_age(2)
     control = second.http.get(second.url, params={"query": SUMMARY}).headers["cache-control"]
     assert 60 < int(control.rpartition("=")[2]) <= 98
 

@@ -1,4 +1,3 @@
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -48,10 +47,10 @@ def test_the_feed_is_listed_newest_first_from_one_request(start, pypi, piwheels)
     assert (pypi.paths, piwheels.paths) == ([FEED], [])
 
 
-def test_it_is_fresh_for_one_interval_and_then_revalidated(gateway, pypi):
+def test_it_is_fresh_for_one_interval_and_then_revalidated(gateway, pypi, let_age):
     wait_until(lambda: names(gateway) == ["earlier"] and 304 in pypi.statuses)
     pypi.announce("later 1.0")
-    time.sleep(0.03)
+    let_age(0.03)
     assert names(gateway) == ["later", "earlier"], "an expired copy is not served meanwhile"
 
 
