@@ -1,4 +1,6 @@
+import gc
 import os
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -9,6 +11,7 @@ from tests.support.gateways import serving
 from tests.support.indexes import Piwheels, PyPI
 from tests.support.osv import Osv
 from wheelgraph import Settings, create_app
+from wheelgraph.execution.loader import Loader
 
 # Derandomized, so that a run can be repeated exactly.
 hypothesis_settings.register_profile(
@@ -19,6 +22,21 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+
+# The commands set this too, so it is the same before and after a test has called one.
+gc.set_threshold(100_000)
+
+
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More workers than cores, as many tests wait for a time-out or a server's shutdown."""
+    return (yield) + 3
+
+
+def pytest_collection_finish():
+    # What is loaded by now stays, so the garbage collector need not walk it again and again.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +86,27 @@ def start(pypi, piwheels):
 @pytest.fixture
 def gateway(start):
     return start()
+
+
+@pytest.fixture
+def let_age(monkeypatch):
+    """Gives a function that puts the caches' clock forward, for the gateways in this process."""
+    ahead = 0
+
+    def now():
+        return time.time() + ahead
+
+    def advance(seconds):
+        nonlocal ahead
+        ahead += seconds
+
+    for module in (
+        *("cache.documents", "cache.flight", "cache.shared.codec"),
+        *("execution.response_cache", "http.endpoint"),
+    ):
+        monkeypatch.setattr(f"wheelgraph.{module}.time", now)
+    # A loader's default is bound to the real clock.
+    monkeypatch.setattr(
+        "wheelgraph.execution.engine.Loader", lambda *given: Loader(*given, _started=now())
+    )
+    return advance

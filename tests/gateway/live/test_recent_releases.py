@@ -1,10 +1,9 @@
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from tests.support.gateways import codes, run_command, wait_until, warnings
+from tests.support.gateways import call_command, codes, wait_until, warnings
 from tests.support.indexes import FEED, feed_item
 from tests.support.metrics import Scrape
 from tests.support.standin import Resource
@@ -48,10 +47,10 @@ def test_the_feed_is_listed_newest_first_from_one_request(start, pypi, piwheels)
     assert (pypi.paths, piwheels.paths) == ([FEED], [])
 
 
-def test_it_is_fresh_for_one_interval_and_then_revalidated(gateway, pypi):
+def test_it_is_fresh_for_one_interval_and_then_revalidated(gateway, pypi, let_age):
     wait_until(lambda: names(gateway) == ["earlier"] and 304 in pypi.statuses)
     pypi.announce("later 1.0")
-    time.sleep(0.03)
+    let_age(0.03)
     assert names(gateway) == ["later", "earlier"], "an expired copy is not served meanwhile"
 
 
@@ -109,8 +108,8 @@ def test_the_sample_snapshot_has_every_release_that_it_announces(start):
 
 def test_a_snapshot_holds_the_feed_if_it_was_asked_to(start, pypi, source_flags, tmp_path):
     pypi.publish("earlier")
-    assert run_command("record", tmp_path, "earlier", *source_flags).returncode == 0
+    assert call_command("record", tmp_path, "earlier", *source_flags).returncode == 0
     [error] = start(snapshot=tmp_path).ask(RECENT)["errors"]
     assert "the snapshot holds no updates document" in error["message"]
-    assert run_command("record", tmp_path, "--feed", *source_flags).returncode == 0
+    assert call_command("record", tmp_path, "--feed", *source_flags).returncode == 0
     assert names(start(snapshot=tmp_path)) == ["earlier"]
