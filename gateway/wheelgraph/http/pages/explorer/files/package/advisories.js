@@ -2,7 +2,7 @@
 import { badge, h, joined, muted, packageLink, rows } from "../parts/elements.js";
 import { counted, day } from "../parts/format.js";
 import { listOr, panel } from "../parts/panel.js";
-import { VULNERABILITY, vulnerability, worstFirst } from "../parts/vulnerability.js";
+import { VULNERABILITY, vulnerabilityRow, worstFirst } from "../parts/vulnerability.js";
 
 const OF_RELEASE = `
 query Vulnerabilities($name: String!, $version: String!) {

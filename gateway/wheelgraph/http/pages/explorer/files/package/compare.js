@@ -2,7 +2,7 @@
 import * as ui from "../parts/elements.js";
 import { platformName, sourceBadge } from "../parts/format.js";
 import { listOr, none, panel } from "../parts/panel.js";
-import { VULNERABILITY, vulnerability, worstFirst } from "../parts/vulnerability.js";
+import { VULNERABILITY, vulnerabilityRow, worstFirst } from "../parts/vulnerability.js";
 
 const { h } = ui;
 const VERSIONS = `

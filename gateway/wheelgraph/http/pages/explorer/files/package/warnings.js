@@ -37,8 +37,14 @@ export function warningsPanel({ name, version }, asked, search) {
 
 function aboutRelease(name, version, { isYanked, yankedReason, vulnerabilities }) {
   const see = h("p", link({ package: name, version, tab: "advisories" }, "See the advisories"));
-  const number = counted(vulnerabilities?.length ?? 0, "known vulnerability", "known vulnerabilities");
-  const title = vulnerabilities?.some(({ isMalware }) => isMalware) ? "is malware" : `has ${number}`;
+  const number = counted(
+    vulnerabilities?.length ?? 0,
+    "known vulnerability",
+    "known vulnerabilities",
+  );
+  const title = vulnerabilities?.some(({ isMalware }) => isMalware)
+    ? "is malware"
+    : `has ${number}`;
   return [
     vulnerabilities?.length > 0 && notice("bad", `This release ${title}.`, see),
     isYanked && notice("bad", "This release was yanked.", h("p", yankedReason)),

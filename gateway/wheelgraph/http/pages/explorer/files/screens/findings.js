@@ -12,7 +12,7 @@ import {
 } from "../parts/elements.js";
 import { counted, severityRank } from "../parts/format.js";
 import { none, panel } from "../parts/panel.js";
-import { VULNERABILITY, vulnerability, worstFirst } from "../parts/vulnerability.js";
+import { VULNERABILITY, vulnerabilityRow, worstFirst } from "../parts/vulnerability.js";
 
 const auditQuery = (title, fields, more = "") => `
 query ${title}($files: [ProjectFileInput!]!, $target: InstallTargetInput${more}) {
