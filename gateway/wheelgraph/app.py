@@ -71,6 +71,7 @@ class Gateway(Starlette):
 
     @asynccontextmanager
     async def _lifespan(self, _app: Starlette) -> AsyncIterator[None]:
+        await self._app_state.start()  # A host app may run this without calling the gateway.
         try:
             yield
         finally:

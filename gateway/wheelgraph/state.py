@@ -107,7 +107,12 @@ class AppState:
         return NetworkFetcher(self.settings, self.listener, self.tracer, rates)
 
     async def start(self) -> None:
-        """`connect`, for a server. It gets a wrong address into the log before the first query."""
+        """Connects, and starts a server's background work, unless that has been done.
+
+        The ping gets a wrong address into the log before the first query.
+        """
+        if self.is_connected:
+            return
         await self.connect()
         if self._store is not None:
             self._store.ping()

@@ -102,3 +102,13 @@ def test_a_client_is_used_in_one_event_loop_after_another(settings):
         response = asyncio.run(client.query(costly.DESCRIPTIONS, {"n": [name]}))
         assert f"<strong>{name}</strong>" in html_in(response)
     asyncio.run(client.aclose())
+
+
+def test_a_host_that_runs_the_lifespan_itself_starts_the_feed(pypi):
+    app = create_app(Settings(pypi_url=pypi.url, piwheels_url="off", watch_releases=True))
+
+    async def host():
+        async with app.router.lifespan_context(app):
+            return await asyncio.to_thread(wait_until, lambda: pypi.paths, 5)
+
+    assert asyncio.run(host()) == ["/rss/updates.xml"]

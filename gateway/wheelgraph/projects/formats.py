@@ -97,7 +97,8 @@ def parse_file(path: str, text: str, most_items: int | None = None) -> ParsedFil
         return StructuredFile(_format_of(name_of(path), syntax, content), content)
     items = list(islice(read_requirements(text), most_items and most_items + 1))
     malformed = [item for item in items if getattr(item, "reason", None) == MALFORMED]
-    if path and len(malformed) == len(items) > 1:
+    is_cut_short = most_items is not None and len(items) > most_items
+    if path and len(malformed) == len(items) > 1 and not is_cut_short:
         raise OtherFormatError("has no line that is a requirement")
     return items
 

@@ -81,3 +81,9 @@ def test_recording_a_refused_project_changes_no_folder(source_flags, tmp_path, t
     for folder in (tmp_path / "new", old):
         assert run_command("record", folder, "-r", file, *source_flags).returncode == 2
     assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_file_past_the_limit_is_not_judged_by_its_first_lines(start):
+    files = [{"path": "requirements.txt", "text": "a b\n" * 4 + "lib"}]
+    [error] = start(max_list_size=3).ask(RESOLVE, files=files, target=LINUX, allows=True)["errors"]
+    assert error["extensions"] == {"code": "LIMIT_EXCEEDED", "limit": "--max-list-size"}
