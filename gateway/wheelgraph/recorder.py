@@ -61,7 +61,7 @@ _FEED = "{ recentReleases { version } }"
 _PAGE_SIZE = 20
 
 
-class Depth(NamedTuple):
+class RecordingOptions(NamedTuple):
     """How much of each package is saved, as the flags of `wheelgraph record` describe it."""
 
     releases: int
@@ -119,25 +119,25 @@ class Recorder:
                     self.problems[key.unavailable(error.reason).message] = None
         self.saved |= fetcher.saved
 
-    async def save_package(self, name: str, version: str | None, depth: Depth) -> None:
+    async def save_package(self, name: str, version: str | None, options: RecordingOptions) -> None:
         """Saves a package, and the whole of its latest release and of this version."""
         async with self._slots:
             if (package := await self._value_of(_PACKAGE + _DETAILS, name=name)) is None:
                 if name not in self._unavailable:
                     self.notes.append(f"No source has {name}; the snapshot says so too.")
             else:
-                await self._save_releases(name, depth)
+                await self._save_releases(name, options)
                 shown = version or (package["latestRelease"] or {}).get("version")
-                if depth.contents and shown:
+                if options.contents and shown:
                     await self.ask(_CONTENTS, name=name, version=shown)
-                if depth.popularity:
+                if options.popularity:
                     await self.ask(_POPULARITY, name=name)
                 if version:
                     await self._save_release(name, version)
             self.finished += 1
 
-    async def _save_releases(self, name: str, depth: Depth) -> None:
-        left, after = depth.releases, None
+    async def _save_releases(self, name: str, options: RecordingOptions) -> None:
+        left, after = options.releases, None
         while left > 0:
             first = min(left, _PAGE_SIZE)
             package = await self._value_of(
@@ -145,7 +145,7 @@ class Recorder:
                 name=name,
                 first=first,
                 after=after,
-                withFiles=depth.wheel_metadata,
+                withFiles=options.wheel_metadata,
             )
             page = ((package or {}).get("releases") or {}).get("pageInfo")
             if not page or not page["hasNextPage"]:

@@ -126,7 +126,10 @@ class AppState:
             await anext(self._connections)
 
     async def _hold_connections(self) -> AsyncGenerator[None, None]:
-        """A generator, as a loop closes those when it ends. Another loop can then connect anew."""
+        """Closes the connections when the event loop ends, so that another can connect anew.
+
+        It is a generator because a loop closes its open generators as it shuts down.
+        """
         self.is_connected = True
         try:
             yield

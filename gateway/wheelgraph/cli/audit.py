@@ -10,7 +10,7 @@ from wheelgraph.cli.shared.project_files import (
     request_for,
     variables_of,
 )
-from wheelgraph.cli.shared.run_query import Ask, add_source_settings, querying
+from wheelgraph.cli.shared.run_query import Ask, add_source_settings, open_query_runner
 from wheelgraph.cli.shared.targets import GivenTarget, add_target, is_target_given, read_target
 from wheelgraph.cli.shared.verdict import Policy, add_policy
 
@@ -87,7 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
     ]
     machine = read_target(arguments) if resolved or is_target_given(arguments) else None
     audits = []
-    with querying(arguments, "Auditing") as ask:
+    with open_query_runner(arguments, "Auditing") as ask:
         for path, request in requests.items():
             target = machine if path in resolved or is_target_given(arguments) else None
             audits.append(_audit(ask, variables_of(request), target, path in resolved))

@@ -13,11 +13,11 @@ from wheelgraph.cli.shared.options import add_settings, read_settings, starting_
 from wheelgraph.cli.shared.printing import Json, warn
 from wheelgraph.cli.shared.release_report import read_pin
 from wheelgraph.cli.shared.resolution import RESOLUTION, add_resolution, read_resolution
-from wheelgraph.cli.shared.run_query import fail
+from wheelgraph.cli.shared.run_query import raise_command_error
 from wheelgraph.cli.shared.targets import is_target_given
 
 if TYPE_CHECKING:
-    from wheelgraph.recorder import Depth, Recorder
+    from wheelgraph.recorder import Recorder, RecordingOptions
 
 _RECORDING_TIMEOUT = 3600
 
@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("a target and its terms are for a resolution, so give -r FILE too")
     wanted = list(dict.fromkeys(map(read_pin, arguments.names)))
     settings = read_settings(arguments, request_timeout=_RECORDING_TIMEOUT)
-    from wheelgraph.recorder import Depth, Recorder  # Slow to import.
+    from wheelgraph.recorder import Recorder, RecordingOptions  # Slow to import.
     from wheelgraph.sources.snapshot import SnapshotError
 
     with starting_up():
@@ -92,11 +92,11 @@ def run(arguments: argparse.Namespace) -> int:
             recorder = Recorder(settings, arguments.folder)
         except SnapshotError as error:
             raise CommandError(str(error)) from None
-    depth = Depth(
+    options = RecordingOptions(
         arguments.releases, arguments.wheel_metadata, arguments.contents, arguments.popularity
     )
     with _progress_bar(recorder, len(wanted) + bool(resolution)):
-        asyncio.run(_record(recorder, arguments, resolution, wanted, depth))
+        asyncio.run(_record(recorder, arguments, resolution, wanted, options))
     for line in (*recorder.notes, *recorder.problems):
         warn(line)
     outcome = "; some could not be had, so run it again" if recorder.problems else ""
@@ -109,7 +109,7 @@ async def _record(
     arguments: argparse.Namespace,
     resolution: Json | None,
     wanted: list[tuple[str, str | None]],
-    depth: "Depth",
+    options: "RecordingOptions",
 ) -> None:
     async with aclosing(recorder):
         if resolution is not None:
@@ -118,7 +118,7 @@ async def _record(
             await recorder.save_search()
         if arguments.feed:
             await recorder.save_feed()
-        await asyncio.gather(*(recorder.save_package(*pin, depth) for pin in wanted))
+        await asyncio.gather(*(recorder.save_package(*pin, options) for pin in wanted))
 
 
 async def _save_resolution(recorder: "Recorder", variables: Json) -> None:
@@ -127,7 +127,7 @@ async def _save_resolution(recorder: "Recorder", variables: Json) -> None:
     for error in response.get("errors", ()):
         if error["extensions"].get("argument") in ("files", "extras", "groups"):
             recorder.undo()
-            fail(error)
+            raise_command_error(error)
     plan = (response.get("data") or {}).get("resolveProject")
     if plan is not None and not plan["isSolved"]:
         recorder.notes.append(f"No versions fit; the snapshot says so too. {plan['explanation']}")

@@ -84,8 +84,8 @@ class OperationContext(Struct, eq=False, dict=True):
         self._tasks = self._tasks or set()
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-        self.budget.hold_for(task)
-        self.loader.keep_documents()
+        self.budget.count_task(task)
+        self.loader.track_evictions()
         return task
 
     def speculate(self, work: Callable[[], Awaitable[object]]) -> "asyncio.Task[None] | None":

@@ -121,7 +121,7 @@ class Loader(Struct, eq=False):
             read[key] = self.cache.fetch(wanted)
             self._misses = self._misses or []
             self._misses.append(wanted.id)
-            self.keep_documents()
+            self.track_evictions()
         return read[key]
 
     async def _wait_for(self, document: Document[K, T], key: K) -> CachedDocument:
@@ -174,8 +174,8 @@ class Loader(Struct, eq=False):
         held = [d.lease for read in documents for d in read.values() if type(d) is CachedDocument]
         return held if self._own_lease is None else [*held, self._own_lease]
 
-    def keep_documents(self) -> None:
-        """From now on, the request pays for those of its documents that the cache evicts."""
+    def track_evictions(self) -> None:
+        """Counts its documents against the request's memory if the cache evicts them."""
         self.cache.readers.add(self)
 
     def has_read(self, document: DocumentId) -> bool:

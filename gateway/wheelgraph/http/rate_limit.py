@@ -67,10 +67,10 @@ class RateLimit:
         """Adds to a client's count, and gives the sum."""
         window = self._windows[client] = self._window(client)
         window.count += cost
-        count, (amount, units, unit) = window.count, self._allowance
+        count, (amount, multiple, unit) = window.count, self._allowance
         if self._shared is not None:
             # Replicas of older releases count under the same name.
-            name = f"LIMITER/{client}/{amount}/{units}/{unit}"
+            name = f"LIMITER/{client}/{amount}/{multiple}/{unit}"
             found = await self._shared.count(name, cost, self._allowance.seconds)
             # The count in memory is the higher one if the server came back empty.
             if found is not None and found[0] >= count:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from wheelgraph.projects.formats import parse_file_once
-from wheelgraph.projects.project import Project, is_among
+from wheelgraph.projects.project import Project, has_root_among
 from wheelgraph.projects.reader import read_project
 from wheelgraph.projects.scope import Scope
 from wheelgraph.runtime import child, sizes
@@ -23,7 +23,7 @@ _CHARACTERS_PER_FILE = 100  # Even an empty one takes about as long to read as t
 
 
 class ProjectReader:
-    """Runs `read_project`. A command has no other clients to protect, and so no `processes`."""
+    """Runs `read_project`. Without `processes`, as in a command, it reads any size at once."""
 
     def __init__(self, registry: Registry, processes: ProcessPool | None) -> None:
         self._registry = registry
@@ -42,7 +42,7 @@ class ProjectReader:
             parse = parse_file_once if self._processes is None else None
             project = read_project(files, scope, partial(self._serves_index, target), parse)
         else:
-            arguments = (files, scope, partial(is_among, self._served_roots(target)))
+            arguments = (files, scope, partial(has_root_among, self._served_roots(target)))
             try:
                 project = await self._processes.call(
                     _READ_PROJECT, *arguments, is_long=length > MIB
@@ -56,7 +56,7 @@ class ProjectReader:
         return project
 
     def _serves_index(self, target: Target | None, address: str) -> bool:
-        return is_among(self._served_roots(target), address)
+        return has_root_among(self._served_roots(target), address)
 
     def _served_roots(self, target: Target | None) -> set[str]:
         """The indexes whose files a plan for the target sees. The first call is slow."""

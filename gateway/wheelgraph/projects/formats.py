@@ -104,7 +104,7 @@ def parse_file(path: str, text: str, most_items: int | None = None) -> ParsedFil
 
 
 parse_file_once = cache(parse_file)
-"""For the commands, which must look into some files to find the rest. It never forgets one."""
+"""`parse_file` with an unbounded cache, for the commands, which parse files to find others."""
 
 
 def _format_of(name: str, syntax: str, content: Content) -> Format:

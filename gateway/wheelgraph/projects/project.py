@@ -19,7 +19,7 @@ _NOT_HONOURED = {
 }
 
 
-def is_among(roots: Container[str], address: str) -> bool:
+def has_root_among(roots: Container[str], address: str) -> bool:
     """Whether an address is that of an index with one of these roots."""
     try:
         return split_index_url(address)[0] in roots

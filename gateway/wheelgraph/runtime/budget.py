@@ -54,6 +54,7 @@ class Budget(Struct, eq=False, gc=False):
 
     @property
     def owner(self) -> Owner:
+        """The request's identity in the queues. Reading it counts the request as unfinished."""
         return self._owner or self._admit()
 
     @property
@@ -68,7 +69,7 @@ class Budget(Struct, eq=False, gc=False):
         return self._owner
 
     async def in_time(self, work: Coroutine[Any, Any, T]) -> T:
-        """Awaits work for the request until that times out or is stopped. It takes microseconds."""
+        """Awaits work until the request times out or is stopped. This takes a few microseconds."""
         self.before_waiting()
         if self.stopped_by is not None:
             work.close()
@@ -120,14 +121,14 @@ class Budget(Struct, eq=False, gc=False):
             output = self.size * sizes.BYTE_OF_OUTPUT + self.objects * sizes.OBJECT_OF_OUTPUT
             self.capacity.memory.hold(self, round(self._held) + output)
 
-    def hold_for(self, task: "asyncio.Task[Any]") -> None:
+    def count_task(self, task: "asyncio.Task[Any]") -> None:
         """Counts the memory of a task until it ends."""
         self.hold(sizes.TASK)
         task.add_done_callback(lambda _: self.hold(-sizes.TASK))
 
     @asynccontextmanager
     async def large_job(self) -> AsyncIterator[None]:
-        """One of the request's few places for work with much state, such as a resolution."""
+        """A slot for a resolution or an audit. A request has only a few, as each takes memory."""
         self._large_jobs = self._large_jobs or asyncio.Semaphore(_LARGE_JOBS_AT_ONCE)
         async with self._large_jobs:
             self.hold(sizes.LARGE_JOB)

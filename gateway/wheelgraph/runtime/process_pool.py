@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any
 from weakref import WeakSet
 
-from wheelgraph.runtime.processes import Child, Flag
+from wheelgraph.runtime.processes import ChildProcess, Flag
 from wheelgraph.runtime.quota import Quota
 from wheelgraph.runtime.semaphores import FairSemaphore, GroupedSemaphore
 from wheelgraph.runtime.work import running_work
@@ -43,11 +43,11 @@ class ProcessPool:
     def __init__(self, label: str, size: int = 3) -> None:
         self._label = label
         self._short_slots, self._long_slot = GroupedSemaphore(size), FairSemaphore(1)
-        self._children: WeakSet[Child] = WeakSet()
-        self._idle: list[Child] = []
+        self._children: WeakSet[ChildProcess] = WeakSet()
+        self._idle: list[ChildProcess] = []
 
     async def call(self, function: str, *arguments: object, is_long: bool = False) -> Any:
-        """As `Child.call`. A long call may have to give way and start again."""
+        """As `ChildProcess.call`. A long call may have to give way and start again."""
         if not is_long:
             return await self._call_short(function, *arguments)
         while True:
@@ -94,8 +94,8 @@ class ProcessPool:
                 raise _EvictedError
             return call.result()
 
-    def _start(self, *flags: Flag) -> Child:
-        self._children.add(child := Child(self._label, "bounded", *flags))
+    def _start(self, *flags: Flag) -> ChildProcess:
+        self._children.add(child := ChildProcess(self._label, "bounded", *flags))
         return child
 
     def close(self) -> None:

@@ -29,7 +29,7 @@ class ChildEndedError(ChildError):
     """A call whose process ran out of time or memory, or was killed."""
 
 
-class Child:
+class ChildProcess:
     """A process that runs one call at a time, and ends when its parent does, however that ends.
 
     A function is named as `module:function`, so the parent need not import it. Its arguments and

@@ -1,4 +1,4 @@
-"""Whom the running code works for: a request, several that wait for one task, or nobody."""
+"""The work that running code is charged to: a request, a shared task, or the background."""
 
 import asyncio
 from collections.abc import Awaitable, Coroutine, Hashable, Iterator
@@ -82,6 +82,6 @@ class SharedTask(Generic[T]):
         return is_dropped
 
 
-def finish_regardless() -> None:
+def mark_under_way() -> None:
     """Keeps the running `SharedTask` going even if all its requests leave."""
     running_work().waiters.is_under_way = True

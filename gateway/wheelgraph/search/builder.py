@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from time import monotonic
 
-from wheelgraph.runtime.processes import Child, ChildError, Flag
+from wheelgraph.runtime.processes import ChildError, ChildProcess, Flag
 from wheelgraph.settings import Settings
 
 PAUSE_AFTER_A_CRASH = 60
@@ -17,7 +17,7 @@ class Builder:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._child: Child | None = None
+        self._child: ChildProcess | None = None
         self._paused_until = 0.0
 
     @property
@@ -29,7 +29,7 @@ class Builder:
         self.reap()
         if self._child is None and not self.has_crashed:
             flags: list[Flag] = ["once", "detached"] if is_detached else ["once"]
-            self._child = Child("search builder", *flags)
+            self._child = ChildProcess("search builder", *flags)
             self._child.send("wheelgraph.search.refresh:refresh", index, self._settings)
 
     def reap(self) -> None:

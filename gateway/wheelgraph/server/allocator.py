@@ -13,7 +13,7 @@ _glibc = _libc if hasattr(_libc, "malloc_trim") else None
 
 
 def tune() -> None:
-    """Call it once the server has started up."""
+    """Applies the settings. Call it once the server has started up."""
     # Start-up leaves many objects that never die; the collector need not look at them again.
     gc.freeze()
     # A response is hundreds of objects that die together; looking at them first is wasted.

@@ -16,18 +16,18 @@ _RATE = re.compile(rf"([0-9]+)\s*(?:/|per)\s*([0-9]*)\s*({'|'.join(_SECONDS)})s?
 
 
 class Allowance(NamedTuple):
-    """What a client may spend in a period of so many seconds, minutes or other units."""
+    """A rate limit: 50/10 seconds has the amount 50, the multiple 10 and the unit second."""
 
     amount: int
-    units: int
+    multiple: int
     unit: str
 
     @property
     def seconds(self) -> int:
-        return self.units * _SECONDS[self.unit]
+        return self.multiple * _SECONDS[self.unit]
 
     def __str__(self) -> str:
-        return f"{self.amount} per {self.units} {self.unit}"
+        return f"{self.amount} per {self.multiple} {self.unit}"
 
 
 def read_rate(text: str) -> Allowance:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import httpx
 from msgspec.structs import replace
 
-from wheelgraph.runtime.work import checkpoint, finish_regardless
+from wheelgraph.runtime.work import checkpoint, mark_under_way
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.telemetry.events import UpstreamOutcome
 from wheelgraph.telemetry.tracing import Span, Tracer
@@ -92,9 +92,9 @@ class Transport:
         async with self._pool.client(attempt.group) as client:
             await checkpoint()
             self._check_allowed(attempt)
-            finish_regardless()  # The answer is cached, in case the client asks again.
+            mark_under_way()  # The answer is cached, in case the client asks again.
             fetch = _Fetch(client, attempt, validator, time.monotonic() + self._timeout)
-            async with self._timed_and_judged(attempt):
+            async with self._record_outcome(attempt):
                 yield partial(self._send, fetch)
 
     def _check_allowed(self, attempt: Attempt) -> None:
@@ -108,7 +108,7 @@ class Transport:
         raise FetchError(reason, is_transient=True)
 
     @asynccontextmanager
-    async def _timed_and_judged(self, attempt: Attempt) -> AsyncIterator[None]:
+    async def _record_outcome(self, attempt: Attempt) -> AsyncIterator[None]:
         """Ends the block at the time-out, and tells the breaker how it went."""
         self._breaker.begin(attempt)
         try:
@@ -186,7 +186,7 @@ class Transport:
             outcome = "ok" if status in _REDIRECTS else _OUTCOMES.get(status, "error")
             return response, body
         except asyncio.CancelledError:
-            outcome = None  # `_timed_and_judged` reports the time-out.
+            outcome = None  # `_record_outcome` reports the time-out.
             raise
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError) as error:
             raise _translate(error) from error

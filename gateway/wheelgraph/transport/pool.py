@@ -19,8 +19,11 @@ _LIMITS = httpx.Limits(max_connections=4, keepalive_expiry=30)
 
 
 @cache
-def _tls_context(*_variables_that_httpx_reads: str | None) -> SSLContext:
-    """One context for all clients, as loading the CA certificates is slow."""
+def _tls_context(*_cache_key: str | None) -> SSLContext:
+    """One context for all clients, as loading the CA certificates is slow.
+
+    httpx reads two variables to find them, so their values are the key.
+    """
     return httpx.create_ssl_context()
 
 

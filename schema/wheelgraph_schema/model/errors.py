@@ -34,7 +34,7 @@ class BadInputError(WheelgraphError):
 
     @classmethod
     def problem_in(cls, error: Mapping[str, Any]) -> str:
-        """The message of any error in a response, for a reader who never saw the arguments."""
+        """The message of an error in a response, without the prefix that names an argument."""
         message: str = error["message"]
         return message.removeprefix(cls(error["extensions"].get("argument", ""), "").message)
 

@@ -12,7 +12,7 @@ from time import monotonic
 from typing import Any
 
 from wheelgraph.cache.shared.store import Command, Store, StoreLostError
-from wheelgraph.runtime.processes import Child, ChildError
+from wheelgraph.runtime.processes import ChildError, ChildProcess
 
 TIMEOUT = 5.0
 """The seconds that one batch of operations may take, starting the process included."""
@@ -30,13 +30,13 @@ class Disk(Store):
         super().__init__()
         self.label = f"The cache in {folder}"
         self._folder, self._size = folder.absolute(), size
-        self._child: Child | None = None
+        self._child: ChildProcess | None = None
         self._quiet_until: dict[str, float] = {}
 
     async def _send(self, commands: Sequence[Command]) -> list[Any]:
         was_running = self._child is not None
         try:
-            self._child = self._child or Child(f"cache in {self._folder}")
+            self._child = self._child or ChildProcess(f"cache in {self._folder}")
             call = self._child.call(_ANSWER, self._folder, self._size, commands)
             results, problem = await asyncio.wait_for(call, TIMEOUT)
         except TimeoutError:

@@ -61,13 +61,13 @@ def run_query(
     arguments: argparse.Namespace, activity: str, query: str, variables: Json
 ) -> tuple[Any, list[Json]]:
     """The one root field's value, and the errors inside it. If it failed, the command ends."""
-    with querying(arguments, activity) as ask:
+    with open_query_runner(arguments, activity) as ask:
         return ask(query, variables)
 
 
 @contextmanager
-def querying(arguments: argparse.Namespace, activity: str) -> Iterator[Ask]:
-    """A function like `run_query`, for several queries that share one client."""
+def open_query_runner(arguments: argparse.Namespace, activity: str) -> Iterator[Ask]:
+    """A function that runs a query as `run_query` does. All its calls share one client."""
     settings = read_settings(arguments, request_timeout=_TIMEOUT)
     progress = _Progress(activity)
 
@@ -81,14 +81,14 @@ def querying(arguments: argparse.Namespace, activity: str) -> Iterator[Ask]:
                 warn(f"warning: {warning['message']}")
         value = next(iter((response.get("data") or {}).values()), None)
         if value is None and errors:
-            fail(errors[0])
+            raise_command_error(errors[0])
         return value, errors
 
     with open_client(settings.model_copy(update={"type_prefix": ""}), progress) as client:
         yield ask
 
 
-def fail(error: Json) -> NoReturn:
+def raise_command_error(error: Json) -> NoReturn:
     """Ends the command with one of a response's errors."""
     problem = BadInputError.problem_in(error)
     if skipped := error["extensions"].get("skipped", ()):

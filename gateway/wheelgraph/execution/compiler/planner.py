@@ -187,4 +187,4 @@ class _Planner:
                 passed.append(argument)
         step.read, step.bound = f"resolve#({', '.join(passed)})", bound
         step.is_async = inspect.iscoroutinefunction(resolver.wrapped_func)
-        step.arguments, step.late_places = planned, places
+        step.arguments, step.late_indexes = planned, places

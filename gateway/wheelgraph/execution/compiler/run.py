@@ -241,5 +241,5 @@ class Run:
         return set.intersection(*by_type) if by_type else set()
 
     def _arguments_of(self, step: Step) -> dict[str, Any]:
-        late = {name: self.arguments[place] for name, place in step.late_places.items()}
+        late = {name: self.arguments[place] for name, place in step.late_indexes.items()}
         return {**step.arguments, **late}

@@ -34,8 +34,8 @@ class Step:
     """The selection below it for each class that its value can have. A leaf has none."""
     prefetch: Prefetch = field(default_factory=Prefetch)
     arguments: Mapping[str, Any] = field(default_factory=dict)
-    late_places: Mapping[str, int] = field(default_factory=dict)
-    """Where the run has the value of each argument that reads a variable."""
+    late_indexes: Mapping[str, int] = field(default_factory=dict)
+    """The index in `Run.arguments` of each argument that reads a variable."""
     complete: "Selection | None" = None
     """The selection that completes a value which came late. It is made when first needed."""
 
