@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.ranges import read_range
-from wheelgraph.install.resolver import resolve
+from wheelgraph.install.resolver import resolve, skipped_requirement
 from wheelgraph.projects.items import Effect, Listed, Skipped, shown, skip
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
@@ -20,38 +20,60 @@ from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.versions import canonical_version, read_specifier
-from wheelgraph_schema.types.audit import (
-    RequirementsAudit,
-    RequirementsAuditEntry,
-    SkippedRequirement,
-)
+from wheelgraph_schema.types.audit import AuditOptions, RequirementsAudit
+from wheelgraph_schema.types.audit_entry import RequirementsAuditEntry
+from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import ResolveOptions
 from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.skipped import SkippedRequirement
 
 _DEPENDENCIES = "the dependencies"
 
 
 async def audit(
-    context: Context, project: Project, target: Target | None, *, is_transitive: bool
+    context: Context, project: Project, anywhere: Project | None, options: AuditOptions
 ) -> RequirementsAudit:
-    """With a target and `is_transitive`, what is not locked is resolved first."""
-    made = _Audit(context, project, target)
-    if target is not None and is_transitive:
+    """`anywhere` is the project as read without the target, if that is to be checked too."""
+    target = options.target
+    is_unlocked = not all(each.is_locked for each in project.requirements)
+    is_resolved = target is not None and options.is_transitive
+    if anywhere is not None and not (is_unlocked and is_resolved):
+        return await audit(context, anywhere, None, options._replace(target=None))
+    made = _Audit(context, project, target, options.policy)
+    if target is not None and is_resolved:
         await made.add_all(await made.resolve(target))
     else:
         await made.add_all({})
         made.report_unused_constraints()
-    return RequirementsAudit(entries=made.entries, find_skipped=made.find_skipped)
+    if anywhere is not None:
+        await made.add_other_machines(anywhere)
+    left_out = []
+    if target is not None and anywhere is None:
+        left_out.append(f"Machines other than {target.label} were left out.")
+    elif target is not None:
+        left_out.append(f"Dependencies were resolved only for {target.label}.")
+    if is_unlocked and not is_resolved:
+        left_out.append("Only what is listed was checked, without its dependencies.")
+    return RequirementsAudit(
+        context=context,
+        policy=options.policy,
+        entries=made.entries,
+        find_skipped=made.find_skipped,
+        left_out=left_out,
+    )
 
 
 class _Audit:
     """The entries of one audit as they are made, and what it has to skip."""
 
-    def __init__(self, context: Context, project: Project, target: Target | None) -> None:
+    def __init__(
+        self, context: Context, project: Project, target: Target | None, policy: Policy
+    ) -> None:
         self._context = context
         self._project = project
         self._target = target
+        self._policy = policy
         self.entries: list[RequirementsAuditEntry] = []
         self._skipped = list(project.skipped)
         self._from_elsewhere: list[tuple[Listed, RequirementsAuditEntry]] = []
@@ -102,6 +124,20 @@ class _Audit:
             if (name, canonical_version(release.version)) not in made:
                 self.entries.append(self._entry_of_dependency(release))
 
+    async def add_other_machines(self, anywhere: Project) -> None:
+        """Adds what an audit without a target has, and this one lacks."""
+        other = _Audit(self._context, anywhere, None, self._policy)
+        await other.add_all({})
+        entries = [*self.entries, *other.entries]
+        releases = await self._context.gather(if_up(each.release()) for each in entries)
+        distinct: dict[tuple[str, str | None], RequirementsAuditEntry] = {}
+        for entry, release in zip(entries, releases, strict=True):
+            distinct.setdefault((entry.name, release.version if release else entry.version), entry)
+        self.entries = list(distinct.values())
+        gaps = (each for each in self._skipped if each.may_install)
+        self._skipped = list(dict.fromkeys((*other._skipped, *gaps)))
+        self._from_elsewhere += other._from_elsewhere
+
     def _entry_of(self, wanted: Wanted) -> RequirementsAuditEntry:
         item, specifier = wanted.item, read_specifier(wanted.specifier)
         if (prereleases := self._project.options.prereleases.get(item.name)) is not None:
@@ -112,6 +148,7 @@ class _Audit:
             subject=Package(item.name, self._context),
             specifier=specifier,
             target=self._target,
+            policy=self._policy,
             path=item.path or None,
             line=item.line,
             requirement=item.dependency.requirement,
@@ -124,6 +161,7 @@ class _Audit:
             subject=release.package,
             specifier=None,
             target=self._target,
+            policy=self._policy,
             match=release,
             path=None,
             line=None,
@@ -178,14 +216,7 @@ class _Audit:
     async def find_skipped(self) -> list[SkippedRequirement]:
         gaps = await self._context.gather(_unless_same(*each) for each in self._from_elsewhere)
         return [
-            SkippedRequirement(
-                path=each.path or None,
-                line=each.line,
-                name=each.name,
-                text=each.text,
-                reason=each.reason,
-                may_install=each.may_install,
-            )
+            skipped_requirement(each, is_accepted=each.name in self._policy.packages)
             for each in (*self._skipped, *dict.fromkeys(filter(None, gaps)))
         ]
 

@@ -5,8 +5,7 @@ from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.projects import ProjectRequest
-from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.types.audit import RequirementsAudit
+from wheelgraph_schema.types.audit import AuditOptions, RequirementsAudit
 
 
 class AuditService:
@@ -16,13 +15,11 @@ class AuditService:
         self._projects = projects
 
     async def audit(
-        self,
-        context: Context,
-        request: ProjectRequest,
-        target: Target | None,
-        *,
-        is_transitive: bool,
+        self, context: Context, request: ProjectRequest, options: AuditOptions
     ) -> RequirementsAudit:
         async with running_budget().large_job():
-            project = await self._projects.read(request, target, is_audit=True)
-            return await audit(context, project, target, is_transitive=is_transitive)
+            project = await self._projects.read(request, options.target, is_audit=True)
+            anywhere = None
+            if options.is_for_any_machine and options.target is not None:
+                anywhere = await self._projects.read(request, None, is_audit=True)
+            return await audit(context, project, anywhere, options)

@@ -1,18 +1,22 @@
 """`wheelgraph audit`."""
 
 import argparse
+from functools import cache, partial
 
+from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.audit_report import report
 from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
 from wheelgraph.cli.shared.project_files import (
     add_choices,
     needs_resolving,
     request_for,
+    split_commas,
     variables_of,
 )
 from wheelgraph.cli.shared.run_query import Ask, add_source_settings, open_query_runner
-from wheelgraph.cli.shared.targets import GivenTarget, add_target, is_target_given, read_target
-from wheelgraph.cli.shared.verdict import Policy, add_policy
+from wheelgraph.cli.shared.targets import add_target, is_target_given, read_target
+from wheelgraph_schema.model.enums import AuditVerdict, VulnerabilitySeverity
+from wheelgraph_schema.model.plain_text import harmless
 
 AUDIT = """
 query (
@@ -21,20 +25,31 @@ query (
   $extras: [String!]
   $groups: [String!]
   $transitive: Boolean!
+  $policy: AuditPolicyInput
 ) {
   auditProject(
-    files: $files, target: $target, extras: $extras, groups: $groups, transitive: $transitive
+    files: $files
+    target: $target
+    extras: $extras
+    groups: $groups
+    transitive: $transitive
+    policy: $policy
   ) {
-    vulnerableCount uncheckedCount
+    verdict summary vulnerableCount uncheckedCount
     entries {
       path line requirement name version isOutdated isQuarantined hasWheel
+      requiredByNames uncheckedReason isAccepted acceptedIds
       release { version }
       fixedRelease { version }
       vulnerabilities { advisoryId aliases summary url fixedIn severity isMalware }
     }
-    skipped { path line name text reason mayInstall }
+    skipped { path line name text reason mayInstall isAccepted }
+    unmatchedIgnores unmatchedIgnoredPackages
   }
 }"""
+
+_EXIT_STATUS = {AuditVerdict.CLEAN: 0, AuditVerdict.VULNERABLE: 1, AuditVerdict.INCOMPLETE: 2}
+_UNMATCHED = {"unmatchedIgnores": "--ignore", "unmatchedIgnoredPackages": "--ignore-package"}
 
 EXAMPLES = """\
   wheelgraph audit
@@ -71,41 +86,82 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Resolve a requirements file first, to check its dependencies too.",
     )
     add_choices(parser)
-    add_policy(parser)
+    _add_policy(parser)
     add_target(parser)
     add_source_settings(parser)
 
 
+def _add_policy(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what fails the run")
+    group.add_argument(
+        "--fail-on",
+        type=lambda text: text.lower().replace("medium", "moderate"),
+        choices=[severity.lower() for severity in VulnerabilitySeverity],
+        default="low",
+        help="The mildest severity that fails. What is not rated always does. Default: low.",
+    )
+    group.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="Accept an advisory, by its id or any alias. May be repeated.",
+    )
+    group.add_argument(
+        "--ignore-package",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="Accept all that is found or unknown about a private package. May be repeated.",
+    )
+    group.add_argument(
+        "--allow-skipped",
+        action="store_true",
+        help="Do not exit with 2 for what is skipped, such as paths, URLs and malformed lines.",
+    )
+
+
 def run(arguments: argparse.Namespace) -> int:
-    policy = Policy(arguments)
-    paths = dict.fromkeys([*arguments.paths, *arguments.files] or ["."])
-    requests = {path: request_for(arguments, [path]) for path in paths}
-    resolved = [
-        path
-        for path, request in requests.items()
-        if needs_resolving(path, request, is_transitive=arguments.transitive)
-    ]
-    machine = read_target(arguments) if resolved or is_target_given(arguments) else None
-    audits = []
+    paths = list(dict.fromkeys([*arguments.paths, *arguments.files] or ["."]))
+    policy = {
+        "failOn": arguments.fail_on.upper(),
+        "ignore": split_commas(arguments.ignore),
+        "ignorePackages": split_commas(arguments.ignore_package),
+        "allowSkipped": arguments.allow_skipped,
+    }
+    machine = cache(partial(read_target, arguments))
+    has_target, files = is_target_given(arguments), 0
+    audits: dict[str, Json] = {}
+    failures: dict[str, CommandError] = {}
     with open_query_runner(arguments, "Auditing") as ask:
-        for path, request in requests.items():
-            target = machine if path in resolved or is_target_given(arguments) else None
-            audits.append(_audit(ask, variables_of(request), target, path in resolved))
-    audit = _joined(audits)
-    policy.mark(audit)
-    for flag, key in (("--ignore", "Ignores"), ("--ignore-package", "IgnoredPackages")):
-        for given in audit[f"unmatched{key}"]:
+        for path in paths:
+            try:
+                request = request_for(arguments, [path])
+                is_resolved = needs_resolving(path, request, is_transitive=arguments.transitive)
+                target = machine().as_input if is_resolved or is_target_given(arguments) else None
+                variables = {"target": target, "transitive": is_resolved, "policy": policy}
+                audits[path] = _audit(ask, variables_of(request) | variables)
+            except CommandError as error:
+                failures[path] = error
+            else:
+                has_target, files = has_target or is_resolved, files + len(request.files)
+    messages = list(dict.fromkeys(map(str, failures.values())))
+    if not audits:
+        raise CommandError(messages[-1], [f"error: {each}" for each in messages[:-1]])
+    for message in messages:
+        warn(f"error: {message}")
+    audit = _joined(paths, audits, failures) if paths[1:] else audits[paths[0]]
+    for key, flag in _UNMATCHED.items():
+        for given in audit[key]:
             warn(f"warning: {flag} {given} matches nothing")
     if arguments.format == "json":
         write_json(audit)
     else:
-        names_files = sum(len(request.files) for request in requests.values()) > 1
-        write_lines(report(audit, policy, has_target=machine is not None, names_files=names_files))
-    return policy.exit_status(audit)
+        write_lines(report(audit, has_target=has_target, names_files=files > 1))
+    return _EXIT_STATUS[audit["verdict"]]
 
 
-def _audit(ask: Ask, project: Json, machine: GivenTarget | None, is_transitive: bool) -> Json:
-    variables = {**project, "target": machine and machine.as_input, "transitive": is_transitive}
+def _audit(ask: Ask, variables: Json) -> Json:
     audit, errors = ask(AUDIT, variables)
     # So that a null for "could not find out" is never read as "there is none".
     for error in errors:
@@ -117,13 +173,18 @@ def _audit(ask: Ask, project: Json, machine: GivenTarget | None, is_transitive: 
     # OSV is off behind a mirror, which is no failure. The report explains an unknown severity.
     for message in dict.fromkeys(e["message"] for e in errors if e["path"][-1] != "severity"):
         warn(f"error: {message}")
+    for entry in audit["entries"]:
+        for each in entry["vulnerabilities"] or ():
+            each["isAccepted"] = each["advisoryId"] in entry["acceptedIds"]
     return dict(audit)
 
 
-def _joined(audits: list[Json]) -> Json:
+def _joined(paths: list[str], by_path: dict[str, Json], failures: dict[str, CommandError]) -> Json:
     """One audit for several projects. A release that several have is listed for the first."""
-    if len(audits) == 1:
-        return audits[0]
+    audits = list(by_path.values())
+    verdicts = {audit["verdict"] for audit in audits} | {AuditVerdict.INCOMPLETE for _ in failures}
+    summaries = {path: f"Not audited: {error}" for path, error in failures.items()}
+    summaries |= {path: audit["summary"] for path, audit in by_path.items()}
     distinct: dict[tuple[object, ...], Json] = {}
     for entry in (entry for audit in audits for entry in audit["entries"]):
         version = entry["release"]["version"] if entry["release"] else entry["requirement"]
@@ -131,8 +192,14 @@ def _joined(audits: list[Json]) -> Json:
     entries = list(distinct.values())
     skipped = {tuple(each.values()): each for audit in audits for each in audit["skipped"]}
     return {
+        "verdict": max(verdicts, key=list(AuditVerdict).index),
+        "summary": "\n".join(harmless(f"{path}: {summaries[path]}") for path in paths),
         "vulnerableCount": sum(bool(entry["vulnerabilities"]) for entry in entries),
         "uncheckedCount": sum(entry["vulnerabilities"] is None for entry in entries),
         "entries": entries,
         "skipped": list(skipped.values()),
+        **{
+            key: [given for given in audits[0][key] if all(given in each[key] for each in audits)]
+            for key in _UNMATCHED
+        },
     }

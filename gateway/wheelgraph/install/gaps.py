@@ -66,6 +66,11 @@ def about_dependencies(
     return gaps
 
 
+def is_hash_checked(finder: CandidateFinder, project: Project, name: Name) -> bool:
+    """Whether its hashes put pip in the mode in which it installs only what the files list."""
+    return finder.rules[name].hashes is not None and project.options.requires_hashes is not False
+
+
 def about_files(
     finder: CandidateFinder, project: Project, candidates: Iterable[Candidate]
 ) -> Iterator[Gap]:

@@ -20,12 +20,14 @@ from wheelgraph.install.notes import (
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, Pin, applying, requirements_of
 from wheelgraph.install.search import NoSolutionError, TooManyRoundsError, VersionSearch
+from wheelgraph.projects.items import Skipped
 from wheelgraph.projects.project import Project
 from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry, InstallPlanLink
+from wheelgraph_schema.types.skipped import SkippedRequirement
 
 
 class Resolution(NamedTuple):
@@ -59,6 +61,7 @@ async def resolve(finder: CandidateFinder, project: Project) -> Resolution:
             conflicts=conflicts_of(finder, failure.causes),
             explanation=await explain(finder, failure.causes),
             notes=notes + [gap.text for gap in found],
+            skipped=[*map(skipped_requirement, project.skipped)],
         )
         return Resolution(plan, found)
     except TooManyRoundsError:
@@ -106,7 +109,8 @@ async def _solved(
                 edges.append((name, dependency))
         if texts := gaps.about_dependencies(finder, candidate, extras_of[candidate]):
             in_doubt.add(candidate)
-            found += [Gap(name, text) for text in texts]
+            if not gaps.is_hash_checked(finder, project, name):
+                found += [Gap(name, text) for text in texts]
         notes += texts + remarks_on(candidate, declared, target, extras_of[candidate])
         if finder.rules[name].is_locked:
             lacking = [each.name for each in needs if each.name and each.name not in known_names]
@@ -137,8 +141,21 @@ async def _solved(
         entries=entries,
         links=links,
         notes=notes,
+        skipped=[*map(skipped_requirement, project.skipped)],
     )
     return Resolution(plan, found)
+
+
+def skipped_requirement(item: Skipped, *, is_accepted: bool = False) -> SkippedRequirement:
+    return SkippedRequirement(
+        path=item.path or None,
+        line=item.line,
+        name=item.name,
+        text=item.text,
+        reason=item.reason,
+        may_install=item.may_install,
+        is_accepted=is_accepted,
+    )
 
 
 def _extras_of(project: Project, pins: Sequence[Pin]) -> Mapping[Candidate, set[str]]:

@@ -74,6 +74,18 @@ class VulnerabilitySeverity(StrEnum):
     HIGH = "HIGH"
     CRITICAL = "CRITICAL"
 
+    def is_milder_than(self, other: "VulnerabilitySeverity") -> bool:
+        order = list(VulnerabilitySeverity)
+        return order.index(self) < order.index(other)
+
+
+class AuditVerdict(StrEnum):
+    """Whether a project passes an audit, from the best outcome to the worst."""
+
+    CLEAN = "CLEAN"
+    INCOMPLETE = "INCOMPLETE"
+    VULNERABLE = "VULNERABLE"
+
 
 class WheelSystem(StrEnum):
     """An operating system that a wheel can be for."""

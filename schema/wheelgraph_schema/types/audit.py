@@ -1,137 +1,70 @@
-"""Known vulnerabilities in a file of requirements."""
+"""An audit of a project, and its verdict."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import strawberry
-from packaging.specifiers import SpecifierSet
 from strawberry import Private
 
 from wheelgraph_schema.context import Context, Service
-from wheelgraph_schema.documents.package import if_up
-from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.enums import AuditVerdict
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
-from wheelgraph_schema.types import release_selection
+from wheelgraph_schema.types.audit_entry import EntryOutcome, RequirementsAuditEntry
+from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.declare import Info, about, field, resolver
-from wheelgraph_schema.types.fixed_release import lowest_fix
-from wheelgraph_schema.types.package import Package
-from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.skipped import SkippedRequirement
 from wheelgraph_schema.types.target import InstallTargetInput, target_of
-from wheelgraph_schema.types.vulnerability import PackageVulnerability
-
-
-@strawberry.type(description="One requirement, and what is known against it.")
-class RequirementsAuditEntry:
-    subject: Private[Package]
-    specifier: Private[SpecifierSet | None]
-    target: Private[Target | None]
-    match: Private[Release | None] = None
-    """The release that is checked, once it has been found."""
-    path: str | None = field(
-        "The file that names it; null for a resolved dependency, and in `auditRequirements`."
-    )
-    line: int | None = field(
-        "From 1, in the requirements file that names it; null where there is no such line."
-    )
-    requirement: str = field(
-        "As written, without its comment and options; name==version for a resolved dependency."
-    )
-    name: str = field("Normalized.")
-    version: str | None = field(
-        "The version that it, a constraint or a resolution pins; null when it is not pinned."
-    )
-
-    @resolver("Null when no source has it.")
-    async def package(self) -> Package | None:
-        return self.subject if await self.subject.exists() else None
-
-    @resolver(
-        "The pinned release, else the best match. A pin of 1.0 also finds 1.0+cpu, "
-        "and a pin of 1.0+cpu also finds 1.0."
-    )
-    async def release(self) -> Release | None:
-        package, specifier, target = self.subject, self.specifier, self.target
-        await package.context.checkpoint()
-        if self.version is not None:
-            self.match = self.match or await _find_pinned(package, self.version)
-            return self.match
-        if self.match is None and target is not None:
-            self.match = await release_selection.best_match(
-                package, specifier, target, or_source=True
-            )
-        self.match = self.match or await release_selection.best_match(package, specifier)
-        return self.match
-
-    @resolver("Whether the index has withdrawn the whole package as unsafe. It is then unchecked.")
-    async def is_quarantined(self) -> bool | None:
-        return await self.subject.is_quarantined()
-
-    @resolver("Whether the latest release is higher than that one.")
-    async def is_outdated(self) -> bool | None:
-        release = await self.release()
-        if release is None or (latest := await self.subject.latest_release()) is None:
-            return None
-        # Without the last part of the key, which tells equal versions apart by their spelling.
-        return version_key(latest.version)[:2] > version_key(release.version)[:2]
-
-    @resolver(
-        "That release's, without withdrawn ones. Null when they could not be learned.",
-        list[PackageVulnerability] | None,
-    )
-    async def vulnerabilities(self) -> Sequence[Vulnerability] | None:
-        return await release.vulnerabilities() if (release := await self.release()) else None
-
-    @resolver(
-        "The lowest later release, not yanked, that fixes all of them; "
-        "null when there is none or no need."
-    )
-    async def fixed_release(self) -> Release | None:
-        release, known = await self.release(), await self.vulnerabilities()
-        return await lowest_fix(release, known) if release and known else None
-
-    @resolver("With a target: whether a wheel installs there.")
-    async def has_wheel(self) -> bool | None:
-        if self.target is None or (release := await self.release()) is None:
-            return None
-        return await release_selection.has_wheel(release, self.target)
-
-
-async def _find_pinned(package: Package, text: str) -> Release | None:
-    """The release with this version, else one that differs from it only in a local part."""
-    if (release := await package.find_release(text)) or (version := read_version(text)) is None:
-        return release
-    if version.local:
-        return await package.find_release(version.public)
-    pin = read_specifier(f"=={version}")
-    for each in reversed(await package.current_versions()):
-        if "+" in each and satisfies(each, pin):
-            return package.listed(each)
-    return None
-
-
-@strawberry.type(description="A part of the text that was not checked.")
-class SkippedRequirement:
-    path: str | None = field(
-        "The file that has it; null for a gap in the resolution, and in `auditRequirements`."
-    )
-    line: int | None = field("From 1; null unless it is in a requirements file.")
-    name: str | None = field("The package that it is about, normalized, if there is one.")
-    text: str = field("As written, with any password or query in an address hidden.")
-    reason: str = field("Why, for a person to read.")
-    may_install: bool = field(
-        "Whether it can bring in packages or releases, which then went unchecked. "
-        "False for such as --trusted-host."
-    )
 
 
 @strawberry.type(description="What is known against the packages that a text names.")
 class RequirementsAudit:
+    context: Private[Context]
+    policy: Private[Policy]
     entries: list[RequirementsAuditEntry] = field(
         "One for each release to check, in the order of the text; then resolved dependencies."
     )
     find_skipped: Private[Callable[[], Awaitable[list[SkippedRequirement]]]]
+    left_out: Private[Sequence[str]]
+    """Sentences on what the audit was not asked to check."""
+    known_outcomes: Private[list[EntryOutcome] | None] = None
+
+    @resolver(
+        "The one answer to whether the project passes. A source that is down never makes it an "
+        "error."
+    )
+    async def verdict(self) -> AuditVerdict:
+        outcomes = zip(self.entries, await self._outcomes(), strict=True)
+        judged = [outcome for entry, outcome in outcomes if not entry.is_accepted()]
+        found = sum(not self.policy.accepts(v) for each in judged for v in each.vulnerabilities)
+        if any(each.is_quarantined for each in judged) or found > await self._count_too_mild():
+            return AuditVerdict.VULNERABLE
+        is_unchecked = any(each.unchecked_reason for each in judged)
+        if is_unchecked or any(map(self._leaves_a_gap, await self.skipped())):
+            return AuditVerdict.INCOMPLETE
+        return AuditVerdict.CLEAN
+
+    @resolver(
+        "The verdict for a person, on one line, with what was left out: other machines, extras "
+        "and groups that were not chosen, and dependencies that were not resolved."
+    )
+    async def summary(self) -> str:
+        outcomes, total = await self._outcomes(), len(self.entries)
+        found = [each for outcome in outcomes for each in outcome.vulnerabilities]
+        counts = {
+            "quarantined.": sum(each.is_quarantined for each in outcomes),
+            "skipped may install more.": sum(each.may_install for each in await self.skipped()),
+            "of the findings accepted.": sum(map(self.policy.accepts, found)),
+            "of the findings below --fail-on.": await self._count_too_mild(),
+        }
+        start = (
+            f"{total:,} requirement{'' if total == 1 else 's'}: {await self.vulnerable_count()} "
+            f"vulnerable, {await self.unchecked_count()} not checked."
+        )
+        more = (f"{count} {what}" for what, count in counts.items() if count)
+        return " ".join(
+            [start if total else "0 requirements: nothing to check.", *more, *self.left_out]
+        )
 
     @resolver(
         "What was not checked, and why: options, includes, paths, URLs, malformed lines, "
@@ -140,35 +73,57 @@ class RequirementsAudit:
     async def skipped(self) -> list[SkippedRequirement]:
         return await self.find_skipped()
 
-    @resolver("Entries with at least one vulnerability.")
-    async def vulnerable_count(self, info: Info) -> int:
-        return sum(map(bool, await self._check_all(info.context)))
+    @resolver("Entries with at least one vulnerability, accepted or not.")
+    async def vulnerable_count(self) -> int:
+        return sum(bool(each.vulnerabilities) for each in await self._outcomes())
 
-    @resolver(
-        "Entries whose vulnerabilities could not be learned. A clean audit has none of these."
-    )
-    async def unchecked_count(self, info: Info) -> int:
-        return (await self._check_all(info.context)).count(None)
+    @resolver("Entries whose vulnerabilities could not be learned, accepted or not.")
+    async def unchecked_count(self) -> int:
+        return sum(bool(each.unchecked_reason) for each in await self._outcomes())
 
-    async def _check_all(self, context: Context) -> list[Sequence[Vulnerability] | None]:
-        async def check(entry: RequirementsAuditEntry) -> Sequence[Vulnerability] | None:
-            return await if_up(entry.vulnerabilities())
+    @resolver("The values of the policy's `ignore` that match no vulnerability that was found.")
+    async def unmatched_ignores(self) -> list[str]:
+        found = (each for outcome in await self._outcomes() for each in outcome.vulnerabilities)
+        ids = {name.upper() for each in found for name in each.names}
+        return [given for key, given in self.policy.ids.items() if key not in ids]
 
-        return await context.gather(map(check, self.entries))
+    @resolver("The values of the policy's `ignorePackages` that match no entry or skipped item.")
+    async def unmatched_ignored_packages(self) -> list[str]:
+        names = {each.name for each in await self.skipped()} | {each.name for each in self.entries}
+        return [given for name, given in self.policy.packages.items() if name not in names]
+
+    async def _outcomes(self) -> list[EntryOutcome]:
+        if self.known_outcomes is None:
+            self.known_outcomes = await self.context.gather(e.outcome() for e in self.entries)
+        return self.known_outcomes
+
+    async def _count_too_mild(self) -> int:
+        outcomes = zip(self.entries, await self._outcomes(), strict=True)
+        work = (entry.count_too_mild() for entry, outcome in outcomes if outcome.vulnerabilities)
+        return sum(await self.context.gather(work))
+
+    def _leaves_a_gap(self, skipped: SkippedRequirement) -> bool:
+        # A resolution that failed is neither a line nor a package, so no policy allows it.
+        is_allowed = self.policy.allows_skipped and self.entries and (skipped.path or skipped.name)
+        return skipped.may_install and not (is_allowed or skipped.is_accepted)
+
+
+class AuditOptions(NamedTuple):
+    """What an audit checks, and what it accepts."""
+
+    target: Target | None
+    is_transitive: bool = False
+    """With a target, what is not locked is resolved first."""
+    is_for_any_machine: bool = False
+    policy: Policy = Policy()
 
 
 class Auditor(Protocol):
     """The maker of audits."""
 
     async def audit(
-        self,
-        context: Context,
-        request: ProjectRequest,
-        target: Target | None,
-        *,
-        is_transitive: bool,
-    ) -> RequirementsAudit:
-        """With a target and `is_transitive`, what is not locked is resolved first."""
+        self, context: Context, request: ProjectRequest, options: AuditOptions
+    ) -> RequirementsAudit: ...
 
 
 AUDITOR: Service[Auditor] = Service("auditor")
@@ -193,4 +148,4 @@ class AuditQueries:
     ) -> RequirementsAudit | None:
         request = ProjectRequest([ProjectFile("", text)])
         auditor = info.context.service(AUDITOR)
-        return await auditor.audit(info.context, request, target_of(target), is_transitive=False)
+        return await auditor.audit(info.context, request, AuditOptions(target_of(target)))

@@ -6,6 +6,7 @@ from typing import Any
 import strawberry
 
 from wheelgraph_schema.model.enums import (
+    AuditVerdict,
     CompatibilityVerdict,
     FileKind,
     PackageSource,
@@ -85,6 +86,15 @@ _declare(
     MODERATE="As a CVSS score from 4.0 to 6.9.",
     HIGH="As a CVSS score from 7.0 to 8.9.",
     CRITICAL="As a CVSS score from 9.0 to 10.",
+)
+_declare(
+    AuditVerdict,
+    "Whether a project passes an audit.",
+    CLEAN="All was checked or accepted, and nothing fails the policy. The command exits with 0.",
+    INCOMPLETE="Nothing that was found fails the policy, but something could not be checked. "
+    "The command exits with 2.",
+    VULNERABLE="Something is vulnerable, malicious or quarantined, and fails the policy. "
+    "The command exits with 1.",
 )
 _declare(
     WheelSystem,

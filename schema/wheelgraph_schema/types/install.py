@@ -17,6 +17,7 @@ from wheelgraph_schema.types.declare import Info, about, field, resolver
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.scalars import ByteCount
+from wheelgraph_schema.types.skipped import SkippedRequirement
 from wheelgraph_schema.types.target import TargetArgument, target_of
 
 
@@ -84,6 +85,9 @@ class InstallPlan:
     notes: Sequence[str] = field(
         "For a person to read: yanked picks, unknown extras, and what could not be known.",
         default=(),
+    )
+    skipped: Sequence[SkippedRequirement] = field(
+        "What the project's files have that the plan leaves out, as in an audit.", default=()
     )
 
     @resolver("Of all the files. Null when unsolved, or when the size of one is unknown.")

@@ -9,7 +9,8 @@ from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.names import Name, parse_name
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.times import Timestamp
-from wheelgraph_schema.types.audit import AUDITOR, RequirementsAudit
+from wheelgraph_schema.types.audit import AUDITOR, AuditOptions, RequirementsAudit
+from wheelgraph_schema.types.audit_policy import AuditPolicyInput, policy_of
 from wheelgraph_schema.types.declare import Info, about, resolver
 from wheelgraph_schema.types.install import RESOLVER, InstallPlan, ResolveOptions
 from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
@@ -111,9 +112,15 @@ class ProjectQueries:
         transitive: Annotated[
             bool, about("False checks only what the files list, even with a target.")
         ] = True,
+        any_machine: Annotated[
+            bool,
+            about("True checks what the files list for every machine, even with a target."),
+        ] = False,
+        policy: Annotated[
+            AuditPolicyInput | None, about("What `verdict` accepts; by default, nothing.")
+        ] = None,
     ) -> RequirementsAudit | None:
         request = request_of(info.context, files, extras, groups)
-        auditor = info.context.service(AUDITOR)
-        return await auditor.audit(
-            info.context, request, target_of(target), is_transitive=transitive
-        )
+        accepted = policy_of(info.context, policy)
+        options = AuditOptions(target_of(target), transitive, any_machine, accepted)
+        return await info.context.service(AUDITOR).audit(info.context, request, options)

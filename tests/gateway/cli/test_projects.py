@@ -182,7 +182,7 @@ def test_transitive_checks_the_dependencies_of_a_requirements_file(run):
 def test_each_path_is_a_project_of_its_own(run, names):
     write({"a/requirements.txt": "app\ndocs", "b/requirements.txt": "lib\ndocs"})
     assert names("audit a b") == "app 2.0, docs 1.0, lib 1.0, lib 2.0"
-    assert "4 requirements: 1 vulnerable" in run("audit a b")[1]
+    assert "\na: 3 requirements: 1 vulnerable" in run("audit a b")[1]
 
 
 def test_no_flag_passes_dependencies_that_could_not_be_resolved(pypi, run):

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from wheelgraph.cli.shared.printing import Json, counted, table
-from wheelgraph.cli.shared.verdict import Policy
+from wheelgraph.cli.shared.printing import Json, table
 from wheelgraph_schema.model.advisories import first_to_fix_all
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
 
@@ -11,7 +10,7 @@ _YES_OR_NO = {True: "yes", False: "no", None: "?"}
 _WORST_FIRST = ("malware", *map(str.lower, reversed(VulnerabilitySeverity)), "not rated", "unknown")
 
 
-def report(audit: Json, policy: Policy, *, has_target: bool, names_files: bool) -> Iterator[str]:
+def report(audit: Json, *, has_target: bool, names_files: bool) -> Iterator[str]:
     entries = sorted(audit["entries"], key=_rank_of_entry)
     findings = [(entry, each) for entry in entries for each in entry["vulnerabilities"] or ()]
     findings.sort(key=lambda pair: _rank(pair[1]))
@@ -23,7 +22,7 @@ def report(audit: Json, policy: Policy, *, has_target: bool, names_files: bool) 
         yield ""
     for entry, each in findings:
         aliases = f" ({', '.join(each['aliases'])})" if each["aliases"] else ""
-        release = f"{entry['name']} {entry['release']['version']}"
+        release = f"{entry['name']} {_checked_version(entry)}"
         accepted = ", accepted" if each["isAccepted"] else ""
         yield f"{release}: {each['advisoryId']}{aliases} [{_severity(each)}{accepted}]"
         yield from (f"  {line}" for line in (each["summary"], each["url"]) if line)
@@ -32,7 +31,12 @@ def report(audit: Json, policy: Policy, *, has_target: bool, names_files: bool) 
     if findings:
         yield ""
     yield from (_skipped_line(each, names_files=names_files) for each in audit["skipped"])
-    yield _summary(audit, policy, [each for _, each in findings])
+    yield from audit["summary"].split("\n")
+
+
+def _checked_version(entry: Json) -> str:
+    """A pin is checked even when the index no longer has its release."""
+    return str((entry["release"] or entry)["version"])
 
 
 def _severity(finding: Json) -> str:
@@ -71,17 +75,16 @@ def _result(entry: Json) -> str:
         return "QUARANTINED"
     if "vulnerabilities" in entry.get("errors", {}):
         return "not checked: a source failed"
-    if (found := entry["vulnerabilities"]) is None:
-        cause = "the index gives no advisories" if entry["release"] else "no such release"
-        return f"not checked: {cause}"
-    return f"VULNERABLE ({len(found)})" if found else "ok"
+    if reason := entry["uncheckedReason"]:
+        return f"not checked: {reason[0].lower()}{reason[1:].removesuffix('.')}"
+    return f"VULNERABLE ({len(found)})" if (found := entry["vulnerabilities"]) else "ok"
 
 
 def _fix(entry: Json) -> str:
     if fixed := entry["fixedRelease"]:
         return str(fixed["version"])
     fixes = (each["fixedIn"] for each in entry["vulnerabilities"])
-    if advised := first_to_fix_all(fixes, entry["release"]["version"]):
+    if advised := first_to_fix_all(fixes, _checked_version(entry)):
         return f"{advised} (says the advisory)"
     return "?" if "fixedRelease" in entry.get("errors", {}) else "none known"
 
@@ -91,19 +94,3 @@ def _skipped_line(skipped: Json, *, names_files: bool) -> str:
     place += f" line {skipped['line']}" if skipped["line"] else ""
     accepted = ", accepted" if skipped["isAccepted"] and skipped["mayInstall"] else ""
     return f"Skipped{place}{accepted}: {skipped['text']}  ({skipped['reason'].removesuffix('.')})"
-
-
-def _summary(audit: Json, policy: Policy, findings: list[Json]) -> str:
-    entries = audit["entries"]
-    accepted = sum(each["isAccepted"] for each in findings)
-    counts = {
-        "quarantined.": sum(bool(entry["isQuarantined"]) for entry in entries),
-        "skipped may install more.": sum(each["mayInstall"] for each in audit["skipped"]),
-        "of the findings accepted.": accepted,
-        "of the findings below --fail-on.": sum(not policy.fails(f) for f in findings) - accepted,
-    }
-    return (
-        f"{counted(len(entries), 'requirement')}: {audit['vulnerableCount']} vulnerable, "
-        f"{audit['uncheckedCount']} not checked."
-        + "".join(f" {count} {what}" for what, count in counts.items() if count)
-    )

@@ -1,0 +1,171 @@
+"""One release in an audit, and what is known against it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import strawberry
+from packaging.specifiers import SpecifierSet
+from strawberry import Private
+
+from wheelgraph_schema.documents.package import if_up
+from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.enums import VulnerabilitySeverity
+from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.targets import Target
+from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
+from wheelgraph_schema.types import release_selection
+from wheelgraph_schema.types.audit_policy import Policy
+from wheelgraph_schema.types.declare import field, resolver
+from wheelgraph_schema.types.fixed_release import lowest_fix
+from wheelgraph_schema.types.package import Package
+from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.vulnerability import PackageVulnerability
+
+
+class EntryOutcome(NamedTuple):
+    """What the sources say of an entry. An outage is a reason here, and no error."""
+
+    vulnerabilities: Sequence[Vulnerability] = ()
+    unchecked_reason: str | None = None
+    is_quarantined: bool = False
+
+
+@strawberry.type(description="One requirement, and what is known against it.")
+class RequirementsAuditEntry:
+    subject: Private[Package]
+    specifier: Private[SpecifierSet | None]
+    target: Private[Target | None]
+    policy: Private[Policy]
+    match: Private[Release | None] = None
+    """The release that is checked, once it has been found."""
+    known_outcome: Private[EntryOutcome | None] = None
+    path: str | None = field(
+        "The file that names it; null for a resolved dependency, and in `auditRequirements`."
+    )
+    line: int | None = field(
+        "From 1, in the requirements file that names it; null where there is no such line."
+    )
+    requirement: str = field(
+        "As written, without its comment and options; name==version for a resolved dependency."
+    )
+    name: str = field("Normalized.")
+    version: str | None = field(
+        "The version that it, a constraint or a resolution pins; null when it is not pinned."
+    )
+    required_by_names: list[str] | None = field(
+        "The entries that need it, sorted; [] when only the project does, and null when the files "
+        "do not say.",
+        default=None,
+    )
+
+    @resolver("Null when no source has it.")
+    async def package(self) -> Package | None:
+        return self.subject if await self.subject.exists() else None
+
+    @resolver(
+        "The pinned release, else the best match. A pin of 1.0 also finds 1.0+cpu, "
+        "and a pin of 1.0+cpu also finds 1.0."
+    )
+    async def release(self) -> Release | None:
+        package, specifier, target = self.subject, self.specifier, self.target
+        await package.context.checkpoint()
+        if self.version is not None:
+            self.match = self.match or await _find_pinned(package, self.version)
+            return self.match
+        if self.match is None and target is not None:
+            self.match = await release_selection.best_match(
+                package, specifier, target, or_source=True
+            )
+        self.match = self.match or await release_selection.best_match(package, specifier)
+        return self.match
+
+    @resolver("Whether the index has withdrawn the whole package as unsafe. It is then unchecked.")
+    async def is_quarantined(self) -> bool | None:
+        return await self.subject.is_quarantined()
+
+    @resolver("Whether the latest release is higher than that one.")
+    async def is_outdated(self) -> bool | None:
+        release = await self.release()
+        if release is None or (latest := await self.subject.latest_release()) is None:
+            return None
+        # Without the last part of the key, which tells equal versions apart by their spelling.
+        return version_key(latest.version)[:2] > version_key(release.version)[:2]
+
+    @resolver(
+        "That release's, without withdrawn ones. Null when they could not be learned.",
+        list[PackageVulnerability] | None,
+    )
+    async def vulnerabilities(self) -> Sequence[Vulnerability] | None:
+        return await release.vulnerabilities() if (release := await self.release()) else None
+
+    @resolver("Why its vulnerabilities could not be learned; null when they were.")
+    async def unchecked_reason(self) -> str | None:
+        return (await self.outcome()).unchecked_reason
+
+    @resolver("Whether the policy's `ignorePackages` names it.")
+    def is_accepted(self) -> bool:
+        return self.name in self.policy.packages
+
+    @resolver(
+        "The `advisoryId` of each of its vulnerabilities that the policy's `ignore` or "
+        "`ignorePackages` accepts."
+    )
+    async def accepted_ids(self) -> list[str]:
+        found = (await self.outcome()).vulnerabilities
+        return [each.advisory_id for each in found if self.policy.accepts(each)]
+
+    @resolver(
+        "The lowest later release, not yanked, that fixes all of them; "
+        "null when there is none or no need."
+    )
+    async def fixed_release(self) -> Release | None:
+        release, known = await self.release(), await self.vulnerabilities()
+        return await lowest_fix(release, known) if release and known else None
+
+    @resolver("With a target: whether a wheel installs there.")
+    async def has_wheel(self) -> bool | None:
+        if self.target is None or (release := await self.release()) is None:
+            return None
+        return await release_selection.has_wheel(release, self.target)
+
+    async def outcome(self) -> EntryOutcome:
+        self.known_outcome = self.known_outcome or await self._check()
+        return self.known_outcome
+
+    async def _check(self) -> EntryOutcome:
+        is_quarantined = bool(await if_up(self.is_quarantined()))
+        try:
+            if (found := await self.vulnerabilities()) is not None:
+                return EntryOutcome(found, None, is_quarantined)
+            if is_quarantined:
+                reason = "The index has quarantined it."
+            elif await self.release():
+                reason = "The index gives no advisories."
+            else:
+                reason = "No such release."
+        except UpstreamUnavailableError as error:
+            reason = error.message
+        return EntryOutcome((), reason, is_quarantined)
+
+    async def count_too_mild(self) -> int:
+        """How many of its vulnerabilities are not accepted, but are rated below `failOn`."""
+        policy, found = self.policy, (await self.outcome()).vulnerabilities
+        left = [v for v in found if not (policy.accepts(v) or PackageVulnerability.is_malware(v))]
+        if not left or policy.fail_on is VulnerabilitySeverity.LOW:
+            return 0
+        advisories = await if_up(self.subject.osv_advisories(is_optional=True))
+        severities = [advisories.rating_of(each).severity for each in left] if advisories else []
+        return sum(each.is_milder_than(policy.fail_on) for each in severities if each)
+
+
+async def _find_pinned(package: Package, text: str) -> Release | None:
+    """The release with this version, else one that differs from it only in a local part."""
+    if (release := await package.find_release(text)) or (version := read_version(text)) is None:
+        return release
+    if version.local:
+        return await package.find_release(version.public)
+    pin = read_specifier(f"=={version}")
+    for each in reversed(await package.current_versions()):
+        if "+" in each and satisfies(each, pin):
+            return package.listed(each)
+    return None

@@ -1,0 +1,66 @@
+"""What an audit accepts."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import strawberry
+
+from wheelgraph_schema.context import Context
+from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.enums import VulnerabilitySeverity
+from wheelgraph_schema.model.errors import BadInputError
+from wheelgraph_schema.model.names import Name, parse_name
+from wheelgraph_schema.types.declare import field
+
+
+@strawberry.input(
+    description="What fails an audit. Each field means what that flag of `wheelgraph audit` means."
+)
+class AuditPolicyInput:
+    fail_on: VulnerabilitySeverity | None = field(
+        "The mildest severity that fails; LOW if not given. Malware always fails, and so does "
+        "what is not rated, or whose rating could not be learned.",
+        default=strawberry.UNSET,
+    )
+    ignore: list[str] | None = field(
+        "Vulnerabilities to accept, each by its id or any alias, in any letter case.",
+        default=strawberry.UNSET,
+    )
+    ignore_packages: list[str] | None = field(
+        "Packages about which all that is found or unknown is accepted.", default=strawberry.UNSET
+    )
+    allow_skipped: bool | None = field(
+        "Whether what is skipped may pass. A resolution that failed never does, nor does an audit "
+        "that checked nothing.",
+        default=strawberry.UNSET,
+    )
+
+
+class Policy(NamedTuple):
+    """A policy that has been checked. Each mapping leads from a normal form to what was given."""
+
+    fail_on: VulnerabilitySeverity = VulnerabilitySeverity.LOW
+    ids: Mapping[str, str] = {}
+    packages: Mapping[Name, str] = {}
+    allows_skipped: bool = False
+
+    def accepts(self, vulnerability: Vulnerability) -> bool:
+        is_ignored = any(name.upper() in self.ids for name in vulnerability.names)
+        return is_ignored or vulnerability.package_name in self.packages
+
+
+def policy_of(context: Context, given: AuditPolicyInput | None) -> Policy:
+    """The policy that a client described, checked."""
+    if given is None:
+        return Policy()
+    ids, packages = given.ignore or (), given.ignore_packages or ()
+    context.check_list_size(len(ids), "policy.ignore")
+    context.check_list_size(len(packages), "policy.ignorePackages")
+    if not all(map(str.strip, ids)):
+        raise BadInputError("policy", "an id in `ignore` is empty.")
+    return Policy(
+        given.fail_on or VulnerabilitySeverity.LOW,
+        {each.strip().upper(): each for each in ids},
+        {parse_name(each, "policy"): each for each in packages},
+        bool(given.allow_skipped),
+    )
