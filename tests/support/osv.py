@@ -2,9 +2,9 @@
 
 import json
 
-from tests.support.standin import StandIn, json_resource
+from tests.support.standin import Resource, StandIn, json_resource
 
-QUERY = "/v1/query"
+QUERY, BATCH = "/v1/query", "/v1/querybatch"
 
 
 def affected(*events, name="lib", ecosystem="PyPI", kind="ECOSYSTEM", **fields):
@@ -28,12 +28,19 @@ class Osv(StandIn):
     def __init__(self):
         super().__init__()
         self._pages = {}
-        self.routes[QUERY] = self._answer
+        self.routes[QUERY] = lambda request: json_resource(self._page(json.loads(request.body)))
+        self.routes[BATCH] = self._answer_batch
 
     @property
     def names(self):
-        """The package that each request asked about."""
-        return [json.loads(request.body)["package"]["name"] for request in self.requests]
+        """The package of each query that came alone."""
+        return [json.loads(r.body)["package"]["name"] for r in self.requests if r.path == QUERY]
+
+    @property
+    def batches(self):
+        """The packages of each batch."""
+        bodies = (json.loads(each.body) for each in self.requests if each.path == BATCH)
+        return [[query["package"]["name"] for query in body["queries"]] for body in bodies]
 
     def publish(self, name, *records):
         self.publish_pages(name, records)
@@ -41,12 +48,19 @@ class Osv(StandIn):
     def publish_pages(self, name, *pages):
         self._pages[name] = pages
 
-    def _answer(self, request):
-        query = json.loads(request.body)
-        assert (request.method, query["package"]["ecosystem"]) == ("POST", "PyPI")
+    def _answer_batch(self, request):
+        if len(queries := json.loads(request.body)["queries"]) > 1000:
+            return Resource(b'{"code": 3, "message": "Too many queries."}', status=400)
+        results = [*map(self._page, queries)]
+        for page in (page for page in results if "vulns" in page):
+            page["vulns"] = [{"id": each["id"]} for each in page["vulns"]]
+        return json_resource({"results": results})
+
+    def _page(self, query):
+        assert query["package"]["ecosystem"] == "PyPI"
         pages = self._pages.get(query["package"]["name"], [[]])
         number = int(query.get("page_token", 0))
         page = {"vulns": pages[number]} if pages[number] else {}
         if number + 1 < len(pages):
             page["next_page_token"] = str(number + 1)
-        return json_resource(page)
+        return page

@@ -14,7 +14,10 @@ from msgspec import Struct, field
 
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.cache.memory import CachedDocument, DocumentId, Lease
+from wheelgraph.runtime import sizes
 from wheelgraph.runtime.budget import Budget
+from wheelgraph.sources.base import DocumentKey
+from wheelgraph.sources.batches import Batch, current_batch
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.indexes import Indexes
 from wheelgraph_schema.model.enums import SourceState
@@ -50,6 +53,7 @@ class Loader(Struct, eq=False):
     _started: float = field(default_factory=time)
     _own_lease: Lease | None = None
     _misses: list[DocumentId] | None = None
+    _batches: defaultdict[object, Batch] | None = None
     _expired: set[tuple[Name, float]] | None = None
 
     def peek(self, document: Document[K, T], key: K) -> T | None:
@@ -117,12 +121,33 @@ class Loader(Struct, eq=False):
         if key not in (read := self._documents[document]):
             self.check_enabled(document, key)
             wanted = self.cache.registry.key(document, key)
-            self.budget.count_fetch(wanted.id)
-            read[key] = self.cache.fetch(wanted)
+            if wanted.kind.is_batched:
+                read[key] = self._fetch_in_batch(wanted)
+            else:
+                self.budget.count_fetch(wanted.id)
+                read[key] = self.cache.fetch(wanted)
             self._misses = self._misses or []
             self._misses.append(wanted.id)
             self.track_evictions()
         return read[key]
+
+    def _fetch_in_batch(self, wanted: DocumentKey) -> _Found:
+        def leave_batch(arrival: asyncio.Future[CachedDocument]) -> None:
+            if not arrival.result().is_stale:  # A stale copy's refresh is still to come.
+                batch.unasked.pop(wanted.key, None)
+
+        self._batches = self._batches or defaultdict(Batch)
+        batch = self._batches[wanted.kind]
+        batch.unasked[wanted.key] = None
+        self.budget.hold(sizes.FETCH)
+        token = current_batch.set(batch)
+        try:
+            found = self.cache.fetch(wanted)
+        finally:
+            current_batch.reset(token)
+        if isinstance(found, asyncio.Future):
+            found.add_done_callback(leave_batch)
+        return found
 
     async def _wait_for(self, document: Document[K, T], key: K) -> CachedDocument:
         """Waits for a document if need be, and adds a warning if its source failed."""

@@ -135,6 +135,12 @@ class Settings(BaseSettings):
     forbidden_means_missing: CommaList = _setting(
         [], "sources", "NAME", "An index that answers 403 for what it lacks. Repeatable."
     )
+    public_index: CommaList = _setting(
+        [],
+        "sources",
+        "NAME",
+        "An index with builds of PyPI's packages, whose names OSV may be told. Repeatable.",
+    )
     piwheels_url: str | None = _setting(
         None,
         "sources",
@@ -241,7 +247,7 @@ class Settings(BaseSettings):
     def _check_routes(cls, value: list[str], info: Any) -> list[str]:
         return [*map("=".join, read_routes(value, read_indexes(info.data.get("index", ()))))]
 
-    @field_validator("forbidden_means_missing")
+    @field_validator("forbidden_means_missing", "public_index")
     @classmethod
     def _check_index_names(cls, value: list[str], info: Any) -> list[str]:
         return [known_name(name, read_indexes(info.data.get("index", ()))) for name in value]

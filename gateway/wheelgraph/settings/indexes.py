@@ -1,4 +1,4 @@
-"""The forms of `--index`, `--route` and `--forbidden-means-missing`."""
+"""The forms of `--index`, `--route` and the settings that name an index."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping

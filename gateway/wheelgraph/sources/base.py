@@ -83,6 +83,8 @@ class DocumentKind(ABC, Generic[K, T]):
     """False makes readers of an expired copy wait for the source, unless that is down."""
     changes_with_releases = True
     """Whether the news of a package's release makes its copy outdated."""
+    is_batched = False
+    """Whether `fetch` uses `current_batch`. Such a document does not count as a fetch."""
     if_not_in_snapshot: FetchResult | None = None
     """What a snapshot that lacks the document answers. With None, it fails."""
 

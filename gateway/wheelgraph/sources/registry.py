@@ -34,7 +34,7 @@ class Registry:
         # A snapshot answers as the indexes that it was recorded from did.
         given = read_manifest(settings.snapshot) if settings.snapshot else settings
         addresses = dict(as_pairs(given.index))
-        self.indexes = Indexes([*addresses], as_pairs(given.route))
+        self.indexes = Indexes([*addresses], as_pairs(given.route), given.public_index)
         sources: list[Source] = [
             IndexSource(settings, DEFAULT_INDEX, settings.pypi_url),
             *(IndexSource(settings, each, addresses[each.name]) for each in self.indexes.added),

@@ -38,9 +38,10 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     index: list[str] = []
     """With no credentials."""
     route: list[str] = []
+    public_index: list[str] = []
 
     def choices(self) -> object:
-        return [name for name, _ in as_pairs(self.index)], self.route
+        return [name for name, _ in as_pairs(self.index)], self.route, set(self.public_index)
 
 
 class _Saved(msgspec.Struct, omit_defaults=True, rename="camel"):
@@ -143,7 +144,7 @@ class RecordingFetcher:
 
     def __init__(self, inner: Fetcher, folder: Path, settings: Settings) -> None:
         indexes = [f"{name}={safe_url(url)}" for name, url in as_pairs(settings.index)]
-        _prepare(folder, Manifest(FORMAT_VERSION, indexes, settings.route))
+        _prepare(folder, Manifest(FORMAT_VERSION, indexes, settings.route, settings.public_index))
         self._inner = inner
         self._folder = folder
         self.saved: set[Hashable] = set()
@@ -166,7 +167,7 @@ def _prepare(folder: Path, manifest: Manifest) -> None:
     try:
         if (folder / MANIFEST).exists():
             if read_manifest(folder).choices() != manifest.choices():
-                problem = "was recorded with another --index or --route"
+                problem = "was recorded with another --index or --route, or another --public-index"
                 raise SnapshotError(f"{folder} {problem}; give the same, or use a new folder")
         elif folder.is_dir() and any(not p.name.startswith(".") for p in folder.iterdir()):
             raise SnapshotError(f"{folder} holds other files; give a snapshot or an empty folder")

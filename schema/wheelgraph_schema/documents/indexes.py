@@ -51,9 +51,18 @@ DEFAULT_INDEX = index_named(DEFAULT_NAME)
 
 
 class Indexes:
-    """The added indexes in their order, and routes, which pair a pattern with an index's name."""
+    """The added indexes in their order, and routes, which pair a pattern with an index's name.
 
-    def __init__(self, names: Sequence[str] = (), routes: Sequence[tuple[str, str]] = ()) -> None:
+    `public` names those that hold builds of PyPI's packages.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str] = (),
+        routes: Sequence[tuple[str, str]] = (),
+        public: Sequence[str] = (),
+    ) -> None:
+        self.known_to_osv = {DEFAULT_INDEX, *map(index_named, public)}
         self.is_single = not names
         self.added = [*map(index_named, names)]
         self._routes = [(re.compile(translate(text)), index_named(name)) for text, name in routes]

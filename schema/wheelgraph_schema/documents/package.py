@@ -88,13 +88,25 @@ class PackageDocuments(Struct, eq=False):
         """Whether it is the package that others know by this name. If not, none may be asked."""
         return not self.is_elsewhere and await self.index() is DEFAULT_INDEX
 
+    async def may_ask_osv(self) -> bool:
+        """Whether its name may be sent there, which `--public-index` also allows."""
+        known_to_osv = self.context.loader.indexes.known_to_osv
+        return not self.is_elsewhere and await self.index() in known_to_osv
+
+    async def prefetch_advisories(self) -> None:
+        """Starts on OSV's document, so that it does not wait for the index's."""
+        loader = self.context.loader
+        if loader.is_enabled(ADVISORIES.source) and await if_up(self.may_ask_osv()):
+            loader.prefetch(ADVISORIES, self.name)
+
     async def osv_advisories(self, *, is_optional: bool = False) -> Advisories | None:
-        """OSV's document. This is the only way by which a package's name is sent there.
+        """OSV's document.
 
         It is an error if OSV is off or a snapshot lacks the document, unless `is_optional`.
         """
         osv = ADVISORIES.source
-        if (is_optional and not self.context.loader.is_enabled(osv)) or not await self.is_public():
+        is_off = is_optional and not self.context.loader.is_enabled(osv)
+        if is_off or not await self.may_ask_osv():
             return None
         advisories = await self.context.loader.load(ADVISORIES, self.name)
         if advisories is None and not is_optional:
@@ -218,6 +230,18 @@ class PackageDocuments(Struct, eq=False):
             return None
         files = sum((listed.files for listed in found.values()), ())
         return (await self.join()).files.setdefault(version, files)
+
+
+async def load_advisories(packages: Sequence[PackageDocuments]) -> None:
+    """Starts on OSV's documents about many packages at once, so that they go in batches.
+
+    It does not wait for them, and an outage is left for whoever reads one.
+    """
+    if packages and (context := packages[0].context).loader.is_enabled(ADVISORIES.source):
+        if not context.loader.indexes.is_single:
+            await context.gather(if_up(package.index()) for package in packages)
+        for package in packages:
+            await package.prefetch_advisories()
 
 
 async def first_known(*ways: Callable[[], Awaitable[T | None]]) -> T | None:

@@ -1,8 +1,10 @@
-"""Known vulnerabilities. Advisories that share an id or an alias are merged into one."""
+"""Known vulnerabilities, and which advisories are about the same one."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelgraph_schema.model.names import Name
@@ -27,10 +29,28 @@ class Vulnerability(Struct, frozen=True, gc=False):
         """Its id, and then its aliases."""
         return (self.advisory_id, *self.aliases)
 
+    @property
+    def is_malware(self) -> bool:
+        return any(name.startswith("MAL-") for name in self.names)
 
-def _preference(advisory: Vulnerability) -> tuple[bool, bool, str]:
-    name = advisory.advisory_id
-    return (not name.startswith("GHSA-"), not name.startswith("PYSEC-"), name)
+    def is_same(self, other: "Vulnerability") -> bool:
+        shares_a_name = not set(self.names).isdisjoint(other.names)
+        return shares_a_name and _may_be_one(_cves_of(self), _cves_of(other))
+
+
+def _cves_of(advisory: Vulnerability) -> set[str]:
+    return {name for name in advisory.names if name.startswith("CVE-")}
+
+
+def _may_be_one(cves: set[str], others: set[str]) -> bool:
+    """An advisory about an incomplete fix often lists the first one's id, but has its own CVE."""
+    return not (cves and others and cves.isdisjoint(others))
+
+
+def preference(advisory: Vulnerability) -> tuple[bool, bool, bool, str]:
+    """A sort key that puts first the advisory whose id stands for the vulnerability."""
+    name, is_withdrawn = advisory.advisory_id, advisory.withdrawn_at is not None
+    return (is_withdrawn, not name.startswith("GHSA-"), not name.startswith("PYSEC-"), name)
 
 
 def merge_advisories(advisories: Sequence[Vulnerability]) -> tuple[Vulnerability, ...]:
@@ -38,22 +58,34 @@ def merge_advisories(advisories: Sequence[Vulnerability]) -> tuple[Vulnerability
 
 
 def group_aliases(advisories: Sequence[Vulnerability]) -> list[list[Vulnerability]]:
-    """The advisories of each vulnerability, with the one whose id is preferred first."""
-    leaders: dict[str, str] = {}
+    """The advisories of each vulnerability, the preferred one first. No two groups share a name."""
+    leaders = {each.advisory_id: each.advisory_id for each in advisories}
+    cves: defaultdict[str, set[str]] = defaultdict(set)
+    for each in advisories:
+        cves[each.advisory_id] |= _cves_of(each)
 
     def leader_of(name: str) -> str:
-        while (above := leaders.setdefault(name, name)) != name:
+        while (above := leaders[name]) != name:
             leaders[name] = leaders[above]
             name = above
         return name
 
-    # Aliasing is transitive, so two advisories for one CVE are one vulnerability as well.
-    for advisory in advisories:
-        for alias in advisory.aliases:
-            leaders[leader_of(alias)] = leader_of(advisory.advisory_id)
-    groups: dict[str, list[Vulnerability]] = {}
-    for advisory in sorted(advisories, key=_preference):
-        groups.setdefault(leader_of(advisory.advisory_id), []).append(advisory)
+    # CVEs are joined first. Another id goes to the advisory that lists the fewest.
+    links = sorted(
+        (not alias.startswith("CVE-"), len(each.aliases), each.advisory_id, alias)
+        for each in advisories
+        for alias in each.aliases
+    )
+    for *_, advisory_id, alias in links:
+        own, other = leader_of(advisory_id), leader_of(leaders.setdefault(alias, advisory_id))
+        if own != other and _may_be_one(cves[own], cves[other]):
+            leaders[own] = other
+            cves[other] |= cves[own]
+    groups: defaultdict[str, list[Vulnerability]] = defaultdict(list)
+    for each in sorted(advisories, key=preference):
+        leader = leader_of(each.advisory_id)
+        aliases = tuple(alias for alias in each.aliases if leader_of(alias) == leader)
+        groups[leader].append(replace(each, aliases=aliases))
     return list(groups.values())
 
 

@@ -30,6 +30,7 @@ class _Bound:
 
 
 _LOWEST, _HIGHEST = _Bound((-1,)), _Bound((2,))
+_EVENTS = ("introduced", "fixed", "last_affected", "limit")
 
 
 class Interval(NamedTuple):
@@ -38,19 +39,47 @@ class Interval(NamedTuple):
     start: _Bound
     end: _Bound
 
-    def specifier(self) -> str | None:
-        """It in PEP 440's syntax; None if it ends among the versions that are not PEP 440."""
+    def specifier(self) -> str:
         start, end = read_version(self.start.version), read_version(self.end.version)
         if end is None:
-            return f">={start or 0}" if self.end == _HIGHEST else None
+            return f">={start or 0}"
         if start == end:
             return f"=={end}"
         below = f"{'<=' if self.end.is_after else '<'}{end}"
         return f">={start},{below}" if start else below
 
 
-def intervals_of(events: Sequence[tuple[str, str]]) -> Iterator[Interval]:
-    """The intervals of one OSV range. Its events are kinds with versions, in any order."""
+ALL_VERSIONS = Interval(_LOWEST, _HIGHEST)
+
+
+def read_range(events: Sequence[tuple[str, str]]) -> tuple[list[Interval], list[Interval]]:
+    """The intervals of one OSV range, and those of which it cannot be told.
+
+    Its events are kinds with versions. They may be in any order, but a version that is not
+    PEP 440 has no place in that, so its interval is known only by the event beside it.
+    """
+    if all(map(_is_readable, events)) and any(kind == "introduced" for kind, _ in events):
+        return [*_intervals_of(events)], []
+    pairs: list[list[tuple[str, str]]] = []
+    for event in events:
+        if event[0] == "introduced" or not pairs:
+            pairs.append([])
+        pairs[-1].append(event)
+    known: list[Interval] = []
+    unknown: list[Interval] = []
+    for pair in pairs:
+        readable = [*filter(_is_readable, pair)]
+        if not readable or readable[0][0] != "introduced":
+            readable.insert(0, ("introduced", "0"))
+        (known if readable == pair else unknown).extend(_intervals_of(readable))
+    return known, unknown
+
+
+def _is_readable(event: tuple[str, str]) -> bool:
+    return event == ("limit", "*") or (event[0] in _EVENTS and read_version(event[1]) is not None)
+
+
+def _intervals_of(events: Sequence[tuple[str, str]]) -> Iterator[Interval]:
     limits = [_HIGHEST if v == "*" else _Bound.at(v) for kind, v in events if kind == "limit"]
     limit = max(limits, default=_HIGHEST)
     starts = {_LOWEST if v == "0" else _Bound.at(v) for kind, v in events if kind == "introduced"}
@@ -69,20 +98,34 @@ def intervals_of(events: Sequence[tuple[str, str]]) -> Iterator[Interval]:
 
 
 class AffectedVersions:
-    """The versions that lie in any of some intervals, or are listed beside them."""
+    """The versions that lie in any of some intervals, or are listed beside them.
 
-    def __init__(self, intervals: Iterable[Interval], listed: Iterable[str]) -> None:
-        united = _unite(intervals)
+    Of the others, those in the `unknown` intervals may or may not be affected.
+    """
+
+    def __init__(
+        self, intervals: Iterable[Interval], listed: Iterable[str], unknown: Sequence[Interval]
+    ) -> None:
+        self.intervals = united = _unite(intervals)
         self._bounds = [bound for interval in united for bound in interval]
-        ranges = [text for interval in united if (text := interval.specifier())]
+        self._unknown = unknown
+        ranges = [interval.specifier() for interval in united]
         # A prerelease of the fix is among these: OSV counts 2.0rc1 as below 2.0, and <2.0 does not.
-        others = sorted(_matched_by_none(ranges, set(listed)), key=version_key)
+        self.listed = others = sorted(_matched_by_none(ranges, set(listed)), key=version_key)
         self._others = frozenset(map(_Bound.at, others))
         self.specifiers = (*ranges, *filter(None, map(_exactly, others)))
 
     def __contains__(self, version: str) -> bool:
         bound = _Bound.at(version)
         return bisect(self._bounds, bound) % 2 == 1 or bound in self._others
+
+    def is_unknown(self, version: str) -> bool:
+        is_inside = any(start <= _Bound.at(version) < end for start, end in self._unknown)
+        return is_inside and version not in self
+
+    def last_affected(self) -> list[str]:
+        """The last version of each interval that ends with one, and not with a fix."""
+        return [end.version for _, end in self.intervals if end.is_after]
 
 
 def _unite(intervals: Iterable[Interval]) -> list[Interval]:

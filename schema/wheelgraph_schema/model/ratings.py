@@ -40,7 +40,7 @@ def read_cvss(vector: str) -> Cvss | None:
     version = prefix[1] if (prefix := _CVSS_VERSION.match(vector)) else "2.0"
     calculator = {"2": cvss.CVSS2, "3": cvss.CVSS3}.get(version[0], cvss.CVSS4)
     try:
-        scored = calculator(_BEYOND_THE_BASE.sub("", vector))
+        scored = calculator(_BEYOND_THE_BASE.sub("", vector).rstrip("/"))
     except cvss.CVSSError:
         return None
     return Cvss(version, vector, float(scored.base_score), _SEVERITIES.get(scored.severities()[0]))

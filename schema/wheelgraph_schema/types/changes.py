@@ -17,6 +17,7 @@ from wheelgraph_schema.model.wheel_matrix import Matrix, difference, matrix_of
 from wheelgraph_schema.types.declare import field, resolver
 from wheelgraph_schema.types.dependency import PackageDependency
 from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.findings import findings_of
 from wheelgraph_schema.types.references import ReleaseRef
 from wheelgraph_schema.types.support import WheelSupport, rows_of
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
@@ -102,11 +103,11 @@ class ReleaseChanges:
         f"Those that only the other release has. {_IF_KNOWN}", list[PackageVulnerability] | None
     )
     async def fixed_vulnerabilities(self) -> list[Vulnerability] | None:
-        return _vulnerabilities_without(*await self._both(lambda r: r.vulnerabilities()))
+        return _vulnerabilities_without(*await self._both(_vulnerabilities))
 
     @resolver(f"Those that only this release has. {_IF_KNOWN}", list[PackageVulnerability] | None)
     async def new_vulnerabilities(self) -> list[Vulnerability] | None:
-        before, after = await self._both(lambda release: release.vulnerabilities())
+        before, after = await self._both(_vulnerabilities)
         return _vulnerabilities_without(after, before)
 
     async def _both(self, read: "Callable[[Release], Awaitable[T]]") -> tuple[T, T]:
@@ -162,6 +163,13 @@ async def _extras(release: "Release") -> list[str] | None:
     return await release.find_extras(release.package.context)
 
 
+async def _vulnerabilities(release: "Release") -> Sequence[Vulnerability] | None:
+    """All of them, as one that is missing from a side would count as fixed or as new."""
+    if (found := await findings_of(release)) and found.gap:
+        raise found.gap
+    return found.current if found else None
+
+
 async def _matrix(release: "Release") -> Matrix[File]:
     return matrix_of(await release.files_from_all())
 
@@ -182,5 +190,4 @@ def _vulnerabilities_without(
 ) -> list[Vulnerability] | None:
     if own is None or others is None:
         return None
-    names = {name for each in others for name in each.names}
-    return [each for each in own if names.isdisjoint(each.names)]
+    return [each for each in own if not any(map(each.is_same, others))]

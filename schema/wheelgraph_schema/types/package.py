@@ -10,6 +10,7 @@ from wheelgraph_schema.documents.catalog import BUILDS, DEPENDENTS, RECENT_DOWNL
 from wheelgraph_schema.documents.package import PackageDocuments, first_known, if_up
 from wheelgraph_schema.documents.records import Listing
 from wheelgraph_schema.model import keys
+from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import (
     PIWHEELS,
@@ -30,6 +31,7 @@ from wheelgraph_schema.types.core_metadata import SUMMARY, CoreMetadata
 from wheelgraph_schema.types.declare import about, field, resolver, struct
 from wheelgraph_schema.types.downloads import PackageDownloads
 from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.fixed_release import find_fixed_release
 from wheelgraph_schema.types.listing import (
     HOW_MANY,
     PackageDependents,
@@ -140,11 +142,17 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         )
 
     # It has no `reads`, as a prefetch would send the name to OSV unchecked.
-    @resolver("Every vulnerability that any of its releases has had, newest first, from OSV.")
+    @resolver(
+        "Every vulnerability that any of its releases has had, newest first: those in OSV, "
+        "and any other that the index gives for the latest release."
+    )
     async def advisories(self) -> list[PackageAdvisory] | None:
-        if (found := await self.osv_advisories()) is None:
+        if (in_osv := await self.osv_advisories()) is None:
             return None
-        return [PackageAdvisory(package=self, advisory=each) for each in found.newest_first]
+        latest = project.latest if (project := await if_up(self.project())) else None
+        version, reported = (latest.version, latest.vulnerabilities) if latest else ("", None)
+        found = in_osv.newest_first(version, reported or ())
+        return [PackageAdvisory(package=self, advisory=each) for each in found]
 
     @resolver(
         "The release that PyPI shows as latest; by the same rule from piwheels where PyPI "
@@ -269,6 +277,16 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
             partial(find_in, self.index_listing), partial(find_in, self.builds_listing)
         )
         return None if found is None else self.listed(found)
+
+    async def vulnerabilities_of(self, version: str) -> Sequence[Vulnerability] | None:
+        """`Release.vulnerabilities`, also for a version or a package that the index lacks."""
+        await self.prefetch_advisories()
+        release = await if_up(self.find_release(version)) or self.listed(version)
+        return await release.vulnerabilities()
+
+    async def fixed_release(self, version: str, known: Sequence[Vulnerability]) -> Release | None:
+        """The lowest later release that has the fixes for all of a version's vulnerabilities."""
+        return await find_fixed_release(self, version, known)
 
     async def find_file(self, key: keys.FileKey) -> File | None:
         listing = await self.listing(key.source)

@@ -34,6 +34,7 @@ from wheelgraph_schema.types.changes import ReleaseChanges
 from wheelgraph_schema.types.core_metadata import CoreMetadata
 from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
 from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.findings import findings_of
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.references import PackageRef
 from wheelgraph_schema.types.support import (
@@ -172,7 +173,7 @@ class Release(Node, CoreMetadata, eq=False):
         return files
 
     @resolver(
-        "PyPI's word, else OSV's where the index has none to give. "
+        "What the index or OSV knows. If one is down, the other's list comes with a warning. "
         "Null when no source can tell, which is not the same as none.",
         list[PackageVulnerability] | None,
     )
@@ -182,12 +183,9 @@ class Release(Node, CoreMetadata, eq=False):
             bool, about("Also those no longer held to be vulnerabilities.")
         ] = False,
     ) -> Sequence[Vulnerability] | None:
-        details = await self.details()
-        if (known := details.vulnerabilities if details else None) is None:
-            known = await self._vulnerabilities_in_osv()
-        if known is None or include_withdrawn:
-            return known
-        return [each for each in known if each.withdrawn_at is None]
+        if (found := await findings_of(self)) is None:
+            return None
+        return [*found.current, *found.withdrawn] if include_withdrawn else found.current
 
     @resolver(
         "The file an installer would take there: the best wheel, else the source archive.",
@@ -311,14 +309,6 @@ class Release(Node, CoreMetadata, eq=False):
 
     async def _in_builds(self) -> ListedRelease | None:
         return await self.package.in_builds(self.version)
-
-    async def _vulnerabilities_in_osv(self) -> tuple[Vulnerability, ...] | None:
-        if (advisories := await self.package.osv_advisories(is_optional=True)) is None:
-            return None
-        await self.package.context.checkpoint()
-        found = advisories.affecting(self.version)
-        # Malware is reported after its removal, but a release that never existed is not clean.
-        return found if found or await self.package.find_release(self.version) else None
 
     async def _index_wheel_metadata(self) -> Metadata | None:
         wheels = [f for f in await self.files_from(PYPI) if f.kind is WHEEL and is_named_for(f)]

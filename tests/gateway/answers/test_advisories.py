@@ -207,23 +207,6 @@ def test_without_osv_only_its_fields_fail(start, pypi, osv, fault):
         assert osv.requests == []
 
 
-def test_an_audit_asks_osv_once_for_each_vulnerable_package(gateway, pypi, osv):
-    reported = [{"id": "PYSEC-1", "aliases": ["CVE-1"]}, {"id": "PYSEC-2"}]
-    pypi.publish("bad", {version: release(vulnerabilities=reported) for version in ("1", "2")})
-    osv.publish("bad", record("GHSA-a", aliases=["CVE-1"], rating="HIGH"), record("GHSA-b"))
-
-    def audit(fields):
-        query = '{ auditRequirements(text: "bad==1\\nlib\\nbad==2") { entries { %s } } }'
-        entries = gateway.data(query % fields)["auditRequirements"]["entries"]
-        return [[list(each.values()) for each in e["vulnerabilities"]] for e in entries]
-
-    assert audit("vulnerabilities { advisoryId }")[0] == [["PYSEC-1"], ["PYSEC-2"]]
-    assert osv.names == []
-    rated = [["HIGH", None], [None, None]]
-    assert audit("vulnerabilities { severity cvssScore }") == [rated, [], rated]
-    assert osv.names == ["bad"]
-
-
 def test_osv_answers_for_an_index_without_advisories(start, gateway, pypi, osv):
     del pypi.routes["/pypi/lib/json"]
     osv.publish("lib", record("A", affected("introduced 1.5", "fixed 2.0"), rating="LOW"))

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.gateways import call_command
 from tests.support.indexes import release, sdist, wheel
-from tests.support.osv import record
+from tests.support.osv import affected, record
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def run(pypi, osv, source_flags):
         summary="Plain\x1b[2J.",
     )
     pypi.publish("lib", {"0.1": release(sdist()), "1.0": old, "2.0": new}, license="MIT")
-    osv.publish("lib", record("GHSA-1", rating="HIGH"))
+    osv.publish("lib", record("GHSA-1", affected("introduced 0", "fixed 2.0"), rating="HIGH"))
     return lambda *arguments: call_command(*arguments, *source_flags)
 
 

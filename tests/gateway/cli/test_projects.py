@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.gateways import run_command
 from tests.support.indexes import release, sdist
-from tests.support.osv import record
+from tests.support.osv import affected, record
 from tests.support.plans import publish
 from wheelgraph.cli import main
 
@@ -43,7 +43,7 @@ def _packages(pypi, osv, tmp_path, monkeypatch):
     pypi.publish(
         "lib", {"1.0": release(vulnerabilities=[advisory("A-1", "CVE-1")]), "2.0": release()}
     )
-    osv.publish("lib", record("A-1", rating="MODERATE"))
+    osv.publish("lib", record("A-1", affected("introduced 0", "fixed 2.0"), rating="MODERATE"))
     for name in ("docs", "tests"):
         pypi.publish(name)
     (tmp_path / "project").mkdir()
@@ -204,12 +204,15 @@ def test_findings_are_listed_worst_first_and_fail_by_severity(pypi, osv, run):
     ratings = {"mild": "LOW", "unrated": None, "grave": "CRITICAL"}
     for name, rating in ratings.items():
         pypi.publish(name, {"1.0": release(vulnerabilities=[advisory(f"B-{name}")])})
-        osv.publish(name, record(f"B-{name}", rating=rating))
+        osv.publish(
+            name,
+            record(f"B-{name}", affected("introduced 0", "fixed 2.0", name=name), rating=rating),
+        )
     write({"all.txt": "docs\nmild\nlib==1.0\nunrated\ngrave", "rated.txt": "mild\nlib==1.0"})
     lines = run("audit all.txt")[1].splitlines()
     assert [line.split()[0] for line in lines[1:6]] == ["grave", "lib", "mild", "unrated", "docs"]
     assert ["critical" in lines[1], "moderate" in lines[2], "not rated" in lines[4]] == [True] * 3
-    assert lines[7:9] == ["grave 1.0: B-grave [critical]", "lib 1.0: A-1 (CVE-1) [moderate]"]
+    assert lines[7:10:2] == ["grave 1.0: B-grave [critical]", "lib 1.0: A-1 (CVE-1) [moderate]"]
     for flags, status in {
         "rated.txt --fail-on MODERATE": 1,
         "rated.txt --fail-on high": 0,

@@ -268,8 +268,8 @@ def test_advisories_that_are_aliases_are_one_vulnerability(gateway, pypi):
     )
     assert [list(each.values()) for each in found["latestRelease"]["vulnerabilities"]] == [
         [
-            "GHSA-aaaa",
-            ["CVE-1", "GHSA-zzzz", "PYSEC-2"],
+            "GHSA-zzzz",
+            ["CVE-1", "GHSA-aaaa", "PYSEC-2"],
             ["1.9", "1.10"],
             "Long.",
             "https://a.example/z",

@@ -8,7 +8,7 @@ from tests.interop.clients.test_graphiql import behind_a_proxy, mounted
 from tests.interop.clients.tools import ROOT, SAMPLE, browse, tool
 from tests.support.gateways import serving, serving_process
 from tests.support.indexes import release
-from tests.support.osv import record
+from tests.support.osv import affected, record
 from tests.support.outside import Ecosystems, Pypistats, Ranking
 from tests.support.standin import Resource, StandIn
 from tests.support.streams import wait_for_subscribers
@@ -133,7 +133,9 @@ def sources(pypi, piwheels, osv):
             name, {"1.0": vulnerable, "2.0": release(requires_dist=[])}, description="Hello."
         )
         piwheels.publish(name, ["1.0"])
-        osv.publish(name, record("GHSA-1", rating="HIGH"))
+        osv.publish(
+            name, record("GHSA-1", affected("introduced 0", "fixed 2.0", name=name), rating="HIGH")
+        )
     with Ranking() as ranking, Pypistats() as pypistats, Ecosystems() as ecosystems:
         ranking.publish({"lib0": 5})
         pypistats.publish("lib0")
