@@ -23,6 +23,7 @@ _QUERY = re.compile(r"(://[^\s?]*+\?)\S+|://\S*+")
 _PATH = re.compile(r"[.~/\\]|[A-Za-z]:[/\\]|file:|[\w.-]++[/\\]")
 
 MALFORMED = "Not a PEP 508 requirement, such as flask==3.0.0."
+NOT_INSTALLED = "It is not installed on the target, or not with these extras and groups."
 NOT_FROM_AN_INDEX = "Its source is not an index."
 UNNAMED_INDEX = ""
 """The `index` of a locked release whose file does not say where it came from."""
@@ -46,6 +47,8 @@ class Listed(Struct, frozen=True, gc=False):
     """Whether it is installed without its dependencies, as those are listed beside it."""
     is_constraint: bool = False
     path: str = ""
+    needs: frozenset[Name] | None = None
+    """The names of its dependencies, if its lock file gives them."""
 
 
 class Effect(Enum):

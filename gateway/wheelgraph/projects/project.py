@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from wheelgraph.projects.items import Effect, Listed, Options, Skipped, skip
+from wheelgraph.projects.items import NOT_INSTALLED, Effect, Listed, Options, Skipped, skip
 from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.urls import split_index_url
 
 ServesIndex = Callable[[str], bool]
@@ -35,6 +36,23 @@ class Project:
     constraints: list[Listed] = field(default_factory=list)
     options: InstallerOptions = field(default_factory=InstallerOptions)
     skipped: list[Skipped] = field(default_factory=list)
+    unchosen_extras: set[str] = field(default_factory=set)
+    unchosen_groups: set[str] = field(default_factory=set)
+
+    @property
+    def not_installed(self) -> set[Name]:
+        """The packages that only other machines, extras or groups would install."""
+        ruled_out = {e.name for e in self.skipped if e.name and e.reason == NOT_INSTALLED}
+        return ruled_out.difference(each.name for each in self.requirements)
+
+    @property
+    def locked_needs(self) -> dict[Name, set[Name]]:
+        """The names of each package's dependencies, as far as a lock file gives them."""
+        needs: dict[Name, set[Name]] = {}
+        for each in self.requirements:
+            if each.needs is not None:
+                needs.setdefault(each.name, set()).update(each.needs - {each.name})
+        return needs
 
 
 class ProjectBuilder:

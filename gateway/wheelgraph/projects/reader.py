@@ -95,7 +95,10 @@ class _Reader:
                 self._follow(path)
         self._scope.extras.check()
         self._scope.groups.check()
-        return self._builder.project
+        project = self._builder.project
+        project.unchosen_extras = self._scope.extras.unchosen
+        project.unchosen_groups = self._scope.groups.unchosen
+        return project
 
     def _read_document(self, path: str) -> None:
         file, own = self._documents[path], beside(path, PYPROJECT.name)

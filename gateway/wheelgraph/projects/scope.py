@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects.items import Effect, Listed, Skipped, skip
+from wheelgraph.projects.items import NOT_INSTALLED, Effect, Listed, Skipped, skip
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
 from wheelgraph_schema.model.markers import MAX_MARKER_LENGTH, Environment, read_condition
 from wheelgraph_schema.model.projects import ProjectRequest
@@ -75,12 +75,16 @@ class Choice:
         self.named = named
         self._takes_all = takes_all
         self._declared: set[str] = set()
+        self.unchosen: set[str] = set()
 
     def among(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:
         """The normalized names of those that are chosen in one file."""
         names = normalized(declared)
         self._declared |= names
-        return names & (normalized(default) if self.named is None else self.named)
+        chosen = names & (normalized(default) if self.named is None else self.named)
+        # These are the names of Poetry, PDM and Pipenv for what is always installed.
+        self.unchosen |= names - chosen - {"main", "default"}
+        return chosen
 
     def among_locked(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:
         """As `among`, for a lock file. An audit that chooses nothing takes all of that."""
@@ -167,8 +171,7 @@ def admitted(item: Listed | Skipped, inclusion: Inclusion) -> Listed | Skipped:
     """The item as it stands once its marker is evaluated. Only an unsettled one stays on it."""
     if not inclusion.is_possible:
         text = item.dependency.requirement if isinstance(item, Listed) else item.text
-        reason = "It is not installed on the target, or not with these extras and groups."
-        return skip(item.line, text, reason, Effect.NONE, item.name)
+        return skip(item.line, text, NOT_INSTALLED, Effect.NONE, item.name)
     if isinstance(item, Skipped):
         return item
     dependency = replace(item.dependency, marker=inclusion.unsettled, condition=None, for_extras=())

@@ -61,6 +61,10 @@ class PackageTable(Table):
         """As `Listed.index`."""
         return UNNAMED_INDEX
 
+    def locked_needs(self) -> Iterable[str | None] | None:
+        """The names of its dependencies, or None if the file does not give them."""
+        return None
+
 
 P = TypeVar("P", bound=PackageTable)
 
@@ -119,7 +123,9 @@ def _item(table: PackageTable, origin: str | None) -> Listed | Skipped:
     if index == UNNAMED_INDEX and not hashes:
         index = None  # Nothing suggests another index.
     dependency = Dependency(text, True, name, specifier or None)
-    return Listed(None, name, dependency, hashes, index, is_locked=True)
+    names = table.locked_needs()
+    needs = None if names is None else frozenset(filter(None, map(read_name, filter(None, names))))
+    return Listed(None, name, dependency, hashes, index, is_locked=True, needs=needs)
 
 
 def _origin(entry: dict[str, Any]) -> str | None:

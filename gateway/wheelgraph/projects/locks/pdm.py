@@ -41,6 +41,9 @@ class _Package(PackageTable, rename=None):
     def locked_hashes(self) -> Iterable[str]:
         return (file.hash for file in self.files)
 
+    def locked_needs(self) -> Iterable[str | None]:
+        return (read_dependency(text).name for text in self.dependencies)
+
 
 class _Target(Table, rename=None):
     """Some machines that the file was locked for."""

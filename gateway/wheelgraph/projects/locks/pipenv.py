@@ -65,15 +65,15 @@ def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Itera
     categories = convert(
         {k: v for k, v in document.items() if k != "_meta"}, dict[str, dict[str, Any]]
     )
-    names = {each: (canonicalize_name(each), *_GROUP_NAMES.get(each, ())) for each in categories}
-    groups = scope.groups.among_locked(name for each in names.values() for name in each)
+    names = {each: _group_name(each, scope) for each in categories}
+    groups = scope.groups.among_locked(names.values())
     addresses = {source.name: source.url for source in meta.sources}
     # Only a direct dependency names its source. Any other came from one of them.
     usual = meta.sources[0].url if len(meta.sources) == 1 else UNNAMED_INDEX
     installed: dict[str, tuple[str, Listed]] = {}
     # As in `pipenv requirements`, the default category wins, and then the last.
     for category in sorted(categories, key=lambda each: each == "default")[::-1]:
-        is_chosen = category == "default" or not groups.isdisjoint(names[category])
+        is_chosen = category == "default" or names[category] in groups
         entries = [_as_table(name, entry) for name, entry in categories[category].items()]
         for table, item in read_packages(entries, _Package, scope):
             markers = scope.evaluate(table.markers) & scope.evaluate(table.os_markers)
@@ -89,6 +89,12 @@ def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Itera
                 if table.no_binary:
                     yield Options(None, "", [("--no-binary", item.name)])
             yield admitted(with_extras(item, table.extras), inclusion)
+
+
+def _group_name(category: str, scope: Scope) -> str:
+    """The category's name, in the spelling by which it was chosen."""
+    chosen = (name for name in _GROUP_NAMES.get(category, ()) if name in (scope.groups.named or ()))
+    return next(chosen, canonicalize_name(category))
 
 
 def _unless_same(item: Listed, category: str, taken: Listed) -> Iterator[Skipped]:

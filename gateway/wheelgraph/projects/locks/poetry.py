@@ -51,6 +51,9 @@ class _Package(PackageTable):
     def locked_index(self) -> str | None:
         return self.source.url or None
 
+    def locked_needs(self) -> Iterable[str]:
+        return self.dependencies
+
 
 class _Metadata(Table):
     lock_version: Any = None

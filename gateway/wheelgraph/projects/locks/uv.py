@@ -66,6 +66,9 @@ class _Package(PackageTable):
     def locked_index(self) -> str | None:
         return str(self.source.get("registry", "")) or None
 
+    def locked_needs(self) -> Iterable[str]:
+        return (e.name for e in chain(self.dependencies, *self.optional_dependencies.values()))
+
     @property
     def folder(self) -> object:
         return self.source.get("editable", self.source.get("virtual"))
