@@ -69,6 +69,17 @@ def test_an_odd_item_costs_only_itself(gateway, pypi):
     assert names(gateway) == ["good"]
 
 
+@pytest.mark.parametrize(
+    "odd", [b"\x08", b"\x00", b"\x1b", b"&#8;", b"&#x1B;", b"&#xD800;", "\uffff".encode(), b"\xff"]
+)
+def test_a_character_that_xml_forbids_costs_no_release(gateway, pypi, odd):
+    pypi.put_feed(feed_item("odd 1", at(2), "aODDb"), feed_item("good 1", at(1), "é & REFERENCE"))
+    body = pypi.routes[FEED].body.replace(b"ODD", odd).replace(b"REFERENCE", b"&#60;")
+    pypi.routes[FEED] = Resource(body, "text/xml")
+    summaries = [each["summary"] for each in gateway.data(RECENT)["recentReleases"]]
+    assert summaries == ["a\ufffdb" if odd == b"\xff" else "a b", "é & <"]
+
+
 def test_an_empty_feed_lists_none(gateway, pypi):
     pypi.put_feed()
     assert names(gateway) == []

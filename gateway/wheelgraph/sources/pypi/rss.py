@@ -1,5 +1,6 @@
 """Parses the RSS feed of new releases."""
 
+import re
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from time import time
@@ -13,11 +14,18 @@ from wheelgraph_schema.model.names import read_name
 from wheelgraph_schema.model.times import Timestamp, read_timestamp
 from wheelgraph_schema.types.announcement import ReleaseAnnouncement
 
+# What XML forbids, as it is or as a reference. An uploader can put any of it in a summary.
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_REFERENCE = re.compile(r"&#(?:([0-9]{1,5})|x([0-9a-fA-F]{1,4}));")
+
 
 def read_feed(body: bytes) -> tuple[ReleaseAnnouncement, ...]:
     """Each release once, in the feed's order. An item that cannot be read is left out."""
     try:
-        root = fromstring(body)
+        try:
+            root = fromstring(body)
+        except ParseError:
+            root = fromstring(_cleaned(body.decode(errors="replace")))
     except (ParseError, ValueError, LookupError):  # The last is for an unknown encoding.
         raise FetchError(NOT_THE_DOCUMENT) from None
     items = root.findall("channel/item")
@@ -25,6 +33,16 @@ def read_feed(body: bytes) -> tuple[ReleaseAnnouncement, ...]:
     if root.find("channel") is None or (items and not found):
         raise FetchError(NOT_THE_DOCUMENT)
     return tuple(found.values())
+
+
+def _cleaned(text: str) -> str:
+    """The text with a space for each character that XML forbids."""
+
+    def clean(reference: re.Match[str]) -> str:
+        character = chr(int(reference[1]) if reference[1] else int(reference[2], 16))
+        return " " if _FORBIDDEN.match(character) else reference[0]
+
+    return _REFERENCE.sub(clean, _FORBIDDEN.sub(" ", text))
 
 
 def _read_item(item: Element) -> ReleaseAnnouncement | None:
