@@ -56,6 +56,7 @@ class DocumentCache:
         self._flights: dict[DocumentId, Flight] = {}
         self._tasks: dict[Flight, SharedTask[None]] = {}
         self._changed_at: LRUCache[str | None, float] = LRUCache(_CHANGES_REMEMBERED)
+        self._all_changed_at = 0.0
 
     def fetch(self, key: DocumentKey) -> "CachedDocument | asyncio.Future[CachedDocument]":
         """Fetches a missing or expired document. Gives a stale copy meanwhile, or a future."""
@@ -102,6 +103,12 @@ class DocumentCache:
                 if flight.started_at < before:
                     self._detach(flight)
 
+    def expire_all(self, before: float) -> None:
+        """Does as `expire` for every package, also for those that are only in the shared tier."""
+        self._all_changed_at = before
+        for package in self.memory.packages():
+            self.expire(package, before)
+
     async def purge(self, package: str) -> bool:
         """Forgets a package everywhere. False means that only this worker could be told."""
         shared, changes = self._tiers.shared, self._tiers.changes
@@ -143,7 +150,9 @@ class DocumentCache:
     def _start(self, key: DocumentKey) -> Flight:
         if self._tiers.changes is not None:
             self._tiers.changes.follow(self._apply)
-        changed_at = self._changed_at.get(key.package, 0) if key.kind.changes_with_releases else 0
+        changed_at = 0.0
+        if key.package and key.kind.changes_with_releases:
+            changed_at = max(self._changed_at.get(key.package, 0), self._all_changed_at)
         flight = Flight(self._tiers, key, changed_at)
         self._flights[key.id] = flight
         # A task of its own, as it may outlast the request that starts it.

@@ -96,6 +96,9 @@ class Memory:
     def get(self, document: DocumentId) -> CacheEntry | None:
         return self._entries.get(document)
 
+    def packages(self) -> list[str]:
+        return [*filter(None, self._by_package)]
+
     def about(self, package: str | None) -> dict[DocumentId, CacheEntry]:
         return dict(self._by_package.get(package, {}))
 

@@ -45,6 +45,8 @@ class Source(ABC):
     """Its limits on requests, with the longest period first."""
     credentials: tuple[str, str] | None = None
     forbidden_means_missing = False
+    variant: Hashable = None
+    """Any further settings that change what its documents say. They are part of cache keys."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -1,6 +1,7 @@
 """The names under which things are kept in the shared tier."""
 
 import hashlib
+from collections.abc import Hashable
 from functools import lru_cache
 
 import msgspec
@@ -53,13 +54,13 @@ def slot_key(name: str, number: int) -> str:
 
 
 def source_identity(source: Source) -> str:
-    """A digest of a source. It differs by credentials, which may see other packages."""
-    return _digest(source.url, source.credentials)
+    """A digest of all that decides a source's documents. Credentials may see other packages."""
+    return _digest((source.url, source.forbidden_means_missing, source.variant), source.credentials)
 
 
 @lru_cache(maxsize=64)
-def _digest(url: str, credentials: tuple[str, str] | None) -> str:
+def _digest(settings: Hashable, credentials: tuple[str, str] | None) -> str:
     # Stretched, so that a key is a poor means of guessing the password.
     rounds = _STRETCHING_ROUNDS if credentials else 1
-    secret = msgspec.json.encode(credentials)
-    return hashlib.pbkdf2_hmac("sha256", secret, url.encode(), rounds).hex()[:24]
+    secret, salt = msgspec.json.encode(credentials), msgspec.json.encode(settings)
+    return hashlib.pbkdf2_hmac("sha256", secret, salt, rounds).hex()[:24]

@@ -15,7 +15,7 @@ from wheelgraph.telemetry.events import CacheName, CacheOutcome, Listener
 from wheelgraph_schema.model.errors import BadInputError
 
 if TYPE_CHECKING:
-    from wheelgraph.client import Client
+    from wheelgraph.cli.shared.command_client import CommandClient
 
 Ask = Callable[[str, Json], tuple[Any, list[Json]]]
 
@@ -27,9 +27,11 @@ class _Progress(Listener):
     def __init__(self, activity: str) -> None:
         self._activity = activity
         self._documents = 0
+        self.has_read_shared_tier = False
 
     def cache_read(self, cache: CacheName, outcome: CacheOutcome, count: int = 1) -> None:
         self._documents += cache == "documents" and outcome == "miss"
+        self.has_read_shared_tier |= cache == "shared" and outcome == "hit"
 
     def __rich__(self) -> str:
         return f"{self._activity} ({self._documents} documents)"
@@ -74,6 +76,8 @@ def open_query_runner(arguments: argparse.Namespace, activity: str) -> Iterator[
     def ask(query: str, variables: Json) -> tuple[Any, list[Json]]:
         with progress.shown():
             response = client.query(query, variables)
+            if progress.has_read_shared_tier and client.expire_missing(response, variables):
+                response = client.query(query, variables)
         errors = response.get("errors", [])
         messages = {error["message"] for error in errors}
         for warning in response.get("extensions", {}).get("warnings", ()):
@@ -96,8 +100,9 @@ def raise_command_error(error: Json) -> NoReturn:
     raise CommandError(problem, skipped)
 
 
-def open_client(settings: Settings, listener: Listener | None = None) -> "Client":
-    from wheelgraph.client import Client  # Slow to import, and `--help` does not need it.
+def open_client(settings: Settings, listener: Listener | None = None) -> "CommandClient":
+    # Slow to import, and `--help` does not need it.
+    from wheelgraph.cli.shared.command_client import CommandClient
 
     # A command ends before a refresh in the background could, so it waits for the source.
     if "stale_while_revalidate" not in settings.model_fields_set:
@@ -105,4 +110,4 @@ def open_client(settings: Settings, listener: Listener | None = None) -> "Client
     if settings.cache_url is None:
         logging.getLogger("wheelgraph.cache").addHandler(_WARNINGS)
     with starting_up():
-        return Client(settings, _listener=listener, _is_command=True)
+        return CommandClient(settings, listener)

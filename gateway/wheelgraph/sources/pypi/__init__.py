@@ -9,7 +9,7 @@ from wheelgraph.sources import sizes
 from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
 from wheelgraph.sources.listing import ProjectKind
 from wheelgraph.sources.pypi import json_api, simple, simple_root
-from wheelgraph.sources.pypi.routes import Routes
+from wheelgraph.sources.pypi.routes import Routes, has_several_roots
 from wheelgraph.sources.wheels.contents import WheelByRanges
 from wheelgraph.sources.wheels.metadata import FileDocumentKind, WheelMetadata
 from wheelgraph.transport.messages import FetchResult, Send
@@ -33,6 +33,7 @@ class IndexSource(Source):
         self.name, self.label = index.source, index.label
         self.concurrency = settings.pypi_concurrency
         self.forbidden_means_missing = index.name in settings.forbidden_means_missing
+        self.variant = has_several_roots(address or "")
         self.credentials = credentials_for(address) if address else None
 
     @cached_property

@@ -28,13 +28,19 @@ _FEED_TYPES = "application/rss+xml, application/xml, text/xml"
 _MAX_FEED_SIZE = MIB  # PyPI's has about 40 kB.
 
 
+def has_several_roots(url: str) -> bool:
+    """Whether an index's address leaves it open where its Simple pages are."""
+    path = urlsplit(url).path
+    return bool(path) and not path.rstrip("/").endswith(_SIMPLE_PATHS)
+
+
 class Routes:
     """An index's addresses, and what has been learned so far about its APIs."""
 
     def __init__(self, url: str, *, is_pypi: bool, is_added: bool) -> None:
         self._root, usual = split_index_url(url)
         self._simple_roots = [usual]
-        if (path := urlsplit(url).path) and not path.rstrip("/").endswith(_SIMPLE_PATHS):
+        if has_several_roots(url):
             # It may be a devpi index, or pip's address of one whose pages lie right under it.
             self._simple_roots += [f"{self._root}/+simple", self._root]
         self._is_pypi = self._has_json = is_pypi
