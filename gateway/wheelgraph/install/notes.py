@@ -49,9 +49,10 @@ def remarks_on(
             f"{quoted(file.builder_abi)} and not {quoted(target.builder_abi)}, so its libraries "
             "and their apt packages may differ."
         )
-    if file.sha256 is None:
+    if file.hash_for_pip() is None:
         remarks.append(
-            f"{candidate} has no published SHA-256 hash, so --require-hashes refuses it."
+            f"{candidate} has no published SHA-256, SHA-384 or SHA-512 hash, so "
+            "--require-hashes refuses it."
         )
     return remarks
 

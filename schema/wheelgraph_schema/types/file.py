@@ -82,6 +82,8 @@ class File(Node, eq=False, gc=False):
         Sequence[str] | None,
         field("Debian packages that it needs at run time, as listed; null for PyPI's files."),
     ] = None
+    other_hashes: Private[tuple[tuple[str, str], ...]] = ()
+    """Those that have no field, each as its algorithm and its digest."""
     listed_dependency_names: Private[Sequence[str] | None] = None
     has_metadata: Private[bool | None] = None
     """Whether a `.metadata` file lies beside it; None when the source does not say."""
@@ -156,9 +158,21 @@ class File(Node, eq=False, gc=False):
         key = FileDocumentKey(self.package_name, self.filename, url)
         return await context.loader.load((await documents.index()).provenance, key)
 
+    def hashes(self) -> dict[str, str]:
+        """Its digests, by the names that `hashlib` has for their algorithms."""
+        given = (("sha256", self.sha256), *self.other_hashes, ("md5", self.md5))
+        return {algorithm: digest for algorithm, digest in given if digest}
+
+    def hash_for_pip(self) -> str | None:
+        """The value for pip's `--hash`, which takes only three algorithms."""
+        hashes = self.hashes()
+        return next(
+            (f"{a}:{hashes[a]}" for a in ("sha256", "sha384", "sha512") if a in hashes), None
+        )
+
     def has_hash_among(self, hashes: Set[str]) -> bool:
         """Whether it is one of the files that these stand for, each as in sha256:ab12."""
-        return f"sha256:{self.sha256}" in hashes or f"md5:{self.md5}" in hashes
+        return any(f"{name}:{digest}" in hashes for name, digest in self.hashes().items())
 
     async def metadata(self, context: Context) -> Metadata | None:
         """A wheel's own: from the `.metadata` file beside it (PEP 658), or else from inside it."""

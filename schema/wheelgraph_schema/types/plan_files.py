@@ -63,7 +63,9 @@ def _pinned_with_hashes(entry: "InstallPlanEntry") -> str:
     extras = f"[{','.join(entry.extras)}]" if entry.extras else ""
     operator = "==" if read_version(version) else "==="
     # Every usable file is allowed: where both sources have one, pip may take either.
-    hashes = sorted({f"--hash=sha256:{file.sha256}" for file in entry.alternatives if file.sha256})
+    hashes = sorted(
+        {f"--hash={each}" for file in entry.alternatives if (each := file.hash_for_pip())}
+    )
     lines = " \\\n    ".join([f"{name}{extras}{operator}{version}", *hashes])
     via = f"    # via {', '.join(entry.required_by_names)}\n" if entry.required_by_names else ""
     return f"{lines}\n{via}"
@@ -77,7 +79,7 @@ async def _index_url(entry: "InstallPlanEntry") -> str | None:
 
 async def _locked(entry: "InstallPlanEntry") -> dict[str, Any]:
     file, version = entry.file, read_version(entry.release.version)
-    hashes = {"sha256": file.sha256} if file.sha256 else _given(md5=file.md5)
+    hashes = {"sha256": file.sha256} if file.sha256 else file.hashes()
     if not hashes:
         reason = f"it gives no hash for {file.filename}, and a lock file needs one"
         raise await file.unavailable(entry.release.package.context, reason)

@@ -1,13 +1,17 @@
 """What is true of PyPI is not assumed of other indexes."""
 
 import gzip
+import hashlib
 import json
+import tomllib
 
 import pytest
 
 from tests.support.gateways import call_command, codes, wait_until
 from tests.support.indexes import PyPI, metadata_text, release, sdist, wheel
 from tests.support.plans import LINUX, ask_plan, picks, plan
+from tests.support.projects import project_plan
+from tests.support.ranges import RangeHost, wheel_bytes
 from tests.support.standin import Resource, StandIn
 
 WHEEL = "lib-1.0-py3-none-any.whl"
@@ -69,6 +73,57 @@ def test_a_lock_file_is_refused_without_a_hash(pypi, source_flags):
     assert (done.returncode, done.stdout) == (2, "")
     assert f"no hash for {WHEEL}" in done.stderr
     assert call_command("resolve", "lib", *target, *source_flags).returncode == 0
+
+
+@pytest.mark.parametrize("form", ["html", "json"])
+@pytest.mark.parametrize("algorithm", ["sha512", "sha384", "sha1", "md5", "sha3_256", "blake2b"])
+def test_hashes_other_than_sha256(gateway, pypi, algorithm, form):
+    content = wheel_bytes("lib", "1.0")
+    digest = hashlib.new(algorithm, content).hexdigest()
+    if form == "json":
+        file = wheel(digests={algorithm: digest, "sha256": "", "sha224": "cut short"})
+        pypi.publish("lib", {"1.0": release(file, requires_dist=[])})
+    else:
+        link = f'<a href="/{WHEEL}#egg=lib&amp;{algorithm}={digest.upper()}">{WHEEL}</a>'
+        pypi.routes["/simple/lib/"] = Resource(link.encode(), "text/html")
+        pypi.routes[f"/{WHEEL}"] = RangeHost(content)
+    found, suits_pip = plan(gateway, "lib"), algorithm in ("sha384", "sha512")
+    [locked] = tomllib.loads(found["pylockToml"])["packages"]
+    assert locked["wheels"][0]["hashes"] == {algorithm: digest}
+    assert (f"--hash={algorithm}:{digest}" in found["requirementsTxt"]) == suits_pip
+    assert ["--require-hashes refuses" in note for note in found["notes"]] == [True] * (
+        not suits_pip
+    )
+
+    for given, is_same in ((digest, True), (digest[::-1], False)):
+        projects = [{"pylock.toml": found["pylockToml"].replace(digest, given)}]
+        projects += [f"lib==1.0 --hash={algorithm}:{given}"] * suits_pip
+        for files in projects:
+            assert project_plan(gateway, files)["isComplete"] == is_same
+
+
+@pytest.mark.parametrize(
+    ("releases", "described", "latest", "has_list"),
+    [
+        ({"1.0": {}, "2.0rc1": {}}, "2.0rc1", "1.0", True),
+        ({"1.0": {}, "2.0rc1": {}}, "2.0rc1", "1.0", False),
+        ({"1.0": {}, "2.0": {"yanked": True}}, "2.0", "1.0", True),
+        ({"1.0": {}, "2.0": {"yanked": True}}, "2.0", "1.0", False),
+        ({"9.0": {}, "10.0": {}}, "9.0", "10.0", True),
+        ({"1.0": {"yanked": True}, "2.0rc1": {}}, "2.0rc1", "2.0rc1", True),
+        ({"1.0": {}, "2.0": {"yanked": True, "files": []}}, "1.0", "1.0", True),
+    ],
+)
+def test_the_latest_release_is_chosen_by_pypis_rule(
+    gateway, pypi, releases, described, latest, has_list
+):
+    project = pypi.publish("lib", {version: release(**how) for version, how in releases.items()})
+    document = json.loads(pypi.routes[f"/pypi/lib/{described}/json"].body)
+    pypi.put("lib", document | ({"releases": project["releases"]} if has_list else {}))
+    assert gateway.package("lib", "summary latestRelease { version isLatest }") == {
+        "summary": f"lib {latest} in a line",
+        "latestRelease": {"version": latest, "isLatest": True},
+    }
 
 
 def test_a_file_of_another_package_is_listed_but_never_picked(gateway, pypi):

@@ -70,19 +70,47 @@ def test_declared_import_names_win(gateway, corp, declared, names):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(
     "habit",
-    [None, "refuses suffixes", "reads a suffix as a prefix", "416 if too long", "200 if too long"],
+    [None, "reads a suffix as a prefix", "416 if too long", "200 if too long"],
 )
 def test_hosts_that_serve_ranges_in_some_way(gateway, corp, habit, shape):
     content = wheel_bytes("lib", "1.0", summary="Inside.", **SHAPES[shape])
     host = corp.publish("lib", content=content, habit=habit)
-    if habit == "refuses suffixes":  # The first wheel shows that, and the next is spared the try.
-        corp.publish("first", habit=habit, summary="First.")
-        assert gateway.package("first", "summary") == {"summary": "First."}
     summary, contents, _ = read(gateway)
     assert (summary, len(contents["paths"])) == ("Inside.", min(contents["fileCount"], 1000))
     assert 0 < corp.paths.count(PATH) <= 3
     assert host.sent < MIB
     assert {request.method for request in corp.requests} == {"GET"}
+
+
+@pytest.mark.parametrize(
+    ("status", "shape"),
+    [*((404, shape) for shape in SHAPES), (400, "many files"), (403, "large"), (501, "large")],
+)
+def test_a_host_that_refuses_a_suffix_is_read_by_ordinary_ranges(gateway, corp, status, shape):
+    def is_suffix(request):
+        return request.headers.get("range", "").startswith("bytes=-")
+
+    def publish(name):
+        host = corp.publish(name, content=wheel_bytes(name, "1.0", **SHAPES[shape]))
+        path = PATH.replace("lib", name)
+        corp.routes[path] = lambda each: Resource(status=status) if is_suffix(each) else host(each)
+
+    publish("lib")
+    publish("other")
+    for name in ("lib", "other"):
+        found = plan(gateway, name)
+        assert (found["isComplete"], found["notes"]) == (True, [])
+    assert sum(map(is_suffix, corp.requests)) == 1
+    assert corp.paths.count(PATH.replace("lib", "other")) <= 3
+
+
+def test_a_wheel_that_is_gone_says_nothing_about_its_host(gateway, corp):
+    corp.publish("lib")
+    del corp.routes[PATH]
+    assert read(gateway)[:2] == (None, None)
+    corp.publish("other", summary="Inside.")
+    assert gateway.package("other", "summary") == {"summary": "Inside."}
+    assert corp.requests[-1].headers["range"].startswith("bytes=-")
 
 
 @pytest.mark.parametrize(

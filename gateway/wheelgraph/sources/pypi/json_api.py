@@ -7,6 +7,7 @@ import msgspec
 
 from wheelgraph.sources import values
 from wheelgraph.sources.listing import CompressedListing
+from wheelgraph.sources.pypi.hashes import other_hashes
 from wheelgraph.sources.values import digest, label, mapping, objects, text, texts
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
 from wheelgraph_schema.documents.records import (
@@ -22,7 +23,8 @@ from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import read_timestamp
 from wheelgraph_schema.model.urls import origin_of, safe_url
-from wheelgraph_schema.model.versions import canonical_version
+from wheelgraph_schema.model.versions import canonical_version, is_prerelease, version_key
+from wheelgraph_schema.model.versions import read_version as read_pep440
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.trust import FileProvenance, PypiAccount, TrustedPublisher
 
@@ -67,6 +69,8 @@ def read_project(name: Name, result: FetchResult) -> ProjectRecord:
             else None
         )
         listing = CompressedListing(entries, partial(_read_release, name, result.url, own_yank))
+    if latest and result.is_from_mirror and not _is_latest(latest.version, info, listing):
+        latest = None
     ownership = mapping(values.decode_part(document.ownership))
     serial = values.count(values.decode_part(document.last_serial))
     return ProjectRecord(
@@ -84,6 +88,21 @@ def read_project(name: Name, result: FetchResult) -> ProjectRecord:
         is_from_mirror=result.is_from_mirror,
         lists_outside_files=result.is_from_mirror and _has_outside_files(listing, result.url),
     )
+
+
+def _is_latest(version: str, info: dict[str, Any], listing: CompressedListing | None) -> bool:
+    """Whether PyPI's rule picks it too. Other indexes describe their highest or newest release."""
+    own = listing.read(version) if listing else None
+    is_yanked = info.get("yanked") is True or bool(own and own.is_yanked)
+    if listing is None:
+        return not is_yanked and not is_prerelease(version)
+    rank = (not is_yanked, not is_prerelease(version), version_key(version)[:2])
+    higher = (
+        v for v in listing.versions if (True, not is_prerelease(v), version_key(v)[:2]) > rank
+    )
+    # A release with no files may have been yanked, and indexes order odd versions as they like.
+    rivals = map(listing.read, filter(read_pep440, higher))
+    return not any(rival and rival.is_yanked is False for rival in rivals)
 
 
 def _has_outside_files(listing: CompressedListing | None, url: str) -> bool:
@@ -216,6 +235,7 @@ def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -
         sha256=digest(digests.get("sha256")),
         md5=digest(digests.get("md5"), 32) or digest(get("md5_digest"), 32),
         blake2b256=digest(digests.get("blake2b_256")),
+        other_hashes=other_hashes(digests),
         uploaded_at=read_timestamp(get("upload_time_iso_8601"))
         or read_timestamp(get("upload_time")),
         requires_python=values.shared_label(get("requires_python")),

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 
 from wheelgraph.sources import values
 from wheelgraph.sources.listing import CompressedListing
+from wheelgraph.sources.pypi.hashes import other_hashes
 from wheelgraph.sources.pypi.simple_html import read_html
 from wheelgraph.sources.values import digest, label, mapping
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult
@@ -179,6 +180,7 @@ def _read_file(
         sha256=digest(hashes.get("sha256")),
         md5=digest(hashes.get("md5"), 32),
         blake2b256=digest(hashes.get("blake2b_256")),
+        other_hashes=other_hashes(hashes),
         uploaded_at=read_timestamp(entry.get("upload-time")),
         requires_python=values.shared_label(entry.get("requires-python")),
         is_yanked=yanked is True or (isinstance(yanked, str) and yanked != ""),

@@ -51,18 +51,17 @@ def _file_of(attributes: dict[str, str]) -> dict[str, Any]:
     return {
         "filename": filename_in(url) or "",
         "url": url,
-        "hashes": _named_hash(fragment),
+        "hashes": _named_hashes(fragment),
         "requires-python": attributes.get("data-requires-python"),
         "yanked": yank is not None and (yank or True),
-        "core-metadata": None if offer is None else offer != "false" and _named_hash(offer),
+        "core-metadata": None if offer is None else offer != "false" and _named_hashes(offer),
         "provenance": attributes.get("data-provenance"),
         "upload-time": attributes.get("data-upload-time"),
     }
 
 
-def _named_hash(text: str) -> dict[str, str]:
-    algorithm, _, value = text.partition("=")
-    return {algorithm: value}
+def _named_hashes(text: str) -> dict[str, str]:
+    return dict(part.partition("=")[::2] for part in text.lower().split("&"))
 
 
 def read_html(body: bytes) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 
 from wheelgraph.transport.messages import FetchError, Request, Send
 
@@ -38,8 +39,10 @@ class RemoteFile(io.RawIOBase):
         if listed_size:
             await self._request(_span(max(listed_size - TAIL_SIZE, 0), listed_size), TAIL_SIZE)
         elif may_use_suffix:
-            await self._request(f"-{TAIL_SIZE}", TAIL_SIZE)
-            self.refused_suffix = self.size is None
+            with suppress(NoRangesError):  # Nexus refuses this form with a 404.
+                await self._request(f"-{TAIL_SIZE}", TAIL_SIZE)
+            if self.size is None:
+                self.refused_suffix, self.requests_left = True, MAX_REQUESTS
         if self.size is None:
             # Not HEAD, which some hosts refuse, or redirect to an address signed for GET alone.
             await self._request(_span(0, TAIL_SIZE), TAIL_SIZE)
