@@ -16,6 +16,8 @@ from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import MANIFEST, RecordingFetcher
 from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import FetchError
+from wheelgraph_schema.model.keys import package_purl
+from wheelgraph_schema.model.names import Name
 
 _PACKAGES_AT_ONCE = 8
 
@@ -56,6 +58,13 @@ query ($name: String!) {
 _CONTENTS = """
 query ($name: String!, $version: String!) {
   release(name: $name, version: $version) { files { contents { fileCount } } }
+}"""
+# Unlike `package`, this answers for one that the index has removed, such as malware.
+_REMOVED = """
+query ($purl: String!) {
+  _entities(representations: [{__typename: "Package", purl: $purl}]) {
+    ... on Package { advisories { affectedRanges } }
+  }
 }"""
 _FEED = "{ recentReleases { version } }"
 _PAGE_SIZE = 20
@@ -125,6 +134,7 @@ class Recorder:
             if (package := await self._value_of(_PACKAGE + _DETAILS, name=name)) is None:
                 if name not in self._unavailable:
                     self.notes.append(f"No source has {name}; the snapshot says so too.")
+                    await self.ask(_REMOVED, purl=package_purl(Name(name)))
             else:
                 await self._save_releases(name, options)
                 shown = version or (package["latestRelease"] or {}).get("version")

@@ -6,6 +6,7 @@ from wheelgraph.cli.shared import release_report
 from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
 from wheelgraph.cli.shared.release_report import Failures, section
 from wheelgraph.cli.shared.run_query import run_query
+from wheelgraph_schema.model.enums import WheelSystem
 
 _DIFF = """
 query ($name: String!, $old: String!, $new: String!) {
@@ -17,10 +18,11 @@ query ($name: String!, $old: String!, $new: String!) {
         since { version }
         requiresPython { before after }
         license { before after }
-        publisher { before after }
+        publisher { before after } isPublisherKnown
         addedExtras removedExtras
         dependencies { name before { requirement } after { requirement } }
         addedWheels { ...Wheels } removedWheels { ...Wheels }
+        systemMinimums { system architecture before after }
         fixedVulnerabilities { ...Vulnerability } newVulnerabilities { ...Vulnerability }
       }
     }
@@ -30,7 +32,7 @@ _VALUES = {"Python": "requiresPython", "Licence": "license", "Publisher": "publi
 _LISTS = {
     "Extras": ["addedExtras", "removedExtras"],
     "Dependencies": ["dependencies"],
-    "Wheels": ["addedWheels", "removedWheels"],
+    "Wheels": ["addedWheels", "removedWheels", "systemMinimums"],
     "Vulnerabilities": ["newVulnerabilities", "fixedVulnerabilities"],
 }
 
@@ -89,6 +91,14 @@ def _differences(changes: Json, failures: Failures, index_name: str | None) -> l
         for each in change[side]
         if each not in change[other]
     ]
+    minimums = [
+        [
+            WheelSystem(each["system"]).label,
+            each["architecture"] or "",
+            f"{each['before']} -> {each['after']}",
+        ]
+        for each in changes["systemMinimums"] or ()
+    ]
     return [
         *(["", *table(facts)] if facts else []),
         *section("New vulnerabilities", vulnerabilities("newVulnerabilities")),
@@ -100,12 +110,14 @@ def _differences(changes: Json, failures: Failures, index_name: str | None) -> l
         *section(
             "Removed wheels", release_report.wheel_table(changes["removedWheels"] or (), index_name)
         ),
+        *section("Oldest libc or macOS", table(minimums)),
     ]
 
 
 def _the_rest(changes: Json, failures: Failures) -> list[str]:
     """Names each part that has no section, so that silence is never taken for no change."""
-    unknown = [label for label, field in _VALUES.items() if field in failures]
+    unproven = None if changes["isPublisherKnown"] else "publisher"
+    unknown = [label for label, field in _VALUES.items() if field in failures or field == unproven]
     unknown += [label for label, fields in _LISTS.items() if changes[fields[0]] is None]
     parts = {label: [field] for label, field in _VALUES.items()} | _LISTS
     same = [

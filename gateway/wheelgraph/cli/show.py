@@ -5,7 +5,9 @@ import argparse
 from wheelgraph.cli.shared import release_report
 from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
 from wheelgraph.cli.shared.release_report import Failures, section
-from wheelgraph.cli.shared.run_query import run_query
+from wheelgraph.cli.shared.run_query import Ask, open_query_runner
+from wheelgraph_schema.model.keys import release_purl
+from wheelgraph_schema.model.names import Name
 
 _SHOW = """
 query ($name: String!, $version: String!, $isPinned: Boolean!) {
@@ -21,6 +23,11 @@ fragment Details on Release {
   dependencies(extras: []) { requirement }
   wheelSupport { ...Wheels }
   vulnerabilities { ...Vulnerability }
+}"""
+# Unlike `release`, this answers for one that the index has removed.
+_REMOVED = """
+query ($key: _Any!) {
+  _entities(representations: [$key]) { ... on Release { vulnerabilities { advisoryId isMalware } } }
 }"""
 _FACTS = {
     "Python": "requiresPython",
@@ -46,21 +53,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     name, version = release_report.read_pin(arguments.pin)
     variables = {"name": name, "version": version or "", "isPinned": version is not None}
-    package, errors = run_query(arguments, "Asking", _SHOW + release_report.FRAGMENTS, variables)
-    failures = Failures(errors)
-    if package is None:
-        warn(f"There is no package named {name}.")
-        return release_report.NOT_FOUND
-    if (release := package["release" if version else "latestRelease"]) is None:
-        if not errors:
-            standing = ", which is quarantined," * (package["status"] == "QUARANTINED")
-            warn(f"{name}{standing} has no release{f' {version}' if version else 's'}.")
-        return failures.report() or release_report.NOT_FOUND
+    with open_query_runner(arguments, "Asking") as ask:
+        package, errors = ask(_SHOW + release_report.FRAGMENTS, variables)
+        failures = Failures(errors)
+        if (release := package and package["release" if version else "latestRelease"]) is None:
+            if package is None:
+                warn(f"There is no package named {name}.")
+            elif not errors:
+                standing = ", which is quarantined," * (package["status"] == "QUARANTINED")
+                warn(f"{name}{standing} has no release{f' {version}' if version else 's'}.")
+            if version:
+                _warn_of_advisories(ask, name, version)
+            return failures.report() or release_report.NOT_FOUND
     if arguments.format == "json":
         write_json({key: package[key] for key in ("name", "indexName", "status")} | release)
     else:
         write_lines(_heading(package, release) + _details(package, release, failures))
     return failures.report()
+
+
+def _warn_of_advisories(ask: Ask, name: str, version: str) -> None:
+    """Says what OSV has against a release that was not found, as malware is usually removed."""
+    key = {"__typename": "Release", "purl": release_purl(Name(name), version)}
+    [release], _ = ask(_REMOVED, {"key": key})
+    for each in (release and release["vulnerabilities"]) or ():
+        what = "malware" if each["isMalware"] else "vulnerable"
+        warn(f"OSV reports {name} {version} as {what}: {each['advisoryId']}.")
 
 
 def _heading(package: Json, release: Json) -> list[str]:

@@ -44,6 +44,15 @@ def matrix_of(files: Iterable[D]) -> Matrix[D]:
     return {place: rows[place] for place in sorted(rows, key=Place.sort_key)}
 
 
+def system_minimums(matrix: Matrix[D]) -> dict[Place, str]:
+    """The oldest glibc, musl or macOS that any wheel of a row takes, for the rows that say."""
+    return {
+        place: ".".join(map(str, min(given)))
+        for place, cells in matrix.items()
+        if (given := [cell.minimum_version for cell in cells if cell.minimum_version])
+    }
+
+
 def difference(matrix: Matrix[D], other: Matrix[D]) -> Matrix[D]:
     """The rows of a matrix, with only the Pythons that the other's same row lacks."""
     rows: Matrix[D] = {}

@@ -9,11 +9,17 @@ from strawberry import Private
 
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.dependencies import Dependency
-from wheelgraph_schema.model.enums import PYPI
+from wheelgraph_schema.model.enums import PYPI, WheelSystem
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.metadata import NO_METADATA
 from wheelgraph_schema.model.versions import read_specifier
-from wheelgraph_schema.model.wheel_matrix import Matrix, difference, matrix_of
+from wheelgraph_schema.model.wheel_matrix import (
+    Matrix,
+    Place,
+    difference,
+    matrix_of,
+    system_minimums,
+)
 from wheelgraph_schema.types.declare import field, resolver
 from wheelgraph_schema.types.dependency import PackageDependency
 from wheelgraph_schema.types.file import File
@@ -45,6 +51,14 @@ class DependencyChange:
     after: Sequence[Dependency] = field(
         "[] when it was removed.", graphql_type=list[PackageDependency]
     )
+
+
+@strawberry.type(description="A change in the oldest system that a platform's wheels take.")
+class SystemMinimumChange:
+    system: WheelSystem = field("The operating system.")
+    architecture: str | None = field("The processor, as in `wheelSupport`.")
+    before: str = field("The oldest glibc, musl or macOS of the release compared with.")
+    after: str = field("That of this release.")
 
 
 @strawberry.type(
@@ -81,6 +95,10 @@ class ReleaseChanges:
     async def publisher(self) -> ReleaseValueChange | None:
         return _change(*await self._both(_publisher))
 
+    @resolver("False when neither has provenance, so that a null `publisher` proves nothing.")
+    async def is_publisher_known(self) -> bool | None:
+        return any(await self._both(_publisher))
+
     @resolver(f"Sorted. {_IF_KNOWN}")
     async def added_extras(self) -> list[str] | None:
         before, after = await self._both(_extras)
@@ -98,6 +116,17 @@ class ReleaseChanges:
     @resolver("Rows of the other release's `wheelSupport`, with only the Pythons that were lost.")
     async def removed_wheels(self) -> list[WheelSupport] | None:
         return rows_of(difference(*await self._both(_matrix)))
+
+    @resolver("The platforms for which both have wheels, but with another oldest libc or macOS.")
+    async def system_minimums(self) -> list[SystemMinimumChange] | None:
+        before, after = await self._both(_system_minimums)
+        return [
+            SystemMinimumChange(
+                system=place.system, architecture=place.architecture, before=old, after=new
+            )
+            for place, old in before.items()
+            if (new := after.get(place, old)) != old
+        ]
 
     @resolver(
         f"Those that only the other release has. {_IF_KNOWN}", list[PackageVulnerability] | None
@@ -172,6 +201,10 @@ async def _vulnerabilities(release: "Release") -> Sequence[Vulnerability] | None
 
 async def _matrix(release: "Release") -> Matrix[File]:
     return matrix_of(await release.files_from_all())
+
+
+async def _system_minimums(release: "Release") -> dict[Place, str]:
+    return system_minimums(matrix_of(await release.own_files()))
 
 
 def _by_name(dependencies: Sequence[Dependency]) -> defaultdict[str, list[Dependency]]:

@@ -48,6 +48,7 @@ async def _first_fixed(
 ) -> "Release | None":
     ends = [_ends_after(version, each, in_osv) for each in known]
     ranges = [advisory.affected for each in known for advisory in in_osv.about(each)]
+    is_all_in_osv = all(map(in_osv.about, known))
     for release in map(package.listed, candidates):
         await package.context.checkpoint()
         if any(release.version in each or each.is_unknown(release.version) for each in ranges):
@@ -56,7 +57,9 @@ async def _first_fixed(
             continue
         if await release.is_yanked() or not await release.files_from(PYPI):
             continue
-        reported = details.vulnerabilities if (details := await release.details()) else None
+        # Where OSV has cleared it of them all, the index's word can be done without.
+        details = await (if_up(release.details()) if is_all_in_osv else release.details())
+        reported = details.vulnerabilities if details else None
         own = [v for v in in_osv.affecting(release.version, reported or ()) if not v.withdrawn_at]
         left = [each for each in own if any(map(each.is_same, known))]
         if not left and not any(each.is_malware for each in own):

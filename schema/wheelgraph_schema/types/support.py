@@ -8,7 +8,7 @@ from strawberry import Private
 from wheelgraph_schema.model.enums import CompatibilityVerdict, PackageSource, WheelSystem
 from wheelgraph_schema.model.pythons import Python
 from wheelgraph_schema.model.targets import runs_on
-from wheelgraph_schema.model.wheel_matrix import Matrix
+from wheelgraph_schema.model.wheel_matrix import Matrix, system_minimums
 from wheelgraph_schema.types.declare import field, resolver
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.references import ReleaseRef
@@ -34,20 +34,18 @@ class WheelSupport:
 
 
 def rows_of(matrix: Matrix[File]) -> list[WheelSupport]:
-    rows = []
-    for place, cells in matrix.items():
-        oldest = min((cell.minimum_version for cell in cells if cell.minimum_version), default=())
-        rows.append(
-            WheelSupport(
-                source=place.source,
-                system=place.system,
-                architecture=place.architecture,
-                minimum_system_version=".".join(map(str, oldest)) or None,
-                pythons=[str(each) for each in sorted({cell.interpreter for cell in cells})],
-                files=list({cell.file.filename: cell.file for cell in cells}.values()),
-            )
+    minimums = system_minimums(matrix)
+    return [
+        WheelSupport(
+            source=place.source,
+            system=place.system,
+            architecture=place.architecture,
+            minimum_system_version=minimums.get(place),
+            pythons=[str(each) for each in sorted({cell.interpreter for cell in cells})],
+            files=list({cell.file.filename: cell.file for cell in cells}.values()),
         )
-    return rows
+        for place, cells in matrix.items()
+    ]
 
 
 @strawberry.type(

@@ -66,6 +66,12 @@ RANGES = [
         ["===old", "==1.5.0", "==7"],
         ["old", "1.5"],
     ),
+    ([affected("introduced 1.0", "fixed 2.0-NA")], [], None),
+    ([affected("introduced 0", "fixed soon", versions=["0.9"])], ["==0.9"], None),
+    ([affected("introduced 0", "fixed 1.0", "introduced ?", "fixed 2")], ["<1.0"], None),
+    ([affected("introduced 11", "last_affected 12-NA")], [], []),
+    ([affected("fixed 1.0")], [], None),
+    ([affected("introduced 0", "fixed 9d1e", kind="GIT")], [], None),
     (
         [
             affected("introduced 0", "fixed 9d1e", kind="GIT"),
@@ -93,6 +99,7 @@ RATINGS = [
     ({"rating": "DIRE", "vectors": [V30]}, "CRITICAL", 9.8, V30),
     ({"vectors": [V30, V31, V2]}, "MODERATE", 6.1, V31),
     ({"vectors": [V31, f"{V4}/E:U/MAV:P"]}, "CRITICAL", 9.3, f"{V4}/E:U/MAV:P"),
+    ({"vectors": [f"{V4}/"]}, "CRITICAL", 9.3, f"{V4}/"),
     ({"vectors": [V2]}, "HIGH", 10.0, V2),
     ({"vectors": [HARMLESS]}, None, 0.0, HARMLESS),
     ({"vectors": ["CVSS:4.0/AV:N", "CVSS:5.0/AV:N", "high", 7, V31]}, "MODERATE", 6.1, V31),
@@ -128,7 +135,7 @@ def test_aliases_are_merged_and_the_newest_comes_first(gateway, osv):
             vectors=[V31],
             references=[{"url": "https://a.example/CVE-1"}, {"url": "https://a.example/GHSA-b"}],
         ),
-        record("GHSA-c", aliases=["CVE-1"], withdrawn="2024-02-01T00:00:00Z", rating="CRITICAL"),
+        record("GHSA-a", aliases=["CVE-1"], withdrawn="2024-02-01T00:00:00Z", rating="CRITICAL"),
         record("GHSA-d", withdrawn="2024-02-01T00:00:00Z"),
         record("MAL-1", affected(versions=["10.0"]), published="2022-01-01T00:00:00Z"),
     )
@@ -141,7 +148,7 @@ def test_aliases_are_merged_and_the_newest_comes_first(gateway, osv):
         "affectedVersions": ["0.9", "1.5"],
         "vulnerability": {
             "advisoryId": "GHSA-b",
-            "aliases": ["CVE-1", "GHSA-c", "PYSEC-1"],
+            "aliases": ["CVE-1", "GHSA-a", "PYSEC-1"],
             "url": "https://a.example/GHSA-b",
             "fixedIn": ["1.0", "1.6"],
             "severity": "MODERATE",

@@ -106,6 +106,17 @@ def test_only_the_pythons_gained_or_lost_are_listed(compare, old, new, added, re
     ]
 
 
+def test_system_minimums_of_the_platforms_that_both_have(compare):
+    old = "macosx_10_9_x86_64 macosx_11_0_arm64 manylinux_2_28_x86_64 musllinux_1_1_x86_64 win32"
+    new = "macosx_10_14_universal2 macosx_14_0_x86_64 manylinux2014_x86_64 win32"
+    sides = [release(*(wheel(f"py3-none-{tag}") for tag in side.split())) for side in (old, new)]
+    found = compare(*sides, "systemMinimums { system architecture before after }")
+    assert [" ".join(each.values()) for each in found["systemMinimums"]] == [
+        "LINUX x86_64 2.28 2.17",
+        "MACOS x86_64 10.9 10.14",
+    ]
+
+
 def test_vulnerabilities_are_matched_by_any_alias(compare):
     old = [{"id": "PYSEC-1", "aliases": ["CVE-1"]}, {"id": "PYSEC-2"}]
     new = [{"id": "GHSA-1", "aliases": ["CVE-1"]}, {"id": "PYSEC-3"}]
@@ -135,6 +146,8 @@ def test_a_change_of_publisher_and_lost_provenance(gateway):
         {"before": "org/lib", "after": "other/lib"},
         {"before": "org/lib", "after": None},
     ]
+    known = [ask(gateway, "isPublisherKnown", old=old, new="3")[0] for old in "13"]
+    assert known == [{"isPublisherKnown": True}, {"isPublisherKnown": False}]
 
 
 VERSIONS = ["/pypi/lib/1/json", "/pypi/lib/2/json"]

@@ -64,9 +64,30 @@ def test_diff(run, osv):
         *("Dependencies", "- a>=1", "+ a>=2"),
         *("New wheels", "PyPI Linux arm64 2.17 3.9+ (abi3)"),
         *("Removed wheels", "PyPI Windows x86 3.9"),
-        "Unchanged: Licence, Publisher, Extras.",
+        *("Unchanged: Licence, Extras.", "Not known: Publisher."),
     ]
-    assert lines_of(run("diff", "lib", "0.1", "2"))[-1] == "Not known: Extras, Dependencies."
+    assert (
+        lines_of(run("diff", "lib", "0.1", "2"))[-1]
+        == "Not known: Publisher, Extras, Dependencies."
+    )
+
+
+def test_diff_shows_a_raised_system_minimum(run, pypi):
+    tags = {"1": "cp39-cp39-macosx_10_9_x86_64", "2": "cp39-cp39-macosx_10_14_x86_64"}
+    pypi.publish("arrays", {version: release(wheel(tag)) for version, tag in tags.items()})
+    lines = lines_of(run("diff", "arrays", "1", "2"))
+    assert lines[1:3] == ["Oldest libc or macOS", "macOS x86_64 10.9 -> 10.14"]
+    assert "Wheels" not in lines[3]
+
+
+def test_show_names_removed_malware(run, osv):
+    osv.publish("gone", record("MAL-1", affected(name="gone", versions=["1"])))
+    result = run("show", "gone==1", "--osv-url", osv.url)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.splitlines() == [
+        "There is no package named gone.",
+        "OSV reports gone 1 as malware: MAL-1.",
+    ]
 
 
 def test_json(run):
@@ -95,4 +116,7 @@ def test_an_outage_is_neither_none_nor_unchanged(run, pypi):
     shown, compared = run("show", "lib==1.0"), run("diff", "lib", "1", "2")
     assert (shown.returncode, compared.returncode) == (2, 2)
     assert "Vulnerabilities Not known." in " ".join(lines_of(shown))
-    assert lines_of(compared)[-1] == "Not known: Licence, Extras, Dependencies, Vulnerabilities."
+    assert (
+        lines_of(compared)[-1]
+        == "Not known: Licence, Publisher, Extras, Dependencies, Vulnerabilities."
+    )
