@@ -133,9 +133,8 @@ def sources(pypi, piwheels, osv):
             name, {"1.0": vulnerable, "2.0": release(requires_dist=[])}, description="Hello."
         )
         piwheels.publish(name, ["1.0"])
-        osv.publish(
-            name, record("GHSA-1", affected("introduced 0", "fixed 2.0", name=name), rating="HIGH")
-        )
+        until_the_fix = affected("introduced 0", "fixed 2.0", name=name)
+        osv.publish(name, record("GHSA-1", until_the_fix, rating="HIGH"))
     with Ranking() as ranking, Pypistats() as pypistats, Ecosystems() as ecosystems:
         ranking.publish({"lib0": 5})
         pypistats.publish("lib0")
@@ -229,7 +228,24 @@ def test_a_project_is_chosen_pasted_or_dropped(serve):
     assert "Not ready for Python 3.15" in seen["chosen"]
     assert seen["again"] == seen["chosen"]
     for text in (seen["typed"], seen["dropped"]):
-        assert "No known vulnerability among the 1 package checked." in text
+        assert "Clean. 1 requirement: 0 vulnerable, 0 not checked." in text
+
+
+def test_only_a_clean_verdict_is_green(serve, pypi):
+    pypi.publish("app", requires_dist=["lib1<2"])
+    on_windows = 'lib2\nlib1==1.0; sys_platform == "win32"'
+    cases = {
+        (on_windows, None): "Vulnerable. 2 requirements: 1 vulnerable",
+        ('[project]\nname = "mine"\ndependencies = ["app"]', None): "Vulnerable. 2 requirements",
+        ("lib2\n-e ./local", None): "Incomplete. 1 requirement: 0 vulnerable",
+        (on_windows, "macosx_14_0_arm64"): "Clean. 1 requirement: 0 vulnerable, 0 not checked. "
+        "Machines other than Python 3.13.0 on macosx_14_0_arm64 were left out.",
+    }
+    with serve() as gateway:
+        seen = browse("explorer", "verdicts", url=explorer(gateway), cases=[*cases])
+    for expected, result in zip(cases.values(), seen["results"], strict=True):
+        assert expected in result["text"]
+        assert result["greens"] == expected.startswith("Clean")
 
 
 def test_a_graph_of_100_packages_stays_readable(pypi, source_flags):

@@ -189,6 +189,21 @@ export const project = ({ url, files, pasted }) =>
     return { chosen, typed, again, dropped: await textOf(page) };
   });
 
+/** The result for each of some pasted texts, on the default machine unless one is named. */
+export const verdicts = ({ url, cases }) =>
+  browse(async (page) => {
+    const results = [];
+    for (const [text, machine] of cases) {
+      await page.goto(`${url}?view=check`);
+      if (machine) await page.getByLabel("Machine").selectOption(machine);
+      await page.getByLabel("Paste a").fill(text);
+      await page.getByRole("button", { name: "Check" }).click();
+      await card(page, "Vulnerable").waitFor();
+      results.push({ text: await textOf(page), greens: await page.locator(".notice.good").count() });
+    }
+    return { results };
+  });
+
 export const copyAndOpenQuery = ({ url }) =>
   browse(async (page) => {
     await page.goto(url);

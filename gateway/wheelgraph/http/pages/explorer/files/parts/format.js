@@ -1,7 +1,7 @@
 // Values as people read them.
+import { config } from "../config.js";
 import { badge } from "./elements.js";
 
-const SEVERITIES = ["CRITICAL", "HIGH", "MODERATE", "LOW"];
 const SYSTEMS = { ANY: "Any system", LINUX_MUSL: "Linux (musl)", MACOS: "macOS" };
 
 const capitalized = (word) => word[0] + word.slice(1).toLowerCase();
@@ -31,9 +31,9 @@ export const platformName = ({ system, architecture }) =>
 export function severityBadge({ severity, isMalware }, answer) {
   if (isMalware) return badge("Malware", "bad");
   if (!severity) return badge(answer.errors.length ? "Rating unknown" : "Not rated");
-  return badge(capitalized(severity), SEVERITIES.indexOf(severity) < 2 ? "bad" : "warn");
+  return badge(capitalized(severity), config.severities.indexOf(severity) < 2 ? "bad" : "warn");
 }
 
 /** Lower is worse. What is not rated comes last, but keeps its own label. */
 export const severityRank = ({ severity, isMalware }) =>
-  isMalware ? -1 : [...SEVERITIES, null].indexOf(severity);
+  isMalware ? -1 : [...config.severities, null].indexOf(severity);

@@ -4,6 +4,7 @@ import { field, h, input, select } from "./elements.js";
 
 const PRESETS = "{ targetPresets { preset label } }";
 const OTHER = "other";
+export const ANY = "any";
 const PLATFORMS = [
   ["manylinux_2_36_x86_64", "Linux, x86-64"],
   ["manylinux_2_36_aarch64", "Linux, ARM64"],
@@ -21,20 +22,23 @@ export const PYTHONS = ["3.15", "3.14", "3.14t", "3.13", "3.12", "3.11", "3.10",
 
 const isPreset = (machine) => machine.startsWith("RPI_");
 
-/** The `InstallTargetInput` that the address stands for. */
+/** The `InstallTargetInput` that the address stands for. "Any machine" resolves for the default. */
 export function targetOf({ machine = PLATFORMS[0][0], python = DEFAULT_PYTHON, platform = "" }) {
+  if (machine === ANY) return targetOf({});
   if (isPreset(machine)) return { preset: machine };
   return { python, platform: machine === OTHER ? platform : machine };
 }
 
-export function machineFields(state) {
-  const machine = select("machine", PLATFORMS, state.machine ?? PLATFORMS[0][0]);
+/** `first` are choices that go before the platforms. The first of all is the default. */
+export function machineFields(state, ...first) {
+  const choices = [...first, ...PLATFORMS];
+  const machine = select("machine", choices, state.machine ?? choices[0][0]);
   const python = field("Python", select("python", PYTHONS, state.python ?? DEFAULT_PYTHON));
   const tag = input("platform", state.platform, { placeholder: "manylinux_2_28_ppc64le" });
   const platform = field("Platform tag", tag);
 
   function showWhatApplies() {
-    python.hidden = python.control.disabled = isPreset(machine.value);
+    python.hidden = python.control.disabled = isPreset(machine.value) || machine.value === ANY;
     platform.hidden = platform.control.disabled = machine.value !== OTHER;
   }
   machine.addEventListener("change", showWhatApplies);

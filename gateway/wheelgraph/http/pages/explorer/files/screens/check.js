@@ -1,7 +1,7 @@
 // "Check a project": takes its files, by dropping, choosing or pasting.
 import { examples, session } from "../config.js";
 import { field, h, link, muted, notice, select, submit } from "../parts/elements.js";
-import { machineFields, PYTHONS, targetOf } from "../parts/machine.js";
+import { ANY, machineFields, PYTHONS, targetOf } from "../parts/machine.js";
 import { address, entryKey, go } from "../router.js";
 import { findings } from "./findings.js";
 
@@ -26,6 +26,7 @@ export function checkScreen(state) {
   const files = kept.get(filesKey()) ?? session.get(filesKey()) ?? example;
   const named = files.filter(({ path }) => path !== PASTED);
   const ready = state.ready ?? "3.14";
+  const anyMachine = (state.machine ?? ANY) === ANY;
   const problem = h("div", { role: "alert" });
   const pasted = h(
     "textarea",
@@ -76,7 +77,7 @@ export function checkScreen(state) {
     problem,
     h(
       "div.controls",
-      machineFields(state),
+      machineFields(state, [ANY, "Any machine"]),
       field("Ready for Python", select("ready", PYTHONS, ready)),
       submit("Check"),
     ),
@@ -90,6 +91,6 @@ export function checkScreen(state) {
       ".",
     ),
     form,
-    files.length > 0 && findings({ files, target: targetOf(state) }, ready),
+    files.length > 0 && findings({ files, target: targetOf(state), anyMachine }, ready),
   );
 }

@@ -14,18 +14,24 @@ import { counted, severityRank } from "../parts/format.js";
 import { none, panel } from "../parts/panel.js";
 import { VULNERABILITY, vulnerabilityRow, worstFirst } from "../parts/vulnerability.js";
 
-const auditQuery = (title, fields, more = "") => `
-query ${title}($files: [ProjectFileInput!]!, $target: InstallTargetInput${more}) {
-  auditProject(files: $files, target: $target) {
+const auditQuery = (title, fields, { more = "", ofAudit = "" } = {}) => `
+query ${title}($files: [ProjectFileInput!]!, $target: InstallTargetInput, $anyMachine: Boolean!${more}) {
+  auditProject(files: $files, target: $target, anyMachine: $anyMachine) {${ofAudit}
     entries {
-      name
+      name version
       release { version }
       ${fields}
     }
     skipped { text reason mayInstall }
   }
 }`;
-const VULNERABLE = `isQuarantined fixedRelease { version } vulnerabilities { ${VULNERABILITY} }`;
+const VERDICTS = {
+  CLEAN: ["good", "Clean."],
+  INCOMPLETE: ["warn", "Incomplete."],
+  VULNERABLE: ["bad", "Vulnerable."],
+};
+const VULNERABLE = `isQuarantined uncheckedReason fixedRelease { version }
+      vulnerabilities { ${VULNERABILITY} }`;
 const OUTDATED = "isOutdated package { latestRelease { version } }";
 const SUPPORT =
   "release { pythonSupport(version: $ready) { isAllowed hasBinaryWheel hasPureWheel } }";
@@ -41,24 +47,23 @@ export function findings(variables, ready) {
         const known = audit.entries.filter(isKnown);
         const unknown = audit.entries.filter((entry) => !isKnown(entry));
         const skipped = audit.skipped.filter(({ mayInstall }) => mayInstall);
-        const isWhole = unknown.length + skipped.length === 0;
-        const isEmpty = isWhole && known.length === 0;
-        // It speaks only of the packages that it could check, and says what it could not.
-        const allClear = (text) =>
-          (known.length > 0 || isEmpty) &&
-          notice(
-            isWhole && !isEmpty ? "good" : "plain",
-            `${text} among the ${counted(known.length, "package")} checked.`,
-          );
-        return [show(known, allClear, answer), gaps(unknown, skipped)];
+        // It speaks only of the packages that it could check. Only a verdict is ever green.
+        const noneFound = (text) =>
+          known.length > 0 &&
+          muted(`${text} among the ${counted(known.length, "package")} checked.`);
+        return [
+          audit.verdict && notice(...VERDICTS[audit.verdict], h("p", audit.summary)),
+          show(known, noneFound, answer),
+          gaps(unknown, skipped),
+        ];
       },
     });
   return h(
     "div.halves",
     part(
       "Vulnerable",
-      auditQuery("Vulnerable", VULNERABLE),
-      (e) => e.vulnerabilities || e.isQuarantined,
+      auditQuery("Vulnerable", VULNERABLE, { ofAudit: "\n    verdict summary" }),
+      (e) => !e.uncheckedReason || e.isQuarantined,
       vulnerable,
     ),
     part("Outdated", auditQuery("Outdated", OUTDATED), (e) => e.isOutdated !== null, outdated),
@@ -70,7 +75,7 @@ export function findings(variables, ready) {
     ),
     part(
       `Not ready for Python ${ready}`,
-      auditQuery("Readiness", SUPPORT, ", $ready: String!"),
+      auditQuery("Readiness", SUPPORT, { more: ", $ready: String!" }),
       (entry) => entry.release?.pythonSupport,
       unready,
       { ready },
@@ -78,8 +83,8 @@ export function findings(variables, ready) {
   );
 }
 
-const named = ({ name, release }) =>
-  packageLink(name, release?.version, `${name} ${release?.version ?? ""}`.trim());
+const named = ({ name, version, release }) =>
+  packageLink(name, release?.version, `${name} ${release?.version ?? version ?? ""}`.trim());
 
 function gaps(unknown, skipped) {
   if (unknown.length + skipped.length === 0) return null;
@@ -91,9 +96,9 @@ function gaps(unknown, skipped) {
   );
 }
 
-function vulnerable(entries, allClear, answer) {
+function vulnerable(entries, _noneFound, answer) {
   const worst = (entry) => Math.min(...(entry.vulnerabilities?.map(severityRank) ?? [-2]));
-  const found = entries.filter((entry) => entry.isQuarantined || entry.vulnerabilities.length);
+  const found = entries.filter((entry) => entry.isQuarantined || entry.vulnerabilities?.length);
   const row = (entry) =>
     h(
       "div",
@@ -105,18 +110,17 @@ function vulnerable(entries, allClear, answer) {
       ),
       worstFirst(entry.vulnerabilities ?? []).map((v) => vulnerabilityRow(v, answer)),
     );
-  if (found.length === 0) return allClear("No known vulnerability");
-  return rows(found.sort((one, other) => worst(one) - worst(other)).map(row));
+  return found.length > 0 && rows(found.sort((one, other) => worst(one) - worst(other)).map(row));
 }
 
-function outdated(entries, allClear) {
+function outdated(entries, noneFound) {
   const row = ({ name, release, package: { latestRelease } }) => {
     const changes = { package: name, version: latestRelease.version, from: release.version };
     const compare = link({ ...changes, tab: "compare" }, "What changed");
     return [packageLink(name), release.version, latestRelease.version, compare];
   };
   const found = entries.filter(({ isOutdated }) => isOutdated);
-  if (found.length === 0) return allClear("Nothing is outdated");
+  if (found.length === 0) return noneFound("Nothing is outdated");
   return table("Outdated packages", ["Package", "Yours", "Latest", "Compare"], found.map(row));
 }
 
@@ -129,7 +133,7 @@ function licences(entries) {
   return rows(groups.sort(([, one], [, other]) => other.length - one.length).map(row));
 }
 
-function unready(entries, allClear) {
+function unready(entries, noneFound) {
   const problemOf = ({ isAllowed, hasBinaryWheel, hasPureWheel }) => {
     if (!isAllowed) return badge("Excludes this Python", "bad");
     return !(hasBinaryWheel || hasPureWheel) && badge("No wheel for it", "warn");
@@ -137,5 +141,5 @@ function unready(entries, allClear) {
   const found = entries
     .map((entry) => [named(entry), problemOf(entry.release.pythonSupport)])
     .filter(([, problem]) => problem);
-  return found.length ? rows(found) : allClear("Nothing stands in the way");
+  return found.length ? rows(found) : noneFound("Nothing stands in the way");
 }
