@@ -1,5 +1,7 @@
 """Makes an audit's entries. Each field of an entry fetches what it needs when it is asked for."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace as with_fields
 from functools import partial
@@ -8,19 +10,19 @@ from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
 from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
+from wheelgraph.audit.omissions import why_nothing_is_installed
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.resolver import resolve, skipped_requirement
 from wheelgraph.projects.items import Effect, Listed, Skipped, shown, skip
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents.package import if_up
+from wheelgraph_schema.documents.package import if_up, load_advisories
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.versions import canonical_version, read_specifier
-from wheelgraph_schema.types.audit import AuditOptions, RequirementsAudit
 from wheelgraph_schema.types.audit_entry import RequirementsAuditEntry
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import ResolveOptions
@@ -31,40 +33,7 @@ from wheelgraph_schema.types.skipped import SkippedRequirement
 _DEPENDENCIES = "the dependencies"
 
 
-async def audit(
-    context: Context, project: Project, anywhere: Project | None, options: AuditOptions
-) -> RequirementsAudit:
-    """`anywhere` is the project as read without the target, if that is to be checked too."""
-    target = options.target
-    is_unlocked = not all(each.is_locked for each in project.requirements)
-    is_resolved = target is not None and options.is_transitive
-    if anywhere is not None and not (is_unlocked and is_resolved):
-        return await audit(context, anywhere, None, options._replace(target=None))
-    made = _Audit(context, project, target, options.policy)
-    if target is not None and is_resolved:
-        await made.add_all(await made.resolve(target))
-    else:
-        await made.add_all({})
-        made.report_unused_constraints()
-    if anywhere is not None:
-        await made.add_other_machines(anywhere)
-    left_out = []
-    if target is not None and anywhere is None:
-        left_out.append(f"Machines other than {target.label} were left out.")
-    elif target is not None:
-        left_out.append(f"Dependencies were resolved only for {target.label}.")
-    if is_unlocked and not is_resolved:
-        left_out.append("Only what is listed was checked, without its dependencies.")
-    return RequirementsAudit(
-        context=context,
-        policy=options.policy,
-        entries=made.entries,
-        find_skipped=made.find_skipped,
-        left_out=left_out,
-    )
-
-
-class _Audit:
+class AuditBuilder:
     """The entries of one audit as they are made, and what it has to skip."""
 
     def __init__(
@@ -76,6 +45,10 @@ class _Audit:
         self._policy = policy
         self.entries: list[RequirementsAuditEntry] = []
         self._skipped = list(project.skipped)
+        self._resolved: dict[str, list[str]] = {}
+        """The names that need each package of the plan."""
+        self._advisories_lock = asyncio.Lock()
+        self._has_advisories = False
         self._from_elsewhere: list[tuple[Listed, RequirementsAuditEntry]] = []
 
     async def resolve(self, target: Target) -> dict[Name, Release]:
@@ -101,6 +74,7 @@ class _Audit:
             self._skipped.append(skip(None, _DEPENDENCIES, reason))
             return {}
         self._skipped += [skip(None, name, text, name=name) for name, text in gaps]
+        self._resolved = {e.release.package_name: e.required_by_names for e in plan.entries}
         return {entry.release.package_name: entry.release for entry in plan.entries}
 
     async def add_all(self, resolved: dict[Name, Release]) -> None:
@@ -123,17 +97,30 @@ class _Audit:
         for name, release in resolved.items():
             if (name, canonical_version(release.version)) not in made:
                 self.entries.append(self._entry_of_dependency(release))
+        self._name_dependents()
+
+    def _name_dependents(self) -> None:
+        """Sets `required_by_names` from the plan and the lock file, as far as they tell."""
+        dependents = defaultdict(set, {name: set(by) for name, by in self._resolved.items()})
+        needs = self._project.locked_needs
+        for name, needed in needs.items():
+            for each in needed:
+                dependents[each].add(name)
+        is_whole = all(each.name in needs or each.name in self._resolved for each in self.entries)
+        for entry in self.entries:
+            if is_whole or entry.name in dependents:
+                entry.required_by_names = sorted(dependents[entry.name])
 
     async def add_other_machines(self, anywhere: Project) -> None:
         """Adds what an audit without a target has, and this one lacks."""
-        other = _Audit(self._context, anywhere, None, self._policy)
+        other = AuditBuilder(self._context, anywhere, None, self._policy)
         await other.add_all({})
         entries = [*self.entries, *other.entries]
         releases = await self._context.gather(if_up(each.release()) for each in entries)
         distinct: dict[tuple[str, str | None], RequirementsAuditEntry] = {}
         for entry, release in zip(entries, releases, strict=True):
             distinct.setdefault((entry.name, release.version if release else entry.version), entry)
-        self.entries = list(distinct.values())
+        self.entries = other.entries = list(distinct.values())
         gaps = (each for each in self._skipped if each.may_install)
         self._skipped = list(dict.fromkeys((*other._skipped, *gaps)))
         self._from_elsewhere += other._from_elsewhere
@@ -149,6 +136,7 @@ class _Audit:
             specifier=specifier,
             target=self._target,
             policy=self._policy,
+            load_advisories=self._load_advisories,
             path=item.path or None,
             line=item.line,
             requirement=item.dependency.requirement,
@@ -162,6 +150,7 @@ class _Audit:
             specifier=None,
             target=self._target,
             policy=self._policy,
+            load_advisories=self._load_advisories,
             match=release,
             path=None,
             line=None,
@@ -205,6 +194,16 @@ class _Audit:
             self._skipped.append(
                 replace(skip(None, text, reason, Effect.NONE), path=unused[0].path)
             )
+
+    def report_nothing_to_check(self, project: Project) -> None:
+        if not self.entries and (reason := why_nothing_is_installed(project)):
+            self._skipped.append(skip(None, _DEPENDENCIES, reason))
+
+    async def _load_advisories(self) -> None:
+        async with self._advisories_lock:
+            if not self._has_advisories:
+                await load_advisories([entry.subject for entry in self.entries])
+                self._has_advisories = True
 
     def _finder(self, project: Project, target: Target) -> CandidateFinder:
         options = ResolveOptions(target, published_before=None, allows_source_builds=True)

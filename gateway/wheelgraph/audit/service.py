@@ -1,6 +1,9 @@
 """The service behind `auditRequirements` and `auditProject`."""
 
-from wheelgraph.audit.entries import audit
+from functools import partial
+
+from wheelgraph.audit.entries import AuditBuilder
+from wheelgraph.audit.omissions import has_unlocked, omissions
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.context import Context
@@ -17,9 +20,27 @@ class AuditService:
     async def audit(
         self, context: Context, request: ProjectRequest, options: AuditOptions
     ) -> RequirementsAudit:
+        read = partial(self._projects.read, request, is_audit=True)
         async with running_budget().large_job():
-            project = await self._projects.read(request, options.target, is_audit=True)
-            anywhere = None
-            if options.is_for_any_machine and options.target is not None:
-                anywhere = await self._projects.read(request, None, is_audit=True)
-            return await audit(context, project, anywhere, options)
+            whole = project = await read(None if options.is_for_any_machine else options.target)
+            # An audit for any machine needs its target only to resolve.
+            if options.is_for_any_machine and options.resolves and has_unlocked(whole):
+                project = await read(options.target)
+            elif options.is_for_any_machine:
+                options = options._replace(target=None)
+            made = AuditBuilder(context, project, options.target, options.policy)
+            if options.target is not None and options.resolves:
+                await made.add_all(await made.resolve(options.target))
+            else:
+                await made.add_all({})
+                made.report_unused_constraints()
+            if project is not whole:
+                await made.add_other_machines(whole)
+            made.report_nothing_to_check(whole)
+        return RequirementsAudit(
+            context=context,
+            policy=options.policy,
+            entries=made.entries,
+            find_skipped=made.find_skipped,
+            left_out=list(omissions(whole, options)),
+        )

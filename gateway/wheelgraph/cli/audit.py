@@ -188,14 +188,14 @@ def _joined(paths: list[str], by_path: dict[str, Json], failures: dict[str, Comm
     distinct: dict[tuple[object, ...], Json] = {}
     for entry in (entry for audit in audits for entry in audit["entries"]):
         version = entry["release"]["version"] if entry["release"] else entry["requirement"]
-        distinct.setdefault((entry["name"], version, "errors" in entry), entry)
+        distinct.setdefault((entry["name"], version, entry["uncheckedReason"]), entry)
     entries = list(distinct.values())
     skipped = {tuple(each.values()): each for audit in audits for each in audit["skipped"]}
     return {
         "verdict": max(verdicts, key=list(AuditVerdict).index),
         "summary": "\n".join(harmless(f"{path}: {summaries[path]}") for path in paths),
         "vulnerableCount": sum(bool(entry["vulnerabilities"]) for entry in entries),
-        "uncheckedCount": sum(entry["vulnerabilities"] is None for entry in entries),
+        "uncheckedCount": sum(bool(entry["uncheckedReason"]) for entry in entries),
         "entries": entries,
         "skipped": list(skipped.values()),
         **{

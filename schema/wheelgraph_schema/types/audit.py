@@ -77,7 +77,7 @@ class RequirementsAudit:
     async def vulnerable_count(self) -> int:
         return sum(bool(each.vulnerabilities) for each in await self._outcomes())
 
-    @resolver("Entries whose vulnerabilities could not be learned, accepted or not.")
+    @resolver("Entries whose vulnerabilities could not all be learned, accepted or not.")
     async def unchecked_count(self) -> int:
         return sum(bool(each.unchecked_reason) for each in await self._outcomes())
 
@@ -113,9 +113,13 @@ class AuditOptions(NamedTuple):
 
     target: Target | None
     is_transitive: bool = False
-    """With a target, what is not locked is resolved first."""
     is_for_any_machine: bool = False
     policy: Policy = Policy()
+
+    @property
+    def resolves(self) -> bool:
+        """Whether what is not locked is resolved first."""
+        return self.is_transitive and self.target is not None
 
 
 class Auditor(Protocol):

@@ -1,6 +1,6 @@
 """One release in an audit, and what is known against it."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 import strawberry
@@ -16,7 +16,7 @@ from wheelgraph_schema.model.versions import read_specifier, read_version, satis
 from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.declare import field, resolver
-from wheelgraph_schema.types.fixed_release import lowest_fix
+from wheelgraph_schema.types.findings import Findings, findings_of
 from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
@@ -36,8 +36,11 @@ class RequirementsAuditEntry:
     specifier: Private[SpecifierSet | None]
     target: Private[Target | None]
     policy: Private[Policy]
+    load_advisories: Private[Callable[[], Awaitable[None]]]
+    """Starts on OSV's documents for all of its audit's entries, once."""
     match: Private[Release | None] = None
     """The release that is checked, once it has been found."""
+    known_findings: Private[Findings | None] = None
     known_outcome: Private[EntryOutcome | None] = None
     path: str | None = field(
         "The file that names it; null for a resolved dependency, and in `auditRequirements`."
@@ -92,13 +95,14 @@ class RequirementsAuditEntry:
         return version_key(latest.version)[:2] > version_key(release.version)[:2]
 
     @resolver(
-        "That release's, without withdrawn ones. Null when they could not be learned.",
+        "That release's, without withdrawn ones, or the pinned version's if the index lacks it. "
+        "Null when they could not be learned.",
         list[PackageVulnerability] | None,
     )
     async def vulnerabilities(self) -> Sequence[Vulnerability] | None:
-        return await release.vulnerabilities() if (release := await self.release()) else None
+        return found.current if (found := await self._findings()) else None
 
-    @resolver("Why its vulnerabilities could not be learned; null when they were.")
+    @resolver("Why its vulnerabilities could not all be learned; null when they were.")
     async def unchecked_reason(self) -> str | None:
         return (await self.outcome()).unchecked_reason
 
@@ -119,8 +123,9 @@ class RequirementsAuditEntry:
         "null when there is none or no need."
     )
     async def fixed_release(self) -> Release | None:
-        release, known = await self.release(), await self.vulnerabilities()
-        return await lowest_fix(release, known) if release and known else None
+        if not (known := await self.vulnerabilities()) or not (release := await self._checked()):
+            return None
+        return await self.subject.fixed_release(release.version, known)
 
     @resolver("With a target: whether a wheel installs there.")
     async def has_wheel(self) -> bool | None:
@@ -132,11 +137,26 @@ class RequirementsAuditEntry:
         self.known_outcome = self.known_outcome or await self._check()
         return self.known_outcome
 
+    async def _checked(self) -> Release | None:
+        """Its release. For OSV's sake, a pin has one even if the index is down or lacks it."""
+        if self.version is None:
+            return await self.release()
+        return await if_up(self.release()) or self.subject.listed(self.version)
+
+    async def _findings(self) -> Findings | None:
+        if self.known_findings is None:
+            await self.load_advisories()
+            self.known_findings = await findings_of(r) if (r := await self._checked()) else None
+        return self.known_findings
+
     async def _check(self) -> EntryOutcome:
+        await self.load_advisories()
         is_quarantined = bool(await if_up(self.is_quarantined()))
         try:
-            if (found := await self.vulnerabilities()) is not None:
-                return EntryOutcome(found, None, is_quarantined)
+            if found := await self._findings():
+                return EntryOutcome(
+                    found.current, found.gap.message if found.gap else None, is_quarantined
+                )
             if is_quarantined:
                 reason = "The index has quarantined it."
             elif await self.release():
@@ -150,7 +170,7 @@ class RequirementsAuditEntry:
     async def count_too_mild(self) -> int:
         """How many of its vulnerabilities are not accepted, but are rated below `failOn`."""
         policy, found = self.policy, (await self.outcome()).vulnerabilities
-        left = [v for v in found if not (policy.accepts(v) or PackageVulnerability.is_malware(v))]
+        left = [each for each in found if not (policy.accepts(each) or each.is_malware)]
         if not left or policy.fail_on is VulnerabilitySeverity.LOW:
             return 0
         advisories = await if_up(self.subject.osv_advisories(is_optional=True))

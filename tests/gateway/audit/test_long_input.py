@@ -87,7 +87,7 @@ def test_a_marker_may_name_many_extras(pypi, gateway):
 def test_a_marker_that_is_slow_to_evaluate_may_be_true(gateway, tests, is_ruled_out):
     marker = " and ".join(['os_name == "nt"', *['"a" in extra'] * tests])
     entries, skipped = audit(gateway, f"lib; {marker}", LINUX)
-    assert (len(entries), len(skipped)) == ((0, 1) if is_ruled_out else (1, 0))
+    assert (len(entries), len(skipped)) == ((0, 2) if is_ruled_out else (1, 0))
 
 
 @pytest.mark.parametrize(

@@ -162,7 +162,7 @@ def test_hashes_choose_the_file_and_pips_refusals_are_told(gateway):
 
 def test_an_address_that_the_target_does_not_need_is_no_gap(gateway):
     text = "lib @ https://files.example/lib.zip ; os_name == 'nt'"
-    assert gaps(project_audit(gateway, text, LINUX)) == []
+    assert gaps(project_audit(gateway, f"{text}\nlib", LINUX)) == []
     assert gaps(project_audit(gateway, text, WINDOWS)) == [text]
 
 

@@ -73,11 +73,12 @@ def _row(entry: Json) -> dict[str, str]:
 def _result(entry: Json) -> str:
     if entry["isQuarantined"]:
         return "QUARANTINED"
+    reason = entry["uncheckedReason"]
+    if found := entry["vulnerabilities"]:
+        return f"VULNERABLE ({len(found)}{' or more' if reason else ''})"
     if "vulnerabilities" in entry.get("errors", {}):
         return "not checked: a source failed"
-    if reason := entry["uncheckedReason"]:
-        return f"not checked: {reason[0].lower()}{reason[1:].removesuffix('.')}"
-    return f"VULNERABLE ({len(found)})" if (found := entry["vulnerabilities"]) else "ok"
+    return f"not checked: {reason[0].lower()}{reason[1:].removesuffix('.')}" if reason else "ok"
 
 
 def _fix(entry: Json) -> str:

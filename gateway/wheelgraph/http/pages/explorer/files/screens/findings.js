@@ -30,8 +30,7 @@ const VERDICTS = {
   INCOMPLETE: ["warn", "Incomplete."],
   VULNERABLE: ["bad", "Vulnerable."],
 };
-const VULNERABLE = `isQuarantined uncheckedReason fixedRelease { version }
-      vulnerabilities { ${VULNERABILITY} }`;
+const VULNERABLE = `isQuarantined fixedRelease { version } vulnerabilities { ${VULNERABILITY} }`;
 const OUTDATED = "isOutdated package { latestRelease { version } }";
 const SUPPORT =
   "release { pythonSupport(version: $ready) { isAllowed hasBinaryWheel hasPureWheel } }";
@@ -63,7 +62,7 @@ export function findings(variables, ready) {
     part(
       "Vulnerable",
       auditQuery("Vulnerable", VULNERABLE, { ofAudit: "\n    verdict summary" }),
-      (e) => !e.uncheckedReason || e.isQuarantined,
+      (e) => e.vulnerabilities || e.isQuarantined,
       vulnerable,
     ),
     part("Outdated", auditQuery("Outdated", OUTDATED), (e) => e.isOutdated !== null, outdated),
