@@ -240,8 +240,7 @@ async def load_advisories(packages: Sequence[PackageDocuments]) -> None:
     if packages and (context := packages[0].context).loader.is_enabled(ADVISORIES.source):
         if not context.loader.indexes.is_single:
             await context.gather(if_up(package.index()) for package in packages)
-        for package in packages:
-            await package.prefetch_advisories()
+        await context.gather(package.prefetch_advisories() for package in packages)
 
 
 async def first_known(*ways: Callable[[], Awaitable[T | None]]) -> T | None:
