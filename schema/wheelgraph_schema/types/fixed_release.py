@@ -17,10 +17,6 @@ if TYPE_CHECKING:
     from wheelgraph_schema.types.release import Release
 
 
-async def lowest_fix(release: "Release", known: Sequence[Vulnerability]) -> "Release | None":
-    return await release.package.fixed_release(release.version, known)
-
-
 async def find_fixed_release(
     package: "Package", version: str, known: Sequence[Vulnerability]
 ) -> "Release | None":

@@ -278,12 +278,6 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         )
         return None if found is None else self.listed(found)
 
-    async def vulnerabilities_of(self, version: str) -> Sequence[Vulnerability] | None:
-        """`Release.vulnerabilities`, also for a version or a package that the index lacks."""
-        await self.prefetch_advisories()
-        release = await if_up(self.find_release(version)) or self.listed(version)
-        return await release.vulnerabilities()
-
     async def fixed_release(self, version: str, known: Sequence[Vulnerability]) -> Release | None:
         """The lowest later release that has the fixes for all of a version's vulnerabilities."""
         return await find_fixed_release(self, version, known)
