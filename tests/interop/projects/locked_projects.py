@@ -116,13 +116,19 @@ def exported_for(text, environment):
     return sorted(versions.items())
 
 
-def run_json(*arguments):
-    """A command's exit status and JSON."""
+def run_command(*arguments):
+    """A command's exit status, its JSON if it wrote any, and its messages."""
     out, err = io.TextIOWrapper(io.BytesIO()), io.StringIO()
     with redirect_stdout(out), redirect_stderr(err):
         status = main([*map(str, arguments), "--format", "json", "--cache-dir", "off"])
-    assert out.buffer.getvalue(), err.getvalue()
-    return status, json.loads(out.buffer.getvalue())
+    return status, json.loads(out.buffer.getvalue() or "null"), err.getvalue()
+
+
+def run_json(*arguments):
+    """A command's exit status and JSON."""
+    status, result, messages = run_command(*arguments)
+    assert result, messages
+    return status, result
 
 
 def assert_same(path, exported, extras, groups, source_flags):

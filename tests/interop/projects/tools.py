@@ -29,12 +29,18 @@ class Tool:
             each.mkdir()
 
     def run(self, *command):
+        done = self.attempt(*command)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def attempt(self, *command, folder=None, venv=TOOLS):
+        """Runs a command that may fail. Give a `venv` to one that installs."""
         # Any request that is not for the index goes to this proxy, which passes nothing on.
         with StandIn() as proxy:
             environment = {
-                "PATH": os.pathsep.join([str(TOOLS / "bin"), os.defpath]),
+                "PATH": os.pathsep.join([str(venv / "bin"), str(TOOLS / "bin"), os.defpath]),
                 "HOME": str(self.home),
-                "VIRTUAL_ENV": str(TOOLS),
+                "VIRTUAL_ENV": str(venv),
                 "LC_ALL": "C.UTF-8",
                 **dict.fromkeys(("http_proxy", "https_proxy"), proxy.url),
                 "no_proxy": "127.0.0.1",
@@ -50,7 +56,7 @@ class Tool:
             }
             done = subprocess.run(
                 command,
-                cwd=self.folder,
+                cwd=folder or self.folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -58,9 +64,8 @@ class Tool:
                 timeout=300,
                 check=False,
             )
-            assert proxy.paths == []
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+            assert proxy.paths == [], proxy.paths
+        return done
 
     def write_pyproject(self, project, tool):
         document = {
