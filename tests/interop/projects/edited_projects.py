@@ -172,7 +172,6 @@ class Trial:
             self.tool.run(*self._words(setup.lock))
             # PDM would install with the Python that it locked with.
             (self.tool.folder / ".pdm-python").unlink(missing_ok=True)
-            shutil.rmtree(self.tool.home / ".cache", ignore_errors=True)
         # With newer releases, it shows whether a tool keeps to its lock.
         publish(indexes, until=2025)
 
@@ -203,6 +202,7 @@ class Trial:
             *self._words(self.setup.install),
             folder=case / "project" / self.setup.start,
             venv=case / "venv",
+            XDG_CACHE_HOME=str(case / "cache"),  # PDM cannot share one with another run.
         )
         releases = set()
         for about in case.glob("venv/lib/*/site-packages/*.dist-info"):

@@ -146,6 +146,18 @@ _REQUIREMENTS = [
     ),
 ]
 _CORP_MOVES = [Replace(PYPROJECT, "$corp", "$other")]
+# It has no hash of the project, so a tool that turns to it locks again.
+_PYLOCK = Add(
+    "pylock.toml",
+    """
+    lock-version = "1.0"
+    created-by = "another"
+    extras = ["fast", "unused"]
+    dependency-groups = ["default", "dev", "docs"]
+    default-groups = ["default"]
+    packages = []
+    """,
+)
 _HARMLESS = [
     *_harmless(PYPROJECT),
     [Add(PYPROJECT, 'project = {description = "Mine", keywords = ["a"], urls.Home = "$other"}')],
@@ -366,7 +378,6 @@ PDM_EDITS = [
         source = [{name = "flat", url = "file:///$${PROJECT_ROOT}/wheels", type = "find_links"}]
         options.install = ["--lockfile", "other.lock"]
         options.lock = ["--no-cross-platform"]
-        lock.format = "pylock"
         """,
     ),
     [
@@ -382,10 +393,11 @@ PDM_EDITS = [
         pypi.other.url = "$other/simple/"
         pypi.corp.url = "$other/simple/"
         pypi.ignore_stored_index = true
-        lock.format = "pylock"
         strategy = {exclude-newer = "2021-01-01", update = "all", inherit_metadata = false}
         """,
     ),
+    [_PYLOCK, Add(PYPROJECT, 'tool.pdm.lock.format = "pylock"')],
+    [_PYLOCK, Add("pdm.toml", 'lock.format = "pylock"')],
     [Add(".pdm.toml", 'pypi.url = "$other/simple/"')],
 ]
 PDM_HARMLESS = [
@@ -415,6 +427,7 @@ PIPENV_EDITS = [
     [Replace("Pipfile", "$pypi", "$other")],
     [Replace("Pipfile", 'index = "corp"', 'index = "own"')],
     [Replace("Pipfile", 'app = "*"', "")],
+    [_PYLOCK, Add("Pipfile", "pipenv.use_pylock = true")],
     *_each(
         "Pipfile",
         "",
@@ -431,7 +444,7 @@ PIPENV_EDITS = [
         docs.late = "*"
         requires.python_version = "3"
         source = [{name = "other", url = "$other/simple/", verify_ssl = false}]
-        pipenv = {allow_prereleases = true, cool-down-period = "${days}d", use_pylock = true}
+        pipenv = {allow_prereleases = true, cool-down-period = "${days}d"}
         pipenv.install_search_all_sources = true
         """,
     ),

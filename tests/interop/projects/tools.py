@@ -33,7 +33,7 @@ class Tool:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def attempt(self, *command, folder=None, venv=TOOLS):
+    def attempt(self, *command, folder=None, venv=TOOLS, **variables):
         """Runs a command that may fail. Give a `venv` to one that installs."""
         # Any request that is not for the index goes to this proxy, which passes nothing on.
         with StandIn() as proxy:
@@ -53,6 +53,7 @@ class Tool:
                 "UV_PYTHON": sys.executable,
                 "UV_PYTHON_DOWNLOADS": "never",
                 "UV_NO_SYSTEM_CONFIG": "1",
+                **variables,
             }
             done = subprocess.run(
                 command,
