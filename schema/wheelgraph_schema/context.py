@@ -67,8 +67,8 @@ class DocumentLoader(Protocol):
     def check_enabled(self, document: Document[K, T], key: K) -> None:
         """Raises `UpstreamUnavailableError` if the settings turn the document's source off."""
 
-    def serves_repository(self, url: str) -> bool:
-        """Whether this is the address of PyPI or of a configured source."""
+    def indexes_at(self, url: str) -> set[str]:
+        """The name of the index at an address, or else those of the indexes on its host."""
 
     def warn(self, failure: UpstreamUnavailableError, fetched_at: float | None) -> None:
         """Warns of a failed fetch. `fetched_at` is the time of the copy that is used, if one is."""

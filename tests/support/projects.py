@@ -7,8 +7,9 @@ WINDOWS = {"python": "3.12", "platform": "win_amd64"}
 
 _PLAN = """query (
   $files: [ProjectFileInput!]!, $target: InstallTargetInput!, $extras: [String!], $groups: [String!]
+  $paths: [String!]
 ) {
-  resolveProject(files: $files, target: $target, extras: $extras, groups: $groups) {
+  resolveProject(files: $files, target: $target, extras: $extras, groups: $groups, paths: $paths) {
     isSolved isComplete explanation notes conflicts { requirement }
     entries {
       release { packageName version } file { filename source }
@@ -18,10 +19,11 @@ _PLAN = """query (
 }"""
 _AUDIT = """query (
   $files: [ProjectFileInput!]!, $target: InstallTargetInput, $extras: [String!], $groups: [String!]
-  $transitive: Boolean! = true
+  $transitive: Boolean! = true, $paths: [String!]
 ) {
   auditProject(
     files: $files, target: $target, extras: $extras, groups: $groups, transitive: $transitive
+    paths: $paths
   ) {
     vulnerableCount uncheckedCount
     entries { path line requirement name version release { version } }

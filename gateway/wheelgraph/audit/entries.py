@@ -2,9 +2,10 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace as with_fields
 from functools import partial
+from typing import NamedTuple
 
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
@@ -12,13 +13,14 @@ from packaging.specifiers import SpecifierSet
 from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
 from wheelgraph.audit.omissions import why_nothing_is_installed
 from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.origins import doubt_about_index
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.resolver import resolve, skipped_requirement
-from wheelgraph.projects.items import Effect, Listed, Skipped, shown, skip
+from wheelgraph.install.rules import RulesByName
+from wheelgraph.projects.items import Effect, Listed, Skipped, skip
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.documents.package import if_up, load_advisories
-from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
@@ -31,6 +33,14 @@ from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.skipped import SkippedRequirement
 
 _DEPENDENCIES = "the dependencies"
+
+
+class _Origin(NamedTuple):
+    """An entry, with all that may name an index for it."""
+
+    entry: RequirementsAuditEntry
+    listed: Sequence[Listed]
+    project: Project
 
 
 class AuditBuilder:
@@ -49,13 +59,13 @@ class AuditBuilder:
         """The names that need each package of the plan."""
         self._advisories_lock = asyncio.Lock()
         self._has_advisories = False
-        self._from_elsewhere: list[tuple[Listed, RequirementsAuditEntry]] = []
+        self._origins: list[_Origin] = []
 
     async def resolve(self, target: Target) -> dict[Name, Release]:
         """The releases that installing what is not locked would take."""
         project = self._project
-        # Other indexes are reported for the entries themselves.
-        asked = [replace(each, index=None) for each in project.requirements if not each.is_locked]
+        asked = [each for each in project.requirements if not each.is_locked]
+        dependencies = f"{_DEPENDENCIES} of {project.path}" if project.path else _DEPENDENCIES
         unlocked = with_fields(project, requirements=asked, skipped=[])
         finder = self._finder(unlocked, target)
         try:
@@ -64,14 +74,14 @@ class AuditBuilder:
             unlocked.requirements = [each for each, ok in zip(asked, fits, strict=True) if ok]
             plan, gaps = await resolve(finder, unlocked)
         except UpstreamUnavailableError as error:
-            self._skipped.append(skip(None, _DEPENDENCIES, error.message))
+            self._skipped.append(skip(None, dependencies, error.message))
             return {}
         for each in (each for each, ok in zip(asked, fits, strict=True) if not ok):
             reason = f"No release of it fits {target.label}, so its dependencies are unknown."
             self._skip(each, reason)
         if not plan.is_solved:
             reason = f"No versions fit {target.label}. {plan.explanation}"
-            self._skipped.append(skip(None, _DEPENDENCIES, reason))
+            self._skipped.append(skip(None, dependencies, reason))
             return {}
         self._skipped += [skip(None, name, text, name=name) for name, text in gaps]
         self._resolved = {e.release.package_name: e.required_by_names for e in plan.entries}
@@ -84,19 +94,21 @@ class AuditBuilder:
             pick = resolved.get(items[0].name)
             wanted += merge(items) if pick is None else settle(items, pick.version)
         order = {id(each): position for position, each in enumerate(self._project.requirements)}
-        indexes = {each.name: each.index for each in self._project.constraints if each.index}
+        listed = RulesByName(self._project).listed
         made: dict[tuple[object, ...], tuple[Wanted, RequirementsAuditEntry]] = {}
         for each in sorted(wanted, key=lambda each: order[id(each.item)]):
             await self._context.checkpoint()
             if (key := key_of(each)) not in made:
                 made[key] = each, self._entry_of(each)
-            if (index := indexes.get(each.item.name, each.item.index)) is not None:
-                self._from_elsewhere.append((replace(each.item, index=index), made[key][1]))
+            others = (e for e in listed[each.item.name] if not (e.is_locked or e is each.item))
+            items = [each.item] if each.item.is_locked else [each.item, *others]
+            self._origins.append(_Origin(made[key][1], items, self._project))
         await self._match_by_files(made.values())
         self.entries = [entry for _, entry in made.values()]
         for name, release in resolved.items():
             if (name, canonical_version(release.version)) not in made:
-                self.entries.append(self._entry_of_dependency(release))
+                self.entries.append(entry := self._entry_of_dependency(release))
+                self._origins.append(_Origin(entry, listed[name], self._project))
         self._name_dependents()
 
     def _name_dependents(self) -> None:
@@ -111,19 +123,19 @@ class AuditBuilder:
             if is_whole or entry.name in dependents:
                 entry.required_by_names = sorted(dependents[entry.name])
 
-    async def add_other_machines(self, anywhere: Project) -> None:
-        """Adds what an audit without a target has, and this one lacks."""
-        other = AuditBuilder(self._context, anywhere, None, self._policy)
-        await other.add_all({})
-        entries = [*self.entries, *other.entries]
+    async def take_in(self, others: Sequence["AuditBuilder"]) -> None:
+        """Adds what the audits of other installations have, and this one lacks."""
+        entries = [entry for each in (self, *others) for entry in each.entries]
         releases = await self._context.gather(if_up(each.release()) for each in entries)
         distinct: dict[tuple[str, str | None], RequirementsAuditEntry] = {}
         for entry, release in zip(entries, releases, strict=True):
+            entry.load_advisories = self._load_advisories
             distinct.setdefault((entry.name, release.version if release else entry.version), entry)
-        self.entries = other.entries = list(distinct.values())
-        gaps = (each for each in self._skipped if each.may_install)
-        self._skipped = list(dict.fromkeys((*other._skipped, *gaps)))
-        self._from_elsewhere += other._from_elsewhere
+        self.entries = list(distinct.values())
+        for other in others:
+            self._skipped += other._skipped
+            self._origins += other._origins
+        self._skipped = list(dict.fromkeys(self._skipped))
 
     def _entry_of(self, wanted: Wanted) -> RequirementsAuditEntry:
         item, specifier = wanted.item, read_specifier(wanted.specifier)
@@ -182,6 +194,7 @@ class AuditBuilder:
             and (
                 options.prefers_wheels
                 or options.wheels.get(wanted.item.name) is not None
+                or options.cutoff_for(wanted.item.name)
                 or wanted.item.hashes
             )
         )
@@ -213,7 +226,7 @@ class AuditBuilder:
         self._skipped.append(_skipped_for(item, reason))
 
     async def find_skipped(self) -> list[SkippedRequirement]:
-        gaps = await self._context.gather(_unless_same(*each) for each in self._from_elsewhere)
+        gaps = await self._context.gather(map(_unless_from_its_index, self._origins))
         return [
             skipped_requirement(each, is_accepted=each.name in self._policy.packages)
             for each in (*self._skipped, *dict.fromkeys(filter(None, gaps)))
@@ -224,17 +237,16 @@ async def _has_candidate(finder: CandidateFinder, item: Listed) -> bool:
     return await finder.best(item.name, [read_range(item.dependency.specifier)]) is not None
 
 
-async def _unless_same(item: Listed, entry: RequirementsAuditEntry) -> Skipped | None:
-    """The item for a release from another index, unless a hash proves it to be the one checked."""
+async def _unless_from_its_index(origin: _Origin) -> Skipped | None:
+    entry, listed, project = origin
     if (release := await if_up(entry.release())) is None:
         return None  # It counts as unchecked already.
-    files = await if_up(release.files_from(PYPI))
-    if any(file.has_hash_among(item.hashes) for file in files or ()):
+    if (doubt := await doubt_about_index(release, listed, project)) is None:
         return None
-    origin = shown(item.index) if item.index else "an unnamed index"
-    return _skipped_for(
-        item, f"It comes from {origin}, and no hash shows it to be the release that was checked."
+    skipped = skip(
+        entry.line, entry.requirement, f"It {doubt}", Effect.MAY_DIFFER, release.package_name
     )
+    return replace(skipped, path=entry.path or "")
 
 
 def _skipped_for(item: Listed, reason: str) -> Skipped:

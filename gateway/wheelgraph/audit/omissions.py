@@ -9,8 +9,9 @@ from wheelgraph_schema.types.audit import AuditOptions
 
 def omissions(project: Project, options: AuditOptions) -> Iterator[str]:
     """The sentences that end a summary."""
-    if not (project.requirements or why_nothing_is_installed(project)):
-        if not any(each.may_install for each in project.skipped):
+    parts = project.installations
+    if not (any(each.requirements for each in parts) or why_nothing_is_installed(project)):
+        if not any(item.may_install for each in parts for item in each.skipped):
             yield "The project declares no dependencies."
         return
     if options.target is not None and options.is_for_any_machine:
@@ -26,7 +27,7 @@ def omissions(project: Project, options: AuditOptions) -> Iterator[str]:
 
 
 def has_unlocked(project: Project) -> bool:
-    return not all(each.is_locked for each in project.requirements)
+    return not all(item.is_locked for each in project.installations for item in each.requirements)
 
 
 def why_nothing_is_installed(project: Project) -> str | None:

@@ -5,6 +5,7 @@ from functools import partial
 from wheelgraph.audit.entries import AuditBuilder
 from wheelgraph.audit.omissions import has_unlocked, omissions
 from wheelgraph.install.project_reader import ProjectReader
+from wheelgraph.projects.project import Project
 from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.projects import ProjectRequest
@@ -26,16 +27,16 @@ class AuditService:
             # An audit for any machine needs its target only to resolve.
             if options.is_for_any_machine and options.resolves and has_unlocked(whole):
                 project = await read(options.target)
+                for each in project.installations:
+                    each.skipped = [item for item in each.skipped if item.may_install]
             elif options.is_for_any_machine:
                 options = options._replace(target=None)
-            made = AuditBuilder(context, project, options.target, options.policy)
-            if options.target is not None and options.resolves:
-                await made.add_all(await made.resolve(options.target))
-            else:
-                await made.add_all({})
-                made.report_unused_constraints()
+            made, *others = [await _build(context, e, options) for e in project.installations]
             if project is not whole:
-                await made.add_other_machines(whole)
+                anywhere = options._replace(target=None)
+                others += [await _build(context, each, anywhere) for each in whole.installations]
+            if others:
+                await made.take_in(others)
             made.report_nothing_to_check(whole)
         return RequirementsAudit(
             context=context,
@@ -44,3 +45,13 @@ class AuditService:
             find_skipped=made.find_skipped,
             left_out=list(omissions(whole, options)),
         )
+
+
+async def _build(context: Context, project: Project, options: AuditOptions) -> AuditBuilder:
+    made = AuditBuilder(context, project, options.target, options.policy)
+    if options.target is not None and options.resolves:
+        await made.add_all(await made.resolve(options.target))
+    else:
+        await made.add_all({})
+        made.report_unused_constraints()
+    return made

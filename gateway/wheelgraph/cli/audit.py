@@ -21,6 +21,7 @@ from wheelgraph_schema.model.plain_text import harmless
 AUDIT = """
 query (
   $files: [ProjectFileInput!]!
+  $paths: [String!]
   $target: InstallTargetInput
   $extras: [String!]
   $groups: [String!]
@@ -29,6 +30,7 @@ query (
 ) {
   auditProject(
     files: $files
+    paths: $paths
     target: $target
     extras: $extras
     groups: $groups

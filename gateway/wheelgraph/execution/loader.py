@@ -28,6 +28,7 @@ from wheelgraph_schema.model.errors import (
 )
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import timestamp_at
+from wheelgraph_schema.model.urls import index_root
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -106,8 +107,11 @@ class Loader(Struct, eq=False):
             wanted = self.cache.registry.key(document, key)
             raise wanted.unavailable(wanted.source.why_off).as_turned_off()
 
-    def serves_repository(self, url: str) -> bool:
-        return _host_of(url) in map(_host_of, self.cache.registry.index_urls())
+    def indexes_at(self, url: str) -> set[str]:
+        names = self.cache.registry.index_names()
+        if name := names.get(index_root(url)):
+            return {name}
+        return {name for root, name in names.items() if _host_of(root) == _host_of(url)}
 
     def expire(self, name: Name, before: float) -> None:
         self._expired = self._expired or set()

@@ -84,15 +84,17 @@ class CandidateFinder:
         return [file for file in allowed if fits(file) and is_plain_filename(file.filename)]
 
     async def _is_in_time(self, release: Release, file: File) -> bool:
-        if self.options.published_before is None:
+        asked, own = self.options.published_before, self.rules[release.package_name].cutoff
+        if not (asked or own):
             return True
         date = await release.published_at() if file.source is PIWHEELS else file.uploaded_at
         date = date or await self._date_in_json(release, file)
-        if date is None:
+        if date is None and asked:
             raise BadInputError(
                 "publishedBefore", f"{file.source.label} gives no date for {file.filename}."
             )
-        return date <= self.options.published_before
+        # uv takes a file without a date for one that is too new.
+        return date is not None and date <= min(filter(None, (asked, own)))
 
     async def _date_in_json(self, release: Release, file: File) -> Timestamp | None:
         """A mirror's JSON may have the date that its Simple page lacks."""
@@ -138,7 +140,8 @@ async def matching(
     ranges = [*ranges, *rules.ranges]
     is_pinned = any(each.is_pinned for each in ranges)
     # Prereleases count when a range names one, or when no final release could be taken at all.
-    passes = [False] if any(each.names_prerelease for each in ranges) else [True, False]
+    is_named = not rules.prefers_finals and any(each.names_prerelease for each in ranges)
+    passes = [False] if is_named else [True, False]
     yanked: list[Candidate] = []
     later: list[Candidate] = []
     found_any = False

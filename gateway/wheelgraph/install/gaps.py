@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.requirements import Candidate, Pin, applying
-from wheelgraph.projects.items import Listed, shown
+from wheelgraph.projects.items import Listed
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.errors import quoted
@@ -76,7 +76,6 @@ def about_files(
 ) -> Iterator[Gap]:
     """The picks that may not be the files that the project means, or that pip would refuse."""
     listed = (*project.requirements, *project.constraints)
-    indexes = {each.name: each.index for each in listed if each.index}
     needs_hashes = project.options.requires_hashes
     if needs_hashes is None:
         needs_hashes = any(map(_turns_on_hash_checking, listed))
@@ -85,8 +84,6 @@ def about_files(
         rules = finder.rules[name]
         if not rules.allows_hash(candidate.file):
             problem = "has no file for the target with a hash that the project allows"
-        elif rules.hashes is None and name in indexes:
-            problem = f"may differ on {shown(indexes[name])}, which the gateway does not read"
         elif needs_hashes and not rules.is_locked and rules.hashes is None:
             problem = "has no hash in the project, so pip refuses to install it"
         else:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from wheelgraph.projects.formats import parse_file_once
-from wheelgraph.projects.project import Project, has_root_among
+from wheelgraph.projects.project import Project, name_among
 from wheelgraph.projects.reader import read_project
 from wheelgraph.projects.scope import Scope
 from wheelgraph.runtime import child, sizes
@@ -15,7 +15,6 @@ from wheelgraph.sources.registry import Registry
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.urls import split_index_url
 
 _READ_PROJECT = "wheelgraph.projects.reader:read_project"
 _QUICK_TO_READ = 8 * 1024
@@ -28,21 +27,22 @@ class ProjectReader:
     def __init__(self, registry: Registry, processes: ProcessPool | None) -> None:
         self._registry = registry
         self._processes = processes
-        self._roots: dict[bool, set[str]] = {}
+        self._names: dict[bool, dict[str, str]] = {}
 
     async def read(
         self, request: ProjectRequest, target: Target | None, *, is_audit: bool
     ) -> Project:
         budget, files = running_budget(), request.files
-        scope = Scope(request, target, is_audit=is_audit, most_items=budget.settings.max_list_size)
+        most = budget.settings.max_list_size
+        scope = partial(Scope, request, target, is_audit=is_audit, most_items=most)
         length = sum(len(path) + len(text) + _CHARACTERS_PER_FILE for path, text in files)
         budget.hold(length * sizes.CHARACTER_OF_A_PROJECT)
         await budget.checkpoint()
         if self._processes is None or length <= _QUICK_TO_READ:
             parse = parse_file_once if self._processes is None else None
-            project = read_project(files, scope, partial(self._serves_index, target), parse)
+            project = read_project(request, scope(partial(self._index_name, target)), parse)
         else:
-            arguments = (files, scope, partial(has_root_among, self._served_roots(target)))
+            arguments = (request, scope(partial(name_among, self._index_names(target))))
             try:
                 project = await self._processes.call(
                     _READ_PROJECT, *arguments, is_long=length > MIB
@@ -51,17 +51,19 @@ class ProjectReader:
                 bounds = f"{TIMEOUT:g} s and {child.MAX_MIB} MiB"
                 problem = f"A file cannot be parsed within {bounds}."
                 raise LimitExceededError(problem, "toml-parsing") from None
-        items = len(project.requirements) + len(project.constraints) + len(project.skipped)
+        parts = project.installations
+        items = sum(
+            len(each.requirements) + len(each.constraints) + len(each.skipped) for each in parts
+        )
         budget.hold(items * sizes.REQUIREMENT)
         return project
 
-    def _serves_index(self, target: Target | None, address: str) -> bool:
-        return has_root_among(self._served_roots(target), address)
+    def _index_name(self, target: Target | None, address: str) -> str | None:
+        return name_among(self._index_names(target), address)
 
-    def _served_roots(self, target: Target | None) -> set[str]:
+    def _index_names(self, target: Target | None) -> dict[str, str]:
         """The indexes whose files a plan for the target sees. The first call is slow."""
         with_piwheels = target is None or target.uses_piwheels
-        if with_piwheels not in self._roots:
-            urls = self._registry.index_urls(with_piwheels=with_piwheels)
-            self._roots[with_piwheels] = {split_index_url(url)[0] for url in urls}
-        return self._roots[with_piwheels]
+        if with_piwheels not in self._names:
+            self._names[with_piwheels] = self._registry.index_names(with_piwheels=with_piwheels)
+        return self._names[with_piwheels]

@@ -9,6 +9,7 @@ from wheelgraph.projects.items import Listed
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.types.file import File
 
 
@@ -24,6 +25,9 @@ class Rules(NamedTuple):
     prefers_wheels: bool = False
     prereleases: bool | None = None
     is_locked: bool = False
+    prefers_finals: bool = False
+    cutoff: Timestamp | None = None
+    """The project's own limit on when a file was uploaded."""
 
     def allows_kind(self, file: File) -> bool:
         return self.wheels is None or self.wheels == (file.kind is WHEEL)
@@ -42,12 +46,12 @@ class RulesByName(dict[Name, Rules]):
 
     def __init__(self, project: Project) -> None:
         self._options = project.options
-        self._listed: defaultdict[Name, list[Listed]] = defaultdict(list)
+        self.listed: defaultdict[Name, list[Listed]] = defaultdict(list)
         for each in (*project.requirements, *project.constraints):
-            self._listed[each.name].append(each)
+            self.listed[each.name].append(each)
 
     def __missing__(self, name: Name) -> Rules:
-        listed, options = self._listed.get(name, ()), self._options
+        listed, options = self.listed.get(name, ()), self._options
         constraints = [each for each in listed if each.is_constraint]
         hashes = [each.hashes for each in listed if each.hashes]
         self[name] = rules = Rules(
@@ -58,5 +62,7 @@ class RulesByName(dict[Name, Rules]):
             options.prefers_wheels,
             options.prereleases.get(name),
             any(each.is_locked for each in listed),
+            options.prefers_finals,
+            options.cutoff_for(name),
         )
         return rules

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.origins import doubt_about_index
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.install.requirements import applying
 from wheelgraph.install.resolver import resolve
@@ -45,7 +46,22 @@ class ResolverService:
             project = await self._projects.read(request, options.target, is_audit=False)
             if not allows_skipped:
                 _check_nothing_is_left_out(project)
-            return (await resolve(CandidateFinder(context, options, project), project)).plan
+            finder = CandidateFinder(context, options, project)
+            plan = (await resolve(finder, project)).plan
+            await _note_other_indexes(plan, finder, project)
+            return plan
+
+
+async def _note_other_indexes(plan: InstallPlan, finder: CandidateFinder, project: Project) -> None:
+    releases = [entry.release for entry in plan.entries]
+    doubts = await finder.context.gather(
+        doubt_about_index(each, finder.rules.listed[each.package_name], project)
+        for each in releases
+    )
+    for release, doubt in zip(releases, doubts, strict=True):
+        if doubt:
+            plan.notes = [*plan.notes, f"{release.package_name} {release.version} {doubt}"]
+            plan.is_complete = False
 
 
 def _read_requirement(text: str) -> Listed:

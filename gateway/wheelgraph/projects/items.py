@@ -24,13 +24,18 @@ _PATH = re.compile(r"[.~/\\]|[A-Za-z]:[/\\]|file:|[\w.-]++[/\\]")
 
 MALFORMED = "Not a PEP 508 requirement, such as flask==3.0.0."
 NOT_INSTALLED = "It is not installed on the target, or not with these extras and groups."
+LOCAL_PROJECT = "A local project, not a release."
 NOT_FROM_AN_INDEX = "Its source is not an index."
+PYPI = "pypi"
+"""Stands for PyPI's address, where a file names that index without one."""
 UNNAMED_INDEX = ""
 """The `index` of a locked release whose file does not say where it came from."""
 
 
 class UnreadableFileError(Exception):
     """A file that is damaged, or of a kind that is not read. The message follows its name."""
+
+    path: str | None = None
 
 
 class Listed(Struct, frozen=True, gc=False):
@@ -42,7 +47,7 @@ class Listed(Struct, frozen=True, gc=False):
     hashes: frozenset[str] = frozenset()
     """Those of the files that may be installed, as in sha256:ab12. Empty allows any."""
     index: str | None = None
-    """Where it must come from, unless the gateway's sources stand for that index."""
+    """The address of the index that it must come from, if its file names one."""
     is_locked: bool = False
     """Whether it is installed without its dependencies, as those are listed beside it."""
     is_constraint: bool = False
@@ -72,6 +77,9 @@ class Skipped(Struct, frozen=True, gc=False):
     """The package that it is about, if it names one."""
     marker: str | None = None
     path: str = ""
+    folder: str | None = None
+    """The path that it names, as written. If a project is there, that is read in its place."""
+    extras: tuple[str, ...] = ()
 
     @property
     def may_install(self) -> bool:
@@ -130,10 +138,10 @@ def read_requirement(text: str, line: int | None = None) -> Listed | Skipped:
     """A PEP 508 requirement, unless it is malformed or names something other than a release."""
     dependency = read_dependency(text)
     if _PATH.match(text) or names_an_archive(text):
-        return skip(line, text, "A path is never opened.")
+        return with_folder(skip(line, text, "A path is never opened."), text)
     if dependency.is_direct_reference:
         skipped = skip(line, text, "An address is never fetched.", name=dependency.name)
-        return replace(skipped, marker=dependency.marker)
+        return replace(skipped, marker=dependency.marker, extras=dependency.extras)
     if len(text) > MAX_REQUIREMENT_LENGTH:
         return skip(line, text, f"Longer than {MAX_REQUIREMENT_LENGTH:,} characters.")
     has_range = not dependency.specifier or read_specifier(dependency.specifier)
@@ -143,6 +151,16 @@ def read_requirement(text: str, line: int | None = None) -> Listed | Skipped:
     if "${" in text:
         return skip(line, text, "It has a variable that was not expanded.")
     return skip(line, text, MALFORMED)
+
+
+def with_folder(item: Skipped, text: str) -> Skipped:
+    """The item for a path such as `.[full]; os_name == "nt"`, with those parts."""
+    start, _, marker = text.partition(";")
+    folder, bracket, extras = start.strip().removeprefix("file:").partition("[")
+    rest = read_dependency(f"project{bracket}{extras}; {marker}".removesuffix("; "))
+    if "//" in folder or not (rest.is_valid and folder.isprintable()):
+        return item
+    return replace(item, folder=folder.strip(), extras=rest.extras, marker=rest.marker)
 
 
 def marker_of(item: Listed | Skipped) -> str | None:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 
+from wheelgraph_schema.model.times import Timestamp, read_timestamp
+
 INDEX_OPTIONS = ("--index-url", "--pypi-url", "--extra-index-url")
 PER_PACKAGE_OPTIONS = ("--no-binary", "--only-binary", "--all-releases", "--only-final")
 
@@ -93,11 +95,35 @@ class InstallerOptions:
     """True for only wheels, and False for none."""
     prereleases: PerPackage = field(default_factory=PerPackage)
     prefers_wheels: bool = False
+    prefers_finals: bool = False
+    """Whether a final release wins even where a range names a prerelease."""
     requires_hashes: bool | None = None
     """None leaves it to whether any requirement has a hash."""
+    index_url: str | None = None
+    """None leaves it to the machine's own settings, for which the gateway's sources stand."""
+    extra_index_urls: dict[str, None] = field(default_factory=dict)
+    prefers_extra_indexes: bool = False
+    """Whether one that has a package is the only one asked for it, as in uv."""
+    cutoffs: dict[str, Timestamp | None] = field(default_factory=dict)
+    """The time after which a package's files are ignored, by its name or `:all:`."""
+
+    def cutoff_for(self, name: str) -> Timestamp | None:
+        return self.cutoffs.get(name, self.cutoffs.get(_ALL))
 
     def apply(self, name: str, value: str) -> None:
         match name:
+            case "--index-url" | "--pypi-url":
+                self.index_url = value
+            case "--extra-index-url":
+                self.extra_index_urls[value] = None
+            # The next three stand for how uv works. No requirements file can have them.
+            case "--prefer-final":
+                self.prefers_finals = True
+            case "--first-index":
+                self.prefers_extra_indexes = True
+            case "--exclude-newer":
+                package, _, time = value.rpartition(" ")
+                self.cutoffs[canonicalize_name(package)] = read_timestamp(time)
             case "--only-binary" | "--no-binary":
                 self.wheels.update(name == "--only-binary", value)
             case "--all-releases" | "--only-final":

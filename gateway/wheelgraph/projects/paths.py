@@ -1,7 +1,9 @@
 """The paths by which a project's files refer to one another. The commands and the server agree."""
 
+import glob
 import posixpath
 import re
+from fnmatch import fnmatchcase
 from pathlib import PureWindowsPath
 
 _ADDRESS = re.compile(r"https?:|file:|\w+://", re.I)
@@ -28,3 +30,28 @@ def beside(origin: str, path: str) -> str:
     """The normalized path that a file means by `path`."""
     folder = "" if _DRIVE.match(path) else posixpath.dirname(origin)
     return normalized_path(posixpath.join(folder, normalized_path(path)))
+
+
+def folder_of(path: str) -> str:
+    return posixpath.dirname(path) or "."
+
+
+def inside(folder: str, path: str) -> str:
+    """The normalized path of something in a folder."""
+    return beside(posixpath.join(folder, ""), path)
+
+
+def folders_above(folder: str) -> list[str]:
+    """Those that its path names, the nearest first."""
+    found = []
+    while folder != "." and name_of(folder) not in ("", ".."):  # Nor a root or a drive.
+        found.append(folder := folder_of(folder))
+    return found
+
+
+def is_match(path: str, folder: str, pattern: str) -> bool:
+    """Whether a glob pattern in a folder finds a path."""
+    whole = inside(glob.escape(folder), pattern)
+    if "**" in pattern:
+        return fnmatchcase(path, whole.replace("**/", "*"))
+    return path.count("/") == whole.count("/") and fnmatchcase(path, whole)

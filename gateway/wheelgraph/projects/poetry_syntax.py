@@ -3,8 +3,10 @@
 import re
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from wheelgraph.projects.items import NOT_FROM_AN_INDEX, Listed, Skipped, read_requirement, skip
-from wheelgraph.projects.tables import Table
+from wheelgraph.projects.tables import StrictTable, keys
 from wheelgraph_schema.model.names import read_name
 from wheelgraph_schema.model.versions import MAX_SPECIFIER_LENGTH, read_version
 
@@ -12,8 +14,10 @@ _OR = re.compile(r"\|\|?")
 _CLAUSE = re.compile(r"(?:([<>=!~^]++)\s*+)?([^\s,]++)")
 
 
-class PoetryDependency(Table):
+class PoetryDependency(StrictTable):
     """A dependency in its long form, in a pyproject.toml or in a poetry.lock."""
+
+    harmless = keys("branch tag rev subdirectory develop")
 
     version: str = "*"
     extras: tuple[str, ...] = ()
@@ -41,7 +45,9 @@ class PoetryDependency(Table):
     def requirement(self, name: str) -> Listed | Skipped:
         """The requirement, without its marker."""
         if elsewhere := self.git or self.url or self.path or self.file:
-            return skip(None, f"{name} @ {elsewhere}", NOT_FROM_AN_INDEX, name=read_name(name))
+            skipped = skip(None, f"{name} @ {elsewhere}", NOT_FROM_AN_INDEX, name=read_name(name))
+            names = tuple(filter(None, map(read_name, self.extras)))
+            return replace(skipped, folder=self.path or None, extras=names)
         if (specifier := _one_specifier(self.version)) is None:
             reason = "Its ranges cannot be written as one PEP 440 specifier."
             return skip(None, f"{name} {self.version}", reason, name=read_name(name))

@@ -1,17 +1,15 @@
 """A project once it has been read: all that its files ask of an installer."""
 
-from collections.abc import Callable, Container
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from wheelgraph.projects.items import NOT_INSTALLED, Effect, Listed, Options, Skipped, skip
+from wheelgraph.projects.items import NOT_INSTALLED, PYPI, Effect, Listed, Options, Skipped, skip
 from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
+from wheelgraph.projects.scope import IndexNames
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.model.urls import split_index_url
-
-ServesIndex = Callable[[str], bool]
-"""Whether the gateway's sources stand for the index at an address."""
+from wheelgraph_schema.model.urls import index_root
 
 _OTHER_INDEX = "The gateway does not read that index, which may have other releases."
 _NOT_HONOURED = {
@@ -20,12 +18,9 @@ _NOT_HONOURED = {
 }
 
 
-def has_root_among(roots: Container[str], address: str) -> bool:
-    """Whether an address is that of an index with one of these roots."""
-    try:
-        return split_index_url(address)[0] in roots
-    except ValueError:
-        return False
+def name_among(names: Mapping[str, str], address: str) -> str | None:
+    """An `IndexNames` for these names, each under the root of its index."""
+    return names.get(index_root(address))
 
 
 @dataclass
@@ -36,13 +31,24 @@ class Project:
     constraints: list[Listed] = field(default_factory=list)
     options: InstallerOptions = field(default_factory=InstallerOptions)
     skipped: list[Skipped] = field(default_factory=list)
+    index_names: dict[str, str | None] = field(default_factory=dict)
+    """The gateway's name for the index at each address that the files give, if it reads that."""
+    others: list["Project"] = field(default_factory=list)
+    """In an audit of a folder: the other ways to install from it."""
+    path: str = ""
+    """The file that stands for it, if it is one of `others`."""
     unchosen_extras: set[str] = field(default_factory=set)
     unchosen_groups: set[str] = field(default_factory=set)
 
     @property
+    def installations(self) -> list["Project"]:
+        return [self, *self.others]
+
+    @property
     def not_installed(self) -> set[Name]:
         """The packages that only other machines, extras or groups would install."""
-        ruled_out = {e.name for e in self.skipped if e.name and e.reason == NOT_INSTALLED}
+        skipped = (item for each in self.installations for item in each.skipped)
+        ruled_out = {e.name for e in skipped if e.name and e.reason == NOT_INSTALLED}
         return ruled_out.difference(each.name for each in self.requirements)
 
     @property
@@ -58,9 +64,9 @@ class Project:
 class ProjectBuilder:
     """Gathers the items of a project's files, in the order in which an installer meets them."""
 
-    def __init__(self, serves_index: ServesIndex) -> None:
+    def __init__(self, index_name: IndexNames) -> None:
         self.project = Project()
-        self._serves_index = serves_index
+        self._index_name = index_name
 
     def add(self, path: str, item: Listed | Skipped | Options) -> None:
         if isinstance(item, Options):
@@ -68,20 +74,28 @@ class ProjectBuilder:
             if item.text:
                 self.add(path, self._outcome_of(item))
         elif isinstance(item, Skipped):
-            self.project.skipped.append(replace(item, path=path))
+            self.project.skipped.append(replace(item, path=item.path or path))
         else:
-            index = None if item.index and self._serves_index(item.index) else item.index
+            if item.index:
+                self._name_of(item.index)
             listed = self.project.constraints if item.is_constraint else self.project.requirements
-            listed.append(replace(item, path=path, index=index))
+            listed.append(replace(item, path=item.path or path))
 
     def apply(self, options: Options) -> None:
         for name, value in options.values:
             self.project.options.apply(name, value)
+            if name in (*INDEX_OPTIONS, "--explicit-index"):
+                self._name_of(value)
+
+    def _name_of(self, address: str) -> str | None:
+        if address not in (names := self.project.index_names):
+            names[address] = PYPI if address == PYPI else self._index_name(address)
+        return names[address]
 
     def _outcome_of(self, options: Options) -> Skipped:
-        for name, value in options.values:
-            is_elsewhere = name in INDEX_OPTIONS and not self._serves_index(value)
-            if reason := _OTHER_INDEX if is_elsewhere else _NOT_HONOURED.get(name):
-                return skip(options.line, options.text, reason, Effect.MAY_DIFFER)
+        unread = [v for name, v in options.values if name in INDEX_OPTIONS and not self._name_of(v)]
+        reasons = (_NOT_HONOURED.get(name) for name, _ in options.values)
+        if reason := _OTHER_INDEX if unread else next(filter(None, reasons), None):
+            return skip(options.line, options.text, reason, Effect.MAY_DIFFER)
         reason = "An option for the installer, which was taken into account."
         return skip(options.line, options.text, reason, Effect.NONE)

@@ -1,52 +1,102 @@
-"""pyproject.toml: the standard tables, and those of uv, Poetry and PDM."""
+"""What a project declares: in a pyproject.toml, in setuptools' files, or in a script's block."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects import tool_settings
-from wheelgraph.projects.items import (
-    NOT_FROM_AN_INDEX,
-    Effect,
-    Item,
-    Listed,
-    Options,
-    Skipped,
-    UnreadableFileError,
-    marker_of,
-    read_requirement,
-    skip,
-)
-from wheelgraph.projects.parsing import Content
+from wheelgraph.projects.dynamic import SETUP_FILES, UNKNOWN, Dynamic
+from wheelgraph.projects.files import Files
+from wheelgraph.projects.items import Listed, Skipped, UnreadableFileError, skip
+from wheelgraph.projects.parsing import Content, value_at
+from wheelgraph.projects.paths import beside, folder_of, inside
 from wheelgraph.projects.poetry_syntax import python_marker
-from wheelgraph.projects.pyproject_tables import Tables, UvSource
-from wheelgraph.projects.scope import YES, Inclusion, Scope, admitted, listing, reachable
-from wheelgraph.projects.sections import MAIN, Section, Sections
+from wheelgraph.projects.pyproject_tables import BuildSystem, Tables, Tools
+from wheelgraph.projects.scope import YES, Inclusion, Scope, listing, reachable
+from wheelgraph.projects.sections import MAIN, Section, SectionEntry, Sections
 from wheelgraph.projects.tables import convert
+from wheelgraph.projects.uv_tables import UvSource
 from wheelgraph_schema.model.errors import quoted
 
-_NOT_CHOSEN = "They were not chosen."
-_UNKNOWN = "Only building the project would tell them, so they are unknown."
+PYPROJECT = "pyproject.toml"
+SCRIPT = "script.py"
+PROJECT_FORMATS = (PYPROJECT, SCRIPT, *SETUP_FILES)
 
 
 class Pyproject:
-    """One pyproject.toml. It is read by itself, or to complete the lock file beside it."""
+    """One project's declarations, in the shape of a pyproject.toml. Get one from `project_at`."""
 
-    def __init__(self, document: Content, scope: Scope) -> None:
-        self.tables = convert(document, Tables)
-        self.uv_keys = list(document.get("tool", {}).get("uv", {}))
-        self.sections = Sections(self.tables)
-        self._scope = scope
-        uv = self.tables.tool.uv
-        self._uv_indexes = {index.name: index.url for index in uv.index}
-        self._uv_sources: dict[str, list[UvSource]] = {
+    def __init__(self, files: Files, path: str) -> None:
+        self.path, self.folder = path, folder_of(path)
+        self.is_script = files.format(path) == SCRIPT
+        self.document = {} if files.format(path) in SETUP_FILES else files.content(path)
+        self.tables = tables = convert(self.document, Tables)
+        project, poetry = tables.project, tables.tool.poetry
+        self.is_static = project.dependencies is not None or bool(poetry.dependencies)
+        has_all = self.is_static and "optional-dependencies" not in project.dynamic
+        backend = "" if has_all else (tables.build_system or BuildSystem()).build_backend
+        self.dynamic = Dynamic(files, path, self.document, "" if self.is_script else backend)
+        arguments = self.dynamic.arguments
+        self.name: str = canonicalize_name(project.name or poetry.name or arguments.name or "")
+        self.requires_python = project.requires_python or arguments.python_requires
+        self._dynamic_entries = list(self._read_dynamic())
+        self.sections = Sections(tables, self.name, self._dynamic_entries)
+        self.uv_sources: dict[str, list[UvSource]] = {
             canonicalize_name(name): sources if isinstance(sources, list) else [sources]
-            for name, sources in uv.sources.items()
+            for name, sources in tables.tool.uv.sources.items()
         }
-        scope.check_size(len(self.sections.entries))
         self._check_included_groups()
+
+    @property
+    def declares_project(self) -> bool:
+        """Whether it has more in it than the settings of tools."""
+        build, uv = self.tables.build_system or BuildSystem(), self.tables.tool.uv
+        return bool(
+            {"project", "dependency-groups"} & self.document.keys()
+            or value_at(self.document, "tool", "poetry")
+            or uv.workspace
+            or uv.dev_dependencies
+            or self.dynamic.is_given
+            or not build.build_backend.startswith("setuptools")
+        )
+
+    @property
+    def names_installer(self) -> bool:
+        """Whether it is set up for uv, Poetry or PDM, and not only for their build backends."""
+        uv, poetry, pdm = (value_at(self.document, "tool", e) for e in ("uv", "poetry", "pdm"))
+        return bool(poetry or uv.keys() - {"build-backend"} or pdm.keys() - {"build", "version"})
+
+    @property
+    def has_unknown_dependencies(self) -> bool:
+        """Whether only building it would tell some of them, or its extras."""
+        items = (entry.value for _, entry in self._dynamic_entries)
+        is_unknown = any(isinstance(each, Skipped) and not each.name for each in items)
+        return is_unknown or self.has_unknown_extras
+
+    @property
+    def has_unknown_extras(self) -> bool:
+        is_dynamic = "optional-dependencies" in self.tables.project.dynamic
+        is_dynamic |= self.dynamic.is_given and "project" not in self.document
+        return is_dynamic and not (self.dynamic.knows_extras or self.tables.tool.poetry.extras)
+
+    def _read_dynamic(self) -> Iterator[tuple[Section, SectionEntry]]:
+        project, dynamic = self.tables.project, self.dynamic
+        has_table = "project" in self.document or self.tables.tool.poetry.name
+        if not self.is_static:
+            if dynamic.is_given:
+                entries = list(dynamic.dependencies())
+                # Beside a [project] that does not ask for them, only old backends take them.
+                is_asked = "dependencies" in project.dynamic or not has_table
+                yield from (e for e in entries if is_asked or isinstance(e[1].value, Listed))
+            elif "dependencies" in project.dynamic:
+                yield MAIN, SectionEntry(skip(None, "the dynamic dependencies", UNKNOWN))
+            elif not has_table and (self.tables.build_system or dynamic.paths):
+                text = "the dependencies, as there is no [project] table"
+                yield MAIN, SectionEntry(skip(None, text, UNKNOWN))
+        if "optional-dependencies" in project.dynamic or not has_table:
+            yield from dynamic.extras()
 
     def _check_included_groups(self) -> None:
         included = {
@@ -63,16 +113,35 @@ class Pyproject:
             cycle = listing({section.name for section in error.args[1]})
             raise UnreadableFileError(f"has a cycle of included groups: {cycle}") from None
 
+    def sections_for_uv(self) -> Sections:
+        """Those without the tables of other tools, which uv does not read."""
+        tables = replace(self.tables, tool=Tools(uv=self.tables.tool.uv))
+        return Sections(tables, self.name, self._dynamic_entries)
+
+    def local_folders(self) -> Iterator[str]:
+        """The folders of the projects that it depends on by their paths."""
+        entries = chain(self.sections.refinements, *self.sections.entries.values())
+        paths = [value.folder for value, _ in entries if isinstance(value, Skipped)]
+        paths += [each.path for sources in self.uv_sources.values() for each in sources]
+        return (inside(self.folder, path) for path in paths if path is not None)
+
     def uv_default_groups(self, declared: Iterable[str], otherwise: Iterable[str]) -> Iterable[str]:
         default = self.tables.tool.uv.default_groups
         return otherwise if default is None else declared if isinstance(default, str) else default
 
+    def marker_of_group(self, section: Section) -> str:
+        """The Pythons to which uv limits a dependency group. It is empty if it does not."""
+        for name, group in self.tables.tool.uv.dependency_groups.items():
+            if section == Section("group", canonicalize_name(name)):
+                return python_marker(group.requires_python)
+        return ""
+
     def declared(
-        self, extras: set[str], groups: set[str]
+        self, extras: set[str], groups: set[str], scope: Scope
     ) -> Iterator[tuple[Listed | Skipped, Inclusion]]:
         """The dependencies of the project and of these sections, and whether each is installed."""
-        scope, entries = self._scope, self.sections.entries
-        environment = {**scope.environment, "extra": extras}
+        entries, environment = self.sections.entries, {**scope.environment, "extra": extras}
+        scope.check_size(len(entries))
 
         def sections_in(section: Section) -> Iterator[tuple[Section, Inclusion]]:
             for value, marker in entries.get(section, ()):
@@ -81,103 +150,26 @@ class Pyproject:
 
         chosen = [MAIN, *(Section("extra", name) for name in sorted(extras))]
         chosen += [Section("group", name) for name in sorted(groups)]
-        for section, inclusion in reachable([(each, YES) for each in chosen], sections_in).items():
+        for section, reached in reachable([(each, YES) for each in chosen], sections_in).items():
+            inclusion = reached & scope.evaluate(self.marker_of_group(section))
             for value, marker in entries.get(section, ()):
                 if not isinstance(value, Section):
                     yield value, inclusion & scope.evaluate(marker, environment)
 
-    def items(self) -> Iterator[Item]:
-        """What installing the project takes, when it has no lock file."""
-        scope, sections, tools = self._scope, self.sections, self.tables.tool
-        all_extras, all_groups = sections.names("extra"), sections.names("group")
-        dynamic: set[str] = set()
-        if "optional-dependencies" in self.tables.project.dynamic:
-            dynamic = set(scope.extras.named or ()) - all_extras
-        extras = scope.extras.among(all_extras | dynamic)
-        groups = scope.groups.among(all_groups, self.uv_default_groups(all_groups, ()))
-        yield from self._unless_declared(groups)
-        if dynamic:
-            yield skip(None, f"the dynamic extras {listing(dynamic)}", _UNKNOWN)
-        yield from self._unless_supported()
-        yield from tool_settings.install_settings(tools.uv)
-        yield from tool_settings.resolver_settings(tools, self.uv_keys)
-        for name, is_allowed in sections.with_prereleases.items():
-            yield Options(None, "", [("--all-releases" if is_allowed else "--only-final", name)])
-        names = set()
-        for item, inclusion in self.declared(extras, groups):
-            names.add(item.name)
-            yield admitted(self._with_uv_source(item, extras, groups), inclusion)
-        for item, marker in self._constraints(names):
-            constraint = replace(item, is_constraint=True) if isinstance(item, Listed) else item
-            yield admitted(constraint, scope.evaluate(marker))
-        if scope.extras.named is None and all_extras:
-            yield skip(None, f"the extras {listing(all_extras)}", _NOT_CHOSEN, Effect.NONE)
-        if scope.groups.named is None and (left := all_groups - groups):
-            yield skip(None, f"the groups {listing(left)}", _NOT_CHOSEN, Effect.NONE)
 
-    def _constraints(
-        self, names: Container[str | None]
-    ) -> Iterator[tuple[Listed | Skipped, str | None]]:
-        """Each with its marker: what Poetry's table adds to these dependencies, and uv's own."""
-        for value, marker in self.sections.refinements:
-            if not isinstance(value, Section) and value.name in names:
-                yield value, marker
-        for item in map(read_requirement, self.tables.tool.uv.constraint_dependencies):
-            yield item, marker_of(item)
-
-    def _unless_declared(self, groups: set[str]) -> Iterator[Skipped]:
-        """The item for a project whose dependencies are not in this file."""
-        project, poetry = self.tables.project, self.tables.tool.poetry
-        is_declared = project.name or project.dependencies is not None or poetry.name
-        if "dependencies" in project.dynamic and not poetry.dependencies:
-            yield skip(None, "the dynamic dependencies", _UNKNOWN)
-        elif is_declared or poetry.dependencies or project.optional_dependencies:
-            return
-        elif self.tables.build_system is not None:
-            yield skip(None, "the dependencies, as there is no [project] table", _UNKNOWN)
-        elif not (all_groups := self.sections.names("group")):
-            raise UnreadableFileError("declares no project and lists no locked packages")
-        elif not groups:
-            raise UnreadableFileError(f"has only groups, so choose one of {listing(all_groups)}")
-
-    def _unless_supported(self) -> Iterator[Skipped]:
-        scope, tools = self._scope, self.tables.tool
-        yield from scope.unless_python_fits(self.tables.project.requires_python)
-        if isinstance(python := tools.poetry.dependencies.get("python"), str):
-            fits = scope.evaluate(python_marker(python)).is_possible
-            yield from scope.unless_supported(f"Python {python}", fits)
-        markers = tools.uv.environments
-        yield from scope.unless_any_holds([markers] if isinstance(markers, str) else markers)
-
-    def _with_uv_source(
-        self, item: Listed | Skipped, extras: set[str], groups: set[str]
-    ) -> Listed | Skipped:
-        if not isinstance(item, Listed):
-            return item
-        environment = {**self._scope.environment, "extra": extras}
-        # Without a target several may apply, and the one that is not an index must not be lost.
-        sources = [
-            source
-            for source in self._uv_sources.get(item.name, ())
-            if self._scope.evaluate(source.marker, environment).is_possible
-            and (not source.extra or canonicalize_name(source.extra) in extras)
-            and (not source.group or canonicalize_name(source.group) in groups)
-        ]
-        if any(source.index is None for source in sources):
-            return skip(None, item.dependency.requirement, NOT_FROM_AN_INDEX, name=item.name)
-        index = next((source.index for source in sources if source.index), None)
-        return replace(item, index=self._uv_indexes.get(index) or index) if index else item
+def project_at(files: Files, path: str) -> Pyproject:
+    """The project that a file declares. setuptools' files are read with the pyproject.toml."""
+    if files.format(path) in SETUP_FILES and beside(path, PYPROJECT) in files:
+        path = beside(path, PYPROJECT)
+    return files.once(Pyproject, path)
 
 
-def matches(_name: str, document: Content) -> bool:
-    return not {"project", "tool", "build-system", "dependency-groups"}.isdisjoint(document)
+def project_in(files: Files, folder: str) -> Pyproject | None:
+    """The project in a folder, which may have only the settings of tools."""
+    paths = (inside(folder, name) for name in (PYPROJECT, *reversed(SETUP_FILES)))
+    return next((project_at(files, path) for path in paths if path in files), None)
 
 
-def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
-    return Pyproject(document, scope).items()
-
-
-def declares_project(document: Content) -> bool:
-    """Whether it has more in it than the settings of other tools."""
-    is_poetrys = isinstance(tools := document.get("tool"), dict) and "poetry" in tools
-    return is_poetrys or "project" in document or "dependency-groups" in document
+def matches(name: str, document: Content) -> bool:
+    tables = {"project", "tool", "build-system", "dependency-groups"}
+    return name == PYPROJECT or not tables.isdisjoint(document)

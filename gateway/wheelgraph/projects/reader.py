@@ -1,13 +1,14 @@
 """Reads a project from the files that were given. No other file is ever opened."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
-from wheelgraph.projects.formats import PYPROJECT, ParsedFile, StructuredFile, parse_file
+from wheelgraph.projects import formats, tool_settings
+from wheelgraph.projects.files import Files, ParsedFile, blaming
 from wheelgraph.projects.items import (
+    Effect,
     Include,
     Item,
     Listed,
@@ -18,98 +19,149 @@ from wheelgraph.projects.items import (
     shown,
     skip,
 )
+from wheelgraph.projects.layout import layout_of, project_of_line, unreferenced
 from wheelgraph.projects.paths import beside, is_address, normalized_path
-from wheelgraph.projects.project import Project, ProjectBuilder, ServesIndex
-from wheelgraph.projects.pyproject import Pyproject
+from wheelgraph.projects.project import Project, ProjectBuilder
+from wheelgraph.projects.pyproject import PROJECT_FORMATS, Pyproject, project_at
 from wheelgraph.projects.scope import Scope, admitted
-from wheelgraph_schema.model.errors import BadInputError, quoted
-from wheelgraph_schema.model.projects import ProjectFile
+from wheelgraph.projects.tool_settings import SettingsFile
+from wheelgraph.projects.unlocked import UnlockedProjects
+from wheelgraph.projects.workspaces import workspace_of
+from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
+from wheelgraph_schema.model.projects import ProjectRequest
+
+MAX_OTHERS = 100
+"""How many other ways to install a request's folders may offer."""
 
 
 def read_project(
-    files: Iterable[ProjectFile],
-    scope: Scope,
-    serves_index: ServesIndex = lambda _address: False,
-    parse: Callable[[str, str], ParsedFile] | None = None,
+    request: ProjectRequest, scope: Scope, parse: Callable[[str, str], ParsedFile] | None = None
 ) -> Project:
     """The project that the files make up. `parse` stands in for `parse_file`."""
-    parse = parse or partial(parse_file, most_items=scope.most_items)
-    reader = _Reader(scope, ProjectBuilder(serves_index), parse)
-    for path, text in files:
-        reader.load(normalized_path(path), text)
-    return reader.finish()
+    texts: dict[str, str] = {}
+    for path, text in request.files:
+        if texts.setdefault(key := _key_of(path), text) != text:
+            raise BadInputError("files", f"{quoted(key)} is given twice, with two texts.")
+    files = Files(texts, parse or partial(formats.parse_file, most_items=scope.most_items))
+    try:
+        paths = [*map(_key_of, request.paths)] if request.paths else unreferenced(files)
+        main, others = layout_of(files, paths)
+        if not main:
+            raise BadInputError("files", f"no project was found. Give {formats.usual_names()}.")
+        if len(others) > MAX_OTHERS:
+            problem = f"There are more than {MAX_OTHERS} requirements files. Name some of them."
+            raise LimitExceededError(problem, "project-files")
+        project = _Installation(files, scope).read(main)
+    except UnreadableFileError as error:
+        raise BadInputError(scope.argument, f"{shown(error.path or '') or 'it'} {error}.") from None
+    for path in others:
+        _add_other(project, path, files, scope)
+    scope.extras.check()
+    scope.groups.check()
+    project.unchosen_extras, project.unchosen_groups = scope.extras.unchosen, scope.groups.unchosen
+    return project
 
 
-class _Reader:
-    """The state of one `read_project`."""
+def _key_of(path: str) -> str:
+    return normalized_path(path).encode(errors="replace").decode()  # It need not be UTF-8 on disk.
 
-    def __init__(
-        self, scope: Scope, builder: ProjectBuilder, parse: Callable[[str, str], ParsedFile]
-    ) -> None:
+
+def _add_other(project: Project, path: str, files: Files, scope: Scope) -> None:
+    """Adds another way to install. An audit checks it too, but a plan is for one installation."""
+    try:
+        if scope.is_audit:
+            project.others.append(other := _Installation(files, scope).read([path]))
+            other.path = path
+            return
+        is_for_more = project.requirements and files.format(path) is None
+        effect = Effect.NONE if is_for_more else Effect.MAY_DIFFER
+        skipped = skip(
+            None, "the file", "It is installed separately. Name it to plan that.", effect
+        )
+    except UnreadableFileError as error:
+        effect = Effect.LEFT_OUT if scope.is_audit else Effect.MAY_DIFFER
+        skipped = skip(None, "the file", f"{shown(error.path or path)} {error}.", effect)
+    project.skipped.append(replace(skipped, path=path, text=shown(path)))
+
+
+class _Installation:
+    """The reading of some files that are installed together."""
+
+    def __init__(self, files: Files, scope: Scope) -> None:
+        self._files = files
         self._scope = scope
-        self._builder = builder
-        self._parse = parse
+        self._builder = ProjectBuilder(scope.index_name)
+        self._unlocked = UnlockedProjects(files, scope)
         self._count = 0
-        self._texts: dict[str, str] = {}
-        self._lines: dict[str, list[Item]] = {}
-        """The items of each requirements file."""
-        self._documents: dict[str, StructuredFile] = {}
         self._followed: set[tuple[str, bool]] = set()
+        self._settings: dict[str, bool] = {}
+        """The files for which installers' settings count, and whether a lock file has them."""
+        self._settings_added: set[tuple[str, str]] = set()
         # pip gives the markers of a requirements file no extra.
         self._environment = {**scope.environment, "extra": ""} if scope.target else {}
 
-    def load(self, path: str, text: str) -> None:
-        path = path.encode(errors="replace").decode()  # A name on disk need not be UTF-8.
-        if path in self._texts:
-            if text != self._texts[path]:
-                raise BadInputError("files", f"{quoted(path)} is given twice, with two texts.")
-            return
-        self._texts[path] = text
-        with self._blaming(path):
-            parsed = self._parse(path, text)
-        if isinstance(parsed, StructuredFile):
-            self._documents[path] = parsed
-        else:
-            self._lines[path] = list(self._counted(parsed))
-
-    def finish(self) -> Project:
-        included = {
-            beside(path, item.path)
-            for path, items in self._lines.items()
-            for item in items
-            if isinstance(item, Include)
-        }
-        locked = {
-            beside(path, PYPROJECT.name)
-            for path, file in self._documents.items()
-            if file.format.locks_pyproject
-        }
-        for path in self._texts:
-            if path in self._documents and path not in locked:
-                self._read_document(path)
-            elif path in self._lines and path not in included:
+    def read(self, roots: Sequence[str]) -> Project:
+        files = self._files
+        projects = [project_at(files, e) for e in roots if files.format(e) in PROJECT_FORMATS]
+        for path in roots:
+            if (name := files.format(path)) is None:
+                self._settings[path] = False
                 self._follow(path)
-        # Files that only include one another have no root, so the first of them stands for it.
-        for path in self._lines:
-            if self._followed.isdisjoint({(path, False), (path, True)}):
-                self._follow(path)
-        self._scope.extras.check()
-        self._scope.groups.check()
-        project = self._builder.project
-        project.unchosen_extras = self._scope.extras.unchosen
-        project.unchosen_groups = self._scope.groups.unchosen
-        return project
+            elif name not in PROJECT_FORMATS:
+                covered = self._read_lock(path, name, projects)
+                projects = [each for each in projects if each not in covered]
+        for project in projects:
+            self._settings[workspace_of(files, project.path).root.path] = False
+            self._unlocked.add_root(project)
+        for path, item in self._unlocked.items():
+            self._add(path, [item])
+        for project in self._unlocked.chosen:
+            self._add_settings(tool_settings.settings_in(project), is_locked=False)
+        for path, is_locked in self._settings.items():
+            self._read_settings(path, is_locked=is_locked)
+        return self._builder.project
 
-    def _read_document(self, path: str) -> None:
-        file, own = self._documents[path], beside(path, PYPROJECT.name)
-        pyproject = None
-        if file.format.locks_pyproject and own in self._documents:
-            with self._blaming(own):
-                pyproject = Pyproject(self._documents[own].content, self._scope)
-        with self._blaming(path):
-            for item in self._counted(file.format.read(file.content, self._scope, pyproject)):
-                assert not isinstance(item, Include)  # Only requirements files have those.
-                self._builder.add(path, item)
+    def _read_lock(self, path: str, name: str, projects: list[Pyproject]) -> list[Pyproject]:
+        """Adds a lock file. Gives those of the projects that it stands in for."""
+        files, scope, lock = self._files, self._scope, formats.LOCKS[name]
+        source = formats.locked_from(path, name) or ""
+        is_of_project = source in files and lock.locked_from != formats.PIPFILE
+        own = project_at(files, source) if is_of_project else None
+        covered = [each for each in projects if workspace_of(files, each.path).root is own]
+        with blaming(path):
+            meant = covered[0] if len(covered) == 1 else own
+            self._add(path, lock.read(files.content(path), scope, meant))
+            if source in files:
+                self._add(path, lock.changes(files, path, source, scope))
+        for each in workspace_of(files, own.path).projects if own else ():
+            self._add_settings(tool_settings.settings_in(each), is_locked=True)
+        self._settings[own.path if own else path] = True
+        return covered
+
+    def _read_settings(self, path: str, *, is_locked: bool) -> None:
+        for each in (found := tool_settings.settings_for(self._files, path)):
+            self._add_settings(each, is_locked=is_locked)
+        if not is_locked:
+            # A project has its own. Only `uv pip` takes those of a uv.toml.
+            is_project = self._files.format(path) is not None
+            own = project_at(self._files, path).tables.tool.uv if is_project else found[0].table
+            constraints = self._unlocked.constraints(own.constraint_dependencies)
+            self._add(path if is_project else found[0].path, constraints)
+
+    def _add_settings(self, settings: SettingsFile, *, is_locked: bool) -> None:
+        # The same table may be met as part of a project, and as uv's settings for another file.
+        items: list[Item] = [
+            *settings.unknown(is_locked=is_locked),
+            *tool_settings.options_of(settings, is_locked=is_locked),
+        ]
+        new = [each for each in items if (settings.path, repr(each)) not in self._settings_added]
+        self._settings_added.update((settings.path, repr(each)) for each in new)
+        self._add(settings.path, new)
+
+    def _add(self, path: str, items: Iterable[Item]) -> None:
+        for item in self._counted(items):
+            assert not isinstance(item, Include)  # Only requirements files have those.
+            self._builder.add(path, item)
 
     def _follow(self, root: str) -> None:
         """Adds a requirements file, with each file that it includes in the place of its line."""
@@ -125,10 +177,10 @@ class _Reader:
                 reason = "An address is never fetched."
             elif wanted in open_files:
                 reason = "It closes a cycle of includes, which pip refuses."
-            elif wanted in self._documents:
-                reason = "Only a requirements file can be included."
-            elif wanted not in self._lines:
+            elif wanted not in self._files:
                 reason = "That file is missing: it is not among those that were given."
+            elif self._files.format(wanted) is not None:
+                reason = "Only a requirements file can be included."
             else:
                 open_files[wanted] = self._visit(wanted, is_constraint=include.is_constraint)
                 continue
@@ -139,37 +191,37 @@ class _Reader:
         """Adds a file's items, and pauses at each include, with whether this is the first visit."""
         is_new = (path, is_constraint) not in self._followed
         self._followed.add((path, is_constraint))
-        items: Iterable[Item] = self._lines[path]
-        if not is_new:
-            # Options depend on their order, so they apply again. The limit bounds the repeats.
-            items = self._counted([i for i in items if isinstance(i, Include | Options)])
-        for item in items:
+        items = self._files.parsed(path)
+        assert isinstance(items, list)
+        # Options depend on their order, so they apply again. The limit bounds the repeats.
+        for item in self._counted(i for i in items if is_new or isinstance(i, Include | Options)):
             if isinstance(item, Include):
                 yield item, is_new
             elif not isinstance(item, Options):
-                self._builder.add(path, self._for_target(item, is_constraint=is_constraint))
+                self._builder.add(path, self._for_target(path, item, is_constraint=is_constraint))
             elif is_new:
                 self._builder.add(path, item)
             else:
                 self._builder.apply(item)
 
-    def _for_target(self, item: Listed | Skipped, *, is_constraint: bool) -> Listed | Skipped:
+    def _for_target(
+        self, path: str, item: Listed | Skipped, *, is_constraint: bool
+    ) -> Listed | Skipped:
         if isinstance(item, Listed) and is_constraint:
             if item.dependency.extras:
                 reason = "A constraint cannot have extras, so pip refuses it."
                 return skip(item.line, item.dependency.requirement, reason, name=item.name)
             item = replace(item, is_constraint=True)
-        return admitted(item, self._scope.evaluate(marker_of(item), self._environment))
+        item = admitted(item, self._scope.evaluate(marker_of(item), self._environment))
+        if isinstance(item, Skipped) and not is_constraint:
+            return self._unlocked.follow(item, project_of_line(self._files, path, item))
+        return item
 
     def _counted(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
-            self._count += 1
+            is_line = item.line is not None
+            self._count += (
+                is_line or isinstance(item, Listed) or getattr(item, "may_install", False)
+            )
             self._scope.check_size(self._count)
             yield item
-
-    @contextmanager
-    def _blaming(self, path: str) -> Iterator[None]:
-        try:
-            yield
-        except UnreadableFileError as error:
-            raise BadInputError(self._scope.argument, f"{shown(path) or 'it'} {error}.") from None

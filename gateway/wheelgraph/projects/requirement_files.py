@@ -15,6 +15,7 @@ from wheelgraph.projects.items import (
     read_requirement,
     shown,
     skip,
+    with_folder,
 )
 from wheelgraph.projects.options import PER_PACKAGE_OPTIONS, parse_options
 from wheelgraph_schema.model.names import read_name
@@ -96,7 +97,8 @@ def _read_options(number: int, line: str) -> Iterator[Item]:
     elif "--editable" in first:
         yield from _options_beside(number, values)
         name = read_name(egg[1]) if (egg := _EGG.search(first["--editable"])) else None
-        yield skip(number, line, "An editable install is no release of an index.", name=name)
+        skipped = skip(number, line, "An editable install is no release of an index.", name=name)
+        yield with_folder(skipped, first["--editable"].partition("#")[0])
     elif path := first.get("--requirement") or first.get("--constraint"):
         yield from _options_beside(number, values)
         yield Include(number, line, path, is_constraint="--requirement" not in first)

@@ -15,6 +15,9 @@ from wheelgraph_schema.model.targets import Target
 
 N = TypeVar("N", bound=Hashable)
 
+IndexNames = Callable[[str], str | None]
+"""The gateway's name for the index at an address, if it reads that index."""
+
 _MOST_NAMES_SHOWN = 20
 
 
@@ -104,6 +107,7 @@ class Scope:
         self,
         request: ProjectRequest,
         target: Target | None,
+        index_name: IndexNames = lambda _address: None,
         *,
         is_audit: bool = False,
         most_items: int | None = None,
@@ -112,6 +116,7 @@ class Scope:
         """The one that an error is about."""
         self.most_items = most_items
         self.target = target
+        self.index_name = index_name
         self.is_audit = is_audit
         self.environment: Environment = target.environment if target else {}
         self.takes_whole_lock = is_audit and request.extras is None and request.groups is None

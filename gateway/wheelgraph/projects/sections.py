@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects.items import Listed, Skipped, marker_of, read_requirement
+from wheelgraph.projects.items import PYPI, Listed, Skipped, marker_of, read_requirement
 from wheelgraph.projects.poetry_syntax import PoetryDependencies, long_forms
 from wheelgraph.projects.pyproject_tables import IncludedGroup, Tables
 from wheelgraph_schema.model.dependencies import read_dependency
@@ -36,15 +36,20 @@ def section(kind: str, name: str) -> Section:
 class Sections:
     """The entries of each section."""
 
-    def __init__(self, tables: Tables) -> None:
+    def __init__(
+        self, tables: Tables, name: str, dynamic: Iterable[tuple[Section, SectionEntry]]
+    ) -> None:
         self.entries: dict[Section, list[SectionEntry]] = {MAIN: []}
         self.refinements: list[SectionEntry] = []
         """What Poetry's table adds to dependencies that `[project]` lists, such as a source."""
         self.with_prereleases: dict[str, bool] = {}
         self._tables = tables
-        self._name: str = canonicalize_name(tables.project.name or tables.tool.poetry.name)
-        self._poetry_indexes = {each.name.lower(): each.url for each in tables.tool.poetry.source}
+        self._name = name
+        sources = {each.name.lower(): each.url for each in tables.tool.poetry.source if each.url}
+        self._poetry_indexes = {PYPI: PYPI, **sources}
         self._add_standard()
+        for home, entry in dynamic:
+            self._add_entry(home, entry)
         self._add_poetry()
 
     def names(self, kind: str) -> set[str]:
@@ -58,27 +63,31 @@ class Sections:
         for groups in (self._tables.dependency_groups, tool.pdm.dev_dependencies):
             for name, entries in groups.items():
                 self._add(Section("group", canonicalize_name(name)), entries)
-        if tool.uv.dev_dependencies:
-            self._add(section("group", "dev"), tool.uv.dev_dependencies)
+        if listed := [*tool.uv.dev_dependencies, *tool.rye.dev_dependencies]:
+            self._add(section("group", "dev"), listed)
 
     def _add(self, to: Section, listed: Iterable[str | IncludedGroup]) -> None:
         entries = self.entries.setdefault(to, [])
         for each in listed:
             if isinstance(each, IncludedGroup):
-                entries.append(
-                    SectionEntry(Section("group", canonicalize_name(each.include_group)))
-                )
-            elif (item := read_requirement(each)).name == self._name:
-                # A project names itself to take in its own extras.
-                extras = [section("extra", extra) for extra in read_dependency(each).extras]
-                entries += [SectionEntry(extra, marker_of(item)) for extra in extras]
+                included = Section("group", canonicalize_name(each.include_group))
+                entries.append(SectionEntry(included))
             else:
-                entries.append(SectionEntry(item, marker_of(item)))
+                self._add_entry(to, SectionEntry(item := read_requirement(each), marker_of(item)))
+
+    def _add_entry(self, to: Section, entry: SectionEntry) -> None:
+        entries, item = self.entries.setdefault(to, []), entry.value
+        if item.name == self._name and not isinstance(item, Section):
+            # A project names itself to take in its own extras.
+            extras = item.dependency.extras if isinstance(item, Listed) else item.extras
+            entries += [SectionEntry(section("extra", extra), entry.marker) for extra in extras]
+        else:
+            entries.append(entry)
 
     def _add_poetry(self) -> None:
         project, poetry = self._tables.project, self._tables.tool.poetry
         for name, entry, is_optional in self._read_poetry(poetry.dependencies):
-            if project.dependencies is not None or (is_optional and project.optional_dependencies):
+            if project.dependencies or (is_optional and project.optional_dependencies):
                 self.refinements.append(entry)
             else:
                 home = section("optional", name) if is_optional else MAIN
@@ -104,7 +113,7 @@ class Sections:
             if name.lower() == "python":
                 continue
             item = dependency.requirement(name)
-            if isinstance(item, Listed) and dependency.source.lower() not in ("", "pypi"):
+            if isinstance(item, Listed) and dependency.source:
                 index = self._poetry_indexes.get(dependency.source.lower())
                 item = replace(item, index=index or dependency.source)
             if item.name and dependency.allow_prereleases is not None:

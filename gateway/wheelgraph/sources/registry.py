@@ -15,7 +15,8 @@ from wheelgraph.sources.ranking import RankingFile
 from wheelgraph.sources.snapshot import read_manifest
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Indexes
-from wheelgraph_schema.model.enums import PIWHEELS, PYPI
+from wheelgraph_schema.model.enums import PIWHEELS
+from wheelgraph_schema.model.urls import index_root
 
 # The indexes are not listed, as the settings say how many there are.
 SOURCES: list[type[Source]] = [
@@ -45,11 +46,15 @@ class Registry:
         self.disabled = {source.name for source in sources if not source.is_enabled}
         self._kinds = {kind.document: kind for source in sources for kind in source.kinds()}
 
-    def index_urls(self, *, with_piwheels: bool = True) -> list[str]:
-        """The addresses of the indexes that it serves. A mirror stands for PyPI too."""
-        names = [PYPI, *(index.source for index in self.indexes.added)]
-        names += [PIWHEELS] if with_piwheels else []
-        return [default_pypi_url(), *(self.enabled[n].url for n in names if n in self.enabled)]
+    def index_names(self, *, with_piwheels: bool = True) -> dict[str, str]:
+        """The indexes that it serves, by their roots. A mirror and piwheels stand for PyPI."""
+        names = {PIWHEELS.value: DEFAULT_INDEX.name} if with_piwheels else {}
+        names |= {index.source: index.name for index in (DEFAULT_INDEX, *self.indexes.added)}
+        urls = {self.enabled[each].url: names[each] for each in names if each in self.enabled}
+        return {
+            index_root(url): name
+            for url, name in {default_pypi_url(): DEFAULT_INDEX.name, **urls}.items()
+        }
 
     def key(self, document: Document[Any, Any], key: Hashable) -> DocumentKey:
         if document not in self._kinds:

@@ -92,7 +92,8 @@ def of_metadata(metadata: Metadata) -> int:
 def _of_file(file: File) -> int:
     hashes = (file.sha256, file.md5, file.blake2b256, file.metadata_sha256)
     texts = (file.filename, file.url, file.uploaded_at, file.yanked_reason, *hashes)
-    own = (*texts, file.apt_dependencies, file.listed_dependency_names)
+    others = (part for pair in file.other_hashes for part in (pair, *pair))
+    own = (*texts, *others, file.apt_dependencies, file.listed_dependency_names)
     return _PER_FILE + sum(map(getsizeof, filter(None, own)))
 
 

@@ -19,3 +19,5 @@ class ProjectRequest(NamedTuple):
     files: Sequence[ProjectFile]
     extras: frozenset[Name] | None = None
     groups: frozenset[Name] | None = None
+    paths: Sequence[str] = ()
+    """The files and folders that are meant. Without any, those that no other file refers to."""

@@ -43,6 +43,14 @@ def split_index_url(url: str) -> tuple[str, str]:
     return root, bare if root != bare else f"{root}/simple"
 
 
+def index_root(address: str) -> str:
+    """An index's address in a form that is the same however it was written."""
+    try:
+        return split_index_url(address)[0]
+    except ValueError:
+        return address
+
+
 Origin = tuple[str, str | None, int]
 
 

@@ -1,6 +1,6 @@
 """The field through which federation routers reach this subgraph's entities."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from typing import Annotated, Any, Union
 
@@ -97,7 +97,7 @@ def _key_field(key: Representation, field: str) -> str:
     return value
 
 
-def _package(context: Context, key: Representation) -> Package:
+def _package(context: Context, key: Representation) -> Package | Awaitable[Package]:
     text = key.get("name")
     if text is None and "purl" in key:
         return package_of_purl(context, parse_purl(_key_field(key, "purl"), _ARGUMENT))
@@ -108,7 +108,7 @@ def _package(context: Context, key: Representation) -> Package:
 
 async def _release(context: Context, key: Representation) -> Release:
     if "purl" in key and not (key.get("packageName") and key.get("version")):
-        package, version = parse_release_purl(context, _key_field(key, "purl"), _ARGUMENT)
+        package, version = await parse_release_purl(context, _key_field(key, "purl"), _ARGUMENT)
     else:
         package = Package(parse_name(_key_field(key, "packageName"), _ARGUMENT), context)
         version = parse_version(_key_field(key, "version"), _ARGUMENT)

@@ -18,7 +18,9 @@ from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, t
 MAX_PATH_LENGTH = 4096
 
 
-@strawberry.input(description="A requirements file, a pyproject.toml or a lock file.")
+@strawberry.input(
+    description="A file of a project, such as a requirements file, pyproject.toml or lock file."
+)
 class ProjectFileInput:
     path: str = strawberry.field(
         description="Such as requirements/base.txt. It is never opened: an include is looked for "
@@ -28,7 +30,15 @@ class ProjectFileInput:
 
 
 FilesArgument = Annotated[
-    list[ProjectFileInput], about("Those that no other file includes make up the project.")
+    list[ProjectFileInput],
+    about("Without `paths`, those that no other file refers to make up the project."),
+]
+PathsArgument = Annotated[
+    list[str] | None,
+    about(
+        "The files and folders that are meant, as the commands take them. Other files are then "
+        "read only where an installer would read them."
+    ),
 ]
 ExtrasArgument = Annotated[list[str] | None, about("Those of the project's extras to install.")]
 GroupsArgument = Annotated[
@@ -41,6 +51,7 @@ def request_of(
     files: list[ProjectFileInput],
     extras: list[str] | None,
     groups: list[str] | None,
+    paths: list[str] | None,
 ) -> ProjectRequest:
     """The project that a client described, checked."""
 
@@ -51,14 +62,17 @@ def request_of(
     context.check_list_size(len(files), "files")
     if not files:
         raise BadInputError("files", "give at least one file.")
-    for file in files:
-        if not 0 < len(file.path) <= MAX_PATH_LENGTH:
-            problem = f"{quoted(file.path)} is not a path of 1 to {MAX_PATH_LENGTH:,} characters."
-            raise BadInputError("files", problem)
+    context.check_list_size(len(paths or ()), "paths")
+    for argument, given in (("files", [file.path for file in files]), ("paths", paths or ())):
+        for path in given:
+            if not 0 < len(path) <= MAX_PATH_LENGTH:
+                problem = f"{quoted(path)} is not a path of 1 to {MAX_PATH_LENGTH:,} characters."
+                raise BadInputError(argument, problem)
     return ProjectRequest(
         [ProjectFile(file.path, file.text) for file in files],
         names(extras, "extras"),
         names(groups, "groups"),
+        paths or (),
     )
 
 
@@ -88,8 +102,9 @@ class ProjectQueries:
                 "or a missing file. The error lists those in `extensions.skipped`."
             ),
         ] = True,
+        paths: PathsArgument = None,
     ) -> InstallPlan | None:
-        request = request_of(info.context, files, extras, groups)
+        request = request_of(info.context, files, extras, groups, paths)
         options = ResolveOptions(target_of(target), published_before, allow_source_builds)
         return await info.context.service(RESOLVER).resolve_project(
             info.context, request, options, allows_skipped=allow_skipped
@@ -119,8 +134,9 @@ class ProjectQueries:
         policy: Annotated[
             AuditPolicyInput | None, about("What `verdict` accepts; by default, nothing.")
         ] = None,
+        paths: PathsArgument = None,
     ) -> RequirementsAudit | None:
-        request = request_of(info.context, files, extras, groups)
+        request = request_of(info.context, files, extras, groups, paths)
         accepted = policy_of(info.context, policy)
         options = AuditOptions(target_of(target), transitive, any_machine, accepted)
         return await info.context.service(AUDITOR).audit(info.context, request, options)

@@ -7,6 +7,7 @@ import strawberry
 
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.documents.catalog import PROJECT
+from wheelgraph_schema.documents.package import if_up
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.keys import FileKey, PackageKey, Purl, parse_id, parse_purl
 from wheelgraph_schema.model.names import Name, parse_name
@@ -36,20 +37,25 @@ def package_named(context: Context, name: Name) -> Package:
     )
 
 
-def package_of_purl(context: Context, purl: Purl) -> Package:
-    url = purl.repository_url
-    is_elsewhere = url is not None and not context.loader.serves_repository(url)
-    return Package(purl.name, context, is_elsewhere=is_elsewhere)
+async def package_of_purl(context: Context, purl: Purl) -> Package:
+    """The package. If a repository is named, a namesake on another index is not it."""
+    package = Package(purl.name, context)
+    if purl.repository_url is not None:
+        named = context.loader.indexes_at(purl.repository_url)
+        # In an outage each field that needs the index gives the error.
+        owner = await if_up(package.index()) if named else None
+        package.is_elsewhere = owner.name not in named if owner else not named
+    return package
 
 
-def parse_release_purl(context: Context, text: str, argument: str) -> tuple[Package, str]:
+async def parse_release_purl(context: Context, text: str, argument: str) -> tuple[Package, str]:
     """The package and the version that a Package URL names."""
     purl = parse_purl(text, argument)
     if purl.version is None:
         raise BadInputError(
             argument, f"{quoted(text)} has no version. Add one, as in pkg:pypi/flask@3.0.0."
         )
-    return package_of_purl(context, purl), purl.version
+    return await package_of_purl(context, purl), purl.version
 
 
 @strawberry.type
@@ -88,7 +94,7 @@ class PackageQueries:
             str, about("Qualifiers are ignored, but one naming another repository finds nothing.")
         ],
     ) -> Release | None:
-        package, version = parse_release_purl(info.context, purl, "purl")
+        package, version = await parse_release_purl(info.context, purl, "purl")
         return await package.find_release(version)
 
     @resolver("What each preset stands for, to fill a menu.", list[InstallTarget])

@@ -98,7 +98,8 @@ def test_with_nothing_given_the_folder_is_read_and_its_lock_is_preferred(run, na
     assert names("resolve . --no-groups") == names("audit --no-groups") == "app 1.0"
     assert names("audit pyproject.toml") == "app 2.0, lib 1.0"
     write({"poetry.lock": ""})
-    assert "not read: poetry.lock" in run("audit")[2]
+    status, out, _ = run("audit")
+    assert (status, "poetry.lock is TOML that declares no project" in out) == (2, True)
 
 
 def test_a_requirements_file_beside_a_pyproject_is_not_passed_over(run, names):

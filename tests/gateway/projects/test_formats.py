@@ -1,9 +1,9 @@
 """A project's files are told apart and read in one way, whoever asks and however large they are."""
 
 import json
-import tomllib
 
 import pytest
+import tomli
 
 from tests.support.gateways import run_command
 from tests.support.plans import LINUX
@@ -66,8 +66,8 @@ def test_a_command_parses_each_file_once(pypi, source_flags, tmp_path, monkeypat
     text = '[project]\nname = "app"\ndependencies = ["lib"]\n#' + "x" * 10_000
     (tmp_path / "pyproject.toml").write_text(text)
     (tmp_path / "requirements.txt").write_text("lib")
-    parsed, loads = [], tomllib.loads
-    monkeypatch.setattr(tomllib, "loads", lambda given: parsed.append(given) or loads(given))
+    parsed, loads = [], tomli.loads
+    monkeypatch.setattr(tomli, "loads", lambda given: parsed.append(given) or loads(given))
     assert main([command, str(tmp_path), *source_flags]) == 0
     assert parsed == [text]
 

@@ -328,7 +328,7 @@ def test_any_value_in_any_place_is_read_or_refused(lock, position, value):
     }
     request = ProjectRequest([ProjectFile(*each) for each in texts.items()])
     try:
-        project = read_project(request.files, Scope(request, parse_target(None, "3.12", "win32")))
+        project = read_project(request, Scope(request, parse_target(None, "3.12", "win32")))
         outcome = project.requirements + project.skipped
     except BadInputError as error:
         outcome = [path for path in texts if error.problem.startswith(path)]

@@ -20,7 +20,7 @@ TARGET = parse_target(None, "3.12", "win_amd64")
 
 def read_items(text, target=None):
     request = ProjectRequest([ProjectFile("", text)])
-    project = read_project(request.files, Scope(request, target, is_audit=True))
+    project = read_project(request, Scope(request, target, is_audit=True))
     return sorted([*project.requirements, *project.skipped], key=lambda item: item.line or 0)
 
 

@@ -105,7 +105,10 @@ class Outcome(NamedTuple):
     def is_wrongly_clean(self):
         if self.status or not self.installation:
             return False
-        return self.installation.releases is None or not self.installation.releases <= self.checked
+        if self.installation.releases is None:
+            # With no source archives here, that setting leaves the same releases, but no file.
+            return "no-binary" not in str(self.edit)
+        return not self.installation.releases <= self.checked
 
     def __str__(self):
         said = f"{self.edit}\n  The audit exits with {self.status}."

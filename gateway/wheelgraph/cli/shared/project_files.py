@@ -4,7 +4,9 @@ import argparse
 import os
 import re
 from collections.abc import Iterable
-from os.path import exists, isdir, isfile, lexists
+from contextlib import suppress
+from glob import glob
+from os.path import exists, isdir, isfile
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +14,29 @@ from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.files import read_requirements_text
 from wheelgraph.cli.shared.printing import warn
 from wheelgraph.projects import formats
-from wheelgraph.projects.formats import NOT_READ, PYPROJECT, REQUIREMENTS_FILES
+from wheelgraph.projects.files import Files
+from wheelgraph.projects.formats import NOT_READ, REQUIREMENTS_FILES
 from wheelgraph.projects.items import Include, UnreadableFileError
-from wheelgraph.projects.paths import beside, is_address, name_of, normalized_path, suffix_of
-from wheelgraph.projects.pyproject import declares_project
+from wheelgraph.projects.layout import layout_of, needed_for
+from wheelgraph.projects.parsing import value_at
+from wheelgraph.projects.paths import (
+    beside,
+    folder_of,
+    folders_above,
+    inside,
+    is_address,
+    name_of,
+    normalized_path,
+    suffix_of,
+)
+from wheelgraph.projects.pyproject import PROJECT_FORMATS, PYPROJECT
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 
 _STANDARD_INPUT = "<stdin>"
 _ARGUMENTS = "<arguments>"
-_SUFFIXES = (".txt", ".in", ".pip", ".toml", ".lock", ".json", ".yml", ".cfg")
+_SUFFIXES = (".txt", ".in", ".pip", ".toml", ".lock", ".json", ".yml", ".cfg", ".py")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
 
 
@@ -54,7 +68,7 @@ def split_commas(given: Iterable[str]) -> list[str]:
 
 def is_path(argument: str) -> bool:
     """Whether an argument names a file or a folder. Many a package has a name like `flufl.lock`."""
-    if argument in ("-", ".", "..", PYPROJECT.name, *formats.lock_names(), *REQUIREMENTS_FILES):
+    if argument in ("-", ".", "..", PYPROJECT, *formats.LOCKS, *REQUIREMENTS_FILES):
         return True
     if "/" in argument or "\\" in argument:
         return not any(mark in argument for mark in ";@") or exists(argument)
@@ -62,20 +76,45 @@ def is_path(argument: str) -> bool:
     return is_named_so and (argument.endswith(".txt") or isfile(argument))
 
 
+class _DiskFiles(Files):
+    """The files on this machine. `texts` has those that have been read."""
+
+    def __init__(self) -> None:
+        super().__init__({}, formats.parse_file_once)
+
+    def __contains__(self, path: str) -> bool:
+        # Reading a device or a pipe might never end, so one is read only if it was named.
+        return path in self.texts or isfile(path)
+
+    def text(self, path: str) -> str:
+        if path not in self.texts:
+            self.load(path, f"./{path}" if path == "-" else path)
+        return self.texts[path]
+
+    def load(self, path: str, name: str) -> None:
+        text = read_requirements_text(name)
+        is_expanded = not formats.is_structured(path, text) and suffix_of(path) != ".py"
+        self.texts[path] = _VARIABLE.sub(_expanded, text) if is_expanded else text
+
+    def matching(self, folder: str, pattern: str) -> list[str]:
+        # `Path.glob` raises on some patterns that uv takes, such as an absolute one.
+        found = glob(pattern, root_dir=folder, recursive=True, include_hidden=True)  # noqa: PTH207
+        return sorted(filter(isfile, (inside(folder, each) for each in found)))
+
+
+def _expanded(variable: re.Match[str]) -> str:
+    """As in pip, an empty variable is left alone."""
+    return " ".join((os.environ.get(variable[1]) or variable[0]).splitlines())
+
+
 def request_for(
     arguments: argparse.Namespace, paths: Iterable[str], requirements: Iterable[str] = ()
 ) -> ProjectRequest:
     """The project that these files, folders and requirements make up together."""
-    texts: dict[str, str] = {}
-    for path in paths:
-        for name in _files_at(path):
-            if (key := _STANDARD_INPUT if name == "-" else normalized_path(name)) not in texts:
-                texts[key] = _expanded(key, read_requirements_text(name))
-    named = list(texts)
-    included = _read_includes(texts)
-    # A file that another includes with -c is still to be installed, if it was named too.
-    lines = [*requirements, *(f'-r "{path}"' for path in named if path in included and named[1:])]
-    files = [ProjectFile(_ARGUMENTS, "\n".join(lines))] if lines else []
+    files = _DiskFiles()
+    if lines := "\n".join(requirements):
+        files.texts[_ARGUMENTS] = lines
+    named = [*files.texts, *(_gather(files, path) for path in paths)]
     try:
         extras, groups = (
             None if given is None else frozenset(map(parse_name, split_commas(given)))
@@ -83,7 +122,7 @@ def request_for(
         )
     except BadInputError as error:
         raise CommandError(error.problem) from None
-    return ProjectRequest([*files, *map(ProjectFile._make, texts.items())], extras, groups)
+    return ProjectRequest([*map(ProjectFile._make, files.texts.items())], extras, groups, named)
 
 
 def variables_of(request: ProjectRequest) -> dict[str, Any]:
@@ -91,92 +130,76 @@ def variables_of(request: ProjectRequest) -> dict[str, Any]:
         "files": [file._asdict() for file in request.files],
         "extras": None if request.extras is None else sorted(request.extras),
         "groups": None if request.groups is None else sorted(request.groups),
+        "paths": request.paths,
     }
 
 
 def needs_resolving(path: str, request: ProjectRequest, *, is_transitive: bool) -> bool:
     """Whether an audit of this path resolves it first. A lock file never needs that."""
-    if formats.is_structured(*(first := request.files[0])):
-        return name_of(first.path) == PYPROJECT.name or _is_project(*first) is True
-    return is_transitive or isdir(path)
+    files = Files(dict(request.files), formats.parse_file_once)
+    with suppress(UnreadableFileError):  # The API will say what is wrong.
+        name = files.format(layout_of(files, request.paths).main[0])
+        return name in PROJECT_FORMATS or (name is None and (is_transitive or isdir(path)))
+    return False
 
 
-def _is_project(path: str, text: str) -> bool | None:
-    """Whether it is a pyproject.toml that declares a project. None if it is too damaged to tell."""
-    try:
-        file = formats.parse_file_once(path, text)
-    except UnreadableFileError as error:
-        return False if isinstance(error, formats.OtherFormatError) else None
-    return (
-        not isinstance(file, list) and file.format is PYPROJECT and declares_project(file.content)
-    )
-
-
-def _includes_of(path: str, text: str) -> list[Include]:
-    try:
-        items = [] if formats.is_structured(path, text) else formats.parse_file_once(path, text)
-    except UnreadableFileError:
-        return []  # The API will say what is wrong with it.
-    return [item for item in items if isinstance(item, Include) and not is_address(item.path)]
-
-
-def _files_at(path: str) -> list[str]:
-    """The files that stand for a path. Unless that is just the path, it says which they are."""
-    names = _files_in(Path(path)) if path != "-" and isdir(path) else [path]
-    if any(each.locks_pyproject and each.name == name_of(names[0]) for each in formats.FORMATS):
-        names += filter(isfile, [str(Path(names[0]).with_name(PYPROJECT.name))])
-    if names != [path]:
-        warn(f"Reading {' and '.join(names)}.")
-    return names
-
-
-def _files_in(folder: Path) -> list[str]:
-    def present(names: Iterable[str]) -> list[str]:
-        return [str(folder / name) for name in names if lexists(folder / name)]
-
-    if locks := present(formats.lock_names()):
-        if locks[1:]:
-            warn(f"warning: there is more than one lock file; not read: {', '.join(locks[1:])}")
-        return locks[:1]
-    pyproject, requirements = present([PYPROJECT.name]), present(REQUIREMENTS_FILES)[:1]
-    # Either may be where the dependencies are, unless the first only configures other tools.
-    if requirements and pyproject:
-        is_project = _is_project(
-            normalized_path(pyproject[0]), read_requirements_text(pyproject[0])
+def _gather(files: _DiskFiles, path: str) -> str:
+    """Reads all the files that the API needs for a path. Gives the API's name for that path."""
+    key = _STANDARD_INPUT if path == "-" else normalized_path(path)
+    is_folder = path != "-" and isdir(path)
+    if is_folder or name_of(key) == PYPROJECT or name_of(key) in formats.LOCKS:
+        key = _below_its_root(key, is_folder=is_folder)
+    if not is_folder and key not in files.texts:
+        files.load(key, path)
+    with suppress(UnreadableFileError):  # The API will say what is wrong.
+        try:
+            main, others = layout_of(files, [key])
+        except BadInputError:
+            *names, last = *formats.LOCKS, PYPROJECT, "setup.py", "requirements.txt"
+            raise CommandError(
+                f"{Path(path).absolute()} has no {', '.join(names)} or {last}"
+            ) from None
+        read = needed_for(
+            files, [*main, *others], with_settings=is_folder or bool(files.format(key))
         )
-        return requirements if is_project is False else [*requirements, *pyproject]
-    if found := pyproject or requirements or present(NOT_READ)[:1]:
-        return found
-    *others, last = *formats.lock_names(), PYPROJECT.name, *REQUIREMENTS_FILES
-    raise CommandError(f"{folder.absolute()} has no {', '.join(others)} or {last}")
+        for each in read:
+            files.text(each)
+            _warn_of_missing_includes(files, each)
+        if is_folder or (read[1:] and files.format(key)):
+            warn(f"Reading {_listing(read)}.")
+    return key
 
 
-def _expanded(path: str, text: str) -> str:
-    """A requirements file with its variables expanded. As in pip, an empty one is left alone."""
-    if formats.is_structured(path, text):
-        return text
-    return _VARIABLE.sub(lambda m: " ".join((os.environ.get(m[1]) or m[0]).splitlines()), text)
+def _warn_of_missing_includes(files: Files, path: str) -> None:
+    with suppress(UnreadableFileError):
+        for item in parsed if isinstance(parsed := files.parsed(path), list) else ():
+            if not isinstance(item, Include) or is_address(item.path):
+                continue
+            if (wanted := beside(path, item.path)) not in files:
+                warn(f"warning: {path}:{item.line}: cannot read {wanted}: there is no such file")
 
 
-def _read_includes(texts: dict[str, str]) -> set[str]:
-    """Adds the files that these include, and those that they include in turn. Gives their paths."""
-    included = set()
-    waiting = list(texts)
-    while waiting:
-        path = waiting.pop()
-        for item in _includes_of(path, texts[path]):
-            if (wanted := beside(path, item.path)) not in texts and wanted not in included:
-                try:
-                    texts[wanted] = _expanded(wanted, _read_included(wanted))
-                    waiting.append(wanted)
-                except CommandError as error:
-                    warn(f"warning: {path}:{item.line}: {error}")
-            included.add(wanted)
-    return included
+def _below_its_root(path: str, *, is_folder: bool) -> str:
+    """The path, made absolute if uv or PDM would read a file above the folders that it names."""
+    folder = path if is_folder else folder_of(path)
+    above = folders_above(_absolute(folder))[len(folders_above(folder)) :]
+    files = _DiskFiles()
+    for each in above:
+        with suppress(UnreadableFileError):
+            tools = value_at(files.content(inside(each, PYPROJECT)), "tool")
+            if (
+                "uv" in tools
+                or value_at(tools, "pdm", "workspace")
+                or inside(each, "uv.toml") in files
+            ):
+                return _absolute(path)
+    return path
 
 
-def _read_included(path: str) -> str:
-    # Reading a device or a pipe might never end.
-    if not isfile(path):
-        raise CommandError(f"cannot read {path}: there is no such file")
-    return read_requirements_text(f"./{path}" if path == "-" else path)
+def _absolute(path: str) -> str:
+    return normalized_path(str(Path(path).absolute()))
+
+
+def _listing(paths: list[str]) -> str:
+    *others, last = paths if len(paths) <= 6 else [*paths[:5], f"{len(paths) - 5} more files"]
+    return f"{', '.join(others)} and {last}" if others else last

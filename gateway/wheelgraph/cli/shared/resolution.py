@@ -18,6 +18,7 @@ from wheelgraph_schema.model.times import Timestamp, read_timestamp
 RESOLUTION = """
 query (
   $files: [ProjectFileInput!]!
+  $paths: [String!]
   $target: InstallTargetInput!
   $extras: [String!]
   $groups: [String!]
@@ -27,6 +28,7 @@ query (
 ) {
   resolveProject(
     files: $files
+    paths: $paths
     target: $target
     extras: $extras
     groups: $groups

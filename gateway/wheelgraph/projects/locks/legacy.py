@@ -71,7 +71,7 @@ def walk(
         Edge(item.name, [item.dependency.specifier], item.dependency.extras, inclusion)
         if isinstance(item, Listed)
         else Edge(item.name, [None], (), inclusion)
-        for item, inclusion in pyproject.declared(*chosen)
+        for item, inclusion in pyproject.declared(*chosen, scope)
     ]
     # Ruling out a version changes which edges are followed, so walk until none is ruled out anew.
     known = -1

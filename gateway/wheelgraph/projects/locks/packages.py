@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from wheelgraph.projects.items import (
+    LOCAL_PROJECT,
     UNNAMED_INDEX,
     Effect,
     Listed,
@@ -61,6 +62,10 @@ class PackageTable(Table):
         """As `Listed.index`."""
         return UNNAMED_INDEX
 
+    def may_have_extras(self, _extras: Iterable[str]) -> bool:
+        """False if the file shows that what these extras need was not locked."""
+        return True
+
     def locked_needs(self) -> Iterable[str | None] | None:
         """The names of its dependencies, or None if the file does not give them."""
         return None
@@ -89,7 +94,8 @@ def check_format(kind: str, version: object, newest: int) -> None:
 
 def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[Locked[P]]:
     """Each package. An odd one is skipped, and the rest are still read."""
-    scope.check_size(len(entries))
+    # Local projects do not count, up to as many again.
+    scope.check_size(len(entries) // 2)
     packages = []
     for entry in entries:
         try:
@@ -100,6 +106,7 @@ def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[
             packages.append(Locked(shape(), skip(None, quoted(name), reason)))
         else:
             packages.append(Locked(table, _item(table, _origin(entry))))
+    scope.check_size(sum(getattr(item, "reason", "") != LOCAL_PROJECT for _, item in packages))
     for name, count in Counter(item.name for _, item in packages if item.name).most_common(1):
         if count > MAX_ENTRIES_OF_A_NAME:
             raise UnreadableFileError(f"has more than {MAX_ENTRIES_OF_A_NAME} entries for {name}")
@@ -113,7 +120,7 @@ def _item(table: PackageTable, origin: str | None) -> Listed | Skipped:
     text = f"{table.name}{specifier or ''}"
     if origin in _FOLDERS:
         # Its dependencies are locked beside it, and no advisory is about a folder.
-        return skip(None, text, "A local project, not a release.", Effect.NONE, name)
+        return skip(None, text, LOCAL_PROJECT, Effect.NONE, name)
     if origin:
         return skip(None, text, f"Its source is {quoted(origin)}, not an index.", name=name)
     if specifier is None:
@@ -147,6 +154,12 @@ def with_extras(item: Listed | Skipped, extras: Iterable[str]) -> Listed | Skipp
     return replace(item, dependency=replace(item.dependency, extras=names))
 
 
+def out_of_date(subject: str) -> Skipped:
+    """The item for something in a project that is not as its lock file recorded it."""
+    reason = "It has changed, so the lock file is out of date. Lock the project again."
+    return skip(None, subject, reason, Effect.MAY_DIFFER)
+
+
 def unmet_dependencies(
     packages: Sequence[Locked[P]],
     pyproject: Pyproject | None,
@@ -162,10 +175,10 @@ def unmet_dependencies(
     locked: defaultdict[Name | None, list[P]] = defaultdict(list)
     for table, item in packages:
         locked[item.name].append(table)
-    resolution = pyproject.tables.tool.pdm.resolution
-    may_override = "overrides" in resolution or "override-dependencies" in pyproject.uv_keys
-    may_exclude = "excludes" in resolution or "exclude-dependencies" in pyproject.uv_keys
-    for item, inclusion in pyproject.declared(extras, groups):
+    pdm, uv = pyproject.tables.tool.pdm.resolution, pyproject.tables.tool.uv
+    may_override = pdm.overrides or uv.override_dependencies
+    may_exclude = bool(pdm.excludes or uv.exclude_dependencies)
+    for item, inclusion in pyproject.declared(extras, groups, scope):
         if not isinstance(item, Listed) or not inclusion.is_possible:
             continue
         specifier = None if may_override else read_specifier(item.dependency.specifier)
@@ -175,7 +188,8 @@ def unmet_dependencies(
             continue
         is_met = may_exclude and not locked[item.name]
         for table in locked[item.name]:
-            is_met |= not isinstance(table.version, str) or satisfies(table.version, specifier)
+            fits = not isinstance(table.version, str) or satisfies(table.version, specifier)
+            is_met |= fits and table.may_have_extras(item.dependency.extras)
         if not is_met:
             reason = (
                 "The pyproject.toml needs it, but the lock file lacks it. Lock the project again."

@@ -68,6 +68,7 @@ class _Target(Table, rename=None):
 
 class _Metadata(Table, rename=None):
     lock_version: Any = None
+    content_hash: Any = None
     groups: tuple[str, ...] = ()
     targets: tuple[_Target, ...] = ()
 
@@ -95,9 +96,11 @@ def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterat
     locked = normalized(group for table, _ in packages for group in table.groups)
     extras, groups = _choose(locked | normalized(lock.metadata.groups), scope, pyproject)
     anywhere = not any(each.platform for each in targets)
-    yield from unmet_dependencies(
-        packages, pyproject, extras, groups, scope, is_for_any_platform=anywhere
-    )
+    # PDM goes by the hash alone, and can leave out what a project's own extras lead to.
+    if not lock.metadata.content_hash:
+        yield from unmet_dependencies(
+            packages, pyproject, extras, groups, scope, is_for_any_platform=anywhere
+        )
 
     if packages and not any(table.groups or table.marker for table, _ in packages):
         yield from legacy.walk(

@@ -10,6 +10,7 @@ from wheelgraph.projects.locks.packages import (
     PackageTable,
     check_format,
     read_packages,
+    unmet_dependencies,
 )
 from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.pyproject import Pyproject
@@ -48,7 +49,7 @@ def matches(_name: str, document: Content) -> bool:
     return "lock-version" in document or isinstance(document.get("packages"), list)
 
 
-def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Iterator[Item]:
+def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterator[Item]:
     check_format("pylock.toml", document.get("lock-version"), 1)
     lock = convert(document, _Lock)
     yield from scope.unless_python_fits(lock.requires_python)
@@ -59,5 +60,9 @@ def read(document: Content, scope: Scope, _pyproject: Pyproject | None) -> Itera
     groups |= {"default"}.intersection(lock.default_groups)
     extras = scope.extras.among_locked(lock.extras)
     environment = scope.lock_environment(extras=extras, dependency_groups=groups)
-    for table, item in read_packages(lock.packages, _Package, scope):
+    packages = read_packages(lock.packages, _Package, scope)
+    yield from unmet_dependencies(
+        packages, pyproject, extras, groups, scope, is_for_any_platform=False
+    )
+    for table, item in packages:
         yield admitted(item, scope.evaluate(table.marker, environment))

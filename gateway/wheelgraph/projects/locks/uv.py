@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from msgspec import field
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects import tool_settings
 from wheelgraph.projects.items import Item, UnreadableFileError, skip
 from wheelgraph.projects.locks.packages import (
     Hashed,
@@ -17,13 +16,13 @@ from wheelgraph.projects.locks.packages import (
     check_format,
     lists_packages,
     read_packages,
-    unmet_dependencies,
     with_extras,
 )
 from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import NO, YES, Inclusion, Scope, admitted, listing, reachable
 from wheelgraph.projects.tables import Table, convert
+from wheelgraph.projects.uv_tables import Conflicting
 
 
 class _Edge(Table):
@@ -50,7 +49,9 @@ class _Metadata(Table):
     requires_dev: dict[str, Any] = field(default_factory=dict)
 
 
-class _Package(PackageTable):
+class UvPackage(PackageTable):
+    """One `[[package]]`."""
+
     source: dict[str, Any] = field(default_factory=dict)
     resolution_markers: tuple[str, ...] = ()
     dependencies: tuple[_Edge, ...] = ()
@@ -66,20 +67,15 @@ class _Package(PackageTable):
     def locked_index(self) -> str | None:
         return str(self.source.get("registry", "")) or None
 
+    def may_have_extras(self, extras: Iterable[str]) -> bool:
+        return bool(self.folder) or self.optional_dependencies.keys() >= set(extras)
+
     def locked_needs(self) -> Iterable[str]:
         return (e.name for e in chain(self.dependencies, *self.optional_dependencies.values()))
 
     @property
     def folder(self) -> object:
         return self.source.get("editable", self.source.get("virtual"))
-
-
-class _Conflicting(Table):
-    """A project, or one of its extras or groups, that excludes the others in its list."""
-
-    package: str
-    extra: str = ""
-    group: str = ""
 
 
 class _Manifest(Table):
@@ -93,7 +89,7 @@ class _Manifest(Table):
 class _Lock(Table):
     requires_python: str | None = None
     supported_markers: tuple[str, ...] = ()
-    conflicts: tuple[tuple[_Conflicting, ...], ...] = ()
+    conflicts: tuple[tuple[Conflicting, ...], ...] = ()
     manifest: _Manifest = field(default_factory=_Manifest)
     package: tuple[Any, ...] = ()
     distribution: tuple[Any, ...] = ()
@@ -117,21 +113,19 @@ def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterat
     lock = convert(document, _Lock)
     yield from scope.unless_python_fits(lock.requires_python)
     yield from scope.unless_any_holds(lock.supported_markers)
-    packages = read_packages(lock.package or lock.distribution, _Package, scope)
-    graph = _Graph([table for table, _ in packages], lock, scope)
+    packages = read_packages(lock.package or lock.distribution, UvPackage, scope)
+    graph = _Graph(
+        [table for table, _ in packages], lock, scope, pyproject.name if pyproject else None
+    )
 
     all_extras, all_groups = graph.declared()
     default = pyproject.uv_default_groups(all_groups, ["dev"]) if pyproject else ["dev"]
     extras = scope.extras.among_locked(all_extras)
     groups = scope.groups.among_locked(all_groups, default)
     if pyproject is not None:
-        yield from tool_settings.install_settings(pyproject.tables.tool.uv)
-        # These include any that were added after the project was locked.
-        own = pyproject.sections.names("extra"), pyproject.sections.names("group")
-        chosen = scope.extras.among_locked(own[0]), scope.groups.among_locked(own[1], default)
-        yield from unmet_dependencies(
-            packages, pyproject, *chosen, scope, is_for_any_platform=not lock.supported_markers
-        )
+        # One that was added after the project was locked is no mistake of the client's.
+        scope.extras.among_locked(pyproject.sections.names("extra"))
+        scope.groups.among_locked(pyproject.sections.names("group"), default)
 
     reached = graph.installed(extras, groups)
     extras_of: defaultdict[int, list[str]] = defaultdict(list)
@@ -146,7 +140,9 @@ def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterat
 class _Graph:
     """The packages of one lock file, and the ways from its projects to them."""
 
-    def __init__(self, tables: Sequence[_Package], lock: _Lock, scope: Scope) -> None:
+    def __init__(
+        self, tables: Sequence[UvPackage], lock: _Lock, scope: Scope, meant: str | None
+    ) -> None:
         self._tables = tables
         self._lock = lock
         self._scope = scope
@@ -158,8 +154,9 @@ class _Graph:
         names = set(lock.manifest.members)
         root = [position for position, table in enumerate(tables) if table.folder == "."]
         self._members = root + [p for p, table in enumerate(tables) if str(table.name) in names]
-        # `uv sync` installs the root project, or all members if the root is no project.
-        self._roots = self._members if scope.takes_whole_lock else root or self._members
+        member = [p for p in self._members if tables[p].name == meant and p not in root]
+        # `uv sync` installs the project that it is run in, or all if that is only a workspace.
+        self._roots = member or (self._members if scope.takes_whole_lock else root or self._members)
 
     def declared(self) -> tuple[set[str], set[str]]:
         """The extras and the groups of the projects that are installed."""
