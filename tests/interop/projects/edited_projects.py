@@ -259,17 +259,23 @@ def faults(unedited, harmless, others):
 
 
 if __name__ == "__main__":
-    wrong = []
+    status = 0
     for title in sys.argv[2:] or SETUPS:
-        results = []
+        made, changing, needless = 0, 0, []
         for number in range(int(sys.argv[1])):
             with tempfile.TemporaryDirectory() as folder:
                 found = try_edits(SETUPS[title], Path(folder), number, is_thorough=True)
-            wrong += [f"{title}, seed {number}. {fault}" for fault in faults(*found)]
-            results += [(changes(found[0], each), each.status) for each in found[1] + found[2]]
+            for fault in faults(*found):
+                print(f"{title}, seed {number}. {fault}", flush=True)
+                status = 1
+            for each in found[1] + found[2]:
+                made += 1
+                changing += changes(found[0], each)
+                needless += [each.edit] if each.status and not changes(found[0], each) else []
         print(
-            f"{title}: {len(results)} edits, of which {sum(c for c, _ in results)} change the "
-            f"install; {sum(bool(s) and not c for c, s in results)} do not, and yet do not pass",
+            f"{title}: {made} edits, of which {changing} change the install. "
+            f"{len(needless)} others do not pass all the same.",
+            *dict.fromkeys(f"\n  {edit}" for edit in needless),
             flush=True,
         )
-    sys.exit("\n".join(wrong) or None)
+    sys.exit(status)

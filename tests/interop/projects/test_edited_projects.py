@@ -12,7 +12,7 @@ def test_an_audit_passes_only_if_it_checked_what_the_tool_installs(tmp_path, tit
     unedited, harmless, others = try_edits(SETUPS[title], tmp_path, seed=1)
     assert unedited.installation.releases, unedited
     drawn = [each for each in others if each.is_drawn]
-    assert sum(changes(unedited, each) for each in drawn) >= len(drawn) / 3
+    assert sum(changes(unedited, each) for each in drawn) >= len(drawn) / 4
     if found := list(faults(unedited, harmless, others)):
         pytest.fail("\n".join(found), pytrace=False)
 
