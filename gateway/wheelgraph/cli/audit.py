@@ -13,7 +13,12 @@ from wheelgraph.cli.shared.project_files import (
     split_commas,
     variables_of,
 )
-from wheelgraph.cli.shared.run_query import Ask, add_source_settings, open_query_runner
+from wheelgraph.cli.shared.run_query import (
+    Ask,
+    add_source_settings,
+    open_query_runner,
+    warn_by_source,
+)
 from wheelgraph.cli.shared.targets import add_target, is_target_given, read_target
 from wheelgraph_schema.model.enums import AuditVerdict, VulnerabilitySeverity
 from wheelgraph_schema.model.plain_text import harmless
@@ -173,8 +178,7 @@ def _audit(ask: Ask, variables: Json) -> Json:
             part = part[step]
         part.setdefault("errors", {})[field] = error["message"]
     # OSV is off behind a mirror, which is no failure. The report explains an unknown severity.
-    for message in dict.fromkeys(e["message"] for e in errors if e["path"][-1] != "severity"):
-        warn(f"error: {message}")
+    warn_by_source("error", (each for each in errors if each["path"][-1] != "severity"))
     for entry in audit["entries"]:
         for each in entry["vulnerabilities"] or ():
             each["isAccepted"] = each["advisoryId"] in entry["acceptedIds"]

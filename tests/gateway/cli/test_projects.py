@@ -292,3 +292,12 @@ def test_a_recorded_project_replays_with_no_network(pypi, run, tmp_path, capsys)
     for command, (status, out, _) in zip(("resolve", "audit"), live, strict=True):
         assert main([command, "--extra", "more", "--snapshot", str(tmp_path / "saved")]) == status
         assert capsys.readouterr().out.splitlines()[-1] == out.splitlines()[-1]
+
+
+def test_a_source_that_is_down_is_reported_briefly(pypi, osv, run):
+    for name in (names := [f"sound-{number}" for number in range(10)]):
+        pypi.publish(name)
+    write({"in.txt": "\n".join(names)})
+    osv.fail(403)
+    status, _, err = run("audit in.txt")
+    assert (status, err.splitlines()[3:]) == (0, ["warning: and 7 more from that source"])

@@ -3,7 +3,8 @@
 import argparse
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 Ask = Callable[[str, Json], tuple[Any, list[Json]]]
 
+_MOST_OF_A_SOURCE = 3
 _TIMEOUT = 600
 """Longer than a server's: no other client is waiting, and the user can interrupt."""
 
@@ -80,9 +82,8 @@ def open_query_runner(arguments: argparse.Namespace, activity: str) -> Iterator[
                 response = client.query(query, variables)
         errors = response.get("errors", [])
         messages = {error["message"] for error in errors}
-        for warning in response.get("extensions", {}).get("warnings", ()):
-            if warning["message"] not in messages:
-                warn(f"warning: {warning['message']}")
+        warnings = response.get("extensions", {}).get("warnings", ())
+        warn_by_source("warning", (each for each in warnings if each["message"] not in messages))
         value = next(iter((response.get("data") or {}).values()), None)
         if value is None and errors:
             raise_command_error(errors[0])
@@ -90,6 +91,18 @@ def open_query_runner(arguments: argparse.Namespace, activity: str) -> Iterator[
 
     with open_client(settings.model_copy(update={"type_prefix": ""}), progress) as client:
         yield ask
+
+
+def warn_by_source(label: str, problems: Iterable[Json]) -> None:
+    """Prints warnings or errors. A source that is down gives one for each package, so not all."""
+    by_source: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
+    for each in problems:
+        by_source[each.get("extensions", each).get("source")][each["message"]] = None
+    for messages in map(list, by_source.values()):
+        for message in messages[:_MOST_OF_A_SOURCE]:
+            warn(f"{label}: {message}")
+        if rest := messages[_MOST_OF_A_SOURCE:]:
+            warn(f"{label}: and {len(rest):,} more from that source")
 
 
 def raise_command_error(error: Json) -> NoReturn:

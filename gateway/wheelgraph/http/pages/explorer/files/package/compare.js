@@ -13,6 +13,7 @@ query Versions($name: String!, $version: String!, $from: String) {
   }
 }`;
 const ROW = "{ source system architecture pythons }";
+const MINIMUMS = "systemMinimums { system architecture before after }";
 const VALUES = { requiresPython: "Python", license: "Licence", publisher: "Publisher" };
 const PARTS = [
   [
@@ -23,14 +24,14 @@ const PARTS = [
   [
     "Python, licence and publisher",
     values,
-    Object.keys(VALUES).map((k) => `${k} { before after }`),
+    [...Object.keys(VALUES).map((k) => `${k} { before after }`), "isPublisherKnown"],
   ],
   [
     "Dependencies",
     dependencies,
     ["dependencies { before { requirement } after { requirement } }", "addedExtras removedExtras"],
   ],
-  ["Wheels", wheels, [`addedWheels ${ROW}`, `removedWheels ${ROW}`]],
+  ["Wheels", wheels, [`addedWheels ${ROW}`, `removedWheels ${ROW}`, MINIMUMS]],
 ];
 
 const partQuery = (fields) => `
@@ -76,7 +77,8 @@ function values(changes, answer) {
   const describe = (key) => {
     const { before, after } = changes[key] ?? {};
     if (changes[key]) return [h("del", before ?? "none"), " → ", h("ins", after ?? "none")];
-    return failed.includes(key) ? "Not known" : "Unchanged";
+    const isUnknown = failed.includes(key) || (key === "publisher" && !changes.isPublisherKnown);
+    return isUnknown ? "Not known" : "Unchanged";
   };
   return ui.facts(Object.entries(VALUES).map(([key, label]) => [label, describe(key)]));
 }
@@ -100,7 +102,7 @@ function dependencies({ dependencies: changed, addedExtras, removedExtras }, ans
   return listOr(answer, lines, ui.rows, "Unchanged.", "No source lists those of both releases.");
 }
 
-function wheels({ addedWheels, removedWheels }, answer) {
+function wheels({ addedWheels, removedWheels, systemMinimums }, answer) {
   const text = (row) => [
     h("b", platformName(row)),
     ` for ${row.pythons.join(", ")} `,
@@ -109,6 +111,9 @@ function wheels({ addedWheels, removedWheels }, answer) {
   const lines = addedWheels && [
     ...removedWheels.map((row) => removed(text(row))),
     ...addedWheels.map((row) => added(text(row))),
+    ...(systemMinimums ?? []).map((row) =>
+      h("div", h("b", platformName(row)), ` needs version ${row.after}, and not ${row.before}`),
+    ),
   ];
   return listOr(answer, lines, ui.rows, "Unchanged.");
 }
