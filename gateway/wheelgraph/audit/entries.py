@@ -76,7 +76,8 @@ class AuditBuilder:
         except UpstreamUnavailableError as error:
             self._skipped.append(skip(None, dependencies, error.message))
             return {}
-        for each in (each for each, ok in zip(asked, fits, strict=True) if not ok):
+        unfit = [each for each, ok in zip(asked, fits, strict=True) if not ok]
+        for each in unfit:
             reason = f"No release of it fits {target.label}, so its dependencies are unknown."
             self._skip(each, reason)
         if not plan.is_solved:
@@ -85,7 +86,11 @@ class AuditBuilder:
             return {}
         self._skipped += [skip(None, name, text, name=name) for name, text in gaps]
         self._resolved = {e.release.package_name: e.required_by_names for e in plan.entries}
-        return {entry.release.package_name: entry.release for entry in plan.entries}
+        picks = {entry.release.package_name: entry.release for entry in plan.entries}
+        # Another package may have brought in a version that the project does not allow.
+        for each in unfit:
+            picks.pop(each.name, None)
+        return picks
 
     async def add_all(self, resolved: dict[Name, Release]) -> None:
         wanted: list[Wanted] = []

@@ -8,7 +8,7 @@ from wheelgraph.cli.shared.audit_report import report
 from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
 from wheelgraph.cli.shared.project_files import (
     add_choices,
-    needs_resolving,
+    approach_to,
     request_for,
     split_commas,
     variables_of,
@@ -31,6 +31,7 @@ query (
   $extras: [String!]
   $groups: [String!]
   $transitive: Boolean!
+  $anyMachine: Boolean! = false
   $policy: AuditPolicyInput
 ) {
   auditProject(
@@ -40,6 +41,7 @@ query (
     extras: $extras
     groups: $groups
     transitive: $transitive
+    anyMachine: $anyMachine
     policy: $policy
   ) {
     verdict summary vulnerableCount uncheckedCount
@@ -47,7 +49,7 @@ query (
       path line requirement name version isOutdated isQuarantined hasWheel
       requiredByNames uncheckedReason isAccepted acceptedIds
       release { version }
-      fixedRelease { version }
+      fixedRelease { version } advisedVersion
       vulnerabilities { advisoryId aliases summary url fixedIn severity isMalware }
     }
     skipped { path line name text reason mayInstall isAccepted }
@@ -137,16 +139,23 @@ def run(arguments: argparse.Namespace) -> int:
         "allowSkipped": arguments.allow_skipped,
     }
     machine = cache(partial(read_target, arguments))
-    has_target, files = is_target_given(arguments), 0
+    is_given = is_target_given(arguments)
+    has_target, files = is_given, 0
     audits: dict[str, Json] = {}
     failures: dict[str, CommandError] = {}
     with open_query_runner(arguments, "Auditing") as ask:
         for path in paths:
             try:
                 request = request_for(arguments, [path])
-                is_resolved = needs_resolving(path, request, is_transitive=arguments.transitive)
-                target = machine().as_input if is_resolved or is_target_given(arguments) else None
-                variables = {"target": target, "transitive": is_resolved, "policy": policy}
+                is_resolved, is_locked = approach_to(
+                    path, request, is_transitive=arguments.transitive
+                )
+                variables = {
+                    "target": machine().as_input if is_resolved or is_given else None,
+                    "transitive": is_resolved,
+                    "anyMachine": is_locked and not is_given,
+                    "policy": policy,
+                }
                 audits[path] = _audit(ask, variables_of(request) | variables)
             except CommandError as error:
                 failures[path] = error

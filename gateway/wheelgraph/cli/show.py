@@ -5,7 +5,7 @@ import argparse
 from wheelgraph.cli.shared import release_report
 from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
 from wheelgraph.cli.shared.release_report import Failures, section
-from wheelgraph.cli.shared.run_query import Ask, open_query_runner
+from wheelgraph.cli.shared.run_query import Ask, open_query_runner, warn_by_source
 from wheelgraph_schema.model.keys import release_purl
 from wheelgraph_schema.model.names import Name
 
@@ -75,7 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _warn_of_advisories(ask: Ask, name: str, version: str) -> None:
     """Says what OSV has against a release that was not found, as malware is usually removed."""
     key = {"__typename": "Release", "purl": release_purl(Name(name), version)}
-    [release], _ = ask(_REMOVED, {"key": key})
+    [release], errors = ask(_REMOVED, {"key": key})
+    warn_by_source("warning", errors)
     for each in (release and release["vulnerabilities"]) or ():
         what = "malware" if each["isMalware"] else "vulnerable"
         warn(f"OSV reports {name} {version} as {what}: {each['advisoryId']}.")

@@ -77,8 +77,10 @@ class Dynamic:
     def _take(self, path: str, arguments: Content) -> None:
         with blaming(path):
             convert(arguments, _Arguments)
-        self._given |= arguments
-        self._origins |= dict.fromkeys(arguments, path)
+        for name, value in arguments.items():
+            # As in setuptools, an empty value leaves the earlier one.
+            if value or value is None or name not in self._given:
+                self._given[name], self._origins[name] = value, path
 
     @property
     def is_given(self) -> bool:
@@ -103,7 +105,7 @@ class Dynamic:
     def _items(self, argument: str, listed: Any) -> Iterator[Listed | Skipped]:
         path = self._origins.get(argument, "")
         if listed is None:
-            reason = f"It is no literal list, and nothing is run, so {argument} is unknown."
+            reason = "It is no literal list, so only running the file would tell it."
             yield replace(skip(None, argument, reason), path=path)
         elif isinstance(listed, _FromFiles):
             for name in [listed.file] if isinstance(listed.file, str) else listed.file:

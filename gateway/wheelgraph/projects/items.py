@@ -21,10 +21,11 @@ _LONGEST_SEARCH = 8192
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
 _QUERY = re.compile(r"(://[^\s?]*+\?)\S+|://\S*+")
 _PATH = re.compile(r"[.~/\\]|[A-Za-z]:[/\\]|file:|[\w.-]++[/\\]")
+_LOCAL_ADDRESS = re.compile(r"@\s*+file://(?:/\$\{PROJECT_ROOT\}/)?([^\s;#]++)")
 
 MALFORMED = "Not a PEP 508 requirement, such as flask==3.0.0."
 NOT_INSTALLED = "It is not installed on the target, or not with these extras and groups."
-LOCAL_PROJECT = "A local project, not a release."
+LOCAL_PROJECT = "A local project. It is no release, so only its dependencies are taken."
 NOT_FROM_AN_INDEX = "Its source is not an index."
 PYPI = "pypi"
 """Stands for PyPI's address, where a file names that index without one."""
@@ -141,7 +142,9 @@ def read_requirement(text: str, line: int | None = None) -> Listed | Skipped:
         return with_folder(skip(line, text, "A path is never opened."), text)
     if dependency.is_direct_reference:
         skipped = skip(line, text, "An address is never fetched.", name=dependency.name)
-        return replace(skipped, marker=dependency.marker, extras=dependency.extras)
+        local = _LOCAL_ADDRESS.search(text)
+        folder = local[1] if local and local[1].isprintable() else None
+        return replace(skipped, marker=dependency.marker, extras=dependency.extras, folder=folder)
     if len(text) > MAX_REQUIREMENT_LENGTH:
         return skip(line, text, f"Longer than {MAX_REQUIREMENT_LENGTH:,} characters.")
     has_range = not dependency.specifier or read_specifier(dependency.specifier)

@@ -18,18 +18,15 @@ from wheelgraph.projects.paths import (
     inside,
     is_address,
     name_of,
+    suffix_of,
 )
 from wheelgraph.projects.pyproject import PROJECT_FORMATS, Pyproject, project_at, project_in
 from wheelgraph.projects.tool_settings import SETTINGS_FILES, settings_for
 from wheelgraph.projects.workspaces import workspace_of
-from wheelgraph_schema.model.errors import BadInputError, quoted
 
 _WORKSPACE_LOCKS = ("uv.lock", "pdm.lock")
-_REQUIREMENTS = [
-    f"{start}.{suffix}"
-    for start in ("*requirements*", "requirements/*")
-    for suffix in ("txt", "in", "pip", "lock")
-]
+_REQUIREMENTS = ("*[Rr]equirements*", "[Rr]equirements/**/*")
+_REQUIREMENTS_SUFFIXES = (".txt", ".in", ".pip", ".lock")
 
 
 class Layout(NamedTuple):
@@ -41,21 +38,12 @@ class Layout(NamedTuple):
     """Each is another way to install from a folder, such as a requirements-dev.txt."""
 
 
-def layout_of(files: Files, paths: Iterable[str]) -> Layout:
-    """The layout of these files and folders."""
-    main: list[str] = []
-    others: list[str] = []
-    for path in paths:
-        if path not in files:
-            if not (folder := _layout_of_folder(files, path)).main:
-                problem = f"no project was found at {quoted(path)}. Give {formats.usual_names()}."
-                raise BadInputError("paths", problem)
-            main, others = main + folder.main, others + folder.others
-        else:
-            main.append(
-                lock if path.endswith(".py") and (lock := f"{path}.lock") in files else path
-            )
-    return Layout([*dict.fromkeys(main)], [e for e in dict.fromkeys(others) if e not in main])
+def layout_of(files: Files, path: str) -> Layout:
+    """The layout of a file or a folder. `main` is empty for a folder with no project."""
+    if path not in files:
+        return _layout_of_folder(files, path)
+    is_locked_script = path.endswith(".py") and f"{path}.lock" in files
+    return Layout([f"{path}.lock" if is_locked_script else path], [])
 
 
 def _layout_of_folder(files: Files, folder: str) -> Layout:
@@ -70,7 +58,9 @@ def _layout_of_folder(files: Files, folder: str) -> Layout:
     first = present(formats.REQUIREMENTS_FILES)[:1]
     # uv does not read a member's own lock file.
     main = [*shared, *own] if is_member else locks[:1] or [*first, *own]
-    listed = sorted({path for each in _REQUIREMENTS for path in files.matching(folder, each)})
+    patterns = ["*"] if name_of(folder).lower() == "requirements" else _REQUIREMENTS
+    found = {path for each in patterns for path in files.matching(folder, each)}
+    listed = sorted(path for path in found if suffix_of(path) in _REQUIREMENTS_SUFFIXES)
     # pip-tools compiles a .in to the .txt that is installed, and constraints install nothing.
     requirements = [
         path
@@ -85,11 +75,13 @@ def _layout_of_folder(files: Files, folder: str) -> Layout:
     return Layout(main, others) if main else Layout(others[:1], others[1:])
 
 
-def unreferenced(files: Files) -> list[str]:
+def unreferenced(files: Files, *, is_audit: bool) -> list[str]:
     """The files that make up a project when none is named: those that no other refers to."""
-    paths = [path for path in files.texts if name_of(path) not in SETTINGS_FILES]
+    paths = [path for path in files.texts if name_of(path) not in SETTINGS_FILES] or [*files.texts]
     referenced = {other for path in paths for other in _references(files, path) if other != path}
-    roots = [path for path in paths if path not in referenced]
+    # A requirements.txt is installed even if another file has it for its constraints.
+    always = formats.REQUIREMENTS_FILES[:1] if is_audit else ()
+    roots = [path for path in paths if path not in referenced or name_of(path) in always]
     covered = set(_with_references(files, roots))
     # Files that only refer to one another have no root, so the first of the topmost stands for it.
     for path in sorted(paths, key=lambda path: path.count("/")):
@@ -148,13 +140,14 @@ def _referred_to(files: Files, path: str) -> Iterator[str]:
         if (workspace := workspace_of(files, project.path)).root is project:
             yield from workspace.member_paths
         for folder in project.local_folders():
-            yield from (each.path for each in [project_in(files, folder)] if each)
+            if other := project_in(files, folder):
+                yield other.path
 
 
 def project_of_line(files: Files, path: str, item: Skipped) -> Pyproject | None:
     """The project that a line such as `-e .` means.
 
-    pip reads the path from the folder that it is run in, which is the file's or one above it.
+    The path starts in the folder that pip is run in, which is the file's or the one above it.
     """
     if item.folder is None:
         return None

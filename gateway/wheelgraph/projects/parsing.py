@@ -40,7 +40,7 @@ def parse(text: str) -> tuple[str, Content]:
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:
-    parser = configparser.ConfigParser(interpolation=None)
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_file(text.splitlines(), "the file")
     except configparser.Error as error:

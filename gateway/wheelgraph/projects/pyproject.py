@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
+from itertools import chain, islice
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
@@ -23,6 +23,7 @@ from wheelgraph_schema.model.errors import quoted
 PYPROJECT = "pyproject.toml"
 SCRIPT = "script.py"
 PROJECT_FORMATS = (PYPROJECT, SCRIPT, *SETUP_FILES)
+MAX_DYNAMIC = 10_000
 
 
 class Pyproject:
@@ -35,13 +36,18 @@ class Pyproject:
         self.tables = tables = convert(self.document, Tables)
         project, poetry = tables.project, tables.tool.poetry
         self.is_static = project.dependencies is not None or bool(poetry.dependencies)
-        has_all = self.is_static and "optional-dependencies" not in project.dynamic
+        has_all = (
+            project.dependencies is not None and "optional-dependencies" not in project.dynamic
+        )
         backend = "" if has_all else (tables.build_system or BuildSystem()).build_backend
         self.dynamic = Dynamic(files, path, self.document, "" if self.is_script else backend)
         arguments = self.dynamic.arguments
         self.name: str = canonicalize_name(project.name or poetry.name or arguments.name or "")
         self.requires_python = project.requires_python or arguments.python_requires
-        self._dynamic_entries = list(self._read_dynamic())
+        # Many extras can name one long file.
+        self._dynamic_entries = list(islice(self._read_dynamic(), MAX_DYNAMIC + 1))
+        if len(self._dynamic_entries) > MAX_DYNAMIC:
+            raise UnreadableFileError(f"has more than {MAX_DYNAMIC:,} dynamic requirements")
         self.sections = Sections(tables, self.name, self._dynamic_entries)
         self.uv_sources: dict[str, list[UvSource]] = {
             canonicalize_name(name): sources if isinstance(sources, list) else [sources]
@@ -83,18 +89,20 @@ class Pyproject:
 
     def _read_dynamic(self) -> Iterator[tuple[Section, SectionEntry]]:
         project, dynamic = self.tables.project, self.dynamic
-        has_table = "project" in self.document or self.tables.tool.poetry.name
-        if not self.is_static:
-            if dynamic.is_given:
-                entries = list(dynamic.dependencies())
-                # Beside a [project] that does not ask for them, only old backends take them.
-                is_asked = "dependencies" in project.dynamic or not has_table
-                yield from (e for e in entries if is_asked or isinstance(e[1].value, Listed))
-            elif "dependencies" in project.dynamic:
-                yield MAIN, SectionEntry(skip(None, "the dynamic dependencies", UNKNOWN))
-            elif not has_table and (self.tables.build_system or dynamic.paths):
-                text = "the dependencies, as there is no [project] table"
-                yield MAIN, SectionEntry(skip(None, text, UNKNOWN))
+        has_table = "project" in self.document
+        if project.dependencies is None and dynamic.is_given:
+            # Beside a [project] that does not ask for them, only old backends take them.
+            is_asked = "dependencies" in project.dynamic or not has_table
+            yield from (
+                e for e in dynamic.dependencies() if is_asked or isinstance(e[1].value, Listed)
+            )
+        elif not self.is_static and "dependencies" in project.dynamic:
+            yield MAIN, SectionEntry(skip(None, "the dynamic dependencies", UNKNOWN))
+        elif not (self.is_static or has_table or self.tables.tool.poetry.name) and (
+            self.tables.build_system or dynamic.paths
+        ):
+            text = "the dependencies, as there is no [project] table"
+            yield MAIN, SectionEntry(skip(None, text, UNKNOWN))
         if "optional-dependencies" in project.dynamic or not has_table:
             yield from dynamic.extras()
 

@@ -19,8 +19,8 @@ from wheelgraph.projects.items import (
     shown,
     skip,
 )
-from wheelgraph.projects.layout import layout_of, project_of_line, unreferenced
-from wheelgraph.projects.paths import beside, is_address, normalized_path
+from wheelgraph.projects.layout import Layout, layout_of, project_of_line, unreferenced
+from wheelgraph.projects.paths import beside, is_address, name_of, normalized_path
 from wheelgraph.projects.project import Project, ProjectBuilder
 from wheelgraph.projects.pyproject import PROJECT_FORMATS, Pyproject, project_at
 from wheelgraph.projects.scope import Scope, admitted
@@ -30,8 +30,7 @@ from wheelgraph.projects.workspaces import workspace_of
 from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
 from wheelgraph_schema.model.projects import ProjectRequest
 
-MAX_OTHERS = 100
-"""How many other ways to install a request's folders may offer."""
+MAX_INSTALLATIONS = 100
 
 
 def read_project(
@@ -44,55 +43,80 @@ def read_project(
             raise BadInputError("files", f"{quoted(key)} is given twice, with two texts.")
     files = Files(texts, parse or partial(formats.parse_file, most_items=scope.most_items))
     try:
-        paths = [*map(_key_of, request.paths)] if request.paths else unreferenced(files)
-        main, others = layout_of(files, paths)
-        if not main:
-            raise BadInputError("files", f"no project was found. Give {formats.usual_names()}.")
-        if len(others) > MAX_OTHERS:
-            problem = f"There are more than {MAX_OTHERS} requirements files. Name some of them."
+        paths = [*dict.fromkeys(map(_key_of, request.paths))]
+        # An audit takes each path that was named for a project of its own.
+        groups = [[path] for path in paths] if scope.is_audit else [paths]
+        if not paths:
+            groups = [unreferenced(files, is_audit=scope.is_audit)]
+        layouts = [_joined_layout(files, each) for each in groups]
+        if sum(1 + len(each.others) for each in layouts) > MAX_INSTALLATIONS:
+            problem = f"There are more than {MAX_INSTALLATIONS} ways to install. Name fewer."
             raise LimitExceededError(problem, "project-files")
-        project = _Installation(files, scope).read(main)
+        project, *more = [_read_layout(each, files, scope) for each in layouts]
     except UnreadableFileError as error:
         raise BadInputError(scope.argument, f"{shown(error.path or '') or 'it'} {error}.") from None
-    for path in others:
-        _add_other(project, path, files, scope)
+    project.others += [installation for each in more for installation in each.installations]
     scope.extras.check()
     scope.groups.check()
     project.unchosen_extras, project.unchosen_groups = scope.extras.unchosen, scope.groups.unchosen
     return project
 
 
+def _joined_layout(files: Files, paths: Iterable[str]) -> Layout:
+    main: dict[str, None] = {}
+    others: dict[str, None] = {}
+    for path in paths:
+        if name_of(path) in tool_settings.SETTINGS_FILES:
+            raise BadInputError("files", f"{quoted(path)} has only settings. Give its project too.")
+        if not (layout := layout_of(files, path)).main:
+            problem = f"no project was found at {quoted(path)}. Give {formats.usual_names()}."
+            raise BadInputError("paths", problem)
+        main |= dict.fromkeys(layout.main)
+        others |= dict.fromkeys(layout.others)
+    return Layout([*main], [path for path in others if path not in main])
+
+
 def _key_of(path: str) -> str:
     return normalized_path(path).encode(errors="replace").decode()  # It need not be UTF-8 on disk.
+
+
+def _read_layout(layout: Layout, files: Files, scope: Scope) -> Project:
+    project = _Installation(files, scope).read(layout.main)
+    for path in layout.others:
+        _add_other(project, path, files, scope)
+    return project
 
 
 def _add_other(project: Project, path: str, files: Files, scope: Scope) -> None:
     """Adds another way to install. An audit checks it too, but a plan is for one installation."""
     try:
         if scope.is_audit:
-            project.others.append(other := _Installation(files, scope).read([path]))
+            is_locked = any(each.is_locked for each in project.requirements)
+            other = _Installation(files, scope, is_beside_lock=is_locked).read([path])
             other.path = path
+            project.others.append(other)
             return
-        is_for_more = project.requirements and files.format(path) is None
-        effect = Effect.NONE if is_for_more else Effect.MAY_DIFFER
-        skipped = skip(
-            None, "the file", "It is installed separately. Name it to plan that.", effect
-        )
+        reason = "It is installed separately. Name it to plan that."
+        is_harmless = bool(project.requirements) and files.format(path) is None
     except UnreadableFileError as error:
-        effect = Effect.LEFT_OUT if scope.is_audit else Effect.MAY_DIFFER
-        skipped = skip(None, "the file", f"{shown(error.path or path)} {error}.", effect)
-    project.skipped.append(replace(skipped, path=path, text=shown(path)))
+        reason, is_harmless = f"{shown(error.path or path)} {error}.", False
+    effect = Effect.NONE if is_harmless else Effect.MAY_DIFFER
+    project.skipped.append(replace(skip(None, path, reason, effect), path=path))
 
 
 class _Installation:
     """The reading of some files that are installed together."""
 
-    def __init__(self, files: Files, scope: Scope) -> None:
+    def __init__(self, files: Files, scope: Scope, *, is_beside_lock: bool = False) -> None:
         self._files = files
+        self._is_beside_lock = is_beside_lock
+        """Such a file is usually exported from the lock, with the settings worked in."""
         self._scope = scope
         self._builder = ProjectBuilder(scope.index_name)
         self._unlocked = UnlockedProjects(files, scope)
         self._count = 0
+        self._root = ""
+        """The requirements file whose includes are being followed."""
         self._followed: set[tuple[str, bool]] = set()
         self._settings: dict[str, bool] = {}
         """The files for which installers' settings count, and whether a lock file has them."""
@@ -113,6 +137,9 @@ class _Installation:
         for project in projects:
             self._settings[workspace_of(files, project.path).root.path] = False
             self._unlocked.add_root(project)
+            if len(roots) == 1 and not self._is_beside_lock:
+                with blaming(project.path):
+                    self._unlocked.check_declares_something(project)
         for path, item in self._unlocked.items():
             self._add(path, [item])
         for project in self._unlocked.chosen:
@@ -149,6 +176,7 @@ class _Installation:
             self._add(path if is_project else found[0].path, constraints)
 
     def _add_settings(self, settings: SettingsFile, *, is_locked: bool) -> None:
+        is_locked |= self._is_beside_lock
         # The same table may be met as part of a project, and as uv's settings for another file.
         items: list[Item] = [
             *settings.unknown(is_locked=is_locked),
@@ -165,6 +193,7 @@ class _Installation:
 
     def _follow(self, root: str) -> None:
         """Adds a requirements file, with each file that it includes in the place of its line."""
+        self._root = root
         open_files = {root: self._visit(root, is_constraint=False)}
         while open_files:
             path = next(reversed(open_files))
@@ -214,14 +243,15 @@ class _Installation:
             item = replace(item, is_constraint=True)
         item = admitted(item, self._scope.evaluate(marker_of(item), self._environment))
         if isinstance(item, Skipped) and not is_constraint:
-            return self._unlocked.follow(item, project_of_line(self._files, path, item))
+            project = project_of_line(self._files, path, item)
+            # pip starts from where it is run, and not from the file that has the line.
+            if project is project_of_line(self._files, self._root, item):
+                return self._unlocked.follow(item, project)
         return item
 
     def _counted(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
-            is_line = item.line is not None
-            self._count += (
-                is_line or isinstance(item, Listed) or getattr(item, "may_install", False)
-            )
+            # What has no line is bounded by its own file, and may be a lock's local project.
+            self._count += item.line is not None or isinstance(item, Listed)
             self._scope.check_size(self._count)
             yield item

@@ -78,15 +78,19 @@ class Choice:
         self.named = named
         self._takes_all = takes_all
         self._declared: set[str] = set()
-        self.unchosen: set[str] = set()
+        # These are the names of Poetry, PDM and Pipenv for what is always installed.
+        self.taken = {"main", "default"}
+
+    @property
+    def unchosen(self) -> set[str]:
+        return self._declared - self.taken
 
     def among(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:
         """The normalized names of those that are chosen in one file."""
         names = normalized(declared)
         self._declared |= names
         chosen = names & (normalized(default) if self.named is None else self.named)
-        # These are the names of Poetry, PDM and Pipenv for what is always installed.
-        self.unchosen |= names - chosen - {"main", "default"}
+        self.taken |= chosen
         return chosen
 
     def among_locked(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:

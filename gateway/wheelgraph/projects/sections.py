@@ -73,7 +73,8 @@ class Sections:
                 included = Section("group", canonicalize_name(each.include_group))
                 entries.append(SectionEntry(included))
             else:
-                self._add_entry(to, SectionEntry(item := read_requirement(each), marker_of(item)))
+                text = each.removeprefix("-e ")  # PDM allows that.
+                self._add_entry(to, SectionEntry(item := read_requirement(text), marker_of(item)))
 
     def _add_entry(self, to: Section, entry: SectionEntry) -> None:
         entries, item = self.entries.setdefault(to, []), entry.value

@@ -5,18 +5,18 @@ lines of other files.
 """
 
 import ast
+import re
 import warnings
 from collections import defaultdict
 from typing import Any
 
-from wheelgraph.projects.items import UnreadableFileError
 from wheelgraph.projects.parsing import Content, parse_ini
 
 _ARGUMENTS = ("name", "python_requires", "install_requires", "extras_require")
 _SETUP_MODULES = ("setuptools", "distutils.core", "skbuild")
 _UNKNOWN = dict.fromkeys(_ARGUMENTS)
+_UNNAMED_EXTRA = re.compile(r"""["']:[ (]*+(?:python|sys|os|platform|implementation)[_.]""")
 _READS_ONLY = (ast.keyword, ast.List, ast.Tuple, ast.Dict, ast.BinOp, ast.Starred)
-_MOST_STEPS = 10_000
 
 
 def parse_setup_cfg(text: str) -> Content:
@@ -41,15 +41,21 @@ def parse_setup_py(text: str) -> Content:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise UnreadableFileError(f"is not valid Python: {str(error)[:200]}") from None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return _UNKNOWN  # It may be for another version of Python.
+    if not module.body:
+        return {}
     names = _names_of_setup(module)
     calls = [n for n in ast.walk(module) if isinstance(n, ast.Call) and _dotted(n.func) in names]
     # pbr takes the dependencies from files of its own.
     if len(calls) != 1 or calls[0].args or any(k.arg in (None, "pbr") for k in calls[0].keywords):
         return _UNKNOWN
-    constants = _Constants(module)
-    return {k.arg: constants.value_of(k.value) for k in calls[0].keywords if k.arg in _ARGUMENTS}
+    constants = _Constants(module, most_characters=10 * len(text))
+    found = {k.arg: constants.value_of(k.value) for k in calls[0].keywords if k.arg in _ARGUMENTS}
+    # An extra with a marker and no name is installed without being chosen.
+    if found.get("extras_require", {}) is None and _UNNAMED_EXTRA.search(text):
+        found["extras_require"] = {"": None}
+    return found
 
 
 def _names_of_setup(module: ast.Module) -> set[str]:
@@ -75,7 +81,7 @@ def _dotted(node: ast.expr) -> str:
 class _Constants:
     """A module's names that are assigned once, at its top level, and that nothing can change."""
 
-    def __init__(self, module: ast.Module) -> None:
+    def __init__(self, module: ast.Module, most_characters: int) -> None:
         other_uses: defaultdict[str, int] = defaultdict(int)
         for parent in ast.walk(module):
             is_safe = isinstance(parent, _READS_ONLY)
@@ -93,7 +99,7 @@ class _Constants:
                     ast.Name(name), value=ast.expr() as value
                 ) if other_uses[name] == 1:
                     self._values[name] = value
-        self._steps = 0
+        self._room = most_characters
 
     def value_of(self, node: ast.expr) -> Any:
         try:
@@ -103,9 +109,10 @@ class _Constants:
 
     def _evaluate(self, node: ast.expr | None) -> Any:
         # Names that refer to one another can double a list at each step.
-        self._steps += 1
-        match node if self._steps < _MOST_STEPS else None:
+        self._room -= 1
+        match node if self._room > 0 else None:
             case ast.Constant(str(text)):
+                self._room -= len(text)
                 return text
             case ast.Name(name) if name in self._values:
                 return self._evaluate(self._values[name])

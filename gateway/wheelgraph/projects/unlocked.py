@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.dynamic import UNKNOWN
-from wheelgraph.projects.files import Files, blaming
+from wheelgraph.projects.files import Files
 from wheelgraph.projects.items import (
     LOCAL_PROJECT,
     NOT_FROM_AN_INDEX,
@@ -23,7 +23,7 @@ from wheelgraph.projects.items import (
 from wheelgraph.projects.paths import inside
 from wheelgraph.projects.poetry_syntax import python_marker
 from wheelgraph.projects.pyproject import Pyproject, project_in
-from wheelgraph.projects.scope import Scope, admitted, listing
+from wheelgraph.projects.scope import Scope, admitted, listing, normalized
 from wheelgraph.projects.sections import MAIN, Section
 from wheelgraph.projects.tool_settings import indexes_of
 from wheelgraph.projects.uv_tables import as_list
@@ -60,25 +60,35 @@ class UnlockedProjects:
         self._follows_installer |= follows_installer
         has_only_members = workspace.table and not project.name
         for each in workspace.projects if follows_installer or has_only_members else [project]:
-            with blaming(each.path):
-                self._choose(each, follows_installer=follows_installer)
+            self._choose(each, follows_installer=follows_installer)
 
     def _choose(self, project: Pyproject, *, follows_installer: bool) -> None:
         scope, sections = self._scope, project.sections
         extras, groups = sections.names("extra"), sections.names("group")
-        takes_all = follows_installer and not project.tables.tool.uv.conflicts
+        # Of those that exclude one another, the client must choose.
+        conflicting = [each for listed in project.tables.tool.uv.conflicts for each in listed]
+        all_extras = extras - normalized(each.extra for each in conflicting)
+        all_groups = groups - normalized(each.group for each in conflicting)
         unknown = set(scope.extras.named or ()) if project.has_unknown_extras else set()
         chosen = self.chosen.setdefault(project, _Chosen(set(), set()))
-        chosen.extras.update(scope.extras.among(extras | unknown, extras if takes_all else ()))
+        chosen.extras.update(
+            scope.extras.among(extras | unknown, all_extras if follows_installer else ())
+        )
         default = project.uv_default_groups(groups, ["dev"] if follows_installer else ())
-        chosen.groups.update(scope.groups.among(groups, groups if takes_all else default))
+        chosen.groups.update(
+            scope.groups.among(groups, {*all_groups, *default} if follows_installer else default)
+        )
         self._roots.append(project)
-        has_main = project.name or project.is_static or sections.entries[MAIN]
-        if has_main or extras or project.is_script or project.tables.tool.uv.workspace:
+
+    def check_declares_something(self, project: Pyproject) -> None:
+        """Refuses a project that is given by itself, and has no dependencies to speak of."""
+        sections = project.sections
+        has_main = project.name or project.is_static or sections.entries[MAIN] or project.is_script
+        if has_main or sections.names("extra") or project.tables.tool.uv.workspace:
             return
-        if not groups:
+        if not (groups := sections.names("group")):
             raise UnreadableFileError("declares no project and lists no locked packages")
-        if not chosen.groups:
+        if not any(each.groups for each in self.chosen.values()):
             raise UnreadableFileError(f"has only groups, so choose one of {listing(groups)}")
 
     def follow(self, item: Skipped, project: Pyproject | None) -> Skipped:
@@ -86,6 +96,7 @@ class UnlockedProjects:
         if project is None or not project.declares_project:
             return item
         self.chosen.setdefault(project, _Chosen(set(), set())).extras.update(item.extras)
+        self._scope.extras.taken.update(item.extras)
         return replace(item, reason=LOCAL_PROJECT, effect=Effect.NONE)
 
     def items(self) -> list[tuple[str, _Found]]:
@@ -118,7 +129,8 @@ class UnlockedProjects:
                 # Another machine's range holds here too, if some dependency needs the package.
                 dependency = replace(item.dependency, extras=(), marker=None, condition=None)
                 yield replace(item, dependency=dependency, is_constraint=True)
-        for value, marker in sections.refinements:
+        # Poetry adds these only for the project that it is run in.
+        for value, marker in sections.refinements if project in self._roots else ():
             if not isinstance(value, Section) and value.name in names:
                 yield from self._as_constraints([(self._if_local(project, value), marker)])
         if project in self._roots:
@@ -173,7 +185,8 @@ class UnlockedProjects:
             return replace(item, index=sources[0].index_url) if sources else item
         skipped = skip(item.line, item.dependency.requirement, NOT_FROM_AN_INDEX, name=item.name)
         skipped = replace(skipped, extras=item.dependency.extras, path=item.path)
-        if not sources:
+        if item.name in local and all(each.folder for each in sources):
             return self.follow(skipped, local[item.name])
-        folder = None if sources[1:] else sources[0].folder
+        # With only a requirements file it may be pip that installs, which knows no sources.
+        folder = sources[0].folder if self._roots and not sources[1:] else None
         return self.follow(skipped, None if folder is None else project_in(self._files, folder))

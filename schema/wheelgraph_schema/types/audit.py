@@ -56,6 +56,7 @@ class RequirementsAudit:
             "skipped may install more.": sum(each.may_install for each in await self.skipped()),
             "of the findings accepted.": sum(map(self.policy.accepts, found)),
             "of the findings below --fail-on.": await self._count_too_mild(),
+            "checked without OSV, which is down.": sum(each.is_osv_down for each in outcomes),
         }
         start = (
             f"{total:,} requirement{'' if total == 1 else 's'}: {await self.vulnerable_count()} "

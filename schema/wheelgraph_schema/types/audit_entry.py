@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from strawberry import Private
 
 from wheelgraph_schema.documents.package import if_up
-from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.advisories import Vulnerability, first_to_fix_all
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.targets import Target
@@ -28,6 +28,7 @@ class EntryOutcome(NamedTuple):
     vulnerabilities: Sequence[Vulnerability] = ()
     unchecked_reason: str | None = None
     is_quarantined: bool = False
+    is_osv_down: bool = False
 
 
 @strawberry.type(description="One requirement, and what is known against it.")
@@ -127,6 +128,20 @@ class RequirementsAuditEntry:
             return None
         return await self.subject.fixed_release(release.version, known)
 
+    @resolver(
+        "The version that fixes all of them by their advisories, when the index lacks it and "
+        "there is no `fixedRelease`."
+    )
+    async def advised_version(self) -> str | None:
+        if not (known := await self.vulnerabilities()) or not (release := await self._checked()):
+            return None
+        advised = first_to_fix_all((each.fixed_in for each in known), release.version)
+        listed = await if_up(self.subject.find_release(str(advised))) if advised else None
+        if advised is None or listed is not None:
+            return None
+        fixed = await if_up(self.subject.fixed_release(release.version, known))
+        return None if fixed else str(advised)
+
     @resolver("With a target: whether a wheel installs there.")
     async def has_wheel(self) -> bool | None:
         if self.target is None or (release := await self.release()) is None:
@@ -154,9 +169,8 @@ class RequirementsAuditEntry:
         is_quarantined = bool(await if_up(self.is_quarantined()))
         try:
             if found := await self._findings():
-                return EntryOutcome(
-                    found.current, found.gap.message if found.gap else None, is_quarantined
-                )
+                gap = found.gap.message if found.gap else None
+                return EntryOutcome(found.current, gap, is_quarantined, found.is_osv_down)
             if is_quarantined:
                 reason = "The index has quarantined it."
             elif await self.release():

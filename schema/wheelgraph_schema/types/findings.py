@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from wheelgraph_schema.documents.catalog import ADVISORIES
-from wheelgraph_schema.documents.package import if_up
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 
@@ -19,6 +18,7 @@ class Findings(NamedTuple):
     withdrawn: Sequence[Vulnerability]
     gap: UpstreamUnavailableError | None
     """Why there may be more. With nothing current, this is raised instead."""
+    is_osv_down: bool
 
 
 async def findings_of(release: "Release") -> Findings | None:
@@ -30,8 +30,13 @@ async def findings_of(release: "Release") -> Findings | None:
         reported = details.vulnerabilities if (details := await release.details()) else None
     except UpstreamUnavailableError as outage:
         gap = outage.with_traceback(None)
-    from_osv = package.osv_advisories(is_optional=True)
-    advisories = await (from_osv if reported is None and gap is None else if_up(from_osv))
+    advisories, is_osv_down = None, False
+    try:
+        advisories = await package.osv_advisories(is_optional=True)
+    except UpstreamUnavailableError:
+        if reported is None and gap is None:
+            raise
+        is_osv_down = True
     known: Sequence[Vulnerability] = reported or ()
     if advisories is not None:
         await package.context.checkpoint()
@@ -54,4 +59,4 @@ async def findings_of(release: "Release") -> Findings | None:
         and not (advisories and await package.find_release(version))
     ):
         return None
-    return Findings(current, [each for each in known if each.withdrawn_at], gap)
+    return Findings(current, [each for each in known if each.withdrawn_at], gap, is_osv_down)

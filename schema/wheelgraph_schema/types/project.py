@@ -36,8 +36,8 @@ FilesArgument = Annotated[
 PathsArgument = Annotated[
     list[str] | None,
     about(
-        "The files and folders that are meant, as the commands take them. Other files are then "
-        "read only where an installer would read them."
+        "The files and folders that are meant, as the commands take them: an audit checks each "
+        "by itself. Other files are then read only where an installer would read them."
     ),
 ]
 ExtrasArgument = Annotated[list[str] | None, about("Those of the project's extras to install.")]

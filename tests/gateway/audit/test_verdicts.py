@@ -262,3 +262,29 @@ def test_each_path_has_a_summary_and_the_worst_gives_the_status(run):
     done = run(clean | vulnerable, "--ignore", "CVE-1", "--format", "json")
     found = json.loads(done.stdout)
     assert (done.returncode, found["verdict"], found["unmatchedIgnores"]) == (0, "CLEAN", [])
+
+
+@pytest.mark.parametrize("pin", ["gone==1.0", "lib==1.0+cpu"])
+def test_a_pin_that_cannot_be_resolved_is_checked_though_another_package_needs_it(pypi, audit, pin):
+    publish(pypi, "gone", {"2.0": []})
+    publish(pypi, "both", {"1.0": ["gone", "lib"]})
+    fields, policy = "verdict entries { name version }", {"allowSkipped": True}
+    found = audit(fields, f"both\n{pin}", target=LINUX, policy=policy)
+    name, version = pin.split("==")
+    assert [each["version"] for each in found["entries"] if each["name"] == name] == [version]
+    assert found["verdict"] == "VULNERABLE"
+
+
+def test_a_fix_that_the_index_knows_to_be_vulnerable_is_not_advised(pypi, osv, audit):
+    still = release(vulnerabilities=[{"id": "A-1", "source": "osv", "fixed_in": []}])
+    for releases, advised in (({"1.0": still}, "2.0"), ({"1.0": still, "2.0": still}, None)):
+        pypi.publish(name := f"lib{len(releases)}", releases)
+        osv.publish(name, record("A-1", affected("introduced 0", "fixed 2.0", name=name)))
+        [entry] = audit("entries { fixedRelease { id } advisedVersion }", f"{name}==1.0")["entries"]
+        assert entry == {"fixedRelease": None, "advisedVersion": advised}
+
+
+def test_the_summary_says_that_osv_is_down(osv, ask):
+    osv.fail(403)
+    found = ask("verdict summary", "fine==1.0")["data"]["auditProject"]
+    assert (found["verdict"], "1 checked without OSV" in found["summary"]) == ("CLEAN", True)

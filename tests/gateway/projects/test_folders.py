@@ -9,6 +9,7 @@ import pytest
 from tests.support.gateways import call_command
 from tests.support.indexes import release
 from tests.support.plans import LINUX, publish
+from tests.support.projects import project_audit
 
 pytestmark = pytest.mark.usefixtures("_packages")
 
@@ -71,6 +72,24 @@ VULNERABLE = {
         "setup.cfg": "[metadata]\nname = mine\n[options]\ninstall_requires =\n  docs\n  lib<2",
         "setup.py": SETUP + "setup()",
         "pyproject.toml": '[build-system]\nrequires = ["setuptools"]',
+    },
+    "setup.cfg behind an empty list": {
+        "setup.cfg": "[options]\ninstall_requires = lib<2",
+        "setup.py": SETUP + "setup(install_requires=[])",
+    },
+    "setup.py beside Poetry's table": {
+        "pyproject.toml": '[tool.poetry]\nname = "mine"\ndependencies.docs = "*"',
+        "setup.py": SETUP + "setup(install_requires=['lib<2'])",
+    },
+    "a deeper folder": {"requirements.txt": "docs", "Requirements/prod/base.txt": "lib<2"},
+    "a path of PDM": {
+        "pyproject.toml": NAMED + "[tool.pdm.dev-dependencies]\n"
+        'dev = ["-e one @ file:///${PROJECT_ROOT}/a"]',
+        "a/pyproject.toml": MEMBER.replace('"lib"', '"lib<2"'),
+    },
+    "an extra beside some that conflict": {
+        "pyproject.toml": SOUND + 'optional-dependencies = { a = [], b = [], c = ["lib<2"] }\n'
+        '[tool.uv]\nconflicts = [[{ extra = "a" }, { extra = "b" }]]'
     },
     "setup.cfg with a file": {
         "setup.cfg": "[options]\ninstall_requires = file: needs/a.txt",
@@ -174,6 +193,8 @@ INCOMPLETE = [
     ("setup.py", SETUP + "A = []\nadd(to=A)\nsetup(install_requires=A)", "install_requires"),
     ("setup.py", SETUP + "setup(name='mine', **more)", "install_requires"),
     ("setup.py", "from ours import setup\nsetup(install_requires=[])", "install_requires"),
+    ("setup.py", SETUP + "print 'old'\nsetup(install_requires=[])", "install_requires"),
+    ("setup.py", SETUP + "setup(extras_require=add({':os_name>\"\"': []}))", "extras_require"),
     ("setup.cfg", "[options]\ninstall_requires = file: gone.txt", "gone.txt"),
     ("environment.yml", "dependencies:\n  - lib=1.0", "environment.yml"),
     ("Pipfile", '[packages]\nlib = "==1.0"', "Pipfile"),
@@ -214,6 +235,11 @@ def test_what_is_not_understood_is_named_and_does_not_pass(run, path, text, gap)
         {"requirements.in": "lib<2", "requirements-constraints.txt": "lib<2"},
         {"poetry.toml": "virtualenvs.in-project = true", "pip.conf": "[global]\ntimeout = 9"},
         {"pyproject.toml": SOUND, "setup.py": SETUP + "setup(**extensions())"},
+        {"pyproject.toml": '[dependency-groups]\ndev = ["lib<2"]'},
+        {
+            "poetry.lock": 'package = [{ name = "docs", version = "1.0" }]',
+            "uv.toml": 'resolution = "lowest"',
+        },
         {"../pyproject.toml": '[project]\nname = "other"\ndependencies = ["lib<2"]'},
     ],
 )
@@ -282,3 +308,61 @@ def test_the_api_reads_a_folder_as_the_command_does(run, gateway):
     assert run(files, "audit a")[1]["verdict"] == "VULNERABLE"
     [error] = gateway.ask(query, **given, paths=["b"])["errors"]
     assert "no project was found at 'b'" in error["message"]
+
+
+def test_settings_are_no_project(run):
+    assert "'uv.toml' has only settings" in run({"uv.toml": ""}, "audit uv.toml")[1]
+
+
+def test_a_few_lines_cannot_stand_for_endless_requirements(run):
+    doubling = "".join(f"A{n + 1} = A{n} + A{n}\n" for n in range(40))
+    status, audit = run(
+        {"setup.py": f"{SETUP}A0 = ['docs']\n{doubling}setup(install_requires=A40)"}
+    )
+    assert (status, gaps(audit)) == (2, [("setup.py", "install_requires")])
+    extras = "".join(f"e{n} = file: needs.txt\n" for n in range(101))
+    files = {"setup.py": SETUP + "setup()", "needs.txt": "docs\n" * 100}
+    message = run({**files, "setup.cfg": f"[options.extras_require]\n{extras}"})[1]
+    assert "more than 10,000 dynamic requirements" in message
+
+
+def test_a_member_is_found_through_a_link_and_may_need_nothing(run, tmp_path):
+    files = {"pyproject.toml": SOUND + WORKSPACE, "uv.lock": WORKSPACE_LOCK}
+    (tmp_path / "link").symlink_to(tmp_path / "project/members/one")
+    assert run({**files, "members/one/pyproject.toml": MEMBER}, "audit link", "..")[0] == 1
+    files["uv.lock"] = WORKSPACE_LOCK.replace(', dependencies = [{ name = "lib" }]', "")
+    files["uv.lock"] = files["uv.lock"].replace(
+        '[{ name = "docs" }]', '[{ name = "docs" }, { name = "lib" }]'
+    )
+    status, audit = run(
+        {**files, "members/one/pyproject.toml": NAMED.replace("mine", "one")}, "audit members/one"
+    )
+    assert (status, "declares no dependencies" in audit["summary"]) == (0, True)
+
+
+def test_what_pip_would_read_otherwise_is_not_guessed(run):
+    files = {"requirements.txt": "-r a/in.txt", "a/in.txt": "-e .", "a/pyproject.toml": SOUND}
+    assert gaps(run(files, "audit requirements.txt")[1]) == [("a/in.txt", "-e .")]
+    files = {"in.txt": "./b", "b/pyproject.toml": ANY_LIB + '[tool.uv.sources]\nlib.path = "../a"'}
+    assert gaps(run(files, "audit in.txt")[1]) == [("b/pyproject.toml", "lib")]
+
+
+def test_a_named_file_is_resolved_with_the_settings_beside_it(run):
+    files = {"requirements.txt": "lib", "uv.toml": 'pip.resolution = "lowest"'}
+    assert run(files, "audit requirements.txt --transitive")[0] == 2
+    assert not run(files, "resolve requirements.txt")[1]["isComplete"]
+
+
+def test_a_file_beside_a_lock_is_resolved_on_request(pypi, run):
+    publish(pypi, "old", {"1.0": ["lib<2"]})
+    lock = """package = [{ name = "docs", version = "1.0", markers = "os_name == 'java'" }]"""
+    files = {"poetry.lock": lock, "requirements.txt": "old"}
+    assert checked(run(files)[1]) == "docs 1.0, old 1.0"
+    assert checked(run(files, "audit --transitive")[1]) == "docs 1.0, lib 1.0, old 1.0"
+
+
+def test_the_api_audits_each_path_and_a_file_that_is_also_a_constraint(gateway):
+    files = {"a/requirements.txt": "lib", "b/requirements.txt": "lib<2"}
+    assert checked(project_audit(gateway, files, LINUX, paths=["a", "b"])) == "lib 1.0, lib 2.0"
+    files = {"requirements.txt": "lib==1.0", "dev.txt": "-c requirements.txt\ndocs"}
+    assert checked(project_audit(gateway, files)) == "docs 1.0, lib 1.0"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from wheelgraph.cli.shared.printing import Json, table
-from wheelgraph_schema.model.advisories import first_to_fix_all
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
 
 _YES_OR_NO = {True: "yes", False: "no", None: "?"}
@@ -84,8 +83,7 @@ def _result(entry: Json) -> str:
 def _fix(entry: Json) -> str:
     if fixed := entry["fixedRelease"]:
         return str(fixed["version"])
-    fixes = (each["fixedIn"] for each in entry["vulnerabilities"])
-    if advised := first_to_fix_all(fixes, _checked_version(entry)):
+    if advised := entry["advisedVersion"]:
         return f"{advised} (says the advisory)"
     return "?" if "fixedRelease" in entry.get("errors", {}) else "none known"
 

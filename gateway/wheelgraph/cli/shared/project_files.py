@@ -8,7 +8,7 @@ from contextlib import suppress
 from glob import glob
 from os.path import exists, isdir, isfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.files import read_requirements_text
@@ -29,7 +29,7 @@ from wheelgraph.projects.paths import (
     normalized_path,
     suffix_of,
 )
-from wheelgraph.projects.pyproject import PROJECT_FORMATS, PYPROJECT
+from wheelgraph.projects.pyproject import PYPROJECT
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
@@ -114,7 +114,8 @@ def request_for(
     files = _DiskFiles()
     if lines := "\n".join(requirements):
         files.texts[_ARGUMENTS] = lines
-    named = [*files.texts, *(_gather(files, path) for path in paths)]
+    is_resolved = getattr(arguments, "transitive", True)
+    named = [*files.texts, *(_gather(files, path, is_resolved=is_resolved) for path in paths)]
     try:
         extras, groups = (
             None if given is None else frozenset(map(parse_name, split_commas(given)))
@@ -134,39 +135,43 @@ def variables_of(request: ProjectRequest) -> dict[str, Any]:
     }
 
 
-def needs_resolving(path: str, request: ProjectRequest, *, is_transitive: bool) -> bool:
-    """Whether an audit of this path resolves it first. A lock file never needs that."""
+class Approach(NamedTuple):
+    """How a path is audited."""
+
+    is_resolved: bool
+    is_locked: bool = False
+
+
+def approach_to(path: str, request: ProjectRequest, *, is_transitive: bool) -> Approach:
     files = Files(dict(request.files), formats.parse_file_once)
     with suppress(UnreadableFileError):  # The API will say what is wrong.
-        name = files.format(layout_of(files, request.paths).main[0])
-        return name in PROJECT_FORMATS or (name is None and (is_transitive or isdir(path)))
-    return False
+        main, others = layout_of(files, request.paths[0])
+        if (name := files.format(main[0])) in formats.LOCKS:
+            return Approach(is_resolved=is_transitive and bool(others), is_locked=True)
+        return Approach(is_resolved=name is not None or is_transitive or isdir(path))
+    return Approach(is_resolved=False)
 
 
-def _gather(files: _DiskFiles, path: str) -> str:
+def _gather(files: _DiskFiles, path: str, *, is_resolved: bool) -> str:
     """Reads all the files that the API needs for a path. Gives the API's name for that path."""
-    key = _STANDARD_INPUT if path == "-" else normalized_path(path)
     is_folder = path != "-" and isdir(path)
-    if is_folder or name_of(key) == PYPROJECT or name_of(key) in formats.LOCKS:
-        key = _below_its_root(key, is_folder=is_folder)
+    key = _STANDARD_INPUT if path == "-" else _below_its_root(path, is_folder=is_folder)
     if not is_folder and key not in files.texts:
         files.load(key, path)
     with suppress(UnreadableFileError):  # The API will say what is wrong.
-        try:
-            main, others = layout_of(files, [key])
-        except BadInputError:
-            *names, last = *formats.LOCKS, PYPROJECT, "setup.py", "requirements.txt"
-            raise CommandError(
-                f"{Path(path).absolute()} has no {', '.join(names)} or {last}"
-            ) from None
-        read = needed_for(
-            files, [*main, *others], with_settings=is_folder or bool(files.format(key))
-        )
-        for each in read:
+        main, others = layout_of(files, key)
+        if not main:
+            names = ", ".join([*formats.LOCKS, PYPROJECT, "setup.py"])
+            raise CommandError(f"{Path(path).absolute()} has no {names} or requirements.txt")
+        is_project = is_folder or files.format(key) is not None
+        with_settings = is_project or (is_resolved and path != "-")
+        for each in (read := needed_for(files, [*main, *others], with_settings=with_settings)):
             files.text(each)
             _warn_of_missing_includes(files, each)
-        if is_folder or (read[1:] and files.format(key)):
+        if is_folder or (read[1:] and is_project):
             warn(f"Reading {_listing(read)}.")
+        if name_of(key) == PYPROJECT and any(beside(key, e) in files for e in formats.LOCKS):
+            warn(f"warning: the lock file beside {path} is read only if you name their folder")
     return key
 
 
@@ -180,24 +185,18 @@ def _warn_of_missing_includes(files: Files, path: str) -> None:
 
 
 def _below_its_root(path: str, *, is_folder: bool) -> str:
-    """The path, made absolute if uv or PDM would read a file above the folders that it names."""
-    folder = path if is_folder else folder_of(path)
-    above = folders_above(_absolute(folder))[len(folders_above(folder)) :]
-    files = _DiskFiles()
-    for each in above:
+    """The normalized path, made absolute if uv or PDM would read a folder above what it names."""
+    key, files = normalized_path(path), _DiskFiles()
+    if not (is_folder or name_of(key) in (PYPROJECT, *formats.LOCKS)):
+        return key
+    folder = key if is_folder else folder_of(key)
+    real = Path(folder).resolve()
+    for above in set(real.parents) - {Path(each).resolve() for each in folders_above(folder)}:
         with suppress(UnreadableFileError):
-            tools = value_at(files.content(inside(each, PYPROJECT)), "tool")
-            if (
-                "uv" in tools
-                or value_at(tools, "pdm", "workspace")
-                or inside(each, "uv.toml") in files
-            ):
-                return _absolute(path)
-    return path
-
-
-def _absolute(path: str) -> str:
-    return normalized_path(str(Path(path).absolute()))
+            tools = value_at(files.content(str(above / PYPROJECT)), "tool")
+            if "uv" in tools or value_at(tools, "pdm", "workspace") or isfile(above / "uv.toml"):
+                return normalized_path(str(real if is_folder else real / name_of(key)))
+    return key
 
 
 def _listing(paths: list[str]) -> str:

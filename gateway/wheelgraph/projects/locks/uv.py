@@ -131,8 +131,10 @@ def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterat
     extras_of: defaultdict[int, list[str]] = defaultdict(list)
     for node in reached:
         extras_of[node.position] += [node.name] * (node.kind == "extra")
+    of_other_members = graph.of_other_members()
     for position, (_, item) in enumerate(packages):
-        yield admitted(with_extras(item, extras_of[position]), reached.get(_Node(position), NO))
+        if _Node(position) in reached or position not in of_other_members:
+            yield admitted(with_extras(item, extras_of[position]), reached.get(_Node(position), NO))
     for name in graph.missing:
         yield skip(None, name, "Another package needs it, but the lock file lacks it.")
 
@@ -184,6 +186,13 @@ class _Graph:
                 self._check_conflicts(active)
                 return reached
             active |= found
+
+    def of_other_members(self) -> set[int]:
+        """The packages that the projects which are installed need on no machine."""
+        if self._roots == self._members:
+            return set()
+        reached = self._walk(self._roots, *self.declared(), lambda _marker: YES, ())
+        return {position for position in range(len(self._tables)) if _Node(position) not in reached}
 
     def _unreferenced(self) -> list[int]:
         """The packages that no project leads to on any machine. uv writes none, so they count."""
