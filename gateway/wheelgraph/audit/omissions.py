@@ -18,6 +18,8 @@ def omissions(project: Project, options: AuditOptions) -> Iterator[str]:
         yield f"Dependencies were resolved only for {options.target.label}."
     elif options.target is not None:
         yield f"Machines other than {options.target.label} were left out."
+    if project.lacks_lock:
+        yield "There is no lock file, so its installer may choose other versions."
     if project.unchosen_extras:
         yield f"These extras were not chosen: {listing(project.unchosen_extras)}."
     if project.unchosen_groups:

@@ -131,8 +131,10 @@ async def _save_resolution(recorder: "Recorder", variables: Json) -> None:
     plan = (response.get("data") or {}).get("resolveProject")
     if plan is not None and not plan["isSolved"]:
         recorder.notes.append(f"No versions fit; the snapshot says so too. {plan['explanation']}")
-    project = {key: variables[key] for key in ("files", "extras", "groups", "target")}
-    await recorder.ask(AUDIT, **project, transitive=False)
+    project = {key: variables[key] for key in ("files", "paths", "extras", "groups", "target")}
+    # An audit can take more than a plan does, such as the other requirements files of a folder.
+    for transitive in (False, True):
+        await recorder.ask(AUDIT, **project, transitive=transitive)
     if plan is not None and plan["isSolved"]:
         pins = {"path": "requirements.txt", "text": plan["requirementsTxt"]}
         await recorder.ask(AUDIT, files=[pins], target=variables["target"], transitive=False)

@@ -35,6 +35,8 @@ class Project:
     """The gateway's name for the index at each address that the files give, if it reads that."""
     others: list["Project"] = field(default_factory=list)
     """In an audit of a folder: the other ways to install from it."""
+    lacks_lock: bool = False
+    """Whether it is set up for an installer that would lock it first."""
     path: str = ""
     """The file that stands for it, if it is one of `others`."""
     unchosen_extras: set[str] = field(default_factory=set)

@@ -146,6 +146,7 @@ class _Installation:
             self._add_settings(tool_settings.settings_in(project), is_locked=False)
         for path, is_locked in self._settings.items():
             self._read_settings(path, is_locked=is_locked)
+        self._builder.project.lacks_lock = self._unlocked.follows_installer
         return self._builder.project
 
     def _read_lock(self, path: str, name: str, projects: list[Pyproject]) -> list[Pyproject]:

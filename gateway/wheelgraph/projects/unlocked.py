@@ -47,7 +47,7 @@ class UnlockedProjects:
         self._scope = scope
         self.chosen: dict[Pyproject, _Chosen] = {}
         self._roots: list[Pyproject] = []
-        self._follows_installer = False
+        self.follows_installer = False
         """Whether they are read as their own installer would resolve them, and not as pip would."""
 
     def add_root(self, project: Pyproject) -> None:
@@ -57,7 +57,7 @@ class UnlockedProjects:
         # uv, Poetry and PDM resolve all of a project at once, so any part can change the picks.
         has_installer = root.names_installer or inside(root.folder, "uv.toml") in self._files
         follows_installer = self._scope.takes_whole_lock and has_installer
-        self._follows_installer |= follows_installer
+        self.follows_installer |= follows_installer
         has_only_members = workspace.table and not project.name
         for each in workspace.projects if follows_installer or has_only_members else [project]:
             self._choose(each, follows_installer=follows_installer)
@@ -115,7 +115,7 @@ class UnlockedProjects:
             yield skip(None, f"the dynamic extras {listing(unknown)}", UNKNOWN)
         yield from self._unless_supported(project)
         yield from indexes_of(project.tables.tool)
-        yield Options(None, "", [("--prefer-final", "")] * self._follows_installer)
+        yield Options(None, "", [("--prefer-final", "")] * self.follows_installer)
         for name, is_allowed in sections.with_prereleases.items():
             yield Options(None, "", [("--all-releases" if is_allowed else "--only-final", name)])
         declared = list(project.declared(extras, groups, scope))
@@ -125,7 +125,7 @@ class UnlockedProjects:
                 yield admitted(self._with_source(project, item, local), inclusion)
                 continue
             yield admitted(item, inclusion)
-            if self._follows_installer and isinstance(item, Listed) and item.name not in names:
+            if self.follows_installer and isinstance(item, Listed) and item.name not in names:
                 # Another machine's range holds here too, if some dependency needs the package.
                 dependency = replace(item.dependency, extras=(), marker=None, condition=None)
                 yield replace(item, dependency=dependency, is_constraint=True)

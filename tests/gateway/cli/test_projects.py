@@ -283,7 +283,8 @@ def test_a_reader_that_leaves_does_not_turn_a_finding_into_a_pass(source_flags):
 
 
 def test_a_recorded_project_replays_with_no_network(pypi, run, tmp_path, capsys):
-    write({"pyproject.toml": PYPROJECT})
+    publish(pypi, "tool", {"1.0": ["tests"]})
+    write({"pyproject.toml": PYPROJECT, "requirements-dev.txt": "tool"})
     live = [run(command) for command in ("resolve --extra more", "audit --extra more")]
     flags = ["--pypi-url", pypi.url, "--piwheels-url", "off"]
     assert main(["record", str(tmp_path / "saved"), "-r", ".", "--extra", "more", *flags]) == 0

@@ -366,3 +366,8 @@ def test_the_api_audits_each_path_and_a_file_that_is_also_a_constraint(gateway):
     assert checked(project_audit(gateway, files, LINUX, paths=["a", "b"])) == "lib 1.0, lib 2.0"
     files = {"requirements.txt": "lib==1.0", "dev.txt": "-c requirements.txt\ndocs"}
     assert checked(project_audit(gateway, files)) == "docs 1.0, lib 1.0"
+
+
+def test_the_summary_says_that_a_lock_is_missing(run):
+    for text, is_said in ((SOUND, False), (SOUND + "[tool.poetry]\npackage-mode = false", True)):
+        assert ("no lock file" in run({"pyproject.toml": text})[1]["summary"]) == is_said
