@@ -35,13 +35,11 @@ async def _doubt(release: Release, listed: Sequence[Listed], project: Project) -
     if own is not None and not names.get(own):
         origin = f"{shown(own)}, which the gateway does not read" if own else "an unnamed index"
         return f"comes from {origin}, and no hash shows it to be the same release."
-    if own is None and any(each.is_locked for each in listed):
+    if not names or (own is None and any(each.is_locked for each in listed)):
         return None
     # An index that is for all packages and that the gateway does not read is reported once.
     required = names.get(own or options.index_url or "")
     extra = [] if own else [*filter(None, map(names.get, options.extra_index_urls))]
-    if not names:
-        return None
     actual = await release.package.index()
     # The machine's own default index may be any but one that the project keeps for other packages.
     if required is None and not actual.is_default and actual.name in names.values():

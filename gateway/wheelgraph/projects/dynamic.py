@@ -113,7 +113,7 @@ class Dynamic:
         else:
             for line in (listed if isinstance(listed, str) else "\n".join(listed)).splitlines():
                 if text := f" {line}".partition(" #")[0].strip():
-                    # That hook pins a workspace's members to the version that is being built.
+                    # uv-dynamic-versioning pins members to the version that is being built.
                     item = read_requirement(text.replace("{{ version }}", "0+dynamic"))
                     yield replace(item, path=path)
 

@@ -150,11 +150,9 @@ def options_of(settings: SettingsFile, *, is_locked: bool) -> Iterator[Options]:
         yield from _indexes(table.default_index, [*extra, *table.extra_index_url])
         yield _explicit(each.url for each in table.index if each.explicit)
         yield Options(None, "", [("--first-index", "")] * bool(extra or table.extra_index_url))
+        cutoffs = {":all:": table.exclude_newer, **table.exclude_newer_package}
         with blaming(settings.path):
-            for name, value in {
-                ":all:": table.exclude_newer,
-                **table.exclude_newer_package,
-            }.items():
+            for name, value in cutoffs.items():
                 yield Options(None, "", [("--exclude-newer", f"{name} {_as_time(value)}")])
     elif isinstance(table, _PipConf):
         for each in (table.all, table.install):
