@@ -13,7 +13,7 @@ from packaging.specifiers import SpecifierSet
 from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
 from wheelgraph.audit.omissions import why_nothing_is_installed
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.origins import doubt_about_index
+from wheelgraph.install.origins import doubt_about_absence, doubt_about_index
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.resolver import resolve, skipped_requirement
 from wheelgraph.install.rules import RulesByName
@@ -245,11 +245,13 @@ async def _has_candidate(finder: CandidateFinder, item: Listed) -> bool:
 async def _unless_from_its_index(origin: _Origin) -> Skipped | None:
     entry, listed, project = origin
     if (release := await if_up(entry.release())) is None:
-        return None  # It counts as unchecked already.
-    if (doubt := await doubt_about_index(release, listed, project)) is None:
+        doubt = await doubt_about_absence(entry.subject, listed, project)
+    else:
+        doubt = await doubt_about_index(release, listed, project)
+    if doubt is None:
         return None
     skipped = skip(
-        entry.line, entry.requirement, f"It {doubt}", Effect.MAY_DIFFER, release.package_name
+        entry.line, entry.requirement, f"It {doubt}", Effect.MAY_DIFFER, entry.subject.name
     )
     return replace(skipped, path=entry.path or "")
 

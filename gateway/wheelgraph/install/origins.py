@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from wheelgraph.projects.items import Listed, shown
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.documents.indexes import DEFAULT_NAME, Index, index_named
+from wheelgraph_schema.documents.package import if_up
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.versions import read_specifier, satisfies, version_key
@@ -29,9 +30,24 @@ async def doubt_about_index(
     return doubt
 
 
+async def doubt_about_absence(
+    package: Package, listed: Sequence[Listed], project: Project
+) -> str | None:
+    """The same for a package with no release that fits, which the right index may have."""
+    named = project.index_names.get(_own_index(listed) or project.options.index_url or "")
+    actual = await if_up(package.index()) if named else None
+    if named is None or actual is None or actual.name == named:
+        return None
+    return _mismatch(package.name, actual, "takes it from", index_named(named))
+
+
+def _own_index(listed: Sequence[Listed]) -> str | None:
+    return next((each.index for each in reversed(listed) if each.index is not None), None)
+
+
 async def _doubt(release: Release, listed: Sequence[Listed], project: Project) -> str | None:
     options, names = project.options, project.index_names
-    own = next((each.index for each in reversed(listed) if each.index is not None), None)
+    own = _own_index(listed)
     if own is not None and not names.get(own):
         origin = f"{shown(own)}, which the gateway does not read" if own else "an unnamed index"
         return f"comes from {origin}, and no hash shows it to be the same release."
@@ -51,16 +67,16 @@ async def _doubt(release: Release, listed: Sequence[Listed], project: Project) -
         theirs = Package(release.package_name, release.package.context, known_index=index)
         is_preferred = options.prefers_extra_indexes and index.name in extra
         if await _may_win(theirs, release, listed, is_preferred=is_preferred):
-            return _mismatch(release, actual, "may get another from", index)
+            return _mismatch(release.package_name, actual, "may get another from", index)
         is_allowed = is_allowed or await theirs.find_release(release.version) is not None
     if is_allowed or required is None:
         return None
-    return _mismatch(release, actual, "takes it from", index_named(required))
+    return _mismatch(release.package_name, actual, "takes it from", index_named(required))
 
 
-def _mismatch(release: Release, actual: Index, verb: str, named: Index) -> str:
-    advice = f"To read it there, add --route {release.package_name}={named.name}."
-    return f"is from {actual.label}, but the project {verb} {named.label}. {advice}"
+def _mismatch(name: str, actual: Index, verb: str, named: Index) -> str:
+    advice = f"To read it there, add --route {name}={named.name}."
+    return f"was read on {actual.label}, but the project {verb} {named.label}. {advice}"
 
 
 async def _may_win(

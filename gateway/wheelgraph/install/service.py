@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.origins import doubt_about_index
+from wheelgraph.install.origins import doubt_about_absence, doubt_about_index
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.install.requirements import applying
 from wheelgraph.install.resolver import resolve
@@ -13,6 +13,7 @@ from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import names_an_archive, read_dependency
 from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
 
@@ -53,15 +54,20 @@ class ResolverService:
 
 
 async def _note_other_indexes(plan: InstallPlan, finder: CandidateFinder, project: Project) -> None:
-    releases = [entry.release for entry in plan.entries]
-    doubts = await finder.context.gather(
-        doubt_about_index(each, finder.rules.listed[each.package_name], project)
-        for each in releases
-    )
-    for release, doubt in zip(releases, doubts, strict=True):
-        if doubt:
-            plan.notes = [*plan.notes, f"{release.package_name} {release.version} {doubt}"]
-            plan.is_complete = False
+    listed = finder.rules.listed
+    contested = {read_dependency(each.requirement).name for each in plan.conflicts}
+    releases = {entry.release.package_name: entry.release for entry in plan.entries}
+
+    async def note_on(name: Name) -> str | None:
+        if release := releases.get(name):
+            doubt = await doubt_about_index(release, listed[name], project)
+        else:
+            doubt = await doubt_about_absence(finder.package(name), listed[name], project)
+        return doubt and f"{name} {doubt}"
+
+    names = [*releases, *sorted(filter(None, contested))]
+    if notes := [*filter(None, await finder.context.gather(map(note_on, names)))]:
+        plan.notes, plan.is_complete = [*plan.notes, *notes], False
 
 
 def _read_requirement(text: str) -> Listed:

@@ -104,3 +104,10 @@ def test_a_package_url_that_names_an_index_finds_no_namesake(pypi, corp, routed)
     assert (found(elsewhere, corp), found(there, pypi)) == (None, None)
     assert found(there, corp) == {"indexName": "corp"}
     assert found(elsewhere, pypi) is not None
+
+
+def test_a_release_that_only_the_named_index_may_have_is_not_just_missing(routed, corp):
+    gateway, files = routed("acme-*"), f"--index-url {corp.url}/simple\nbilling==1.1"
+    plan = project_plan(gateway, files)
+    assert (plan["isSolved"], "--route billing=corp" in plan["notes"][-1]) == (False, True)
+    assert "--route billing=corp" in project_audit(gateway, files)["skipped"][-1]["reason"]
