@@ -10,13 +10,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
-from wheelgraph.audit.merging import Wanted, by_name, key_of, merge, settle
+from wheelgraph.audit.merging import Wanted, key_of, merge, settle
 from wheelgraph.audit.omissions import why_nothing_is_installed
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.origins import doubt_about_absence, doubt_about_index
+from wheelgraph.install.origins import index_mismatch, index_mismatch_of_missing
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.resolver import resolve, skipped_requirement
-from wheelgraph.install.rules import RulesByName
 from wheelgraph.projects.items import Effect, Listed, Skipped, skip
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
@@ -36,7 +35,7 @@ _DEPENDENCIES = "the dependencies"
 
 
 class _Origin(NamedTuple):
-    """An entry, with all that may name an index for it."""
+    """An entry, with the requirements and the project that may name its index."""
 
     entry: RequirementsAuditEntry
     listed: Sequence[Listed]
@@ -94,12 +93,12 @@ class AuditBuilder:
 
     async def add_all(self, resolved: dict[Name, Release]) -> None:
         wanted: list[Wanted] = []
-        for items in by_name(self._project):
+        listed = self._project.listed_by_name()
+        for items in (each for each in listed.values() if not each[0].is_constraint):
             await self._context.checkpoint()
             pick = resolved.get(items[0].name)
             wanted += merge(items) if pick is None else settle(items, pick.version)
         order = {id(each): position for position, each in enumerate(self._project.requirements)}
-        listed = RulesByName(self._project).listed
         made: dict[tuple[object, ...], tuple[Wanted, RequirementsAuditEntry]] = {}
         for each in sorted(wanted, key=lambda each: order[id(each.item)]):
             await self._context.checkpoint()
@@ -128,8 +127,8 @@ class AuditBuilder:
             if is_whole or entry.name in dependents:
                 entry.required_by_names = sorted(dependents[entry.name])
 
-    async def take_in(self, others: Sequence["AuditBuilder"]) -> None:
-        """Adds what the audits of other installations have, and this one lacks."""
+    async def merge_with(self, others: Sequence["AuditBuilder"]) -> None:
+        """Adds the entries and skipped items of other installations, each release once."""
         entries = [entry for each in (self, *others) for entry in each.entries]
         releases = await self._context.gather(if_up(each.release()) for each in entries)
         distinct: dict[tuple[str, str | None], RequirementsAuditEntry] = {}
@@ -245,13 +244,13 @@ async def _has_candidate(finder: CandidateFinder, item: Listed) -> bool:
 async def _unless_from_its_index(origin: _Origin) -> Skipped | None:
     entry, listed, project = origin
     if (release := await if_up(entry.release())) is None:
-        doubt = await doubt_about_absence(entry.subject, listed, project)
+        mismatch = await index_mismatch_of_missing(entry.subject, listed, project)
     else:
-        doubt = await doubt_about_index(release, listed, project)
-    if doubt is None:
+        mismatch = await index_mismatch(release, listed, project)
+    if mismatch is None:
         return None
     skipped = skip(
-        entry.line, entry.requirement, f"It {doubt}", Effect.MAY_DIFFER, entry.subject.name
+        entry.line, entry.requirement, f"It {mismatch}", Effect.MAY_DIFFER, entry.subject.name
     )
     return replace(skipped, path=entry.path or "")
 

@@ -1,12 +1,9 @@
 """Joins the requirements and constraints on each package, as an installer does."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wheelgraph.projects.items import Listed, pinned_version
-from wheelgraph.projects.project import Project
-from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.versions import (
     MAX_SPECIFIER_LENGTH,
     canonical_version,
@@ -25,19 +22,8 @@ class Wanted(NamedTuple):
     """False if the ranges on it were too long to join."""
 
 
-def by_name(project: Project) -> list[list[Listed]]:
-    """The requirements on each package that is asked for, and then its constraints."""
-    groups: defaultdict[Name, list[Listed]] = defaultdict(list)
-    for each in project.requirements:
-        groups[each.name].append(each)
-    for each in project.constraints:
-        if each.name in groups:
-            groups[each.name].append(each)
-    return list(groups.values())
-
-
 def merge(items: Sequence[Listed]) -> Iterator[Wanted]:
-    """The releases that one of the groups of `by_name` may install. Some may be the same.
+    """The releases that one package's requirements and constraints may install. Some may repeat.
 
     Pins that contradict one another are all checked. So is each outcome of an unsettled marker.
     """

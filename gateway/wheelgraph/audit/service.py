@@ -36,7 +36,7 @@ class AuditService:
                 anywhere = options._replace(target=None)
                 others += [await _build(context, each, anywhere) for each in whole.installations]
             if others:
-                await made.take_in(others)
+                await made.merge_with(others)
             made.report_nothing_to_check(whole)
         return RequirementsAudit(
             context=context,

@@ -8,7 +8,7 @@ from wheelgraph.cli.shared.audit_report import report
 from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
 from wheelgraph.cli.shared.project_files import (
     add_choices,
-    approach_to,
+    audit_mode_of,
     request_for,
     split_commas,
     variables_of,
@@ -147,7 +147,7 @@ def run(arguments: argparse.Namespace) -> int:
         for path in paths:
             try:
                 request = request_for(arguments, [path])
-                is_resolved, is_locked = approach_to(
+                is_resolved, is_locked = audit_mode_of(
                     path, request, is_transitive=arguments.transitive
                 )
                 variables = {

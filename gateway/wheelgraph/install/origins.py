@@ -1,4 +1,4 @@
-"""Holds the index that a release came from against those that its project names."""
+"""Compares the index that a release came from with those that its project names."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.release import Release
 
 
-async def doubt_about_index(
+async def index_mismatch(
     release: Release, listed: Sequence[Listed], project: Project
 ) -> str | None:
     """Why an installer may take this package from another index, as words to follow its name.
@@ -21,31 +21,33 @@ async def doubt_about_index(
     `listed` has the project's requirements and constraints on it.
     """
     try:
-        doubt = await _doubt(release, listed, project)
-        if doubt and (hashes := frozenset().union(*(each.hashes for each in listed))):
+        mismatch = await _find_mismatch(release, listed, project)
+        if mismatch and (hashes := frozenset().union(*(each.hashes for each in listed))):
             files = await release.files_from(PYPI)
-            return None if any(file.has_hash_among(hashes) for file in files) else doubt
+            return None if any(file.has_hash_among(hashes) for file in files) else mismatch
     except UpstreamUnavailableError as error:
         return f"may come from another index. {error.message}"
-    return doubt
+    return mismatch
 
 
-async def doubt_about_absence(
+async def index_mismatch_of_missing(
     package: Package, listed: Sequence[Listed], project: Project
 ) -> str | None:
-    """The same for a package with no release that fits, which the right index may have."""
+    """As `index_mismatch`, for a package with no release that fits. Another index may have one."""
     named = project.index_names.get(_own_index(listed) or project.options.index_url or "")
     actual = await if_up(package.index()) if named else None
     if named is None or actual is None or actual.name == named:
         return None
-    return _mismatch(package.name, actual, "takes it from", index_named(named))
+    return _describe(package.name, actual, "takes it from", index_named(named))
 
 
 def _own_index(listed: Sequence[Listed]) -> str | None:
     return next((each.index for each in reversed(listed) if each.index is not None), None)
 
 
-async def _doubt(release: Release, listed: Sequence[Listed], project: Project) -> str | None:
+async def _find_mismatch(
+    release: Release, listed: Sequence[Listed], project: Project
+) -> str | None:
     options, names = project.options, project.index_names
     own = _own_index(listed)
     if own is not None and not names.get(own):
@@ -67,14 +69,14 @@ async def _doubt(release: Release, listed: Sequence[Listed], project: Project) -
         theirs = Package(release.package_name, release.package.context, known_index=index)
         is_preferred = options.prefers_extra_indexes and index.name in extra
         if await _may_win(theirs, release, listed, is_preferred=is_preferred):
-            return _mismatch(release.package_name, actual, "may get another from", index)
+            return _describe(release.package_name, actual, "may get another from", index)
         is_allowed = is_allowed or await theirs.find_release(release.version) is not None
     if is_allowed or required is None:
         return None
-    return _mismatch(release.package_name, actual, "takes it from", index_named(required))
+    return _describe(release.package_name, actual, "takes it from", index_named(required))
 
 
-def _mismatch(name: str, actual: Index, verb: str, named: Index) -> str:
+def _describe(name: str, actual: Index, verb: str, named: Index) -> str:
     advice = f"To read it there, add --route {name}={named.name}."
     return f"was read on {actual.label}, but the project {verb} {named.label}. {advice}"
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from wheelgraph.projects.formats import parse_file_once
-from wheelgraph.projects.project import Project, name_among
+from wheelgraph.projects.project import Project, index_name_in
 from wheelgraph.projects.reader import read_project
 from wheelgraph.projects.scope import Scope
 from wheelgraph.runtime import child, sizes
@@ -42,7 +42,7 @@ class ProjectReader:
             parse = parse_file_once if self._processes is None else None
             project = read_project(request, scope(partial(self._index_name, target)), parse)
         else:
-            arguments = (request, scope(partial(name_among, self._index_names(target))))
+            arguments = (request, scope(partial(index_name_in, self._index_names(target))))
             try:
                 project = await self._processes.call(
                     _READ_PROJECT, *arguments, is_long=length > MIB
@@ -59,7 +59,7 @@ class ProjectReader:
         return project
 
     def _index_name(self, target: Target | None, address: str) -> str | None:
-        return name_among(self._index_names(target), address)
+        return index_name_in(self._index_names(target), address)
 
     def _index_names(self, target: Target | None) -> dict[str, str]:
         """The indexes whose files a plan for the target sees. The first call is slow."""

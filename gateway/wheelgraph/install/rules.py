@@ -1,6 +1,5 @@
 """What a project's constraints, options, hashes and lock files ask of each package."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -46,9 +45,7 @@ class RulesByName(dict[Name, Rules]):
 
     def __init__(self, project: Project) -> None:
         self._options = project.options
-        self.listed: defaultdict[Name, list[Listed]] = defaultdict(list)
-        for each in (*project.requirements, *project.constraints):
-            self.listed[each.name].append(each)
+        self.listed = project.listed_by_name()
 
     def __missing__(self, name: Name) -> Rules:
         listed, options = self.listed.get(name, ()), self._options

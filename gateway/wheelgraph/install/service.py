@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.origins import doubt_about_absence, doubt_about_index
+from wheelgraph.install.origins import index_mismatch, index_mismatch_of_missing
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.install.requirements import applying
 from wheelgraph.install.resolver import resolve
@@ -60,10 +60,10 @@ async def _note_other_indexes(plan: InstallPlan, finder: CandidateFinder, projec
 
     async def note_on(name: Name) -> str | None:
         if release := releases.get(name):
-            doubt = await doubt_about_index(release, listed[name], project)
+            mismatch = await index_mismatch(release, listed[name], project)
         else:
-            doubt = await doubt_about_absence(finder.package(name), listed[name], project)
-        return doubt and f"{name} {doubt}"
+            mismatch = await index_mismatch_of_missing(finder.package(name), listed[name], project)
+        return mismatch and f"{name} {mismatch}"
 
     names = [*releases, *sorted(filter(None, contested))]
     if notes := [*filter(None, await finder.context.gather(map(note_on, names)))]:

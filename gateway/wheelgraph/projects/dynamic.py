@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from wheelgraph.projects.files import Files, blaming
 from wheelgraph.projects.items import Listed, Skipped, marker_of, read_requirement, skip
-from wheelgraph.projects.parsing import Content, value_at
+from wheelgraph.projects.parsing import Content, table_at
 from wheelgraph.projects.paths import beside
 from wheelgraph.projects.sections import MAIN, Section, SectionEntry, section
 from wheelgraph.projects.tables import Table, convert
@@ -43,18 +43,18 @@ def _from_hooks(hooks: Content) -> Content:
     """The arguments from hatch's metadata hook, if there is just one and it only lists them."""
     names = hooks.keys() - {"fancy-pypi-readme", "vcs"}
     if names == {"requirements_txt"}:
-        hook = value_at(hooks, "requirements_txt")
-        extras = value_at(hook, "optional-dependencies")
+        hook = table_at(hooks, "requirements_txt")
+        extras = table_at(hook, "optional-dependencies")
         return {
             "install_requires": {
                 "file": hook.get("files", hook.get("filename", "requirements.txt"))
             },
             "extras_require": {name: {"file": paths} for name, paths in extras.items()},
         }
-    return _as_arguments(value_at(hooks, *names)) if names == {"uv-dynamic-versioning"} else {}
+    return _as_arguments(table_at(hooks, *names)) if names == {"uv-dynamic-versioning"} else {}
 
 
-class Dynamic:
+class DynamicMetadata:
     """What setuptools or hatch would give a project."""
 
     def __init__(self, files: Files, path: str, document: Content, backend: str) -> None:
@@ -68,10 +68,10 @@ class Dynamic:
             self.paths += others or [path] * (files.format(path) in SETUP_FILES)
             for each in self.paths:
                 self._take(each, files.content(each))
-            table = value_at(document, "tool", "setuptools", "dynamic")
+            table = table_at(document, "tool", "setuptools", "dynamic")
             self._take(path, _as_arguments(table))
         else:
-            self._take(path, _from_hooks(value_at(document, "tool", "hatch", "metadata", "hooks")))
+            self._take(path, _from_hooks(table_at(document, "tool", "hatch", "metadata", "hooks")))
         self.arguments = convert(self._given, _Arguments)
 
     def _take(self, path: str, arguments: Content) -> None:

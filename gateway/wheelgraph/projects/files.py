@@ -41,25 +41,25 @@ class Files:
         """The paths that a glob pattern finds in a folder, sorted."""
         return sorted(path for path in self.texts if is_match(path, folder, pattern))
 
-    def once(self, make: Callable[["Files", str], T], path: str) -> T:
-        """What `make` makes of a file. It is kept for the next call."""
+    def cached(self, make: Callable[["Files", str], T], path: str) -> T:
+        """The result of `make` for a file, computed once."""
         if (make, path) not in self._made:
             with blaming(path):
                 self._made[make, path] = make(self, path)
         return cast(T, self._made[make, path])
 
     def parsed(self, path: str) -> ParsedFile:
-        return self.once(Files._parse_anew, path)
+        return self.cached(Files._parse_anew, path)
 
     def _parse_anew(self, path: str) -> ParsedFile:
         return self._parse(path, self.text(path))
 
     def format(self, path: str) -> str | None:
-        """None for a requirements file."""
+        """The name of a file's format, or None for a requirements file."""
         return parsed.format if isinstance(parsed := self.parsed(path), StructuredFile) else None
 
     def content(self, path: str) -> Content:
-        """A document's content. It is empty if there is no such document."""
+        """A structured file's content. It is empty for any other file, or a missing one."""
         parsed = self.parsed(path) if path in self else None
         return parsed.content if isinstance(parsed, StructuredFile) else {}
 

@@ -1,6 +1,6 @@
-"""Which of the files that are at hand make up a project, and which others those refer to.
+"""Finds the files that make up a project, and the files that those refer to.
 
-The commands follow this on the disk to gather the files, and the API among those that it is given.
+The commands apply these rules to the disk, and the API to the files that it is given.
 """
 
 from collections import deque
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from wheelgraph.projects import formats
 from wheelgraph.projects.files import Files
-from wheelgraph.projects.items import Include, Skipped, UnreadableFileError
+from wheelgraph.projects.items import Include, Item, Skipped, UnreadableFileError
 from wheelgraph.projects.paths import (
     beside,
     folder_of,
@@ -33,9 +33,9 @@ class Layout(NamedTuple):
     """The files from which a project is read."""
 
     main: list[str]
-    """They are installed together."""
+    """The files that are installed together."""
     others: list[str]
-    """Each is another way to install from a folder, such as a requirements-dev.txt."""
+    """The files that are each installed separately, such as a requirements-dev.txt."""
 
 
 def layout_of(files: Files, path: str) -> Layout:
@@ -96,8 +96,8 @@ def _is_only_settings(files: Files, path: str) -> bool:
     return is_project and not project_at(files, path).declares_project
 
 
-def needed_for(files: Files, paths: Sequence[str], *, with_settings: bool) -> list[str]:
-    """These files, and all others that reading them takes."""
+def files_to_read(files: Files, paths: Sequence[str], *, with_settings: bool) -> list[str]:
+    """These files, with those that they refer to and, if asked, the installers' settings."""
     found = list(paths)
     for path in paths if with_settings else ():
         with suppress(UnreadableFileError):  # Reading the project will say what is wrong.
@@ -128,8 +128,8 @@ def _references(files: Files, path: str) -> list[str]:
 def _referred_to(files: Files, path: str) -> Iterator[str]:
     if isinstance(parsed := files.parsed(path), list):
         for item in parsed:
-            if isinstance(item, Include) and not is_address(item.path):
-                yield beside(path, item.path)
+            if included := included_path(path, item):
+                yield included
             elif isinstance(item, Skipped) and (project := project_of_line(files, path, item)):
                 yield project.path
     elif parsed.format not in PROJECT_FORMATS:
@@ -142,6 +142,13 @@ def _referred_to(files: Files, path: str) -> Iterator[str]:
         for folder in project.local_folders():
             if other := project_in(files, folder):
                 yield other.path
+
+
+def included_path(path: str, item: Item) -> str | None:
+    """The path of the file that an item includes, if it is a `-r` or `-c` with no address."""
+    if isinstance(item, Include) and not is_address(item.path):
+        return beside(path, item.path)
+    return None
 
 
 def project_of_line(files: Files, path: str, item: Skipped) -> Pyproject | None:

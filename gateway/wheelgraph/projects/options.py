@@ -100,10 +100,10 @@ class InstallerOptions:
     requires_hashes: bool | None = None
     """None leaves it to whether any requirement has a hash."""
     index_url: str | None = None
-    """None leaves it to the machine's own settings, for which the gateway's sources stand."""
+    """The default index. With None, the gateway's sources stand for the machine's own."""
     extra_index_urls: dict[str, None] = field(default_factory=dict)
     prefers_extra_indexes: bool = False
-    """Whether one that has a package is the only one asked for it, as in uv."""
+    """Whether an extra index that has a package hides the default index's, as in uv."""
     cutoffs: dict[str, Timestamp | None] = field(default_factory=dict)
     """The time after which a package's files are ignored, by its name or `:all:`."""
 

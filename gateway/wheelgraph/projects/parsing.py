@@ -58,7 +58,7 @@ def parse_script_block(text: str) -> Content | None:
     return parse("\n".join(lines[: lines.index(" ///")]))[1]
 
 
-def value_at(content: Content, *keys: str) -> Content:
+def table_at(content: Content, *keys: str) -> Content:
     """The table that some keys lead to. It is empty if they lead to anything else."""
     for key in keys:
         content = value if isinstance(value := content.get(key), dict) else {}

@@ -42,7 +42,7 @@ def inside(folder: str, path: str) -> str:
 
 
 def folders_above(folder: str) -> list[str]:
-    """Those that its path names, the nearest first."""
+    """The parent folders that a path spells out, the nearest first."""
     found = []
     while folder != "." and name_of(folder) not in ("", ".."):  # Nor a root or a drive.
         found.append(folder := folder_of(folder))

@@ -1,11 +1,20 @@
 """A project once it has been read: all that its files ask of an installer."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from wheelgraph.projects.items import NOT_INSTALLED, PYPI, Effect, Listed, Options, Skipped, skip
+from wheelgraph.projects.items import (
+    NOT_INSTALLED,
+    PYPI_INDEX,
+    Effect,
+    Listed,
+    Options,
+    Skipped,
+    skip,
+)
 from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
 from wheelgraph.projects.scope import IndexNames
 from wheelgraph_schema.model.names import Name
@@ -18,8 +27,8 @@ _NOT_HONOURED = {
 }
 
 
-def name_among(names: Mapping[str, str], address: str) -> str | None:
-    """An `IndexNames` for these names, each under the root of its index."""
+def index_name_in(names: Mapping[str, str], address: str) -> str | None:
+    """The name of the index at an address. `names` has each name under its index's root."""
     return names.get(index_root(address))
 
 
@@ -34,13 +43,20 @@ class Project:
     index_names: dict[str, str | None] = field(default_factory=dict)
     """The gateway's name for the index at each address that the files give, if it reads that."""
     others: list["Project"] = field(default_factory=list)
-    """In an audit of a folder: the other ways to install from it."""
+    """The other installations that an audit checks, such as a requirements-dev.txt."""
     lacks_lock: bool = False
     """Whether it is set up for an installer that would lock it first."""
     path: str = ""
     """The file that stands for it, if it is one of `others`."""
     unchosen_extras: set[str] = field(default_factory=set)
     unchosen_groups: set[str] = field(default_factory=set)
+
+    def listed_by_name(self) -> defaultdict[Name, list[Listed]]:
+        """The requirements on each package, and then its constraints."""
+        listed: defaultdict[Name, list[Listed]] = defaultdict(list)
+        for each in (*self.requirements, *self.constraints):
+            listed[each.name].append(each)
+        return listed
 
     @property
     def installations(self) -> list["Project"]:
@@ -91,7 +107,7 @@ class ProjectBuilder:
 
     def _name_of(self, address: str) -> str | None:
         if address not in (names := self.project.index_names):
-            names[address] = PYPI if address == PYPI else self._index_name(address)
+            names[address] = PYPI_INDEX if address == PYPI_INDEX else self._index_name(address)
         return names[address]
 
     def _outcome_of(self, options: Options) -> Skipped:

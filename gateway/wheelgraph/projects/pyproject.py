@@ -7,10 +7,10 @@ from itertools import chain, islice
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects.dynamic import SETUP_FILES, UNKNOWN, Dynamic
+from wheelgraph.projects.dynamic import SETUP_FILES, UNKNOWN, DynamicMetadata
 from wheelgraph.projects.files import Files
 from wheelgraph.projects.items import Listed, Skipped, UnreadableFileError, skip
-from wheelgraph.projects.parsing import Content, value_at
+from wheelgraph.projects.parsing import Content, table_at
 from wheelgraph.projects.paths import beside, folder_of, inside
 from wheelgraph.projects.poetry_syntax import python_marker
 from wheelgraph.projects.pyproject_tables import BuildSystem, Tables, Tools
@@ -40,7 +40,9 @@ class Pyproject:
             project.dependencies is not None and "optional-dependencies" not in project.dynamic
         )
         backend = "" if has_all else (tables.build_system or BuildSystem()).build_backend
-        self.dynamic = Dynamic(files, path, self.document, "" if self.is_script else backend)
+        self.dynamic = DynamicMetadata(
+            files, path, self.document, "" if self.is_script else backend
+        )
         arguments = self.dynamic.arguments
         self.name: str = canonicalize_name(project.name or poetry.name or arguments.name or "")
         self.requires_python = project.requires_python or arguments.python_requires
@@ -61,7 +63,7 @@ class Pyproject:
         build, uv = self.tables.build_system or BuildSystem(), self.tables.tool.uv
         return bool(
             {"project", "dependency-groups"} & self.document.keys()
-            or value_at(self.document, "tool", "poetry")
+            or table_at(self.document, "tool", "poetry")
             or uv.workspace
             or uv.dev_dependencies
             or self.dynamic.is_given
@@ -71,7 +73,7 @@ class Pyproject:
     @property
     def names_installer(self) -> bool:
         """Whether it is set up for uv, Poetry or PDM, and not only for their build backends."""
-        uv, poetry, pdm = (value_at(self.document, "tool", e) for e in ("uv", "poetry", "pdm"))
+        uv, poetry, pdm = (table_at(self.document, "tool", e) for e in ("uv", "poetry", "pdm"))
         return bool(poetry or uv.keys() - {"build-backend"} or pdm.keys() - {"build", "version"})
 
     @property
@@ -122,7 +124,7 @@ class Pyproject:
             raise UnreadableFileError(f"has a cycle of included groups: {cycle}") from None
 
     def sections_for_uv(self) -> Sections:
-        """Those without the tables of other tools, which uv does not read."""
+        """Its sections as uv sees them, which is without the tables of other tools."""
         tables = replace(self.tables, tool=Tools(uv=self.tables.tool.uv))
         return Sections(tables, self.name, self._dynamic_entries)
 
@@ -169,7 +171,7 @@ def project_at(files: Files, path: str) -> Pyproject:
     """The project that a file declares. setuptools' files are read with the pyproject.toml."""
     if files.format(path) in SETUP_FILES and beside(path, PYPROJECT) in files:
         path = beside(path, PYPROJECT)
-    return files.once(Pyproject, path)
+    return files.cached(Pyproject, path)
 
 
 def project_in(files: Files, folder: str) -> Pyproject | None:

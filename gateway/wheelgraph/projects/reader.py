@@ -105,12 +105,12 @@ def _add_other(project: Project, path: str, files: Files, scope: Scope) -> None:
 
 
 class _Installation:
-    """The reading of some files that are installed together."""
+    """The reader of one set of files that are installed together."""
 
     def __init__(self, files: Files, scope: Scope, *, is_beside_lock: bool = False) -> None:
         self._files = files
         self._is_beside_lock = is_beside_lock
-        """Such a file is usually exported from the lock, with the settings worked in."""
+        """Whether its folder has a lock file, which has already applied the settings."""
         self._scope = scope
         self._builder = ProjectBuilder(scope.index_name)
         self._unlocked = UnlockedProjects(files, scope)

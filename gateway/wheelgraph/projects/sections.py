@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects.items import PYPI, Listed, Skipped, marker_of, read_requirement
+from wheelgraph.projects.items import PYPI_INDEX, Listed, Skipped, marker_of, read_requirement
 from wheelgraph.projects.poetry_syntax import PoetryDependencies, long_forms
 from wheelgraph.projects.pyproject_tables import IncludedGroup, Tables
 from wheelgraph_schema.model.dependencies import read_dependency
@@ -46,7 +46,7 @@ class Sections:
         self._tables = tables
         self._name = name
         sources = {each.name.lower(): each.url for each in tables.tool.poetry.source if each.url}
-        self._poetry_indexes = {PYPI: PYPI, **sources}
+        self._poetry_indexes = {PYPI_INDEX: PYPI_INDEX, **sources}
         self._add_standard()
         for home, entry in dynamic:
             self._add_entry(home, entry)

@@ -21,11 +21,11 @@ def keys(patterns: str) -> re.Pattern[str]:
 
 
 class StrictTable(Table):
-    """A table in which a key counts as one that changes the picks, unless it is declared here."""
+    """A table whose unknown keys are reported, as any of them may change the picks."""
 
     harmless: ClassVar = keys("")
     needs_lock: ClassVar = keys("")
-    """The keys that are not honoured in a resolution, but that a lock file has worked in."""
+    """The keys that a resolution does not honour, but that a lock file has already applied."""
 
 
 def unknown_keys(raw: Any, table: Any, *, is_locked: bool, prefix: str = "") -> Iterator[str]:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from msgspec import field
 
 from wheelgraph.projects.files import Files, blaming
-from wheelgraph.projects.items import PYPI, Effect, Options, Skipped, skip
-from wheelgraph.projects.parsing import value_at
+from wheelgraph.projects.items import PYPI_INDEX, Effect, Options, Skipped, skip
+from wheelgraph.projects.parsing import table_at
 from wheelgraph.projects.paths import beside, folder_of, folders_above, inside, name_of
 from wheelgraph.projects.pyproject import PYPROJECT, Pyproject
 from wheelgraph.projects.pyproject_tables import Tools
@@ -108,19 +108,19 @@ def settings_in(project: Pyproject) -> SettingsFile:
 
 
 def _read(files: Files, path: str, shape: type[StrictTable], *steps: str) -> SettingsFile:
-    raw = value_at(files.content(path), *steps)
+    raw = table_at(files.content(path), *steps)
     with blaming(path):
         return SettingsFile(path, raw, convert(raw, shape), "".join(f"{s}." for s in steps))
 
 
 def uv_settings(files: Files, path: str) -> SettingsFile:
-    """The first that uv finds for a file: in a uv.toml beside it, in the file, or above it."""
+    """uv's settings for a file: from a uv.toml beside it, the file, or a folder above."""
     folders = (folder_of(path), *folders_above(folder_of(path)))
     paths = [inside(folder, name) for folder in folders for name in ("uv.toml", PYPROJECT)]
     for each in (paths[0], path, *paths[1:]):
         if name_of(each) == "uv.toml" and each in files:
             return _read(files, each, Uv)
-        if "uv" in value_at(files.content(each), "tool"):
+        if "uv" in table_at(files.content(each), "tool"):
             return _read(files, each, Uv, "tool", "uv")
     return SettingsFile("", {}, Uv())
 
@@ -135,7 +135,7 @@ def settings_for(files: Files, path: str) -> list[SettingsFile]:
 
 
 def options_of(settings: SettingsFile, *, is_locked: bool) -> Iterator[Options]:
-    """The settings that are honoured, as pip's options. A lock file has worked most of them in."""
+    """The settings that are honoured, as pip's options. A lock file has applied most already."""
     table = settings.table
     if isinstance(table, Uv):
         yield from _for_packages("--only-binary", table.no_build or table.no_build_package)
@@ -163,8 +163,8 @@ def indexes_of(tools: Tools) -> Iterator[Options]:
     """The indexes of Poetry and PDM. Poetry leaves PyPI out once another one is primary."""
     poetry = [each for each in tools.poetry.source if each.priority != "explicit"]
     first = next((each for each in poetry if each.priority in ("primary", "default")), None)
-    others = [each.url or PYPI for each in poetry if each is not first]
-    yield from _indexes((first.url or PYPI) if first else "", others)
+    others = [each.url or PYPI_INDEX for each in poetry if each is not first]
+    yield from _indexes((first.url or PYPI_INDEX) if first else "", others)
     yield _explicit(each.url for each in tools.poetry.source if each.priority == "explicit")
     pdm = {each.name: each.url for each in tools.pdm.source}
     yield from _indexes(pdm.pop("pypi", ""), pdm.values())

@@ -1,4 +1,4 @@
-"""What installing some projects takes when no lock file says it, with the local ones they need."""
+"""Reads projects that have no lock file, with the local projects that they depend on."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -81,7 +81,7 @@ class UnlockedProjects:
         self._roots.append(project)
 
     def check_declares_something(self, project: Pyproject) -> None:
-        """Refuses a project that is given by itself, and has no dependencies to speak of."""
+        """Refuses a file that declares no project, or only groups of which none is chosen."""
         sections = project.sections
         has_main = project.name or project.is_static or sections.entries[MAIN] or project.is_script
         if has_main or sections.names("extra") or project.tables.tool.uv.workspace:
@@ -100,7 +100,7 @@ class UnlockedProjects:
         return replace(item, reason=LOCAL_PROJECT, effect=Effect.NONE)
 
     def items(self) -> list[tuple[str, _Found]]:
-        """Each with its project's path. Reading one project can ask more of another."""
+        """Each project's items, with its path. It repeats until no project asks for another."""
         while True:
             before = [len(each.extras) for each in self.chosen.values()]
             names = {each.name: each for each in self.chosen}

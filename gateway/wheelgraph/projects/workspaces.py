@@ -38,7 +38,7 @@ class Workspace:
 
     @cached_property
     def member_paths(self) -> list[str]:
-        """Those of the members other than the root."""
+        """The path of each member's pyproject.toml, without the root's."""
         patterns = (f"{each}/{PYPROJECT}" for each in (self.table.members if self.table else ()))
         found = {path for each in patterns for path in self.files.matching(self.root.folder, each)}
         return sorted(filter(self.includes, found - {self.root.path}))
@@ -63,7 +63,7 @@ class Workspace:
 
 def workspace_of(files: Files, path: str) -> Workspace:
     """The workspace that the project at this path is a member or the root of."""
-    return files.once(_find_workspace, path)
+    return files.cached(_find_workspace, path)
 
 
 def _find_workspace(files: Files, path: str) -> Workspace:

@@ -27,6 +27,7 @@ class RequirementsAudit:
     find_skipped: Private[Callable[[], Awaitable[list[SkippedRequirement]]]]
     left_out: Private[Sequence[str]]
     """Sentences on what the audit was not asked to check."""
+    known_skipped: Private[list[SkippedRequirement] | None] = None
     known_outcomes: Private[list[EntryOutcome] | None] = None
 
     @resolver(
@@ -72,7 +73,9 @@ class RequirementsAudit:
         "other indexes."
     )
     async def skipped(self) -> list[SkippedRequirement]:
-        return await self.find_skipped()
+        if self.known_skipped is None:
+            self.known_skipped = await self.find_skipped()
+        return self.known_skipped
 
     @resolver("Entries with at least one vulnerability, accepted or not.")
     async def vulnerable_count(self) -> int:

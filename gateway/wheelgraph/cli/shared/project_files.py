@@ -16,15 +16,14 @@ from wheelgraph.cli.shared.printing import warn
 from wheelgraph.projects import formats
 from wheelgraph.projects.files import Files
 from wheelgraph.projects.formats import NOT_READ, REQUIREMENTS_FILES
-from wheelgraph.projects.items import Include, UnreadableFileError
-from wheelgraph.projects.layout import layout_of, needed_for
-from wheelgraph.projects.parsing import value_at
+from wheelgraph.projects.items import UnreadableFileError
+from wheelgraph.projects.layout import files_to_read, included_path, layout_of
+from wheelgraph.projects.parsing import table_at
 from wheelgraph.projects.paths import (
     beside,
     folder_of,
     folders_above,
     inside,
-    is_address,
     name_of,
     normalized_path,
     suffix_of,
@@ -103,7 +102,7 @@ class _DiskFiles(Files):
 
 
 def _expanded(variable: re.Match[str]) -> str:
-    """As in pip, an empty variable is left alone."""
+    """A variable's value, on one line. As in pip, an empty variable is left alone."""
     return " ".join((os.environ.get(variable[1]) or variable[0]).splitlines())
 
 
@@ -135,27 +134,27 @@ def variables_of(request: ProjectRequest) -> dict[str, Any]:
     }
 
 
-class Approach(NamedTuple):
-    """How a path is audited."""
+class AuditMode(NamedTuple):
+    """Whether an audit resolves a path first, and whether that path has a lock file."""
 
     is_resolved: bool
     is_locked: bool = False
 
 
-def approach_to(path: str, request: ProjectRequest, *, is_transitive: bool) -> Approach:
+def audit_mode_of(path: str, request: ProjectRequest, *, is_transitive: bool) -> AuditMode:
     files = Files(dict(request.files), formats.parse_file_once)
     with suppress(UnreadableFileError):  # The API will say what is wrong.
         main, others = layout_of(files, request.paths[0])
         if (name := files.format(main[0])) in formats.LOCKS:
-            return Approach(is_resolved=is_transitive and bool(others), is_locked=True)
-        return Approach(is_resolved=name is not None or is_transitive or isdir(path))
-    return Approach(is_resolved=False)
+            return AuditMode(is_resolved=is_transitive and bool(others), is_locked=True)
+        return AuditMode(is_resolved=name is not None or is_transitive or isdir(path))
+    return AuditMode(is_resolved=False)
 
 
 def _gather(files: _DiskFiles, path: str, *, is_resolved: bool) -> str:
     """Reads all the files that the API needs for a path. Gives the API's name for that path."""
     is_folder = path != "-" and isdir(path)
-    key = _STANDARD_INPUT if path == "-" else _below_its_root(path, is_folder=is_folder)
+    key = _STANDARD_INPUT if path == "-" else _path_for_api(path, is_folder=is_folder)
     if not is_folder and key not in files.texts:
         files.load(key, path)
     with suppress(UnreadableFileError):  # The API will say what is wrong.
@@ -165,11 +164,11 @@ def _gather(files: _DiskFiles, path: str, *, is_resolved: bool) -> str:
             raise CommandError(f"{Path(path).absolute()} has no {names} or requirements.txt")
         is_project = is_folder or files.format(key) is not None
         with_settings = is_project or (is_resolved and path != "-")
-        for each in (read := needed_for(files, [*main, *others], with_settings=with_settings)):
+        for each in (read := files_to_read(files, [*main, *others], with_settings=with_settings)):
             files.text(each)
             _warn_of_missing_includes(files, each)
         if is_folder or (read[1:] and is_project):
-            warn(f"Reading {_listing(read)}.")
+            warn(f"Reading {_join_paths(read)}.")
         if name_of(key) == PYPROJECT and any(beside(key, e) in files for e in formats.LOCKS):
             warn(f"warning: the lock file beside {path} is read only if you name their folder")
     return key
@@ -178,13 +177,11 @@ def _gather(files: _DiskFiles, path: str, *, is_resolved: bool) -> str:
 def _warn_of_missing_includes(files: Files, path: str) -> None:
     with suppress(UnreadableFileError):
         for item in parsed if isinstance(parsed := files.parsed(path), list) else ():
-            if not isinstance(item, Include) or is_address(item.path):
-                continue
-            if (wanted := beside(path, item.path)) not in files:
+            if (wanted := included_path(path, item)) and wanted not in files:
                 warn(f"warning: {path}:{item.line}: cannot read {wanted}: there is no such file")
 
 
-def _below_its_root(path: str, *, is_folder: bool) -> str:
+def _path_for_api(path: str, *, is_folder: bool) -> str:
     """The normalized path, made absolute if uv or PDM would read a folder above what it names."""
     key, files = normalized_path(path), _DiskFiles()
     if not (is_folder or name_of(key) in (PYPROJECT, *formats.LOCKS)):
@@ -193,12 +190,12 @@ def _below_its_root(path: str, *, is_folder: bool) -> str:
     real = Path(folder).resolve()
     for above in set(real.parents) - {Path(each).resolve() for each in folders_above(folder)}:
         with suppress(UnreadableFileError):
-            tools = value_at(files.content(str(above / PYPROJECT)), "tool")
-            if "uv" in tools or value_at(tools, "pdm", "workspace") or isfile(above / "uv.toml"):
+            tools = table_at(files.content(str(above / PYPROJECT)), "tool")
+            if "uv" in tools or table_at(tools, "pdm", "workspace") or isfile(above / "uv.toml"):
                 return normalized_path(str(real if is_folder else real / name_of(key)))
     return key
 
 
-def _listing(paths: list[str]) -> str:
+def _join_paths(paths: list[str]) -> str:
     *others, last = paths if len(paths) <= 6 else [*paths[:5], f"{len(paths) - 5} more files"]
     return f"{', '.join(others)} and {last}" if others else last

@@ -15,7 +15,7 @@ from wheelgraph.projects.files import Files, blaming
 from wheelgraph.projects.items import Effect, Skipped, skip
 from wheelgraph.projects.locks import pdm_inputs
 from wheelgraph.projects.locks.packages import out_of_date
-from wheelgraph.projects.parsing import Content, value_at
+from wheelgraph.projects.parsing import Content, table_at
 from wheelgraph.projects.paths import beside
 from wheelgraph.projects.pyproject import project_at
 from wheelgraph.projects.scope import Scope
@@ -49,7 +49,7 @@ def _hash_of(value: Content, separators: tuple[str, str] | None = None) -> str:
 
 
 def _unless_among(recorded: Any, hashes: Collection[str], source: str) -> Iterator[Skipped]:
-    """A lock file without a hash is compared by names and ranges alone."""
+    """The item for a recorded hash that is none of these. A missing hash gives no item."""
     if recorded and str(recorded).removeprefix("sha256:") not in hashes:
         yield out_of_date(f"the hash of {source}")
 
@@ -59,10 +59,10 @@ def _only(table: Content, names: Collection[str]) -> Content:
 
 
 def of_poetry(files: Files, path: str, source: str, _scope: Scope) -> Iterator[Skipped]:
-    document, metadata = files.content(source), value_at(files.content(path), "metadata")
-    poetry = _only(value_at(document, "tool", "poetry"), (*_POETRY_KEYS, "group"))
-    project = _only(value_at(document, "project"), _PROJECT_KEYS)
-    groups = value_at(document, "dependency-groups")
+    document, metadata = files.content(source), table_at(files.content(path), "metadata")
+    poetry = _only(table_at(document, "tool", "poetry"), (*_POETRY_KEYS, "group"))
+    project = _only(table_at(document, "project"), _PROJECT_KEYS)
+    groups = table_at(document, "dependency-groups")
     standard = [{"project": project, "dependency-groups": groups}]
     # The first line names the version that wrote it. Before 2.3 and 2.0, each left a table out.
     version = files.text(path)[:200].partition("by Poetry ")[2]
@@ -80,11 +80,11 @@ def of_poetry(files: Files, path: str, source: str, _scope: Scope) -> Iterator[S
 
 def of_pdm(files: Files, path: str, source: str, _scope: Scope) -> Iterator[Skipped]:
     lock = files.content(path)
-    metadata = value_at(lock, "metadata") or value_at(lock, "tool", "pdm")  # That of a pylock.
+    metadata = table_at(lock, "metadata") or table_at(lock, "tool", "pdm")  # That of a pylock.
     workspace = Workspace(files, project_at(files, source))
-    if inputs := value_at(metadata, "lock_inputs"):
+    if inputs := table_at(metadata, "lock_inputs"):
         return pdm_inputs.changes(inputs, workspace)
-    recorded = metadata.get("content_hash") or value_at(metadata, "hashes").get("sha256")
+    recorded = metadata.get("content_hash") or table_at(metadata, "hashes").get("sha256")
     root, *members = workspace.projects
     hashes = list(_pdm_hashes(root.document))
     if root.tables.tool.pdm.workspace:
@@ -95,11 +95,11 @@ def of_pdm(files: Files, path: str, source: str, _scope: Scope) -> Iterator[Skip
 
 
 def _pdm_hashes(document: Content) -> Iterator[str]:
-    """Today's, and then older ones."""
-    project, pdm = value_at(document, "project"), value_at(document, "tool", "pdm")
-    own_groups, resolution = value_at(pdm, "dev-dependencies"), value_at(pdm, "resolution")
+    """The project's hash as PDM computes it now, and then as older versions did."""
+    project, pdm = table_at(document, "project"), table_at(document, "tool", "pdm")
+    own_groups, resolution = table_at(pdm, "dev-dependencies"), table_at(pdm, "resolution")
     groups: dict[str, list[Any]] = {}
-    for name, listed in (*value_at(document, "dependency-groups").items(), *own_groups.items()):
+    for name, listed in (*table_at(document, "dependency-groups").items(), *own_groups.items()):
         groups.setdefault(canonicalize_name(name), []).extend(listed)
     always = {
         "sources": pdm.get("source", []),
@@ -117,12 +117,12 @@ def _pdm_hashes(document: Content) -> Iterator[str]:
 
 
 def of_pipenv(files: Files, path: str, source: str, _scope: Scope) -> Iterator[Skipped]:
-    meta = value_at(files.content(path), "_meta")
+    meta = table_at(files.content(path), "_meta")
     with blaming(source):
         pipfile = parsing.parse(files.text(source).replace("\ufeff", ""))[1]
         tables = {name: table for name, table in pipfile.items() if name not in _NO_CATEGORIES}
         categories = convert(tables, dict[str, Content])
-        own = value_at(pipfile, "pipenv")
+        own = table_at(pipfile, "pipenv")
         settings = SettingsFile(source, own, convert(own, _PipenvSettings), "pipenv.")
     categories["default"] = categories.pop("packages", {})
     categories["develop"] = categories.pop("dev-packages", {})
@@ -134,10 +134,10 @@ def of_pipenv(files: Files, path: str, source: str, _scope: Scope) -> Iterator[S
         for category, entries in categories.items()
     }
     hashes = [_hash_of({"_meta": head, **each}, (",", ":")) for each in (categories, respelled)]
-    yield from _unless_among(value_at(meta, "hash").get("sha256"), hashes, source)
+    yield from _unless_among(table_at(meta, "hash").get("sha256"), hashes, source)
     yield from settings.unknown(is_locked=True)
     if settings.table.use_pylock and (pylock := beside(path, "pylock.toml")) in files:
-        recorded = value_at(files.content(pylock), "tool", "pipenv").get("pipfile_hash")
+        recorded = table_at(files.content(pylock), "tool", "pipenv").get("pipfile_hash")
         if recorded not in hashes:
             reason = "Pipenv installs from it, but it lacks the Pipfile's hash. Lock again."
             yield skip(None, pylock, reason, Effect.MAY_DIFFER)

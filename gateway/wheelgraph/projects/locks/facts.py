@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from wheelgraph.projects.files import Files
 from wheelgraph.projects.items import Listed, Skipped
-from wheelgraph.projects.locks.machines import MarkerComparer
+from wheelgraph.projects.locks.markers import MarkerComparer
 from wheelgraph.projects.paths import is_address
 from wheelgraph.projects.sections import Section, Sections
 from wheelgraph_schema.model.versions import read_specifier

@@ -20,7 +20,7 @@ from wheelgraph.projects.locks.facts import (
     need_of,
 )
 from wheelgraph.projects.locks.packages import out_of_date
-from wheelgraph.projects.parsing import Content, value_at
+from wheelgraph.projects.parsing import Content, table_at
 from wheelgraph.projects.paths import inside
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.sections import MAIN, Section
@@ -69,15 +69,15 @@ def _add_project(declared: Facts, locked: Facts, project: Pyproject, inputs: _Pr
         )
     declared.add("requires-python", project.path, marker_for_pythons(project.requires_python))
     locked.add("requires-python", project.path, marker_for_pythons(inputs.requires_python))
-    pdm = value_at(project.document, "tool", "pdm")
-    declared.add("tool.pdm.resolution", (project.path, _comparable(value_at(pdm, "resolution"))))
+    pdm = table_at(project.document, "tool", "pdm")
+    declared.add("tool.pdm.resolution", (project.path, _comparable(table_at(pdm, "resolution"))))
     locked.add("tool.pdm.resolution", (project.path, _comparable(inputs.resolution)))
     declared.add("tool.pdm.source", (project.path, *map(_comparable, pdm.get("source", ()))))
     locked.add("tool.pdm.source", (project.path, *map(_comparable, inputs.sources)))
 
 
 def _without_range(item: Listed | Skipped) -> Need:
-    """PDM records only a hash of a path or an address, so all of those count as one."""
+    """A requirement without its range. Paths and addresses are hashed, so all count as one."""
     return (
         need_of(item)._replace(specifier=None)
         if isinstance(item, Listed)

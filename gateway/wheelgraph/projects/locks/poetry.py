@@ -7,7 +7,7 @@ from msgspec import field
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
-from wheelgraph.projects.items import PYPI, Item, Listed
+from wheelgraph.projects.items import PYPI_INDEX, Item, Listed
 from wheelgraph.projects.locks import legacy
 from wheelgraph.projects.locks.packages import (
     Hashed,
@@ -49,7 +49,7 @@ class _Package(PackageTable):
         return (file.hash for file in self.files)
 
     def locked_index(self) -> str | None:
-        return self.source.url or PYPI
+        return self.source.url or PYPI_INDEX
 
     def locked_needs(self) -> Iterable[str]:
         return self.dependencies

@@ -9,7 +9,7 @@ from msgspec import field
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.files import Files, blaming
-from wheelgraph.projects.items import PYPI, Effect, Skipped, marker_of, read_requirement, skip
+from wheelgraph.projects.items import PYPI_INDEX, Effect, Skipped, marker_of, read_requirement, skip
 from wheelgraph.projects.locks.facts import (
     ELSEWHERE,
     Entries,
@@ -221,7 +221,7 @@ def _add_declared(facts: Facts, project: Pyproject, workspace: Workspace) -> Non
 
 
 def _add_settings(declared: Facts, locked: Facts, lock: _Lock, workspace: Workspace) -> None:
-    """Adds those that only a pyproject.toml can have."""
+    """Adds the settings that only a pyproject.toml can have."""
     uv, manifest = workspace.root.tables.tool.uv, lock.manifest
     for subject, ours, theirs in (
         ("constraint-dependencies", uv.constraint_dependencies, manifest.constraints),
@@ -311,7 +311,7 @@ def _add_cutoffs(declared: Facts, locked: Facts, options: _Options, uv: Uv) -> N
 
 
 def _dropped_indexes(lock: _Lock, workspace: Workspace, uv: Uv, scope: Scope) -> list[str]:
-    """Those that the lock file has, though the project has chosen others."""
+    """The indexes that the lock file uses, though the project now names others."""
     tables = [uv, *(each.tables.tool.uv for each in workspace.projects)]
     named = [index.url for table in tables for index in table.index]
     named += filter(None, [uv.index_url, *uv.extra_index_url, *uv.find_links])
@@ -321,5 +321,5 @@ def _dropped_indexes(lock: _Lock, workspace: Workspace, uv: Uv, scope: Scope) ->
         each
         for each in used
         if roots and is_address(each) and index_root(each) not in roots
-        if uv.default_index or scope.index_name(each) != PYPI
+        if uv.default_index or scope.index_name(each) != PYPI_INDEX
     ]

@@ -11,7 +11,7 @@ from itertools import product
 from wheelgraph_schema.model.markers import Condition, Environment, read_condition
 
 Alternatives = Sequence[tuple[str, ...]]
-"""It holds where all the markers of any of its items do."""
+"""A condition as an `or` of `and`s: it holds if all the markers of any item do."""
 
 _COMPARISON = re.compile(r'(\w+) [^"]{1,7} "([^"]*)"|"([^"]*)" [^"]{1,7} (\w+)')
 _VERSION = re.compile(r"(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d{1,3}))?")
@@ -23,7 +23,7 @@ class MarkerComparer:
 
     def __init__(self, most_work: int) -> None:
         self._work_left = most_work
-        """In characters of markers that are evaluated."""
+        """How many more characters of markers may be evaluated."""
 
     def implies(self, first: Alternatives, second: Alternatives, where: str) -> bool:
         """Whether the second holds wherever the first and `where` do. False if not shown."""
@@ -41,7 +41,7 @@ class MarkerComparer:
 
 
 def _conditions(alternatives: Alternatives) -> list[list[Condition]] | None:
-    """None if a marker cannot be read."""
+    """The markers, parsed, or None if one cannot be read."""
     found = [[read_condition(each) for each in markers if each] for markers in alternatives]
     readable = [list(filter(None, markers)) for markers in found]
     return readable if readable == found else None
