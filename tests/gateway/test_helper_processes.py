@@ -1,6 +1,7 @@
 """The lifetime of the processes that a gateway starts, and of its connections."""
 
 import asyncio
+from contextlib import ExitStack
 
 import httpx
 import psutil
@@ -54,19 +55,18 @@ def test_a_long_text_gives_way_when_memory_runs_out_and_then_starts_again(pypi, 
     with (
         serving_process(*source_flags, "--max-request-memory", 8) as gateway,
         RawClient(gateway, 2) as asker,
-        RawClient(gateway, 3) as one,
-        RawClient(gateway, 4) as another,
+        ExitStack() as uploads,
     ):
         asker.send(post(costly.DESCRIPTIONS, n=["long"]))
         [first] = wait_until(lambda: helpers(gateway, "bounded nice"))
         wait_until(lambda: first.memory_info().rss > 4 * MIB)
         first.suspend()
-        # Each holds less than the process's half, and together they hold more than the rest.
-        for client in (one, another):
-            client.send(post_head(4 * MIB) + b" " * (5 * MIB // 2))
+        # Together they hold more than the half that the process leaves. Each is too small ever
+        # to hold the most, even while the gateway's last measurement of the process is low.
+        for number in range(3, 7):
+            uploads.enter_context(RawClient(gateway, number)).send(post_head(2 * MIB) + b" " * MIB)
         wait_until(lambda: not is_alive(first))
-        one.close()
-        another.close()
+        uploads.close()
         [package] = asker.read().json()["data"]["packages"]
     assert "<strong>b</strong>" in package["descriptionHtml"]
 
