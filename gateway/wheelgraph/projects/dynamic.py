@@ -21,6 +21,10 @@ UNKNOWN = "Only building the project would tell them, so they are unknown."
 class _FromFiles(Table):
     file: list[str] | str
 
+    def paths_beside(self, path: str) -> list[str]:
+        names = [self.file] if isinstance(self.file, str) else self.file
+        return [beside(path, name) for name in names]
+
 
 _Requirements = list[str] | str | _FromFiles | None
 
@@ -91,6 +95,13 @@ class DynamicMetadata:
     def knows_extras(self) -> bool:
         return self.is_given and self.arguments.extras_require is not None
 
+    @property
+    def paths_of_extras(self) -> set[str]:
+        """The requirements files that its extras come from."""
+        path, extras = self._origins.get("extras_require", ""), self.arguments.extras_require or {}
+        listed = (each for each in extras.values() if isinstance(each, _FromFiles))
+        return {found for each in listed for found in each.paths_beside(path)}
+
     def dependencies(self) -> Iterator[tuple[Section, SectionEntry]]:
         for item in self._items("install_requires", self.arguments.install_requires):
             yield MAIN, SectionEntry(item, marker_of(item))
@@ -108,8 +119,8 @@ class DynamicMetadata:
             reason = "It is no literal list, so only running the file would tell it."
             yield replace(skip(None, argument, reason), path=path)
         elif isinstance(listed, _FromFiles):
-            for name in [listed.file] if isinstance(listed.file, str) else listed.file:
-                yield from self._lines_of(beside(path, name))
+            for each in listed.paths_beside(path):
+                yield from self._lines_of(each)
         else:
             for line in (listed if isinstance(listed, str) else "\n".join(listed)).splitlines():
                 if text := f" {line}".partition(" #")[0].strip():

@@ -38,15 +38,15 @@ class Layout(NamedTuple):
     """The files that are each installed separately, such as a requirements-dev.txt."""
 
 
-def layout_of(files: Files, path: str) -> Layout:
+def layout_of(files: Files, path: str, *, is_audit: bool = False) -> Layout:
     """The layout of a file or a folder. `main` is empty for a folder with no project."""
     if path not in files:
-        return _layout_of_folder(files, path)
+        return _layout_of_folder(files, path, is_audit=is_audit)
     is_locked_script = path.endswith(".py") and f"{path}.lock" in files
     return Layout([f"{path}.lock" if is_locked_script else path], [])
 
 
-def _layout_of_folder(files: Files, folder: str) -> Layout:
+def _layout_of_folder(files: Files, folder: str, *, is_audit: bool) -> Layout:
     def present(names: Iterable[str], where: str = folder) -> list[str]:
         return [path for name in names if (path := inside(where, name)) in files]
 
@@ -68,6 +68,9 @@ def _layout_of_folder(files: Files, folder: str) -> Layout:
         if "constraint" not in name_of(path) and f"{path.removesuffix('.in')}.txt" not in listed
     ]
     used = _with_references(files, main) | _with_references(files, locks) - set(locks)
+    if is_audit and project:
+        # People install an extra's requirements file directly too, without choosing the extra.
+        used -= project.dynamic.paths_of_extras - set(main)
     rest = (*locks, *own, *requirements, *present(formats.NOT_READ))
     others = [path for path in rest if path not in used]
     if not main and not others and project:

@@ -48,7 +48,7 @@ def read_project(
         groups = [[path] for path in paths] if scope.is_audit else [paths]
         if not paths:
             groups = [unreferenced(files, is_audit=scope.is_audit)]
-        layouts = [_joined_layout(files, each) for each in groups]
+        layouts = [_joined_layout(files, each, is_audit=scope.is_audit) for each in groups]
         if sum(1 + len(each.others) for each in layouts) > MAX_INSTALLATIONS:
             problem = f"There are more than {MAX_INSTALLATIONS} ways to install. Name fewer."
             raise LimitExceededError(problem, "project-files")
@@ -62,13 +62,13 @@ def read_project(
     return project
 
 
-def _joined_layout(files: Files, paths: Iterable[str]) -> Layout:
+def _joined_layout(files: Files, paths: Iterable[str], *, is_audit: bool) -> Layout:
     main: dict[str, None] = {}
     others: dict[str, None] = {}
     for path in paths:
         if name_of(path) in tool_settings.SETTINGS_FILES:
             raise BadInputError("files", f"{quoted(path)} has only settings. Give its project too.")
-        if not (layout := layout_of(files, path)).main:
+        if not (layout := layout_of(files, path, is_audit=is_audit)).main:
             problem = f"no project was found at {quoted(path)}. Give {formats.usual_names()}."
             raise BadInputError("paths", problem)
         main |= dict.fromkeys(layout.main)

@@ -291,6 +291,20 @@ def test_a_plan_is_for_one_installation_and_names_the_others(run):
     assert "requirements/base.txt" in plan["notes"][0]
 
 
+def test_an_extras_requirements_file_is_audited_though_the_extra_is_not_chosen(run):
+    files = {
+        "pyproject.toml": SOUND + 'dynamic = ["optional-dependencies"]\n'
+        '[tool.setuptools.dynamic]\noptional-dependencies.dev.file = "requirements-dev.txt"',
+        "requirements-dev.txt": "lib<2",
+    }
+    for command in ("audit", "audit --extra dev"):
+        status, audit = run(files, command)
+        assert (status, checked(audit), gaps(audit)) == (1, "docs 1.0, lib 1.0", [])
+    # A plan has it as the extra, and not as another way to install.
+    status, plan = run(files, "resolve --extra dev")
+    assert (status, plan["notes"]) == (0, [])
+
+
 def test_a_file_that_cannot_be_resolved_hides_no_other(pypi, run):
     publish(pypi, "old", {"1.0": ["lib<2"]})
     status, audit = run({"requirements.txt": "old", "requirements-b.txt": "old\nlib>=2"})
