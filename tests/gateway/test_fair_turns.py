@@ -82,15 +82,15 @@ def test_a_text_is_still_prepared_for_the_request_that_stays(gateway, connect):
 
 def test_a_long_audit_holds_up_no_other_and_stops_with_its_request(start, pypi, connect):
     pypi.publish("lib")
-    gateway = start(request_timeout=3, max_body_size=64)
+    gateway = start(max_body_size=64)
     before = helpers()
     greedy = [connect(gateway).send(post(costly.AUDIT, t="\n" * 4_000_000)) for _ in range(6)]
     [reading] = wait_until(lambda: helpers() - before)
     reading.suspend()
     assert gateway.data(costly.AUDIT, t="lib==1.0")["auditRequirements"]["vulnerableCount"] == 0
     assert answered(greedy) == []
-    assert {c.read().refusal for c in greedy} == {(200, "LIMIT_EXCEEDED", "--request-timeout")}
-    wait_until(lambda: not helpers() - before, seconds=5)
+    hang_up(gateway, *greedy)
+    wait_until(lambda: not helpers() - before, seconds=30)  # Before the requests would time out.
 
 
 @pytest.mark.parametrize(

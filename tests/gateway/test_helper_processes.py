@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support import costly
-from tests.support.gateways import serving_process, wait_until
+from tests.support.gateways import serving_process, wait_for_search, wait_until
 from tests.support.sockets import RawClient, post, post_head
 from wheelgraph import AsyncClient, Settings, create_app
 
@@ -35,15 +35,17 @@ def helpers(gateway, word=""):
 def test_none_outlives_a_server_that_is_killed(pypi, source_flags):
     pypi.publish("essay", description=costly.slow_description(1_800_000))
     with (
-        serving_process(*source_flags) as gateway,
+        serving_process(*source_flags, "--upstream-timeout", 600) as gateway,
         RawClient(gateway) as renderer,
         RawClient(gateway) as searcher,
     ):
-        renderer.send(post(costly.DESCRIPTIONS, n=["essay"]))
-        wait_until(lambda: helpers(gateway, "bounded nice"))
+        gateway.package("essay", "summary")
         with pypi.holding():
             searcher.send(post('{ searchPackages(text: "a") { isComplete } }'))
-            wait_until(lambda: "/simple/" in pypi.paths)
+            wait_for_search(lambda: "/simple/" in pypi.paths)
+            # This comes last, since its process ends by itself after a while.
+            renderer.send(post(costly.DESCRIPTIONS, n=["essay"]))
+            wait_until(lambda: helpers(gateway, "bounded nice"))
             busy = helpers(gateway)
             assert len(busy) == 4  # With the cache on disk, and the two of search.
             gateway.process.kill()

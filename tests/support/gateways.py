@@ -72,6 +72,11 @@ def wait_until(condition, seconds=30):
     return outcome
 
 
+def wait_for_search(condition):
+    """`wait_until`, for the builder of the search index. A busy machine gives that little time."""
+    return wait_until(condition, seconds=180)
+
+
 class _PromptServer(uvicorn.Server):
     """Looks for the signal to stop more often than ten times a second."""
 

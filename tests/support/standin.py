@@ -110,6 +110,8 @@ class StandIn:
 
     def fail(self, kind=503, prefix="/", *, times=float("inf"), headers=None):
         """Answers paths that start with `prefix` by a status, a `Resource` or one of `FAULTS`."""
+        if kind == "bomb":  # Made now, as making it for a request could outlast the time-out.
+            kind = Resource(_bomb(), headers={"content-encoding": "gzip"})
         self._faults.insert(0, _Fault(kind, prefix, times, headers or {}))
 
     @contextlib.contextmanager
@@ -194,8 +196,6 @@ class StandIn:
             return Resource(b"<h1>Sorry</h1>", "text/html", fault.kind, fault.headers)
         if fault.kind == "garbage":
             return Resource(b"<html><body>Please sign in</body></html>", "text/html")
-        if fault.kind == "bomb":
-            return Resource(_bomb(), headers={"content-encoding": "gzip"})
         if fault.kind == "loop":
             other = request.path[:-1] if request.path.endswith("/") else request.path + "/"
             return Resource(status=301, headers={"location": other})

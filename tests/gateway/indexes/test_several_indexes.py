@@ -7,7 +7,7 @@ from base64 import b64encode
 import pytest
 from pydantic import ValidationError
 
-from tests.support.gateways import call_command, codes, wait_until, warnings
+from tests.support.gateways import call_command, codes, wait_for_search, warnings
 from tests.support.indexes import PyPI, release
 from tests.support.osv import record
 from tests.support.outside import Ecosystems, Pypistats, Ranking
@@ -211,7 +211,7 @@ def test_search_covers_all_indexes_and_hides_namesakes(company, outside, pypi, r
     gateway = company(route=routes)
     private = {"name": "acme-auth", "summary": None, "monthlyDownloads": None}
     assert private in gateway.data(SEARCH)["searchPackages"]["nodes"]
-    wait_until(lambda: gateway.data(SEARCH)["searchPackages"]["isComplete"])
+    wait_for_search(lambda: gateway.data(SEARCH)["searchPackages"]["isComplete"])
     hits = gateway.data(SEARCH)["searchPackages"]["nodes"]
     assert ([hit["name"] for hit in hits], hits[-1]) == (names, private)
     assert leaks(outside) == []

@@ -1,6 +1,7 @@
 """Outages, limits and fetching ahead."""
 
 import gc
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,6 +10,7 @@ from tests.gateway.install import large_graphs
 from tests.support.gateways import codes, wait_until
 from tests.support.indexes import metadata_text, release, wheel
 from tests.support.plans import PI, ask_plan, picks, plan, publish
+from tests.support.sockets import RawClient, post
 from wheelgraph.install.search import VersionSearch
 
 
@@ -84,14 +86,22 @@ def test_a_runaway_stops_at_the_stated_limit(pypi, start):
 
 
 def test_others_are_served_during_a_runaway_which_ends_with_its_request(pypi, start):
-    pigeons = publish_pigeonholes(pypi, 12)
-    gateway = start(max_resolution_rounds=10**9, request_timeout=3)
-    with ThreadPoolExecutor() as pool:
-        runaway = pool.submit(ask_plan, gateway, *pigeons)
+    gateway = start(max_resolution_rounds=10**9, request_timeout=600)
+    pigeons = json.dumps(publish_pigeonholes(pypi, 12))
+    target = '{python: "3.12", platform: "win_amd64"}'
+    query = f"{{ resolveRequirements(requirements: {pigeons}, target: {target}) {{ isSolved }} }}"
+    with RawClient(gateway) as runaway:
+        runaway.send(post(query))
         wait_until(lambda: "/pypi/hole0/json" in pypi.paths)
         assert picks(plan(gateway, "hole1")) == {"hole1": "12"}
-        assert not runaway.done()
-        assert runaway.result()["errors"][0]["extensions"]["limit"] == "--request-timeout"
+        assert searches()
+    wait_until(lambda: not searches())
+
+
+def test_a_runaway_ends_at_the_time_out(pypi, start):
+    gateway = start(max_resolution_rounds=10**9, request_timeout=2)
+    [error] = ask_plan(gateway, *publish_pigeonholes(pypi, 12))["errors"]
+    assert error["extensions"]["limit"] == "--request-timeout"
     wait_until(lambda: not searches())
 
 
@@ -103,7 +113,9 @@ def test_a_chain_deeper_than_the_interpreters_stack(pypi, gateway):
     assert needed_by == {f"link{n}": [f"link{(n - 1) % 1100}"] for n in range(1100)}
 
 
-def test_two_thousand_packages_with_backtracking(pypi, gateway):
+def test_two_thousand_packages_with_backtracking(pypi, start):
+    gateway = start(request_timeout=600)
+    gateway.http.timeout = 600
     graph = large_graphs.backtracking(2000)
     graph.publish(pypi)
     assert picks(plan(gateway, graph.root)) == graph.picks

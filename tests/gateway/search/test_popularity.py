@@ -1,5 +1,7 @@
 """A package's rank, downloads and dependents, and the sources that they come from."""
 
+import time
+
 import pytest
 
 from tests.support.gateways import codes
@@ -36,9 +38,9 @@ def downloads_of_many(pypi, pypistats, names):
     )
 
 
-def most_within(seconds, requests):
-    times = [request.at for request in requests]
-    return max(sum(start <= at < start + seconds for at in times) for start in times)
+def too_early(requests, began):
+    """The requests that came sooner than five a second allow. A delay can make none early."""
+    return [each.path for number, each in enumerate(requests) if each.at < began + number // 5]
 
 
 def test_each_source_is_asked_only_for_its_fields_and_once_a_day(start, request):
@@ -135,6 +137,7 @@ def test_with_an_index_of_ones_own_a_source_is_off_and_says_so(start, name):
 
 def test_a_long_list_stays_within_the_rate_and_the_rest_is_an_error(gateway, pypi, pypistats):
     query = downloads_of_many(pypi, pypistats, [f"kit-{n}" for n in range(50)])
+    began = time.monotonic()
     response = gateway.ask(query)
     counts = [package["downloads"]["lastDay"] for package in response["data"]["packages"]]
     assert set(counts) == {1, None}
@@ -145,14 +148,15 @@ def test_a_long_list_stays_within_the_rate_and_the_rest_is_an_error(gateway, pyp
     response = [gateway.ask(query) for _ in range(3)][-1]
     assert "allows only 30 requests in 60 s" in response["errors"][0]["message"]
     assert len(set(pypistats.paths)) == len(pypistats.paths) == 30
-    assert most_within(0.8, pypistats.requests) == 5
+    assert too_early(pypistats.requests, began) == []
 
 
 def test_workers_share_the_rate(start, pypi, pypistats, tmp_path):
     gateways = [start(cache_dir=tmp_path) for _ in range(2)]
+    began = time.monotonic()
     for turn in range(8):
         names = [f"kit-{turn}-{n}" for n in range(5)]
         response = gateways[turn % 2].ask(downloads_of_many(pypi, pypistats, names))
     assert "allows only 30 requests in 60 s" in response["errors"][0]["message"]
     assert len(pypistats.requests) == 30
-    assert most_within(0.8, pypistats.requests) == 5
+    assert too_early(pypistats.requests, began) == []

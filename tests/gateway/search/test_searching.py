@@ -9,7 +9,7 @@ from time import time
 
 import pytest
 
-from tests.support.gateways import codes, serving_process, wait_until, warnings
+from tests.support.gateways import codes, serving_process, wait_for_search, wait_until, warnings
 from tests.support.standin import Resource
 from wheelgraph.search.index import SearchIndex
 from wheelgraph.search.records import InputState, Status
@@ -35,7 +35,7 @@ def found(gateway, text):
 
 
 def completed(gateway):
-    wait_until(lambda: search(gateway, "anything")["isComplete"])
+    wait_for_search(lambda: search(gateway, "anything")["isComplete"])
     return gateway
 
 
@@ -88,7 +88,8 @@ def test_an_incomplete_answer_is_not_cached(start, pypi):
     gateway = start(response_cache_size=1)
     with pypi.holding():
         assert found(gateway, "zebra") == []
-    assert wait_until(lambda: found(gateway, "zebra"), 20) == ["zebra"]
+    # A cached answer would last for a minute.
+    assert wait_until(lambda: found(gateway, "zebra"), 50) == ["zebra"]
 
 
 def test_a_private_index_is_searched_without_any_other_source(start, pypi):
@@ -187,7 +188,7 @@ def test_a_source_that_hangs_does_not_hold_back_the_names(start, ranking, ecosys
 def test_without_the_names_the_answer_says_that_it_is_incomplete(start, pypi):
     pypi.fail(503, "/simple/")
     gateway = start()
-    response = wait_until(lambda: warnings(r := gateway.ask(SEARCH, text="req")) and r)
+    response = wait_for_search(lambda: warnings(r := gateway.ask(SEARCH, text="req")) and r)
     assert warnings(response) == [("SOURCE_UNAVAILABLE", "PYPI")]
     assert not response["data"]["searchPackages"]["isComplete"]
     pypi.recover()
@@ -214,13 +215,13 @@ def test_names_are_refreshed_daily_and_words_weekly(start, pypi, ranking, ecosys
     make_older(tmp_path, DAY - 600)
     assert found(gateway, "newcomer") == []
     make_older(tmp_path, DAY)
-    wait_until(lambda: found(gateway, "newcomer"))
+    wait_for_search(lambda: found(gateway, "newcomer"))
     assert (found(gateway, "flask"), found(gateway, "hello")) == ([], [])
     assert (found(gateway, "parser"), found(gateway, "stripes")) == (["pyyaml"], ["zebra"])
     assert (len(ranking.requests), len(ecosystems.requests)) == (2, 1)
 
     make_older(tmp_path, 7 * DAY)
-    wait_until(lambda: found(gateway, "hello"))
+    wait_for_search(lambda: found(gateway, "hello"))
     assert pypi.paths.count("/simple/") == 3
 
 
@@ -230,7 +231,7 @@ def test_a_failed_refresh_keeps_the_old_index(start, pypi, ranking, ecosystems, 
     for source in (pypi, ranking, ecosystems):
         source.fail("garbage")
     make_older(tmp_path, 7 * DAY)
-    response = wait_until(lambda: warnings(r := gateway.ask(SEARCH, text="flask")) and r)
+    response = wait_for_search(lambda: warnings(r := gateway.ask(SEARCH, text="flask")) and r)
     assert sorted(warnings(response)) == [("STALE", s) for s in ("ECOSYSTEMS", "PYPI", "RANKING")]
     assert response["data"]["searchPackages"] == before
 
