@@ -73,7 +73,7 @@ def wait_until(condition, seconds=30):
 
 
 def wait_for_search(condition):
-    """`wait_until`, for the builder of the search index. A busy machine gives that little time."""
+    """A longer `wait_until`, for the search index, whose builder runs at a low priority."""
     return wait_until(condition, seconds=180)
 
 

@@ -5,7 +5,7 @@ from tests.support.indexes import release
 LINUX = {"python": "3.12", "platform": "manylinux_2_36_x86_64"}
 PI = {"preset": "RPI_BOOKWORM_ARMV7"}
 
-_PLAN = """query (
+PLAN = """query (
   $requirements: [String!]!, $target: InstallTargetInput!,
   $publishedBefore: DateTime, $allowSourceBuilds: Boolean! = true
 ) {
@@ -30,7 +30,7 @@ def publish(pypi, name, requirements_by_version):
 
 def ask_plan(gateway, *requirements, target=LINUX, **variables):
     """The whole response."""
-    return gateway.ask(_PLAN, requirements=requirements, target=target, **variables)
+    return gateway.ask(PLAN, requirements=requirements, target=target, **variables)
 
 
 def plan(gateway, *requirements, **variables):

@@ -11,7 +11,7 @@ from wheelgraph.projects.items import Listed, Skipped, marker_of, read_requireme
 from wheelgraph.projects.parsing import Content, table_at
 from wheelgraph.projects.paths import beside
 from wheelgraph.projects.sections import MAIN, Section, SectionEntry, section
-from wheelgraph.projects.tables import Table, convert
+from wheelgraph.projects.tables import Table, as_list, convert
 
 SETUP_FILES = ("setup.cfg", "setup.py")
 """In the order in which they override one another."""
@@ -22,8 +22,7 @@ class _FromFiles(Table):
     file: list[str] | str
 
     def paths_beside(self, path: str) -> list[str]:
-        names = [self.file] if isinstance(self.file, str) else self.file
-        return [beside(path, name) for name in names]
+        return [beside(path, name) for name in as_list(self.file)]
 
 
 _Requirements = list[str] | str | _FromFiles | None

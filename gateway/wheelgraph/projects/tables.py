@@ -1,7 +1,7 @@
 """Checks the shape of parsed TOML and JSON, so that a damaged table is never read as empty."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, TypeVar
 
 import msgspec
@@ -53,6 +53,11 @@ def unknown_keys(raw: Any, table: Any, *, is_locked: bool, prefix: str = "") -> 
 
 def _default(table: Table, name: str) -> object:
     return getattr(type(table)(), name)
+
+
+def as_list(value: Iterable[str] | str) -> list[str]:
+    """The strings of a key that may have either one or several."""
+    return [value] if isinstance(value, str) else list(value)
 
 
 def convert(value: Any, shape: type[T]) -> T:

@@ -12,7 +12,7 @@ from wheelgraph.projects.parsing import table_at
 from wheelgraph.projects.paths import beside, folder_of, folders_above, inside, name_of
 from wheelgraph.projects.pyproject import PYPROJECT, Pyproject
 from wheelgraph.projects.pyproject_tables import Tools
-from wheelgraph.projects.tables import StrictTable, convert, keys, unknown_keys
+from wheelgraph.projects.tables import StrictTable, as_list, convert, keys, unknown_keys
 from wheelgraph.projects.uv_tables import Uv, read_cutoff
 
 
@@ -184,7 +184,7 @@ def _for_packages(option: str, chosen: bool | str | Iterable[str]) -> Iterator[O
     if chosen is True:
         yield Options(None, "", [(option, ":all:")])
     elif chosen:
-        yield Options(None, "", [(option, chosen if isinstance(chosen, str) else ",".join(chosen))])
+        yield Options(None, "", [(option, ",".join(as_list(chosen)))])
 
 
 def _as_time(value: str | bool) -> str:

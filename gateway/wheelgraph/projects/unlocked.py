@@ -25,8 +25,8 @@ from wheelgraph.projects.poetry_syntax import python_marker
 from wheelgraph.projects.pyproject import Pyproject, project_in
 from wheelgraph.projects.scope import Scope, admitted, listing, normalized
 from wheelgraph.projects.sections import MAIN, Section
+from wheelgraph.projects.tables import as_list
 from wheelgraph.projects.tool_settings import indexes_of
-from wheelgraph.projects.uv_tables import as_list
 from wheelgraph.projects.workspaces import workspace_of
 
 _NOT_CHOSEN = "They were not chosen."

@@ -144,10 +144,6 @@ class Uv(StrictTable):
         return next((each.url for each in self.index if each.default), self.index_url)
 
 
-def as_list(markers: tuple[str, ...] | str) -> list[str]:
-    return [markers] if isinstance(markers, str) else list(markers)
-
-
 def read_cutoff(value: str | bool) -> datetime | timedelta | None:
     """A value of `exclude-newer`: a time, a span before now, or none. A date ends in UTC."""
     if value is False:

@@ -38,7 +38,7 @@ class RequirementsAuditEntry:
     target: Private[Target | None]
     policy: Private[Policy]
     load_advisories: Private[Callable[[], Awaitable[None]]]
-    """Starts on OSV's documents for all of its audit's entries, once."""
+    """Starts fetching OSV's documents for all of its audit's entries, once."""
     match: Private[Release | None] = None
     """The release that is checked, once it has been found."""
     known_findings: Private[Findings | None] = None
@@ -136,8 +136,7 @@ class RequirementsAuditEntry:
         if not (known := await self.vulnerabilities()) or not (release := await self._checked()):
             return None
         advised = first_to_fix_all((each.fixed_in for each in known), release.version)
-        listed = await if_up(self.subject.find_release(str(advised))) if advised else None
-        if advised is None or listed is not None:
+        if advised is None or await if_up(self.subject.find_release(str(advised))) is not None:
             return None
         fixed = await if_up(self.subject.fixed_release(release.version, known))
         return None if fixed else str(advised)
@@ -153,7 +152,7 @@ class RequirementsAuditEntry:
         return self.known_outcome
 
     async def _checked(self) -> Release | None:
-        """Its release. For OSV's sake, a pin has one even if the index is down or lacks it."""
+        """The release to look up in OSV. A pin has one even if the index is down or lacks it."""
         if self.version is None:
             return await self.release()
         return await if_up(self.release()) or self.subject.listed(self.version)

@@ -30,7 +30,7 @@ def wait_for_writes(store, count=1):
 
 
 def warm_up(gateway, store, pypi, requests=1):
-    """Gets first fetches over with. On a busy machine, their imports can outlast a lock."""
+    """Has each worker fetch once. On a busy machine, its first fetch can outlast a lock."""
     with ThreadPoolExecutor(requests) as threads:
         list(threads.map(lambda n: gateway.package(f"absent{n}", "summary"), range(requests)))
     wait_until(lambda: not store.keys("*:lock:*"))

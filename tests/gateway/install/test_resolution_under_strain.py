@@ -1,7 +1,6 @@
 """Outages, limits and fetching ahead."""
 
 import gc
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from tests.gateway.install import large_graphs
 from tests.support.gateways import codes, wait_until
 from tests.support.indexes import metadata_text, release, wheel
-from tests.support.plans import PI, ask_plan, picks, plan, publish
+from tests.support.plans import LINUX, PI, PLAN, ask_plan, picks, plan, publish
 from tests.support.sockets import RawClient, post
 from wheelgraph.install.search import VersionSearch
 
@@ -87,11 +86,9 @@ def test_a_runaway_stops_at_the_stated_limit(pypi, start):
 
 def test_others_are_served_during_a_runaway_which_ends_with_its_request(pypi, start):
     gateway = start(max_resolution_rounds=10**9, request_timeout=600)
-    pigeons = json.dumps(publish_pigeonholes(pypi, 12))
-    target = '{python: "3.12", platform: "win_amd64"}'
-    query = f"{{ resolveRequirements(requirements: {pigeons}, target: {target}) {{ isSolved }} }}"
+    pigeons = publish_pigeonholes(pypi, 12)
     with RawClient(gateway) as runaway:
-        runaway.send(post(query))
+        runaway.send(post(PLAN, requirements=pigeons, target=LINUX))
         wait_until(lambda: "/pypi/hole0/json" in pypi.paths)
         assert picks(plan(gateway, "hole1")) == {"hole1": "12"}
         assert searches()

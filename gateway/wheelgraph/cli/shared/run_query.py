@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 Ask = Callable[[str, Json], tuple[Any, list[Json]]]
 
-_MOST_OF_A_SOURCE = 3
+_MAX_MESSAGES_PER_SOURCE = 3
 _TIMEOUT = 600
 """Longer than a server's: no other client is waiting, and the user can interrupt."""
 
@@ -94,14 +94,14 @@ def open_query_runner(arguments: argparse.Namespace, activity: str) -> Iterator[
 
 
 def warn_by_source(label: str, problems: Iterable[Json]) -> None:
-    """Prints warnings or errors. A source that is down gives one for each package, so not all."""
+    """Prints each source's first few warnings or errors. An outage gives one for each package."""
     by_source: defaultdict[str | None, dict[str, None]] = defaultdict(dict)
     for each in problems:
         by_source[each.get("extensions", each).get("source")][each["message"]] = None
     for messages in map(list, by_source.values()):
-        for message in messages[:_MOST_OF_A_SOURCE]:
+        for message in messages[:_MAX_MESSAGES_PER_SOURCE]:
             warn(f"{label}: {message}")
-        if rest := messages[_MOST_OF_A_SOURCE:]:
+        if rest := messages[_MAX_MESSAGES_PER_SOURCE:]:
             warn(f"{label}: and {len(rest):,} more from that source")
 
 

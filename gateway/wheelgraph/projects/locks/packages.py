@@ -30,7 +30,8 @@ from wheelgraph_schema.model.versions import parse_version, read_specifier, read
 MAX_ENTRIES_OF_A_NAME = 100
 """Each edge to a name is compared with all of its entries."""
 
-_FOLDERS = ("editable", "virtual", "directory")
+FOLDER_SOURCES = ("editable", "virtual", "directory")
+"""The kinds of source that make a locked package a local project."""
 _OTHER_SOURCES = ("vcs", "git", "hg", "svn", "bzr", "archive", "url", "file", "directory", "path")
 
 
@@ -118,7 +119,7 @@ def _item(table: PackageTable, origin: str | None) -> Listed | Skipped:
         return skip(None, quoted(table.name), "It has no valid name.")
     specifier = table.locked_specifier()
     text = f"{table.name}{specifier or ''}"
-    if origin in _FOLDERS:
+    if origin in FOLDER_SOURCES:
         # Its dependencies are locked beside it, and no advisory is about a folder.
         return skip(None, text, LOCAL_PROJECT, Effect.NONE, name)
     if origin:

@@ -20,20 +20,24 @@ from wheelgraph.projects.locks.facts import (
     marker_for_pythons,
     need_of,
 )
-from wheelgraph.projects.locks.packages import out_of_date, read_packages, unmet_dependencies
+from wheelgraph.projects.locks.packages import (
+    FOLDER_SOURCES,
+    out_of_date,
+    read_packages,
+    unmet_dependencies,
+)
 from wheelgraph.projects.locks.uv import UvPackage
 from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.paths import inside, is_address
 from wheelgraph.projects.pyproject import Pyproject, project_at, project_in
 from wheelgraph.projects.scope import Scope, normalized
 from wheelgraph.projects.sections import MAIN, Section
-from wheelgraph.projects.tables import Table, convert
+from wheelgraph.projects.tables import Table, as_list, convert
 from wheelgraph.projects.tool_settings import uv_settings
 from wheelgraph.projects.uv_tables import (
     Conflicting,
     StaticMetadata,
     Uv,
-    as_list,
     is_date,
     read_cutoff,
 )
@@ -42,7 +46,6 @@ from wheelgraph_schema.model.markers import read_condition
 from wheelgraph_schema.model.urls import index_root
 from wheelgraph_schema.model.versions import read_specifier
 
-_FOLDERS = ("editable", "virtual", "directory")
 _WIDEST_TIME_ZONE = timedelta(hours=14)
 
 
@@ -115,10 +118,8 @@ class _Scoped(Table):
 
 
 def changes(files: Files, path: str, source: str, scope: Scope) -> Iterator[Skipped]:
-    lock, workspace = (
-        convert(files.content(path), _Lock),
-        Workspace(files, project_at(files, source)),
-    )
+    lock = convert(files.content(path), _Lock)
+    workspace = Workspace(files, project_at(files, source))
     names = frozenset(each.name for each in workspace.projects if each.name)
     declared, locked = Facts(names), Facts(names)
     if lock.manifest.members or names - {workspace.root.name}:
@@ -174,7 +175,7 @@ def _unmet_dependencies(lock: _Lock, workspace: Workspace, scope: Scope) -> Iter
 
 
 def _folder_of(source: Content, root: str) -> str | None:
-    return next((inside(root, str(source[key])) for key in _FOLDERS if key in source), None)
+    return next((inside(root, str(source[key])) for key in FOLDER_SOURCES if key in source), None)
 
 
 def _read_need(written: str | Content, root: str = ".") -> tuple[Need, str | None]:
