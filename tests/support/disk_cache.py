@@ -16,7 +16,7 @@ class DiskCache:
 
     def connect(self):
         uri = f"{self.file.as_uri()}?mode=rw"
-        return closing(sqlite3.connect(uri, 30, isolation_level=None, uri=True))
+        return closing(sqlite3.connect(uri, timeout=30, isolation_level=None, uri=True))
 
     def _rows(self, query, *values):
         try:

@@ -58,8 +58,13 @@ class DocumentCache:
         self._changed_at: LRUCache[str | None, float] = LRUCache(_CHANGES_REMEMBERED)
         self._all_changed_at = 0.0
 
-    def fetch(self, key: DocumentKey) -> "CachedDocument | asyncio.Future[CachedDocument]":
-        """Fetches a missing or expired document. Gives a stale copy meanwhile, or a future."""
+    def fetch(
+        self, key: DocumentKey, take_fetch: Callable[[], bool]
+    ) -> "CachedDocument | asyncio.Future[CachedDocument]":
+        """Fetches a missing or expired document. Gives a stale copy meanwhile, or a future.
+
+        `take_fetch` charges the reader for asking the source, and says whether it may.
+        """
         if (entry := self.memory.get(key.id)) is not None:
             entry.document.lease.was_read = True
         if (flight := self._flights.get(key.id)) is not None:
@@ -70,6 +75,7 @@ class DocumentCache:
             return stale
         else:
             raise OverloadedError
+        flight.add_reader(take_fetch)
         if stale := self._tiers.while_revalidating(entry):
             return stale
         self.listener.cache_read("documents", "miss")

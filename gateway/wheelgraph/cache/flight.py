@@ -31,6 +31,8 @@ from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchRes
 
 PATIENCE_AFTER_FAILURE = 1.0
 """How long a stale record's readers wait for a source that failed the last time."""
+OVER_THE_LIMIT = CachedDocument(None, EXPIRED, failure="the request may fetch no more")
+"""The outcome for a document that no cache has, and that none of its readers may fetch."""
 
 _WAITS_FOR_OTHERS = 2
 _KEPT_FOR_ITS_ETAG = 3600
@@ -80,6 +82,8 @@ class Flight:
         self.arrival: asyncio.Future[CachedDocument] = self._loop.create_future()
         self.probably_missing: asyncio.Future[None] = self._loop.create_future()
         """Done once the source has all but said that there is no such document."""
+        self._charges: list[Callable[[], bool]] | None = []
+        """Each reader's `take_fetch`, until one has been charged."""
         self._tiers, self._settings = tiers, tiers.settings
         self._entry = tiers.memory.get(key.id)
         """The latest that is known, from memory or the shared tier."""
@@ -87,6 +91,11 @@ class Flight:
         self._is_detached = False
         if self._entry is not None and self._entry.last_failure is not None:
             self._loop.call_later(PATIENCE_AFTER_FAILURE, self._stop_waiting)
+
+    def add_reader(self, take_fetch: Callable[[], bool]) -> None:
+        """Adds a reader that may be charged, should the source have to be asked."""
+        if self._charges is not None:
+            self._charges.append(take_fetch)
 
     def detach(self) -> None:
         """Keeps the result from every cache. Only those who already wait for it will get it."""
@@ -126,17 +135,27 @@ class Flight:
             if not shared.is_lost:
                 return await self._refresh_with_others(shared)
             shared.report("error")
-        _, entry = await self._fetch(self._entry.validator if self._entry else None)
+        if not self._charge_a_reader():
+            return OVER_THE_LIMIT
+        result, entry = await self._fetch(self._entry.validator if self._entry else None)
+        self._announce(result, entry)
         return entry.document
+
+    def _charge_a_reader(self) -> bool:
+        """Charges the fetch, once, to the first reader that has one left. False if none has."""
+        charges, self._charges = self._charges, None
+        return charges is None or any(take_fetch() for take_fetch in charges)
 
     async def _fetch(self, validator: Validator | None) -> tuple[FetchResult, CacheEntry]:
         result = await self._tiers.fetcher.fetch(self.key, validator)
-        entry = await self._accept(result)
+        return result, await self._accept(result)
+
+    def _announce(self, result: FetchResult, entry: CacheEntry) -> None:
+        """Tells the other workers, which may hold an older copy."""
         can_change = entry.fresh_until < math.inf
         if self._tiers.changes and result.status != 304 and can_change and not self._is_detached:
             update = Update(self.key.package, self.shared_key, entry.fingerprint, entry.checked_at)
             self._tiers.changes.announce(update)
-        return result, entry
 
     async def _accept(self, result: FetchResult, checked_at: float = math.inf) -> CacheEntry:
         """Makes a result the current entry. `checked_at` is the age of a shared copy."""
@@ -195,6 +214,8 @@ class Flight:
                 except ValueError:
                     outcome = "error"
                 copy = None  # Thousands of flights may be queueing.
+                if not self._charge_a_reader():
+                    return OVER_THE_LIMIT
                 claim = await shared.claim(self.key, self.shared_key)
                 if not claim.is_taken or waits == _WAITS_FOR_OTHERS:
                     return await self._fetch_for_all(shared, claim, outcome)
@@ -256,9 +277,15 @@ class Flight:
                 validator = None if claim.is_locked else validator
             result, entry = await self._fetch(validator)
             if not self._is_detached:
-                shared.publish(claim, result, entry.checked_at, self._useful_for(entry))
+                shared.publish(claim, partial(self._share, shared, claim, result, entry))
                 unless_published.pop_all()
             return entry.document
+
+    async def _share(
+        self, shared: SharedTier, claim: Claim, result: FetchResult, entry: CacheEntry
+    ) -> None:
+        self._announce(result, entry)
+        await shared.write(claim, result, entry.checked_at, self._useful_for(entry))
 
     def _useful_for(self, entry: CacheEntry) -> float:
         lifetime = entry.fresh_until - entry.checked_at

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from msgspec import Struct, field
 
 from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.cache.flight import OVER_THE_LIMIT
 from wheelgraph.cache.memory import CachedDocument, DocumentId, Lease
 from wheelgraph.runtime import sizes
 from wheelgraph.runtime.budget import Budget
@@ -128,8 +129,8 @@ class Loader(Struct, eq=False):
             if wanted.kind.is_batched:
                 read[key] = self._fetch_in_batch(wanted)
             else:
-                self.budget.count_fetch(wanted.id)
-                read[key] = self.cache.fetch(wanted)
+                self.budget.count_miss(wanted.id)
+                read[key] = self.cache.fetch(wanted, self.budget.take_fetch)
             self._misses = self._misses or []
             self._misses.append(wanted.id)
             self.track_evictions()
@@ -146,7 +147,7 @@ class Loader(Struct, eq=False):
         self.budget.hold(sizes.FETCH)
         token = current_batch.set(batch)
         try:
-            found = self.cache.fetch(wanted)
+            found = self.cache.fetch(wanted, take_fetch=lambda: True)
         finally:
             current_batch.reset(token)
         if isinstance(found, asyncio.Future):
@@ -163,6 +164,8 @@ class Loader(Struct, eq=False):
                 if read[key] is arrival:  # Once, however many were waiting.
                     self.budget.resume()
             found = read[key] = arrival.result()
+        if found is OVER_THE_LIMIT:
+            raise self.budget.too_many_fetches()
         if found.failure is not None:
             failure = self.cache.registry.key(document, key).unavailable(found.failure)
             self.warn(failure, found.fetched_at)

@@ -35,11 +35,12 @@ class Budget(Struct, eq=False, gc=False):
     size: int = 0
     encoded: int = 0
     errors: int = 0
+    fetches: int = 0
     stopped_by: WheelgraphError | None = None
     _held: float = 0
     _owner: Owner | None = None
     _slice_started: float | None = None
-    _fetched: set[Hashable] | None = None
+    _missed: set[Hashable] | None = None
     _timeouts: set[asyncio.Timeout] | None = None
     _large_jobs: asyncio.Semaphore | None = None
 
@@ -49,8 +50,9 @@ class Budget(Struct, eq=False, gc=False):
         return None
 
     @property
-    def fetches(self) -> int:
-        return len(self._fetched or ())
+    def misses(self) -> int:
+        """How many documents were not in memory. Each may still turn out to be a fetch."""
+        return len(self._missed or ())
 
     @property
     def owner(self) -> Owner:
@@ -177,17 +179,23 @@ class Budget(Struct, eq=False, gc=False):
                 "--max-errors",
             )
 
-    def count_fetch(self, document: Hashable) -> None:
-        self._fetched = self._fetched or set()
-        if document in self._fetched:
-            return
-        if self.fetches >= self.settings.max_fetches:
-            raise BudgetSpentError(
-                f"The request needs more than {self.settings.max_fetches:,} documents fetched.",
-                "--max-fetches",
-            )
-        self._fetched.add(document)
-        self.hold(sizes.FETCH)
+    def count_miss(self, document: Hashable) -> None:
+        self._missed = self._missed or set()
+        if document not in self._missed:
+            self._missed.add(document)
+            self.hold(sizes.FETCH)
+
+    def take_fetch(self) -> bool:
+        """Counts a document that no cache has, unless the request may fetch no more."""
+        has_room = self.fetches < self.settings.max_fetches
+        self.fetches += has_room
+        return has_room
+
+    def too_many_fetches(self) -> BudgetSpentError:
+        return BudgetSpentError(
+            f"The request needs more than {self.settings.max_fetches:,} documents fetched.",
+            "--max-fetches",
+        )
 
     @property
     def slice_ends(self) -> float:

@@ -1,7 +1,6 @@
 """Semaphores whose slots are handed out by a fair queue."""
 
 from collections.abc import Callable, Hashable
-from contextlib import ExitStack
 from time import monotonic
 
 from wheelgraph.runtime.fair_queue import FairQueue
@@ -57,16 +56,21 @@ class GroupedSemaphore:
         self._groups: dict[Hashable, FairSemaphore] = {}
 
     async def acquire(self, group: Hashable) -> ReleaseSlot:
-        """Waits for a slot, and returns the function that releases it."""
+        """Waits for a slot, and returns the function that releases it. A second call is ignored."""
         groups = self._groups
         share = groups.get(group) or groups.setdefault(group, FairSemaphore(self._group_size))
+        slots: list[ReleaseSlot] = []
 
-        def forget_group() -> None:
-            if share.is_unused:
-                groups.pop(group, None)
+        def release() -> None:
+            while slots:
+                slots.pop()()
+            if share.is_unused and groups.get(group) is share:
+                del groups[group]
 
-        with ExitStack() as held:
-            held.callback(forget_group)
+        try:
             for semaphore in (share, self._all):
-                held.callback(await semaphore.acquire())
-            return held.pop_all().close
+                slots.append(await semaphore.acquire())
+        except BaseException:
+            release()
+            raise
+        return release

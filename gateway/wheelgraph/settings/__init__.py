@@ -52,9 +52,9 @@ def flag_of(setting: str) -> str:
 
 
 def default_pypi_url() -> str:
-    from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
+    from distlib.index import DEFAULT_INDEX  # Not every command needs it.
 
-    return PYPI_SIMPLE_ENDPOINT.rstrip("/").rpartition("/")[0]
+    return str(DEFAULT_INDEX).removesuffix("/pypi")
 
 
 class Settings(BaseSettings):
@@ -206,7 +206,7 @@ class Settings(BaseSettings):
     max_objects: int = _limit(250_000, "N", "Objects in one response.")
     max_errors: int = _limit(20_000, "N", "Errors in one response.")
     max_response_size: float = _limit(64, "MIB", "One response, before compression.")
-    max_fetches: int = _limit(5000, "N", "Documents fetched for one request.")
+    max_fetches: int = _limit(10_000, "N", "Documents fetched for one request.")
     max_resolution_rounds: int = _limit(10_000, "N", "Steps in one resolution of requirements.")
     max_body_size: float = _limit(8, "MIB", "The body of a request.", "server")
     max_batch_size: int = _limit(25, "N", "Operations in a batch.", "server")

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support import costly
+from tests.support.disk_cache import DiskCache
 from tests.support.gateways import run_command, wait_until
 from tests.support.metrics import Scrape
 from tests.support.sockets import RawClient, post
@@ -64,6 +65,20 @@ def test_each_document_fetched_costs_one_more(start, pypi):
     overdrawn = ask(gateway, costly.SUMMARIES, n=names)
     assert (len(overdrawn.json()["data"]["packages"]), left(overdrawn)) == (30, 0)
     assert ask(gateway).status == 429
+
+
+def test_a_document_from_the_shared_tier_is_no_fetch(start, pypi, tmp_path):
+    names = [f"lib{number}" for number in range(11)]
+    for name in names:
+        pypi.publish(name)
+    start(cache_dir=tmp_path).data(costly.SUMMARIES, n=names[:8])
+    wait_until(lambda: len(DiskCache(tmp_path).documents()) == 8)
+    gateway = start(cache_dir=tmp_path, rate_limit="20/hour", max_fetches=1)
+    answer = ask(gateway, costly.SUMMARIES, n=names[:9])
+    assert (len(answer.json()["data"]["packages"]), left(answer)) == (9, 18)
+    pypi.forget_requests()
+    refused = ask(gateway, costly.SUMMARIES, n=names).json()
+    assert (refused["errors"][0]["extensions"]["limit"], pypi.paths[1:]) == ("--max-fetches", [])
 
 
 def test_hanging_up_does_not_spare_the_charge(start, pypi):

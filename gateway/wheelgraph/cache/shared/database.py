@@ -154,7 +154,7 @@ class Database:
             return self._connection
         self.close()
         self._inode = _create_privately(self.path)
-        connection = sqlite3.connect(self.path, LOCK_TIMEOUT, isolation_level=None)
+        connection = sqlite3.connect(self.path, timeout=LOCK_TIMEOUT, isolation_level=None)
         try:
             _set_up(connection)
         except BaseException:

@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import hashlib
 import secrets
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from time import monotonic
 
 from wheelgraph.cache.shared import keys
 from wheelgraph.cache.shared.codec import SharedCopy, pack
 from wheelgraph.cache.shared.store import Store
-from wheelgraph.runtime.semaphores import GroupedSemaphore, ReleaseSlot
+from wheelgraph.runtime.semaphores import FairSemaphore, GroupedSemaphore, ReleaseSlot
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
@@ -25,6 +25,8 @@ QUERIES_KEPT = 86400
 LARGEST_COPY = 16 * MIB
 
 _READS_AT_ONCE = 32
+_WRITES_AT_ONCE = 64
+_SECONDS_BEFORE_WRITING = 0.02
 _FIRST_POLL = 0.005
 _LONGEST_POLL = 0.05
 _FIRST_LIFE_OF_A_GENERATION = 3600
@@ -43,8 +45,8 @@ class Claim:
         self.generation: bytes | None = None
         self.copy: SharedCopy | None = None
         """What the store held when the lock was taken."""
+        self.release_slot = release_slot
         self._store = store
-        self._release_slot = release_slot
         self._renewal: asyncio.TimerHandle | None = None
 
     @property
@@ -65,7 +67,7 @@ class Claim:
 
     def release(self) -> None:
         self.unlock()
-        self._release_slot()
+        self.release_slot()
 
 
 class SharedTier:
@@ -86,7 +88,9 @@ class SharedTier:
         # wait for a document at the far end of a large query's queue on another.
         sources = registry.enabled.values()
         self._fetches = {source: GroupedSemaphore(source.concurrency) for source in sources}
+        self._write_slots = FairSemaphore(_WRITES_AT_ONCE)
         self._writes: set[asyncio.Task[None]] = set()
+        self._write_delay: asyncio.Task[None] | None = None
 
     @property
     def is_lost(self) -> bool:
@@ -140,39 +144,51 @@ class SharedTier:
                 await self._store.delete(claim.lock)  # No gateway wrote that.
                 return
 
-    def publish(
-        self, claim: Claim, result: FetchResult, checked_at: float, useful_for: float
-    ) -> None:
-        """Stores a result in the background, then releases the claim. A 304 renews its copy."""
-        task = asyncio.create_task(self._write(claim, result, checked_at, useful_for))
+    def publish(self, claim: Claim, write: Callable[[], Awaitable[None]]) -> None:
+        """Runs `write` in the background, then releases the claim.
+
+        It waits a moment, so that the answer goes out first and several writes share a round trip.
+        """
+
+        async def write_later() -> None:
+            with contextlib.ExitStack() as held:
+                held.callback(claim.release)
+                # While the store is slow, fetches must wait rather than pile their bodies up.
+                held.callback(await self._write_slots.acquire())
+                claim.release_slot()
+                if self._write_delay is None or self._write_delay.done():
+                    pause = asyncio.sleep(_SECONDS_BEFORE_WRITING)
+                    self._write_delay = asyncio.create_task(pause)
+                await self._write_delay
+                await write()
+
+        task = asyncio.create_task(write_later())
         self._writes.add(task)
         task.add_done_callback(self._writes.discard)
 
-    async def _write(
+    async def write(
         self, claim: Claim, result: FetchResult, checked_at: float, seconds: float
     ) -> None:
+        """Stores a result for so many seconds. A 304 renews its copy."""
         store, is_stored = self._store, None
-        try:
-            if self.is_lost or not claim.generation:
-                return
-            if result.status != 304:
-                packed = await pack(result)
-            elif claim.copy is not None:
-                packed = claim.copy.packed
-            else:
-                return
-            value = SharedCopy(checked_at, claim.generation, packed).encode(claim.key)
-            if len(value) <= LARGEST_COPY:
-                # Even what is never fresh must last until those who wait for it have read it.
-                storing = store.set(claim.key, value, min(seconds, LONGEST_KEPT) + 1)
-                if seconds > _FIRST_LIFE_OF_A_GENERATION:
-                    store.renew(keys.generation_key(claim.package), LONGEST_KEPT)
-                claim.unlock()
-                is_stored = await storing
-            if not is_stored:
-                store.delete(claim.key)  # Others must not go back to the copy before it.
-        finally:
-            claim.release()
+        if self.is_lost or not claim.generation:
+            return
+        if result.status != 304:
+            packed = await pack(result)
+        elif claim.copy is not None:
+            packed = claim.copy.packed
+        else:
+            return
+        value = SharedCopy(checked_at, claim.generation, packed).encode(claim.key)
+        if len(value) <= LARGEST_COPY:
+            # Even what is never fresh must last until those who wait for it have read it.
+            storing = store.set(claim.key, value, min(seconds, LONGEST_KEPT) + 1)
+            if seconds > _FIRST_LIFE_OF_A_GENERATION:
+                store.renew(keys.generation_key(claim.package), LONGEST_KEPT)
+            claim.unlock()
+            is_stored = await storing
+        if not is_stored:
+            store.delete(claim.key)  # Others must not go back to the copy before it.
 
     def forget(self, package: str) -> Awaitable[bool | None]:
         """Makes every copy of a package's documents void, and says whether that worked."""

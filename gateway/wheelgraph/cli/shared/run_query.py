@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 Ask = Callable[[str, Json], tuple[Any, list[Json]]]
 
 _MAX_MESSAGES_PER_SOURCE = 3
-_TIMEOUT = 600
-"""Longer than a server's: no other client is waiting, and the user can interrupt."""
+_DEFAULTS = {"request_timeout": 600, "max_fetches": 100_000, "pypi_concurrency": 50}
+"""Higher than a server's: no other client is waiting, the run is short, and it can be stopped."""
 
 
 class _Progress(Listener):
@@ -72,7 +72,7 @@ def run_query(
 @contextmanager
 def open_query_runner(arguments: argparse.Namespace, activity: str) -> Iterator[Ask]:
     """A function that runs a query as `run_query` does. All its calls share one client."""
-    settings = read_settings(arguments, request_timeout=_TIMEOUT)
+    settings = read_settings(arguments, **_DEFAULTS)
     progress = _Progress(activity)
 
     def ask(query: str, variables: Json) -> tuple[Any, list[Json]]:
