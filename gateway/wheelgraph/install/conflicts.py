@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.ranges import Range, in_range
-from wheelgraph.install.requirements import PYTHON, Candidate
+from wheelgraph.install.ranges import Range
+from wheelgraph.install.requirements import PYTHON, Candidate, Requirement
+from wheelgraph.install.search import NoSolutionError, UndecidedError
 from wheelgraph.install.state import Cause
+from wheelgraph.install.versions import Bits, VersionList
 from wheelgraph_schema.model.enums import WHEEL, FileKind
 from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.files import is_named_for
@@ -21,7 +23,7 @@ _MOST_CLAUSES = 6
 
 
 def conflicts_of(finder: CandidateFinder, causes: Sequence[Cause]) -> list[RequirementConflict]:
-    distinct = dict.fromkeys((_wording(cause), _asker(cause)) for cause in causes)
+    distinct = dict.fromkeys((_wording(cause.requirement), _asker(cause)) for cause in causes)
     for name in dict.fromkeys(cause.requirement.name for cause in causes):
         distinct.update(dict.fromkeys((text, None) for text in _constraints_on(finder, name)))
     return [
@@ -38,8 +40,7 @@ def _asker(cause: Cause) -> Candidate | None:
     return cause.parent.candidate if cause.parent else None
 
 
-def _wording(cause: Cause) -> str:
-    requirement = cause.requirement
+def _wording(requirement: Requirement) -> str:
     if requirement.range.exactly is not None:
         return f"{requirement.name}=={requirement.range.exactly.release.version}"
     return requirement.declared.requirement.strip() if requirement.declared else requirement.name
@@ -57,10 +58,30 @@ async def explain(finder: CandidateFinder, causes: Iterable[Cause]) -> str:
     return " ".join(sentences) or "No set of versions meets every requirement."
 
 
+async def explain_failure(finder: CandidateFinder, failure: NoSolutionError) -> str:
+    """The last conflict, and the request's lines that are to blame if it does not name them."""
+    explanation = await explain(finder, failure.causes)
+    named = {cause.requirement.name for cause in failure.causes if cause.parent is None}
+    named |= {asker.release.package_name for asker in map(_asker, failure.causes) if asker}
+    if all(each.name in named for each in failure.blamed):
+        return explanation
+    blamed = dict.fromkeys(map(_wording, failure.blamed))
+    return f"{explanation} In the request, the trouble lies with {_listed([*blamed])}."
+
+
+async def advice_on(finder: CandidateFinder, failure: UndecidedError) -> str:
+    """What may help a search that ran out of rounds, as sentences to append."""
+    if pin := failure.unadmitted:
+        conflict = f" {await explain(finder, failure.causes)}" if failure.causes else ""
+        return f"{conflict} {pin.candidate} would fit if it were pinned with ==."
+    contested = ", ".join(failure.contested)
+    return f" Narrow the versions of {contested}, or of what needs them." if contested else ""
+
+
 def _who_needs_what(causes: Sequence[Cause], constraints: Sequence[str]) -> str:
     versions: defaultdict[tuple[str | None, str], set[str]] = defaultdict(set)
     for cause in causes:
-        wanted = _wording(cause).partition(";")[0].strip()
+        wanted = _wording(cause.requirement).partition(";")[0].strip()
         if cause.parent is None:
             versions[None, wanted] = set()
         else:
@@ -72,10 +93,14 @@ def _who_needs_what(causes: Sequence[Cause], constraints: Sequence[str]) -> str:
     clauses += [
         f"a constraint allows only {text.partition(';')[0].strip()}" for text in constraints
     ]
-    if len(clauses) > _MOST_CLAUSES:
-        clauses[_MOST_CLAUSES:] = [f"so on ({len(clauses) - _MOST_CLAUSES} more)"]
-    text = f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
+    text = _listed(clauses)
     return f"T{text[1:]}" if text.startswith("the request") else text
+
+
+def _listed(clauses: list[str]) -> str:
+    if len(clauses) > _MOST_CLAUSES:
+        clauses = [*clauses[:_MOST_CLAUSES], f"so on ({len(clauses) - _MOST_CLAUSES} more)"]
+    return f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
 
 
 def _span(versions: set[str]) -> str:
@@ -86,21 +111,23 @@ def _span(versions: set[str]) -> str:
 async def _obstacle(finder: CandidateFinder, name: Name, causes: Sequence[Cause]) -> str:
     if name == PYTHON:
         target = finder.options.target
-        hints = (target.patch_hint(_wording(cause).removeprefix("Python ")) for cause in causes)
+        hints = (
+            target.patch_hint(_wording(cause.requirement).removeprefix("Python "))
+            for cause in causes
+        )
         return _with_hint(f"but the target has {target.python_version}", max(hints))
     versions = await finder.versions(name)
-    if not versions:
+    if not versions.ascending:
         if await finder.package(name).is_quarantined():
             return f"but the index has quarantined {name} as unsafe"
         return f"but no index that the target uses has any release of {name}"
 
     needs, constraints = _standing_together(causes), finder.rules[name].ranges
     hopeless = [r for r in needs if r.exactly is None and not await finder.best(name, [r])][:1]
-    nearest = next(
-        iter(finals_first(in_range(versions, [*(hopeless or needs), *constraints]))), None
-    )
-    if hopeless and not any(in_range(versions, hopeless)):
-        return f"but {name} has no such release (it has {_span(set(versions))})"
+    fitting = _in_range(versions, [*(hopeless or needs), *constraints])
+    nearest = next(iter(finals_first(versions.descending(fitting))), None)
+    if hopeless and not _in_range(versions, hopeless):
+        return f"but {name} has no such release (it has {_span(set(versions.ascending))})"
     if nearest is None:
         return f"but no release of {name} meets them together. Loosen or drop one of them"
     if not hopeless and await finder.best(name, needs):
@@ -109,6 +136,11 @@ async def _obstacle(finder: CandidateFinder, name: Name, causes: Sequence[Cause]
             "Loosen the ranges in the request"
         )
     return f"but no release in range can be installed: {await _why_not(finder, name, nearest)}"
+
+
+def _in_range(versions: VersionList, ranges: Sequence[Range]) -> Bits:
+    is_pinned = any(each.is_pinned for each in ranges)
+    return versions.in_ranges(ranges) & versions.eligible(is_pinned=is_pinned)
 
 
 def _standing_together(causes: Sequence[Cause]) -> list[Range]:

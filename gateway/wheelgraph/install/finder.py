@@ -3,9 +3,10 @@
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from typing import NamedTuple
 
-from wheelgraph.install.ranges import Ranges, in_range
-from wheelgraph.install.requirements import Candidate
+from wheelgraph.install.ranges import Intersection, Range
+from wheelgraph.install.requirements import PYTHON, Candidate
 from wheelgraph.install.rules import Rules, RulesByName
+from wheelgraph.install.versions import Bits, VersionList
 from wheelgraph.projects.project import Project
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import Dependency
@@ -40,7 +41,7 @@ class CandidateFinder:
         self.options = options
         self.rules = RulesByName(project)
         self._packages: dict[Name, Package] = {}
-        self.known_versions: dict[Name, Sequence[str]] = {}
+        self.known_versions: dict[Name, VersionList] = {PYTHON: VersionList(())}
         self.known_candidates: dict[tuple[Name, str], Candidate | None] = {}
         self.known_declarations: dict[Candidate, Declared] = {}
 
@@ -49,14 +50,15 @@ class CandidateFinder:
             name, Package(name, self.context, is_for_installer=True)
         )
 
-    async def versions(self, name: Name) -> Sequence[str]:
+    async def versions(self, name: Name) -> VersionList:
         if name not in self.known_versions:
             package, uses_piwheels = self.package(name), self.options.target.uses_piwheels
             if uses_piwheels:
                 package.prefetch_builds()
             # PyPI is asked by name first, or piwheels' shorter list would hide its outage.
             is_listed = await package.versions(PYPI) or uses_piwheels
-            self.known_versions[name] = await package.current_versions() if is_listed else ()
+            ascending = await package.current_versions() if is_listed else ()
+            self.known_versions.setdefault(name, VersionList(ascending))
         return self.known_versions[name]
 
     async def candidate(self, name: Name, version: str) -> Candidate | None:
@@ -70,7 +72,8 @@ class CandidateFinder:
             found = None
             if best := self.options.target.best_file(files):
                 is_yanked = bool(best.is_yanked or await release.is_yanked())
-                found = Candidate(release, best, files, is_yanked)
+                bit = (await self.versions(name)).bit_of(version)
+                found = Candidate(release, best, files, is_yanked, bit)
             # Candidates are compared by identity, and another coroutine may have been quicker.
             self.known_candidates.setdefault((name, version), found)
         return self.known_candidates[name, version]
@@ -113,10 +116,11 @@ class CandidateFinder:
             self.known_declarations[candidate] = declared
         return self.known_declarations[candidate]
 
-    async def best(self, name: Name, ranges: Ranges) -> Candidate | None:
+    async def best(self, name: Name, ranges: Sequence[Range]) -> Candidate | None:
         """The first candidate that pip would try."""
         versions = await self.versions(name)
-        candidates = matching(name, versions, ranges, self.rules[name], self.candidate)
+        wanted = [Intersection(versions, each, None) for each in ranges]
+        candidates = matching(name, versions, wanted, self.rules[name], self.candidate)
         first = await anext(candidates, None)
         await candidates.aclose()
         return first
@@ -131,36 +135,48 @@ async def _is_dynamic(candidate: Candidate) -> bool:
 
 async def matching(
     name: Name,
-    ascending: Sequence[str],
-    ranges: Ranges,
+    versions: VersionList,
+    ranges: Sequence[Intersection],
     rules: Rules,
     candidate_of: Callable[[Name, str], Awaitable[Candidate | None]],
+    skipped: Bits = 0,
 ) -> AsyncGenerator[Candidate, None]:
-    """The candidates that pip would try, in its order."""
-    ranges = [*ranges, *rules.ranges]
-    is_pinned = any(each.is_pinned for each in ranges)
-    # Prereleases count when a range names one, or when no final release could be taken at all.
-    is_named = not rules.prefers_finals and any(each.names_prerelease for each in ranges)
-    passes = [False] if is_named else [True, False]
-    yanked: list[Candidate] = []
-    later: list[Candidate] = []
-    found_any = False
-    for finals_only in passes if rules.prereleases is None else [not rules.prereleases]:
-        for version in in_range(ascending, ranges):
+    """The candidates that pip would try, in its order.
+
+    Adding a range removes only the candidates outside it.
+    What is `skipped` is left out, but still counts as a reason to take no prerelease or yank.
+    """
+    all_ranges: list[Range | Intersection] = [*ranges, *rules.ranges]
+    is_pinned = any(each.is_pinned for each in all_ranges)
+    is_named = not rules.prefers_finals and any(each.names_prerelease for each in all_ranges)
+    bits = versions.in_ranges(rules.ranges) & versions.eligible(is_pinned=is_pinned)
+    for each in ranges:
+        bits &= each.bits
+
+    async def has_any(*, finals_only: bool = False, unyanked_only: bool = False) -> bool:
+        for version in versions.descending(bits):
             if finals_only and is_prerelease(version):
                 continue
-            if (candidate := await candidate_of(name, version)) is None:
+            found = await candidate_of(name, version)
+            if found and not (unyanked_only and found.is_yanked):
+                return True
+        return False
+
+    later: list[Candidate] = []
+    takes_prereleases = rules.prereleases
+    for version in versions.descending(bits & ~skipped):
+        if is_prerelease(version):
+            if takes_prereleases is None:
+                takes_prereleases = is_named or not await has_any(finals_only=True)
+            if not takes_prereleases:
                 continue
-            if candidate.is_yanked:
-                yanked.append(candidate)
-            elif rules.demerits(candidate.file):
-                later.append(candidate)
-            else:
-                found_any = True
-                yield candidate
-        if found_any or later or yanked:
-            break
+        if (candidate := await candidate_of(name, version)) is None:
+            continue
+        if candidate.is_yanked and (not is_pinned or await has_any(unyanked_only=True)):
+            continue
+        if rules.demerits(candidate.file):
+            later.append(candidate)
+        else:
+            yield candidate
     for candidate in sorted(later, key=lambda each: rules.demerits(each.file)):
-        yield candidate
-    for candidate in yanked if is_pinned and not (found_any or later) else ():
         yield candidate

@@ -1,13 +1,12 @@
 """Runs ahead of the search, which asks for one document at a time."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from contextlib import aclosing
 from functools import partial
 from typing import Any, TypeVar
 
-from wheelgraph.install.finder import CandidateFinder, matching
-from wheelgraph.install.ranges import Range, Ranges
+from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.ranges import Range
 from wheelgraph.install.requirements import (
     PYTHON,
     Candidate,
@@ -16,15 +15,17 @@ from wheelgraph.install.requirements import (
     applying,
     requirements_of,
 )
+from wheelgraph.install.versions import Bits
 from wheelgraph.runtime import eager
 from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.context import Cancellable
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.versions import is_prerelease
 
 T = TypeVar("T")
 
-_MOST_RELEASES_AHEAD = 16
+_MOST_RELEASES_AHEAD = 64
 
 _Job = Callable[[], Awaitable[object]]
 
@@ -46,7 +47,8 @@ class Lookahead:
         self._is_running = False
         self._tasks: list[Cancellable] = []
         self._seen: set[object] = set()
-        self._tries: Counter[Name] = Counter()
+        self._tried: defaultdict[Name, Bits] = defaultdict(int)
+        self._guessed: defaultdict[Name, Bits] = defaultdict(int)
 
     def follow(self, requirements: Iterable[Requirement]) -> None:
         for each in requirements:
@@ -55,24 +57,22 @@ class Lookahead:
                 self._seen.add(key)
                 self._start(partial(self._find, each))
 
-    def expect_backtracking(self, tried: Candidate, ranges: Ranges) -> None:
-        """Prefetches older releases than the one tried. Each further try looks further back."""
+    def expect_backtracking(self, tried: Candidate) -> None:
+        """Prefetches the releases below the one tried. Each further try looks further back.
+
+        Only the request's ranges count, as the others change when their packages step back too.
+        """
         finder, name = self._finder, tried.release.package_name
-        self._tries[name] += 1
-
-        async def look_below(count: int) -> None:
-            is_below = False
-            versions = await finder.versions(name)
-            candidates = matching(name, versions, ranges, finder.rules[name], finder.candidate)
-            async with aclosing(candidates):
-                while count and (candidate := await anext(candidates, None)):
-                    if is_below:
-                        count -= 1
-                        self._start(partial(finder.declared, candidate))
-                    is_below |= candidate is tried
-
-        if earlier_tries := self._tries[name] - 1:
-            self._start(partial(look_below, min(2 * earlier_tries, _MOST_RELEASES_AHEAD)))
+        self._tried[name] |= tried.bit
+        if not (count := min(2 * (self._tried[name].bit_count() - 1), _MOST_RELEASES_AHEAD)):
+            return
+        versions = finder.known_versions[name]
+        below = tried.bit - max(tried.bit >> count, 1)
+        wanted = below & versions.in_ranges([*self._asked[name], *finder.rules[name].ranges])
+        for version in versions.descending(wanted & ~self._guessed[name]):
+            if not is_prerelease(version) or is_prerelease(tried.release.version):
+                self._start(partial(self._read_release, name, version))
+        self._guessed[name] |= wanted
 
     async def run_during(self, read: Coroutine[Any, Any, T]) -> T:
         """Awaits what the search needs now. If that has to wait, the guesses go ahead meanwhile."""
@@ -107,6 +107,10 @@ class Lookahead:
             if project and project.latest and project.latest.version == candidate.release.version:
                 self._follow_declared(project.latest.metadata.dependencies, extras)
 
+    async def _read_release(self, name: Name, version: str) -> None:
+        if (candidate := await self._finder.candidate(name, version)) and not candidate.is_yanked:
+            await self._finder.declared(candidate)
+
     async def _follow_candidate(self, candidate: Candidate, extras: Extras) -> None:
         self._follow_declared((await self._finder.declared(candidate)).dependencies, extras)
 
@@ -119,7 +123,7 @@ class Lookahead:
 
     def _run_queue(self) -> None:
         """Runs each job up to its first wait. Those that it starts queue, to bound the stack."""
-        if running_budget().fetches and not self._is_running:
+        if running_budget().misses and not self._is_running:
             self._is_running = True
             while self._queue:
                 if task := self._finder.context.speculate(self._queue.popleft()):

@@ -22,7 +22,9 @@ class Unsatisfied:
         self._state = state
         self._order_asked: dict[str, int] = {}
         for position, requirement in enumerate(asked):
-            self._order_asked.setdefault(requirement.identifier, position)
+            # For `name[extra]>=1`, pip records the position of `name` only.
+            if not (requirement.extras and requirement.range.is_limited):
+                self._order_asked.setdefault(requirement.identifier, position)
         self._preferences: dict[str, _Preference] = {}
         self._heap: list[_Preference] = []
         """It also holds outdated preferences, which are dropped when they reach the top."""

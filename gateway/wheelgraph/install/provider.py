@@ -1,11 +1,10 @@
 """Gives the search its candidates and their dependencies."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 
 from wheelgraph.install.finder import CandidateFinder, matching
 from wheelgraph.install.lookahead import Lookahead
-from wheelgraph.install.ranges import Ranges
 from wheelgraph.install.requirements import (
     PYTHON,
     Candidate,
@@ -16,6 +15,7 @@ from wheelgraph.install.requirements import (
     requirements_of,
 )
 from wheelgraph.install.state import Criterion
+from wheelgraph.install.versions import VersionList
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
 
@@ -26,53 +26,54 @@ class Provider:
     def __init__(self, finder: CandidateFinder, lookahead: Lookahead) -> None:
         self._finder = finder
         self._lookahead = lookahead
+        self.rules = finder.rules
+        self.known_versions = finder.known_versions
         self._pins: dict[tuple[Candidate, Extras], Pin] = {}
         self.known_dependencies: dict[Pin, list[Requirement]] = {}
         self.without_files: dict[tuple[Name, str], None] = {}
         """The releases that the search would have tried, had they a file for the target."""
 
+    async def versions(self, name: Name) -> VersionList:
+        if name not in self.known_versions:
+            await self._lookahead.run_during(self._finder.versions(name))
+        return self.known_versions[name]
+
+    def pin(self, candidate: Candidate, extras: Extras) -> Pin:
+        key = candidate, extras
+        return self._pins.get(key) or self._pins.setdefault(key, Pin(candidate, extras))
+
     async def matches(self, criterion: Criterion) -> AsyncGenerator[Pin, None]:
         """The pins that meet a criterion, in the order in which pip would try them."""
-        extras = criterion.extras
-        async with aclosing(self._candidates(criterion.name, criterion.searched)) as candidates:
-            async for candidate in candidates:
-                if (pin := self._pins.get((candidate, extras))) is None:
-                    pin = self._pins[candidate, extras] = Pin(candidate, extras)
-                if pin not in criterion.ruled_out:
-                    yield pin
-
-    async def has_match(self, criterion: Criterion) -> bool:
-        async with aclosing(self.matches(criterion)) as pins:
-            return await anext(pins, None) is not None
-
-    async def _candidates(self, name: Name, ranges: Ranges) -> AsyncGenerator[Candidate, None]:
-        if not ranges or name == PYTHON:
-            return
+        name, extras, _, ranges, ruled_out = criterion
         if exact := next((each.exactly for each in ranges if each.exactly), None):
-            if all(each.allows(exact.release.version) for each in ranges):
-                yield exact
-            return
-        if name not in self._finder.known_versions:
-            await self._lookahead.run_during(self._finder.versions(name))
-        versions, rules = self._finder.known_versions[name], self._finder.rules[name]
-        async with aclosing(matching(name, versions, ranges, rules, self._candidate)) as candidates:
-            async for candidate in candidates:
-                yield candidate
+            if all(each.bits & exact.bit & ~ruled_out for each in ranges):
+                yield self.pin(exact, extras)
+        elif ranges:
+            versions, rules = self.known_versions[name], self.rules[name]
+            candidates = matching(name, versions, ranges, rules, self.candidate, ruled_out)
+            async with aclosing(candidates):
+                async for candidate in candidates:
+                    yield self.pin(candidate, extras)
 
-    async def _candidate(self, name: Name, version: str) -> Candidate | None:
+    async def first_match(self, criterion: Criterion) -> Pin | None:
+        if criterion.searched and not criterion.searched[0].bits:
+            return None  # Most clashes end here, at a fraction of the cost.
+        async with aclosing(self.matches(criterion)) as pins:
+            return await anext(pins, None)
+
+    async def candidate(self, name: Name, version: str) -> Candidate | None:
         if (name, version) not in self._finder.known_candidates:
             await self._lookahead.run_during(self._finder.candidate(name, version))
         if (candidate := self._finder.known_candidates[name, version]) is None:
             self.without_files[name, version] = None
         return candidate
 
-    async def dependencies(self, pin: Pin, criterion: Criterion) -> list[Requirement]:
-        """What a pin requires. If it fails, the criterion's other matches are tried next."""
+    async def dependencies(self, pin: Pin) -> list[Requirement]:
         if pin in self.known_dependencies:
             return self.known_dependencies[pin]
         finder, candidate, extras = self._finder, pin.candidate, pin.extras
+        self._lookahead.expect_backtracking(candidate)
         if candidate not in finder.known_declarations:
-            self._lookahead.expect_backtracking(candidate, criterion.searched)
             await self._lookahead.run_during(finder.declared(candidate))
         target, declared = finder.options.target, finder.known_declarations[candidate]
         needs = [Requirement(candidate.release.package_name, exactly=candidate)] if extras else []
@@ -86,3 +87,22 @@ class Provider:
             self._lookahead.follow(needs)
         self.known_dependencies[pin] = needs
         return needs
+
+    def needed_pins(
+        self, asked: Sequence[Requirement], pins: Mapping[str, Pin]
+    ) -> list[Pin] | None:
+        """Those of the pins that the request leads to, or None if they leave a need unmet."""
+        needed: dict[Pin, None] = {}
+        waiting = list(asked)
+        while waiting:
+            need = waiting.pop()
+            pin, allowed = (
+                pins.get(need.identifier),
+                self.known_versions[need.name].in_range(need.range),
+            )
+            if pin is None or not pin.candidate.bit & allowed:
+                return None
+            if pin not in needed:
+                needed[pin] = None
+                waiting += self.known_dependencies[pin]
+        return list(needed)

@@ -1,67 +1,59 @@
 """Ranges of versions, and their intersections."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from wheelgraph_schema.model.memo import memoize
-from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
+from wheelgraph_schema.model.versions import read_specifier
 
 if TYPE_CHECKING:
     from wheelgraph.install.requirements import Candidate
+    from wheelgraph.install.versions import Bits, VersionList
 
 
 class Range(Struct, frozen=True, cache_hash=True):
     """The versions that a requirement allows, and how narrow they are."""
 
-    specifier: str | None = None
+    clauses: frozenset[tuple[str, str]] = frozenset()
+    """The operators of its specifier, each with its version."""
     exactly: "Candidate | None" = None
-    """Set in place of `specifier` on the tie between `name[extra]` and `name`."""
+    """Set in place of `clauses` on the tie between `name[extra]` and `name`."""
     is_limited: bool = False
     is_pinned: bool = False
     is_capped: bool = False
     names_prerelease: bool = False
 
-    def allows(self, version: str) -> bool:
-        if self.exactly is not None:
-            return version == self.exactly.release.version
-        return self.specifier is None or _is_in[version, self.specifier]
-
 
 def _read_range(text: str | None) -> Range:
     if (specifier := read_specifier(text)) is None:
         return Range()
-    clauses = {(clause.operator, clause.version.endswith(".*")) for clause in specifier}
+    kinds = {(clause.operator, clause.version.endswith(".*")) for clause in specifier}
     return Range(
-        text,
+        frozenset((clause.operator, clause.version) for clause in specifier),
         is_limited=True,
-        is_pinned=any(op in ("==", "===") and not is_prefix for op, is_prefix in clauses),
-        is_capped=any(op in ("<", "<=", "~=") for op, _ in clauses) or ("==", True) in clauses,
+        is_pinned=any(op in ("==", "===") and not is_prefix for op, is_prefix in kinds),
+        is_capped=any(op in ("<", "<=", "~=") for op, _ in kinds) or ("==", True) in kinds,
         names_prerelease=bool(specifier.prereleases),
     )
 
 
-_ranges = memoize(_read_range, kib=1024, size_of=lambda text: 280 + 4 * len(text or ""))
+_ranges = memoize(_read_range, kib=2560, size_of=lambda text: 400 + 40 * len(text or ""))
 read_range: Callable[[str | None], Range] = _ranges.__getitem__
-
-_is_in: dict[tuple[str, str], bool] = memoize(
-    lambda pair: satisfies(pair[0], read_specifier(pair[1])),
-    kib=1536,
-    size_of=lambda pair: 200 + 4 * sum(map(len, pair)),
-)
 
 
 class Intersection:
     """The versions that several ranges all allow, as a linked list with the newest range first.
 
-    Each link remembers its answers, so a further range costs the same however many came before.
+    Each link sums up those before it, so a further range costs the same however many there are.
     """
 
-    def __init__(self, newest: Range, earlier: "Intersection | None") -> None:
+    def __init__(self, versions: "VersionList", newest: Range, earlier: "Intersection | None"):
+        self._versions = versions
         self._newest = newest
         self._earlier = earlier
-        self._answers: dict[str, bool] = {}
+        self.bits: Bits = versions.in_range(newest) & (earlier.bits if earlier else versions.all)
         rest = earlier or newest
         self.exactly: Candidate | None = rest.exactly or newest.exactly
         self.is_pinned: bool = rest.is_pinned or newest.is_pinned
@@ -80,32 +72,5 @@ class Intersection:
         rest = None
         for each in reversed(list(self)):
             if each != dropped:
-                rest = Intersection(each, rest)
+                rest = Intersection(self._versions, each, rest)
         return rest
-
-    def allows(self, version: str) -> bool:
-        link: Intersection | None = self
-        answer, asked = True, []
-        while link is not None and answer:
-            if version in link._answers:
-                answer = link._answers[version]
-                break
-            asked.append(link)
-            answer, link = link._newest.allows(version), link._earlier
-        for each in asked:
-            each._answers[version] = answer
-        return answer
-
-
-Ranges = Sequence[Range | Intersection]
-
-
-def in_range(ascending: Sequence[str], ranges: Ranges) -> Iterator[str]:
-    """The allowed versions, highest first. One that is not PEP 440 counts only if it is named."""
-    for version in reversed(ascending):
-        for each in ranges:
-            if not each.allows(version):
-                break
-        else:
-            if read_version(version) or any(each.is_pinned for each in ranges):
-                yield version

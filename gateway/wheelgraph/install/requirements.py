@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wheelgraph.install.ranges import Range, read_range
+from wheelgraph.install.versions import Bits
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
@@ -28,6 +29,8 @@ class Candidate:
     file: File
     alternatives: Sequence[File]
     is_yanked: bool
+    bit: Bits
+    """Its place among the package's versions."""
 
     def __str__(self) -> str:
         return f"{self.release.package_name} {self.release.version}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from wheelgraph.install import gaps
-from wheelgraph.install.conflicts import conflicts_of, explain
+from wheelgraph.install.conflicts import advice_on, conflicts_of, explain_failure
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.gaps import Gap
 from wheelgraph.install.lookahead import Lookahead
@@ -19,7 +19,7 @@ from wheelgraph.install.notes import (
 )
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.requirements import Candidate, Pin, applying, requirements_of
-from wheelgraph.install.search import NoSolutionError, TooManyRoundsError, VersionSearch
+from wheelgraph.install.search import NoSolutionError, UndecidedError, find_pins
 from wheelgraph.projects.items import Skipped
 from wheelgraph.projects.project import Project
 from wheelgraph.runtime.budget import running_budget
@@ -47,26 +47,24 @@ async def resolve(finder: CandidateFinder, project: Project) -> Resolution:
     requirements = list(requirements_of(asked))
     lookahead = Lookahead(finder, requirements)
     provider = Provider(finder, lookahead)
-    search = VersionSearch(provider, requirements)
     notes = [each.note for each in project.skipped if each.may_install]
     notes += remarks_on_target(options.target)
     try:
         lookahead.follow(requirements)
-        pins = await search.run(max_rounds)
+        pins = await find_pins(provider, requirements, max_rounds)
     except NoSolutionError as failure:
         found = list(gaps.about_markers(finder, project, provider.known_dependencies, ()))
         plan = InstallPlan(
             target=options.target,
             is_solved=False,
             conflicts=conflicts_of(finder, failure.causes),
-            explanation=await explain(finder, failure.causes),
+            explanation=await explain_failure(finder, failure),
             notes=notes + [gap.text for gap in found],
             skipped=[*map(skipped_requirement, project.skipped)],
         )
         return Resolution(plan, found)
-    except TooManyRoundsError:
-        contested = ", ".join(name for name, _ in search.contested.most_common(3))
-        advice = f" Narrow the versions of {contested}, or of what needs them." if contested else ""
+    except UndecidedError as failure:
+        advice = await advice_on(finder, failure)
         raise LimitExceededError(
             f"The resolution took more than {max_rounds:,} steps.{advice}",
             "--max-resolution-rounds",

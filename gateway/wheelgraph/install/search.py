@@ -1,215 +1,47 @@
-"""The backtracking search for versions that hold together.
+"""The search for versions that hold together."""
 
-It takes the same steps as resolvelib, which pip uses, and a test compares the two. resolvelib
-itself copies and scans every package in each round, so its time grows with their square.
-"""
+from collections.abc import Sequence
 
-from collections import Counter
-from collections.abc import Container, Sequence
-from contextlib import aclosing
-from itertools import count
-
-from wheelgraph.install.preferences import Unsatisfied
+from wheelgraph.install.exhaustive_search import ExhaustiveSearch
+from wheelgraph.install.pip_search import PipSearch
 from wheelgraph.install.provider import Provider
-from wheelgraph.install.ranges import Intersection
 from wheelgraph.install.requirements import Pin, Requirement
-from wheelgraph.install.state import Cause, Conflict, Criterion, Level, State
-from wheelgraph.runtime.work import checkpoint
-
-_OPTIMISTIC_SHARE = 0.1
-"""How much of the remaining rounds a search may spend after it first skips an unrelated pin."""
+from wheelgraph.install.rounds import Rounds, TooManyRoundsError
+from wheelgraph.install.state import Cause
 
 
 class NoSolutionError(Exception):
-    """No versions meet these causes together."""
+    """A proof that no versions fit. The causes are those of the conflict that pip reports."""
 
-    def __init__(self, causes: Sequence[Cause]) -> None:
+    def __init__(self, causes: Sequence[Cause], blamed: Sequence[Requirement]) -> None:
         self.causes = causes
+        self.blamed = blamed
 
 
-class TooManyRoundsError(Exception):
-    """The search used up its rounds."""
+class UndecidedError(Exception):
+    """The rounds ran out before a solution or a proof was found."""
+
+    def __init__(
+        self, causes: Sequence[Cause], contested: Sequence[str], unadmitted: Pin | None
+    ) -> None:
+        self.causes = causes
+        self.contested = contested
+        self.unadmitted = unadmitted
 
 
-class VersionSearch:
-    """One resolution. Each round pins a package, or backjumps from a dead end.
+async def find_pins(provider: Provider, asked: Sequence[Requirement], max_rounds: int) -> list[Pin]:
+    """The pins that pip would choose or, where pip finds none, any that fit.
 
-    Backjumps are optimistic at first: they skip the pins that seem to have no part in the conflict.
-    That can miss a solution, so if it fails or takes long, the search returns to the first pin that
-    it skipped, and is careful from then on.
+    Only pip's own steps lead to its picks, but they can miss a solution. So their failure proves
+    nothing, and an exhaustive search has the last word.
     """
-
-    def __init__(self, provider: Provider, asked: Sequence[Requirement]) -> None:
-        self._provider = provider
-        self._asked = asked
-        self._state = State()
-        self._unsatisfied = Unsatisfied(self._state, asked)
-        self._serials = count()
-        self._is_optimistic = True
-        self._before_skipping: list[Level] | None = None
-        self._ever_ruled_out: set[str] = set()
-        self._maybe_outdated: set[str] = set()
-        """Identifiers whose ranges can change without a new search for their candidates."""
-        self.contested: Counter[str] = Counter()
-        """How often each package stood in a conflict."""
-
-    async def run(self, max_rounds: int) -> list[Pin]:
-        """Resolves, and gives the pins that the request leads to."""
-        plain_first = sorted(self._asked, key=lambda requirement: bool(requirement.extras))
-        if clash := await self._require(plain_first, None):
-            raise NoSolutionError(clash)
-        self._state.push()
-        optimistic_until = None
-        for index in range(max_rounds):
-            await checkpoint()
-            if self._before_skipping is not None:
-                if optimistic_until is None:
-                    optimistic_until = index + int((max_rounds - index) * _OPTIMISTIC_SHARE)
-                if index >= optimistic_until:
-                    await self._give_up_optimism(self._before_skipping)
-                    continue
-            if (identifier := self._unsatisfied.choose()) is None:
-                return self._needed_pins()
-            if causes := await self._pin(identifier):
-                await self._backtrack(Conflict(causes))
-        raise TooManyRoundsError
-
-    def _needed_pins(self) -> list[Pin]:
-        """The pins that the request leads to. Backtracking can leave others."""
-        needed: dict[Pin, None] = {}
-        waiting = list(self._asked)
-        while waiting:
-            if (pin := self._state.pins[waiting.pop().identifier]) not in needed:
-                needed[pin] = None
-                waiting += self._provider.known_dependencies[pin]
-        return list(needed)
-
-    async def _pin(self, identifier: str) -> list[Cause]:
-        """Pins the first candidate whose needs can be met, or gives the causes of failure."""
-        state, criterion = self._state, self._state.criteria[identifier]
-        clashes = []
-        async with aclosing(self._provider.matches(criterion)) as pins:
-            async for pin in pins:
-                needs = await self._provider.dependencies(pin, criterion)
-                if clash := await self._require(needs, pin):
-                    clashes.append(clash)
-                    continue
-                # A pin that is now out of range will be replaced, so its needs no longer count.
-                for broken in self._unsatisfied.update():
-                    self._maybe_outdated.update(state.withdraw_causes(broken))
-                state.push()
-                return []
-        self.contested.update({clash[0].requirement.name: 1 for clash in clashes})
-        causes, listed = [], set()
-        for clash in clashes:
-            if (needed := clash[0].requirement.identifier) not in listed:
-                listed.add(needed)
-                causes += state.causes_of(needed)
-            causes += clash
-        return causes
-
-    async def _require(self, needs: Sequence[Requirement], parent: Pin | None) -> list[Cause]:
-        """Adds the needs of a pin or of the request, unless they leave a package no candidate.
-
-        In that case nothing changes, and it gives those of the needs that name that package.
-        """
-        state, causes = self._state, []
-        narrowed: dict[str, Criterion] = {}
-        for need in needs:
-            await checkpoint()
-            causes.append(Cause(next(self._serials), need, parent))
-            identifier = need.identifier
-            known = narrowed.get(identifier) or state.criteria.get(identifier)
-            criterion = known or Criterion(need.name, need.extras)
-            if not state.has_range(need):
-                criterion = criterion._replace(ranges=Intersection(need.range, criterion.ranges))
-            if need.extras:
-                self._maybe_outdated.add(identifier)
-            criterion = _up_to_date(
-                criterion, narrowed.get(need.name) or state.criteria.get(need.name)
-            )
-            if criterion is not known:
-                if not await self._provider.has_match(criterion):
-                    return [each for each in causes if each.requirement.identifier == identifier]
-                narrowed[identifier] = criterion
-        state.add(narrowed, causes, parent)
-        return []
-
-    async def _backtrack(self, conflict: Conflict) -> None:
-        if await self._backjump(conflict):
-            self._state.levels[-1].conflict = conflict
-        elif self._before_skipping is not None:
-            await self._give_up_optimism(self._before_skipping)
-        else:
-            raise NoSolutionError(conflict.causes)
-
-    async def _backjump(self, conflict: Conflict) -> bool:
-        """Rules out an earlier pin that may be to blame. It fails if none can be replaced."""
-        # The bottom level is the request's, and the top one is where the search is stuck.
-        while len(self._state.levels) > 2:
-            self._state.undo()
-            if (blamed := await self._undo_to_blame(conflict.involved)) is None:
-                return False
-            self._state.push()
-            if await self._rule_out(*blamed):
-                return True
-        return False
-
-    async def _undo_to_blame(self, involved: Container[str]) -> tuple[Pin, Level] | None:
-        """Undoes levels, up to and including the one whose pin is to be ruled out."""
-        state = self._state
-        while len(state.levels) > 1:
-            await checkpoint()
-            is_only_pin = len(state.pins) == 1
-            level = state.undo()
-            pin = level.pin
-            assert pin is not None  # Only the bottom and the top level can be without one.
-            if pin.identifier not in involved:
-                if not self._is_optimistic:
-                    return pin, level
-                self._before_skipping = self._before_skipping or state.levels.copy()
-            needs = self._provider.known_dependencies[pin]
-            if is_only_pin or any(need.identifier in involved for need in needs):
-                return pin, level
-        return None
-
-    async def _rule_out(self, pin: Pin, undone: Level) -> bool:
-        """Rules out a pin, and again what its level had. It fails if a package has none left."""
-        state, level = self._state, self._state.levels[-1]
-        # pip also searches anew for every other package that has had a pin ruled out.
-        outdated = self._maybe_outdated & self._ever_ruled_out
-        pins_of = dict.fromkeys(sorted(outdated), frozenset[Pin]()) | undone.ruled_out
-        pins_of[pin.identifier] = pins_of.get(pin.identifier, frozenset()) | {pin}
-        self._ever_ruled_out.add(pin.identifier)
-        for identifier, pins in pins_of.items():
-            await checkpoint()
-            known = state.criteria.get(identifier)
-            if known is None or not (pins or known.ruled_out):
-                continue
-            criterion = _up_to_date(known, state.criteria.get(known.name))
-            if pins:
-                level.ruled_out[identifier] = pins
-                criterion = criterion._replace(ruled_out=known.ruled_out | pins)
-            if criterion is not known:
-                if not await self._provider.has_match(criterion):
-                    return False
-                state.set_criterion(identifier, criterion)
-        return True
-
-    async def _give_up_optimism(self, levels: Sequence[Level]) -> None:
-        """Returns to the levels that stood when the first pin was skipped."""
-        self._is_optimistic, self._before_skipping = False, None
-        while self._state.levels:
-            await checkpoint()
-            self._state.undo()
-        for level in levels:
-            await checkpoint()
-            self._state.redo(level)
-
-
-def _up_to_date(criterion: Criterion, plain: Criterion | None) -> Criterion:
-    """The criterion, set to search its present ranges. Those of `name` bind `name[extra]` too."""
-    ranges = [criterion.ranges] if criterion.ranges else []
-    if ranges and criterion.extras and plain and plain.ranges:
-        ranges.append(plain.ranges)
-    return criterion if ranges == criterion.searched else criterion._replace(searched=ranges)
+    rounds = Rounds(max_rounds)
+    as_pip, exhaustive = PipSearch(provider, asked), ExhaustiveSearch(provider, asked)
+    try:
+        for search in (as_pip, exhaustive):
+            if (pins := await search.run(rounds)) is not None:
+                return pins
+    except TooManyRoundsError:
+        contested = [name for name, _ in as_pip.contested.most_common(3)]
+        raise UndecidedError(as_pip.causes, contested, exhaustive.unadmitted) from None
+    raise NoSolutionError(as_pip.causes, exhaustive.blamed)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
-from wheelgraph.install.ranges import Intersection, Range, Ranges
+from wheelgraph.install.ranges import Intersection, Range
 from wheelgraph.install.requirements import Extras, Pin, Requirement
+from wheelgraph.install.versions import Bits
 from wheelgraph_schema.model.names import Name
 
 K = TypeVar("K")
@@ -41,9 +42,9 @@ class Criterion(NamedTuple):
     extras: Extras
     ranges: Intersection | None = None
     """The ranges that its pin must be in."""
-    searched: Ranges = ()
+    searched: Sequence[Intersection] = ()
     """The ranges that its candidates come from. As in pip, they stay when one is withdrawn."""
-    ruled_out: frozenset[Pin] = frozenset()
+    ruled_out: Bits = 0
 
 
 @dataclass(slots=True)
@@ -53,7 +54,7 @@ class Level:
     conflict: Conflict
     """The last dead end on the way here."""
     pin: Pin | None = None
-    ruled_out: dict[str, frozenset[Pin]] = field(default_factory=dict)
+    ruled_out: dict[str, Bits] = field(default_factory=dict)
     changes: list[_Change] = field(default_factory=list)
 
 
@@ -73,7 +74,7 @@ class State:
         if (pin := self.pins.get(identifier)) is None:
             return False
         ranges = self.criteria[identifier].ranges
-        return ranges is None or ranges.allows(pin.candidate.release.version)
+        return ranges is None or bool(ranges.bits & pin.candidate.bit)
 
     def has_range(self, requirement: Requirement) -> bool:
         """Whether something already asks for the same range of the same identifier."""

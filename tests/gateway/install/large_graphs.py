@@ -1,5 +1,6 @@
 """Dependency graphs of any size whose right plan is known, for tests and benchmarks."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from tests.support.plans import publish
@@ -66,3 +67,19 @@ def backtracking(size):
         graph.packages[strict]["2.0"].append(f"{replaced}<2")
         graph.picks.update(dict.fromkeys([rejected, misled, replaced], "1.0"))
     return graph
+
+
+def held_back(releases, highest_fit, names=("boto3", "botocore")):
+    """Each package needs one of the next one's 15 releases from its own version on.
+
+    Above `1.{highest_fit}`, the last needs `urllib3<1.3`. Ask for the first and `urllib3>=1.4`.
+    """
+    packages = {
+        name: {f"1.{n}.0": [f"{needed}>=1.{n}.0,<1.{n + 15}.0"] for n in range(releases)}
+        for name, needed in pairwise(names)
+    }
+    packages[names[-1]] = {
+        f"1.{n}.0": ["urllib3<1.3" if n > highest_fit else "urllib3"] for n in range(releases)
+    }
+    packages["urllib3"] = {f"1.{n}": [] for n in range(10)}
+    return Graph(packages, dict.fromkeys(names, f"1.{highest_fit}.0") | {"urllib3": "1.9"})

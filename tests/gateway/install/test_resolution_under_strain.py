@@ -10,12 +10,12 @@ from tests.support.gateways import codes, wait_until
 from tests.support.indexes import metadata_text, release, wheel
 from tests.support.plans import LINUX, PI, PLAN, ask_plan, picks, plan, publish
 from tests.support.sockets import RawClient, post
-from wheelgraph.install.search import VersionSearch
+from wheelgraph.install.pip_search import PipSearch
 
 
 def searches():
     gc.collect()
-    return [each for each in gc.get_objects() if type(each) is VersionSearch]
+    return [each for each in gc.get_objects() if type(each) is PipSearch]
 
 
 def publish_pigeonholes(pypi, holes):

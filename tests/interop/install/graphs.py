@@ -143,9 +143,9 @@ def compare(pypi, gateway, seed):
         return f"pip crashed; ours {'is valid' if ours else 'has no solution'}"
     if ours == pips:
         return "no solution for either" if ours is None else "the same picks"
-    if ours is None or pips is None:
-        return f"DISAGREE: ours {ours}, pip's {pips}"
-    return "other picks, also valid"
+    if pips is None:
+        return "a valid plan that pip misses"
+    return f"DISAGREE: ours {ours}, pip's {pips}"
 
 
 def main(count):

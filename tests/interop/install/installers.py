@@ -21,7 +21,7 @@ THIS_MACHINE = {
 }
 
 
-def _run(command):
+def run_isolated(command):
     environment = {
         name: value
         for name, value in clean_environment().items()
@@ -40,7 +40,7 @@ def _run(command):
 
 
 def pip_install(index_url, *arguments, cache=None):
-    return _run(
+    return run_isolated(
         [
             *(sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--quiet"),
             *(["--cache-dir", cache] if cache else ["--no-cache-dir"]),
@@ -50,7 +50,7 @@ def pip_install(index_url, *arguments, cache=None):
 
 
 def uv_pip(command, index_url, *arguments, cache=None):
-    return _run(
+    return run_isolated(
         [
             *(find_uv_bin(), "pip", command, "--no-config", "--no-python-downloads"),
             *(["--cache-dir", cache] if cache else ["--no-cache"]),

@@ -3,9 +3,13 @@ import pytest
 from tests.interop.install.graphs import compare, generate, our_picks, problems_of, publish
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", [0, 1, *range(3, 25)])
 def test_a_generated_graph_resolves_as_with_pip(pypi, gateway, seed):
     assert compare(pypi, gateway, seed) in ("the same picks", "no solution for either")
+
+
+def test_pip_misses_a_prerelease_that_only_an_older_release_names(pypi, gateway):
+    assert compare(pypi, gateway, 2) == "a valid plan that pip misses"
 
 
 def test_the_independent_check_can_fail(pypi, gateway):
