@@ -1,6 +1,7 @@
 """Clients that run queries in this process, with no server."""
 
 import asyncio
+import sys
 import threading
 from collections.abc import Mapping
 from contextlib import closing
@@ -16,6 +17,11 @@ from wheelgraph.settings import Settings
 from wheelgraph.sources.base import Fetcher
 from wheelgraph.state import AppState
 from wheelgraph.telemetry.events import Listener
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop
 
 
 class AsyncClient:
@@ -83,7 +89,7 @@ class Client:
         self._client = AsyncClient(
             settings, schema=schema, _listener=_listener, _is_command=_is_command
         )
-        self._loop = asyncio.new_event_loop()
+        self._loop = new_event_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._serve, name="wheelgraph", daemon=True)
         self._thread.start()

@@ -70,6 +70,8 @@ def _run(name: str, arguments: list[str]) -> int:
     # Start-up makes many objects and little garbage, and at exit none of it needs collecting.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # httpx would import its own command line, and with it click, rich and pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         # Only the command that runs is imported, which keeps start-up short.
         command = import_module(f"{__name__}.{name}")

@@ -25,12 +25,14 @@ def run(arguments: argparse.Namespace) -> int:
     from wheelgraph.app import create_app
     from wheelgraph.server.logs import configure_logging
     from wheelgraph.server.process import Server
+    from wheelgraph.transport.pool import preload
 
     with starting_up():
         configure_logging(settings)
         # Workers make their own, but a bad setting must be found here, once.
         app = create_app(settings)
         listeners = listen(settings)
+    preload()
 
     def announce() -> None:
         graphiql = _address_to_open(listeners[0])

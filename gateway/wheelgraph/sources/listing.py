@@ -10,7 +10,7 @@ from wheelgraph.sources import sizes
 from wheelgraph.sources.base import PackageDocumentKind, Shrinkable
 from wheelgraph.sources.values import decode_part
 from wheelgraph.transport.messages import FetchResult
-from wheelgraph_schema.documents.records import ListedRelease, Listing, ProjectRecord
+from wheelgraph_schema.documents.records import ListedRelease, Listing, ProjectRecord, ReleaseStatus
 from wheelgraph_schema.model.names import Name
 
 BLOCK_SIZE = 16 * 1024
@@ -21,15 +21,22 @@ _split_block = msgspec.msgpack.Decoder(dict[str, memoryview]).decode
 
 
 class CompressedListing(Listing, Shrinkable):
-    """Releases as blocks of compressed JSON. `convert` makes a release of its version and value."""
+    """Releases as blocks of compressed JSON. `convert` makes a release of its version and value.
+
+    `read_status` is a quicker way to a value's status, which gives None where it cannot tell.
+    """
 
     def __init__(
-        self, releases: Mapping[str, msgspec.Raw], convert: Callable[[str, object], ListedRelease]
+        self,
+        releases: Mapping[str, msgspec.Raw],
+        convert: Callable[[str, object], ListedRelease],
+        read_status: Callable[[object], ReleaseStatus | None] | None = None,
     ) -> None:
         self._blocks = _compress(releases)
         super().__init__(self._blocks.keys())
-        self._convert = convert
+        self._convert, self._read_status = convert, read_status
         self._decoded: dict[str, ListedRelease] = {}
+        self._statuses: dict[str, ReleaseStatus] = {}
 
     @property
     def size(self) -> int:
@@ -38,11 +45,23 @@ class CompressedListing(Listing, Shrinkable):
 
     def read(self, version: str) -> ListedRelease | None:
         release = self._decoded.get(version)
-        if release is None and (block := self._blocks.get(version)):
-            encoded = msgspec.Raw(_split_block(zstandard.decompress(block))[version])
-            release = self._decoded[version] = self._convert(version, decode_part(encoded))
+        if release is None and version in self._blocks:
+            release = self._decoded[version] = self._convert(version, self._decode(version))
             self.grow(sizes.of_release(release))
         return release
+
+    def status(self, version: str) -> ReleaseStatus | None:
+        status = self._statuses.get(version) or self._decoded.get(version)
+        if status is None and self._read_status and version in self._blocks:
+            status = self._read_status(self._decode(version))
+            if status is not None:
+                self._statuses[version] = status
+                self.grow(sizes.of_status(status))
+        return status or self.read(version)
+
+    def _decode(self, version: str) -> object:
+        block = _split_block(zstandard.decompress(self._blocks[version]))
+        return decode_part(msgspec.Raw(block[version]))
 
     def _group_spellings(self) -> dict[str, tuple[str, ...]]:
         self.grow(sizes.of_spellings(self.versions))
@@ -51,6 +70,7 @@ class CompressedListing(Listing, Shrinkable):
     def shrink(self) -> None:
         super().shrink()
         self._decoded.clear()
+        self._statuses.clear()
         self._spellings = None
         for join in self.joins.values():
             join.files.clear()

@@ -6,8 +6,6 @@ from sys import intern
 from typing import Any
 from urllib.parse import quote
 
-import msgspec
-
 from wheelgraph.settings import OFF, Settings, credentials_for, has_private_index
 from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind, Source
@@ -66,10 +64,10 @@ class _Builds(ProjectKind):
 
     def parse(self, key: Name, result: FetchResult) -> ProjectRecord:
         members = values.split_object(result.body)
-        entries = values.split_releases(members.get("releases", msgspec.Raw()))
         # PyPI's document has `releases` too, and a mistaken address can lead to it.
-        if entries is None or "info" in members:
+        if "releases" not in members or "info" in members:
             raise FetchError(NOT_THE_DOCUMENT)
+        entries = values.listable(values.split_object(members["releases"]))
 
         def member(name: str) -> object:
             return values.decode_part(members[name]) if name in members else None

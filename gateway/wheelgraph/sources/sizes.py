@@ -12,7 +12,12 @@ from types import FunctionType, ModuleType
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from wheelgraph_schema.documents.records import ListedRelease, ProjectRecord, VersionDetails
+from wheelgraph_schema.documents.records import (
+    ListedRelease,
+    ProjectRecord,
+    ReleaseStatus,
+    VersionDetails,
+)
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.types.file import File
 
@@ -59,6 +64,10 @@ def of_versions(versions: Collection[str]) -> int:
 
 def of_spellings(versions: Collection[str]) -> int:
     return len(versions) * _PER_SPELLING + sum(map(getsizeof, versions))
+
+
+def of_status(status: ReleaseStatus) -> int:
+    return _PER_RELEASE + _of_texts([status.yanked_reason])
 
 
 def of_release(release: ListedRelease) -> int:

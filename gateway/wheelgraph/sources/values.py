@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from sys import intern
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -35,12 +36,13 @@ def _decode_values(data: Any) -> Any:
 
 def decode_json(body: bytes | msgspec.Raw, decode: Callable[[Any], T] = _decode_values) -> T:
     """A JSON document or a member of one, decoded. Raises `FetchError` if it is malformed."""
-    if isinstance(body, bytes):  # A member was cleaned with its document.
-        body = _LONE_SURROGATE.sub(b"?", body.removeprefix(codecs.BOM_UTF8))
-    try:
+    with suppress(ValueError, RecursionError):
         return decode(body)
-    except (ValueError, RecursionError):
-        raise FetchError(NOT_THE_DOCUMENT) from None
+    # Searching for these takes as long as decoding does, and hardly any document has one.
+    cleaned = _LONE_SURROGATE.sub(b"?", bytes(body).removeprefix(codecs.BOM_UTF8))
+    with suppress(ValueError, RecursionError):
+        return decode(cleaned)
+    raise FetchError(NOT_THE_DOCUMENT)
 
 
 def decode_part(raw: msgspec.Raw) -> Any:
@@ -56,11 +58,8 @@ def split_object(body: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
     return decode_json(body, _MEMBERS.decode)
 
 
-def split_releases(raw: msgspec.Raw) -> dict[str, msgspec.Raw] | None:
-    """The releases by version, still encoded."""
-    if bytes(memoryview(raw)[:1]) != b"{":
-        return None
-    return {version: each for version, each in split_object(raw).items() if is_listable(version)}
+def listable(releases: dict[str, T]) -> dict[str, T]:
+    return {version: each for version, each in releases.items() if is_listable(version)}
 
 
 def is_listable(version: str) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BytesIO
 
 import httpx
 
@@ -55,26 +56,26 @@ class BodyReader:
     async def read(self, response: httpx.Response, limit: int) -> bytes:
         inflater = _inflater_for(response)
         # One block, which the allocator hands back to the system; many small ones it would keep.
-        body = bytearray()
+        body, size = BytesIO(), 0
         try:
             async for chunk in response.aiter_raw():
                 for part in (chunk,) if inflater is None else inflater.parts(chunk):
-                    body += part
+                    size += body.write(part)
                     self._held += len(part)
-                    if len(body) > limit:
+                    if size > limit:
                         raise TooLargeError(self._too_large(limit))
-                    if len(body) > NEVER_WAITS_BELOW:
+                    if size > NEVER_WAITS_BELOW:
                         await self._wait_for_room(body)
             if inflater is not None and not inflater.is_finished:
                 raise httpx.ReadError("the compressed body was cut off")
-            return bytes(body)
+            return body.getvalue()
         except zlib.error:
             raise FetchError(NOT_THE_DOCUMENT) from None
         finally:
-            self._held -= len(body)
+            self._held -= size
             if self._overdrawn is body:
                 self._overdrawn = None
-            body.clear()  # A traceback would keep it alive.
+            body.close()  # A traceback would keep it alive.
             while self._waiting:
                 if not (waiter := self._waiting.pop(0)).done():
                     waiter.set_result(None)
@@ -116,7 +117,7 @@ async def drain(response: httpx.Response) -> None:
 async def release(response: httpx.Response) -> None:
     """Closes a response, and lets go of its connection.
 
-    A response and its stream refer to each other. So an abandoned connection, with megabytes that
+    An error's traceback refers to the response. So an abandoned connection, with megabytes that
     were received but never read, would otherwise stay until a full garbage collection.
     """
     try:

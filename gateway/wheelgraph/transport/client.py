@@ -56,7 +56,7 @@ class _RefusedError(FetchError):
 class _Fetch(NamedTuple):
     """The fetching of one document, which may take several requests."""
 
-    client: httpx.AsyncClient
+    client: httpx.AsyncBaseTransport
     attempt: Attempt
     validator: Validator | None
     deadline: float
@@ -177,7 +177,8 @@ class Transport:
             outgoing = httpx.Request(
                 request.method, request.url, headers=headers, json=request.json
             )
-            response = await fetch.client.send(outgoing, stream=True)
+            response = await fetch.client.handle_async_request(outgoing)
+            response.request = outgoing
             try:
                 body = await self._read(request, response)
             finally:

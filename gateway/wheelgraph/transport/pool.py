@@ -4,7 +4,6 @@ import os
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager, suppress
 from functools import cache
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from ipaddress import ip_address, ip_network
 from ssl import SSLContext
 from urllib import request as urllib_request
@@ -31,20 +30,24 @@ class ClientPool:
     """A pool of HTTP clients, each of which serves one request at a time.
 
     httpcore rescans all its connections for every queued request on every event, so one shared
-    client costs several times the CPU once hundreds wait. Waiting happens here instead.
+    client costs several times the CPU once hundreds wait. Waiting happens here instead. A
+    client is one of httpx's bare transports, as its cookies, redirects and time-outs are not used.
     """
 
     def __init__(self, size: int) -> None:
         self._slots = GroupedSemaphore(size)
-        self._clients: list[httpx.AsyncClient] = []
-        self._idle: list[httpx.AsyncClient] = []
+        self._clients: list[httpx.AsyncBaseTransport] = []
+        self._idle: list[httpx.AsyncBaseTransport] = []
 
     @asynccontextmanager
-    async def client(self, group: Hashable) -> AsyncIterator[httpx.AsyncClient]:
+    async def client(self, group: Hashable) -> AsyncIterator[httpx.AsyncBaseTransport]:
         idle = self._idle
         release = await self._slots.acquire(group)
         try:
-            client = idle.pop() if idle else self._new_client()
+            if idle:
+                client = idle.pop()
+            else:
+                self._clients.append(client := _new_client())
             try:
                 yield client
             finally:
@@ -52,29 +55,30 @@ class ClientPool:
         finally:
             release()
 
-    def _new_client(self) -> httpx.AsyncClient:
-        try:
-            tls = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-        except OSError:
-            raise FetchError("the gateway cannot read its SSL_CERT_FILE") from None
-        try:
-            client = httpx.AsyncClient(
-                transport=_ProxyChooser(tls),
-                timeout=None,
-                cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-            )
-        except ImportError:
-            raise FetchError("the gateway needs httpx[socks] to use a SOCKS proxy") from None
-        except (ValueError, httpx.InvalidURL):
-            # The message would repeat the proxy's address, which can hold a password.
-            raise FetchError("the gateway's proxy variables cannot be understood") from None
-        self._clients.append(client)
-        return client
-
     async def aclose(self) -> None:
         clients, self._clients, self._idle = self._clients, [], []
         for client in clients:
             await client.aclose()
+
+
+def preload() -> None:
+    """Loads the libraries and certificates that would otherwise hold up the first fetch."""
+    with suppress(FetchError):  # Each fetch will report it.
+        _new_client()
+
+
+def _new_client() -> httpx.AsyncBaseTransport:
+    try:
+        tls = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
+    except OSError:
+        raise FetchError("the gateway cannot read its SSL_CERT_FILE") from None
+    try:
+        return _ProxyChooser(tls)
+    except ImportError:
+        raise FetchError("the gateway needs httpx[socks] to use a SOCKS proxy") from None
+    except (ValueError, httpx.InvalidURL):
+        # The message would repeat the proxy's address, which can hold a password.
+        raise FetchError("the gateway's proxy variables cannot be understood") from None
 
 
 class _ProxyChooser(httpx.AsyncBaseTransport):

@@ -14,6 +14,7 @@ from wheelgraph_schema.documents.records import (
     ListedRelease,
     Listing,
     ProjectRecord,
+    ReleaseStatus,
     in_name_order,
 )
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, PackageStatus
@@ -201,6 +202,11 @@ class PackageDocuments(Struct, eq=False):
         listing = await self.index_listing()
         await self.context.checkpoint()
         return None if listing is None else listing.read(version)
+
+    async def status_in_index(self, version: str) -> ReleaseStatus | None:
+        listing = await self.index_listing()
+        await self.context.checkpoint()
+        return None if listing is None else listing.status(version)
 
     async def in_builds(self, version: str) -> ListedRelease | None:
         if (listing := await self.builds_listing()) is None:

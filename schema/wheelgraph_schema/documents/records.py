@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct, field
+from msgspec.structs import astuple
 
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.enums import PackageStatus
@@ -19,31 +20,50 @@ if TYPE_CHECKING:
     from wheelgraph_schema.types.trust import PypiAccount
 
 
-class ListedRelease(Struct, frozen=True, gc=False):
+class Upload(NamedTuple):
+    """What a file tells of its release's date and yank."""
+
+    uploaded_at: Timestamp | None
+    is_yanked: bool
+    yanked_reason: str | None
+
+
+class ReleaseStatus(Struct, frozen=True, gc=False):
+    """When a release was published, and whether it is yanked."""
+
+    published_at: Timestamp | None
+    is_yanked: bool | None
+    yanked_reason: str | None = None
+
+
+class ListedRelease(ReleaseStatus, frozen=True, gc=False, kw_only=True):
     """A version as one source lists it."""
 
     version: str
     files: "tuple[File, ...]"
-    published_at: Timestamp | None
-    is_yanked: bool | None
-    yanked_reason: str | None = None
     skip_reason: str | None = None
     states_requires_python: bool = False
     """Its files repeat the release's value, so that a null on them means that it has none."""
 
 
-def release_of_files(
-    version: str, files: "Sequence[File]", *, states_requires_python: bool = False
-) -> ListedRelease:
-    """A release whose date and yank are those of its files, as PyPI gives it none of its own."""
+def status_of(files: "Sequence[File | Upload]") -> ReleaseStatus:
+    """A release's date and yank are those of its files, as PyPI gives it none of its own."""
     is_yanked = all(file.is_yanked for file in files) if files else None
     reasons = (file.yanked_reason for file in files if file.yanked_reason)
-    return ListedRelease(
-        version=version,
-        files=in_name_order(files),
+    return ReleaseStatus(
         published_at=min((file.uploaded_at for file in files if file.uploaded_at), default=None),
         is_yanked=is_yanked,
         yanked_reason=next(reasons, None) if is_yanked else None,
+    )
+
+
+def release_of_files(
+    version: str, files: "Sequence[File]", *, states_requires_python: bool = False
+) -> ListedRelease:
+    return ListedRelease(
+        *astuple(status_of(files)),
+        version=version,
+        files=in_name_order(files),
         states_requires_python=states_requires_python,
     )
 
@@ -63,6 +83,10 @@ class Listing(ABC):
     @abstractmethod
     def read(self, version: str) -> ListedRelease | None:
         """The release with exactly this spelling. It may have to be decoded first."""
+
+    @abstractmethod
+    def status(self, version: str) -> ReleaseStatus | None:
+        """The part of that release that needs none of its files to be made."""
 
     @cached_property
     def ascending(self) -> list[str]:

@@ -5,7 +5,8 @@ from urllib.parse import quote, urljoin, urlsplit
 
 MAX_URL_LENGTH = 4096
 
-_ALREADY_SAFE = re.compile(r"https?://[a-z0-9][a-z0-9.-]*(?::[0-9]{1,4})?/[\w./+%!~-]*", re.ASCII)
+_PORT = r":(?:[1-5]?[0-9]{1,4}|6[0-4][0-9]{3})"
+_ALREADY_SAFE = re.compile(rf"https?://[a-z0-9][a-z0-9.-]*(?:{_PORT})?/[\w./+%!~-]*", re.ASCII)
 _HOST = re.compile(r"(?:[\w.~-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]*)?")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SIMPLE_SUFFIX = re.compile(r"/\+?simple$")  # devpi spells it +simple.

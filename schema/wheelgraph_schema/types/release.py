@@ -8,7 +8,7 @@ import strawberry
 
 from wheelgraph_schema.documents.catalog import BUILDS, VersionKey
 from wheelgraph_schema.documents.package import first_known, if_up
-from wheelgraph_schema.documents.records import ListedRelease, VersionDetails
+from wheelgraph_schema.documents.records import ListedRelease, ReleaseStatus, VersionDetails
 from wheelgraph_schema.model import keys, versions
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.compatibility import Compatibility, judge
@@ -91,7 +91,7 @@ class Release(Node, CoreMetadata, eq=False):
             return None
         if project.latest and project.latest.version == self.version and project.latest.page_url:
             return project.latest.page_url
-        if project.pypi_url is None or await self._in_index() is None:
+        if project.pypi_url is None or await self._status_in_index() is None:
             return None
         return f"{project.pypi_url.rstrip('/')}/{quote(self.version, safe='+!')}/"
 
@@ -100,8 +100,8 @@ class Release(Node, CoreMetadata, eq=False):
         "the date that piwheels gives."
     )
     async def published_at(self) -> Timestamp | None:
-        listed = await first_known(self._in_index, self._in_builds)
-        return None if listed is None else listed.published_at
+        status = await first_known(self._status_in_index, self._in_builds)
+        return None if status is None else status.published_at
 
     @resolver("Whether it is its package's `latestRelease`.")
     async def is_latest(self) -> bool | None:
@@ -112,13 +112,13 @@ class Release(Node, CoreMetadata, eq=False):
         "PyPI's word, else piwheels'. Null for a release with no files, of which PyPI says nothing."
     )
     async def is_yanked(self) -> bool | None:
-        listed = await first_known(self._in_index, self._in_builds)
-        return None if listed is None else listed.is_yanked
+        status = await first_known(self._status_in_index, self._in_builds)
+        return None if status is None else status.is_yanked
 
     @resolver("Why, when a reason was given.")
     async def yanked_reason(self) -> str | None:
         try:
-            return listed.yanked_reason if (listed := await self._in_index()) else None
+            return status.yanked_reason if (status := await self._status_in_index()) else None
         except UpstreamUnavailableError:
             # piwheels gives no reasons, but can tell that there is none to give.
             if await self.is_yanked():
@@ -306,6 +306,9 @@ class Release(Node, CoreMetadata, eq=False):
 
     async def _in_index(self) -> ListedRelease | None:
         return await self.package.in_index(self.version)
+
+    async def _status_in_index(self) -> ReleaseStatus | None:
+        return await self.package.status_in_index(self.version)
 
     async def _in_builds(self) -> ListedRelease | None:
         return await self.package.in_builds(self.version)

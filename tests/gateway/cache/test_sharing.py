@@ -29,14 +29,6 @@ def wait_for_writes(store, count=1):
     wait_until(lambda: len(store.documents()) >= count and not store.keys("*:lock:*"))
 
 
-def warm_up(gateway, store, pypi, requests=1):
-    """Has each worker fetch once. On a busy machine, its first fetch can outlast a lock."""
-    with ThreadPoolExecutor(requests) as threads:
-        list(threads.map(lambda n: gateway.package(f"absent{n}", "summary"), range(requests)))
-    wait_until(lambda: not store.keys("*:lock:*"))
-    pypi.forget_requests()
-
-
 @pytest.fixture
 def aged(replica, store, pypi, let_age):
     """Makes a new replica, once the only copy of the document is past its TTL."""
@@ -93,7 +85,6 @@ def test_a_dead_replicas_lock_passes_on(replica, store, pypi, source_flags):
     survivor = replica(upstream_timeout=20)
     flags = [*source_flags, *store.flags, "--upstream-timeout", 60]
     with serving_process(*flags) as doomed, ThreadPoolExecutor() as threads:
-        warm_up(doomed, store, pypi)
         threads.submit(summary, doomed)
         wait_until(lambda: pypi.paths)
         assert store.keys("*:lock:*")
@@ -130,7 +121,6 @@ def test_workers_fetch_once(store, pypi, source_flags):
         serving_process(*source_flags, "--workers", 3, *store.flags) as gateway,
         ThreadPoolExecutor(30) as threads,
     ):
-        warm_up(gateway, store, pypi, requests=30)
         assert set(threads.map(summary, [gateway] * 30)) == {"one"}
     assert len(pypi.paths) == 1
 

@@ -37,9 +37,8 @@ def test_a_warm_command_imports_only_what_it_needs(pypi, source_flags, tmp_path)
         run_command(*query, *source_flags, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
         for _ in range(2)
     )
-    assert "httpx" in cold
     slow = {"httpx", "pypi_simple", "redis", "rich", "starlette", "uvicorn"}
-    assert slow.intersection(warm) == set()
+    assert (slow.intersection(cold), slow.intersection(warm)) == ({"httpx"}, set())
 
 
 def test_version_and_help():

@@ -88,7 +88,8 @@ def test_no_error_or_log_holds_them(start, pypi, caplog, fault):
     pypi.fail(fault)
     message = failure(start(pypi_url=signed_in(pypi.url)), "demo")
     assert "127.0.0.1" not in message
-    assert "/pypi/demo/json" in caplog.text or fault == "drop"
+    assert "Could not ask PyPI" in caplog.text
+    assert "send_request_headers" in caplog.text
     assert not any(trace in message + caplog.text for trace in TRACES)
 
 

@@ -5,9 +5,12 @@ import time
 from email.utils import formatdate
 
 import pytest
+from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 from tests.gateway.sources.asking import failure, is_served, publish_many
+from tests.support.indexes import release, wheel
 from tests.support.standin import Resource, StandIn
+from wheelgraph.settings import default_pypi_url
 
 JSON_ROUTE = "/pypi/demo/json"
 
@@ -27,6 +30,18 @@ def test_requests_name_the_product_and_ask_for_gzip(gateway, pypi, piwheels):
     for request in pypi.requests + piwheels.requests:
         assert re.match(r"wheelgraph/\d+\.\d+", request.headers["user-agent"])
         assert request.headers["accept-encoding"] == "gzip"
+
+
+def test_two_libraries_agree_on_the_default_index():
+    assert f"{default_pypi_url()}/simple/" == PYPI_SIMPLE_ENDPOINT
+
+
+@pytest.mark.parametrize("port", [80, 9999, 60999, 65535, 65536, 70000])
+def test_a_link_is_kept_if_its_port_is_possible(gateway, pypi, port):
+    url = f"http://127.0.0.1:{port}/demo-1-py3-none-any.whl"
+    pypi.publish("demo", {"1": release(wheel(url=url))})
+    [file] = gateway.package("demo", "latestRelease { files { url } }")["latestRelease"]["files"]
+    assert file["url"] == (url if port < 65536 else None)
 
 
 def test_cookies_are_not_kept(start, pypi):

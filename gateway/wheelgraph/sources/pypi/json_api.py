@@ -13,8 +13,11 @@ from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchRes
 from wheelgraph_schema.documents.records import (
     ListedRelease,
     ProjectRecord,
+    ReleaseStatus,
+    Upload,
     VersionDetails,
     release_of_files,
+    status_of,
 )
 from wheelgraph_schema.model.advisories import Vulnerability, merge_advisories
 from wheelgraph_schema.model.enums import PYPI, WHEEL, FileKind, PypiRole
@@ -37,7 +40,8 @@ class _Document(msgspec.Struct, gc=False):
     """The top level, with every member left encoded until it is needed."""
 
     info: msgspec.Raw = _ABSENT
-    releases: msgspec.Raw = _ABSENT
+    releases: dict[str, msgspec.Raw] | list[msgspec.Raw] | str | float | bool | None = None
+    """Split in the same pass, as it is most of the document. Any other type counts as absent."""
     urls: msgspec.Raw = _ABSENT
     vulnerabilities: msgspec.Raw = _ABSENT
     ownership: msgspec.Raw = _ABSENT
@@ -59,8 +63,9 @@ def open_document(result: FetchResult) -> tuple[_Document, dict[str, Any]]:
 def read_project(name: Name, result: FetchResult) -> ProjectRecord:
     document, info = open_document(result)
     latest = _read_details(name, document, info)
-    listing = None
-    if (entries := values.split_releases(document.releases)) is not None:
+    listing, entries = None, {}
+    if isinstance(document.releases, dict):
+        entries = values.listable(document.releases)
         if latest is not None and latest.version not in entries:
             latest = _reconcile(latest, entries, document.urls)
         own_yank = (
@@ -68,7 +73,8 @@ def read_project(name: Name, result: FetchResult) -> ProjectRecord:
             if latest
             else None
         )
-        listing = CompressedListing(entries, partial(_read_release, name, result.url, own_yank))
+        convert = partial(_read_release, name, result.url, own_yank)
+        listing = CompressedListing(entries, convert, _read_status)
     if latest and result.is_from_mirror and not _is_latest(latest.version, info, listing):
         latest = None
     ownership = mapping(values.decode_part(document.ownership))
@@ -86,13 +92,13 @@ def read_project(name: Name, result: FetchResult) -> ProjectRecord:
         # Only PyPI numbers its changes. Other indexes send 0, or nothing.
         is_pypis=not result.is_from_mirror or bool(serial),
         is_from_mirror=result.is_from_mirror,
-        lists_outside_files=result.is_from_mirror and _has_outside_files(listing, result.url),
+        lists_outside_files=result.is_from_mirror and _has_outside_files(entries, result.url),
     )
 
 
 def _is_latest(version: str, info: dict[str, Any], listing: CompressedListing | None) -> bool:
     """Whether PyPI's rule picks it too. Other indexes describe their highest or newest release."""
-    own = listing.read(version) if listing else None
+    own = listing.status(version) if listing else None
     is_yanked = info.get("yanked") is True or bool(own and own.is_yanked)
     if listing is None:
         return not is_yanked and not is_prerelease(version)
@@ -101,14 +107,14 @@ def _is_latest(version: str, info: dict[str, Any], listing: CompressedListing | 
         v for v in listing.versions if (True, not is_prerelease(v), version_key(v)[:2]) > rank
     )
     # A release with no files may have been yanked, and indexes order odd versions as they like.
-    rivals = map(listing.read, filter(read_pep440, higher))
+    rivals = map(listing.status, filter(read_pep440, higher))
     return not any(rival and rival.is_yanked is False for rival in rivals)
 
 
-def _has_outside_files(listing: CompressedListing | None, url: str) -> bool:
+def _has_outside_files(releases: dict[str, msgspec.Raw], url: str) -> bool:
     """Whether a document's files lie on another host, going by its first one."""
-    releases = map(listing.read, listing.versions) if listing else ()
-    urls = (file.url for release in releases if release for file in release.files if file.url)
+    files = (file for each in releases.values() for file in objects(values.decode_part(each)))
+    urls = filter(None, (safe_url(file.get("url"), url) for file in files))
     return origin_of(next(urls, url)) != origin_of(url)
 
 
@@ -209,10 +215,25 @@ def _read_release(
     entries = objects(listed)
     files = [file for entry in entries if (file := _read_file(name, version, base_url, entry))]
     if not files and latest_yank and latest_yank[0] == version:
-        return ListedRelease(version, (), None, latest_yank[1] is True, latest_yank[2])
+        return ListedRelease(
+            None, latest_yank[1] is True, latest_yank[2], version=version, files=()
+        )
     # Old documents and some mirrors lack the key, which is not the same as a null.
     is_stated = bool(entries) and all("requires_python" in entry for entry in entries)
     return release_of_files(version, files, states_requires_python=is_stated)
+
+
+def _read_status(listed: object) -> ReleaseStatus | None:
+    entries = objects(listed)
+    if entries and all(label(entry.get("filename")) for entry in entries):
+        return status_of([*map(_read_upload, entries)])
+    return None
+
+
+def _read_upload(entry: dict[str, Any]) -> Upload:
+    get = entry.get
+    date = read_timestamp(get("upload_time_iso_8601")) or read_timestamp(get("upload_time"))
+    return Upload(date, get("yanked") is True, label(get("yanked_reason")))
 
 
 def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -> File | None:
@@ -221,7 +242,7 @@ def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -
     filename = label(get("filename")) or values.filename_in(url)
     if not filename:
         return None
-    digests = mapping(get("digests"))
+    digests, upload = mapping(get("digests")), _read_upload(entry)
     package_type = label(get("packagetype"))
     has_metadata, metadata_sha256 = values.metadata_offer(get("core-metadata"))
     return File(
@@ -236,11 +257,10 @@ def _read_file(name: Name, version: str, base_url: str, entry: dict[str, Any]) -
         md5=digest(digests.get("md5"), 32) or digest(get("md5_digest"), 32),
         blake2b256=digest(digests.get("blake2b_256")),
         other_hashes=other_hashes(digests),
-        uploaded_at=read_timestamp(get("upload_time_iso_8601"))
-        or read_timestamp(get("upload_time")),
+        uploaded_at=upload.uploaded_at,
         requires_python=values.shared_label(get("requires_python")),
-        is_yanked=get("yanked") is True,
-        yanked_reason=label(get("yanked_reason")),
+        is_yanked=upload.is_yanked,
+        yanked_reason=upload.yanked_reason,
         python_version_label=values.shared_label(get("python_version")),
         has_metadata=has_metadata,
         metadata_sha256=metadata_sha256,
