@@ -305,6 +305,19 @@ def test_an_extras_requirements_file_is_audited_though_the_extra_is_not_chosen(r
     assert (status, plan["notes"]) == (0, [])
 
 
+def test_an_extras_requirements_file_is_resolved_beside_a_lock(pypi, run):
+    publish(pypi, "old", {"1.0": ["lib<2"]})
+    files = {
+        "pyproject.toml": SOUND + 'dynamic = ["optional-dependencies"]\n'
+        '[tool.setuptools.dynamic]\noptional-dependencies.dev.file = "requirements-dev.txt"',
+        "poetry.lock": 'package = [{ name = "docs", version = "1.0" }]\n'
+        'metadata.lock-version = "2.0"',
+        "requirements-dev.txt": "old",
+    }
+    status, audit = run(files, "audit --transitive")
+    assert (status, checked(audit)) == (1, "docs 1.0, lib 1.0, old 1.0")
+
+
 def test_a_file_that_cannot_be_resolved_hides_no_other(pypi, run):
     publish(pypi, "old", {"1.0": ["lib<2"]})
     status, audit = run({"requirements.txt": "old", "requirements-b.txt": "old\nlib>=2"})

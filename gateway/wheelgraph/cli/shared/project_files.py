@@ -144,7 +144,7 @@ class AuditMode(NamedTuple):
 def audit_mode_of(path: str, request: ProjectRequest, *, is_transitive: bool) -> AuditMode:
     files = Files(dict(request.files), formats.parse_file_once)
     with suppress(UnreadableFileError):  # The API will say what is wrong.
-        main, others = layout_of(files, request.paths[0])
+        main, others = layout_of(files, request.paths[0], is_audit=True)
         if (name := files.format(main[0])) in formats.LOCKS:
             return AuditMode(is_resolved=is_transitive and bool(others), is_locked=True)
         return AuditMode(is_resolved=name is not None or is_transitive or isdir(path))
