@@ -1,10 +1,10 @@
 """The log line of each request. Where it goes is for the host to say."""
 
 import logging
-import os
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
+from random import getrandbits
 from time import monotonic
 from types import MappingProxyType
 
@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 OUTCOME = "wheelgraph.outcome"
 """The key in a scope under which the GraphQL route leaves what its request ran."""
+LOGGER = "wheelgraph.requests"
 
 request_fields: ContextVar[Mapping[str, str]] = ContextVar("fields", default=MappingProxyType({}))
 """The ids of the current request, for each log line that it causes."""
@@ -20,7 +21,15 @@ _SANE_ID = re.compile(rb"[\w.:/+=@-]{1,128}")
 _TRACEPARENT = re.compile(rb"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
 _LONGEST_PATH = 200
 
-_requests = logging.getLogger("wheelgraph.requests")
+_requests = logging.getLogger(LOGGER)
+
+
+def _to_logging(message: str, fields: Mapping[str, object]) -> None:
+    _requests.info("%s", message, extra={"fields": fields})
+
+
+write_line: Callable[[str, Mapping[str, object]], None] = _to_logging
+"""`wheelgraph serve` puts its own writer here: `logging` costs nearly as much as a warm query."""
 
 
 async def log_request(
@@ -29,24 +38,26 @@ async def log_request(
     """Runs the app under a request id, which the response carries too."""
     headers = dict(scope["headers"])
     given = headers.get(b"x-request-id", b"")
-    identifier = given.decode() if _SANE_ID.fullmatch(given) else os.urandom(16).hex()
+    is_given = given and _SANE_ID.fullmatch(given)
+    # An id is no secret, so it is not worth the system call of `os.urandom`.
+    identifier = given.decode() if is_given else getrandbits(128).to_bytes(16).hex()
     ids = {"request_id": identifier}
     if trace_id is not None:
         ids["trace_id"] = trace_id
-    elif parent := _TRACEPARENT.match(headers.get(b"traceparent", b"")):
+    elif b"traceparent" in headers and (parent := _TRACEPARENT.match(headers[b"traceparent"])):
         ids["trace_id"] = parent[1].decode()
     status, size = None, 0
 
-    async def send_and_note(message: Message) -> None:
+    def send_and_note(message: Message) -> Awaitable[None]:
         nonlocal status, size
-        if message["type"] == "http.response.start":
+        if (kind := message["type"]) == "http.response.start":
             status = message["status"]
-            headers = [*message.get("headers", ()), (b"x-request-id", identifier.encode())]
-            message = {**message, "headers": headers}
-        elif message["type"].startswith("websocket."):
-            status = status or (101 if message["type"] == "websocket.accept" else 403)
+            header = (b"x-request-id", identifier.encode())
+            message["headers"] = [*message.get("headers", ()), header]
+        elif status is None and kind.startswith("websocket."):
+            status = 101 if kind == "websocket.accept" else 403
         size += len(message.get("body", b""))
-        await send(message)
+        return send(message)
 
     started = monotonic()
     token = request_fields.set(ids)
@@ -60,10 +71,10 @@ async def log_request(
             "method": method,
             "path": path,
             "status": status,
-            "duration_ms": round((monotonic() - started) * 1000, 3),
-            "bytes": size,
+            "duration_ms": round((monotonic() - started) * 1e6) / 1000,
+            "bytes": 0 if method == "HEAD" else size,
         }
         if names := [name for _, name in scope.get(OUTCOME, [()])[0] if name]:
             fields["operation_name"] = ",".join(names)
-        _requests.info("%s %s %s", method, path, status or "-", extra={"fields": fields})
+        write_line(f"{method} {path} {status or '-'}", fields)
         request_fields.reset(token)

@@ -26,6 +26,7 @@ from wheelgraph.http.sending import ABORT, PART_SIZE
 from wheelgraph.runtime import sizes
 from wheelgraph.runtime.quota import Quota
 from wheelgraph.runtime.scheduler import Turns
+from wheelgraph.server.batching import BatchingTransport
 from wheelgraph_schema.model.errors import LimitExceededError, OverloadedError
 
 KEEP_ALIVE = 75
@@ -86,6 +87,7 @@ class Connection(HttpToolsProtocol):
     """A connection with bounds on its headers, its buffers and the time that its client takes."""
 
     flow: _Flow
+    transport: BatchingTransport  # type: ignore[assignment]
 
     def __init__(self, gateway: Gateway, quota: "Quota[ConnectionHolder]", **given: Any) -> None:
         super().__init__(**given)
@@ -103,7 +105,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.flow = _Flow(transport)
+        self.flow, self.transport = _Flow(transport), BatchingTransport(transport)
         self._holder = ConnectionHolder(self, client_at(self.client[0] if self.client else ""))
         self._turns = Turns(self._holder.client)
         self._quota.hold(self._holder, 1)
@@ -114,6 +116,9 @@ class Connection(HttpToolsProtocol):
         self._progress = None
         # These refer back to the connection, which would keep its buffers until a full collection.
         self.app_state = self.scope = self.cycle = self._answering = None  # type: ignore[assignment]
+
+    def eof_received(self) -> None:
+        self.transport.flush()  # The transport is about to close itself.
 
     @property
     def is_idle(self) -> bool:
@@ -192,8 +197,8 @@ class Connection(HttpToolsProtocol):
         )
         self._holder.connection = weakref.proxy(protocol)
         self.connections.discard(self)
-        protocol.connection_made(self.transport)
         self.transport.set_protocol(protocol)
+        protocol.connection_made(self.transport.wrapped)
         protocol.data_received(head + rest)
         self.app_state = self.scope = self.cycle = self._answering = None  # type: ignore[assignment]
 

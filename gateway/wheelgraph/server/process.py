@@ -22,7 +22,7 @@ from wheelgraph.settings import Settings, max_message_size
 _SPARE_DESCRIPTORS = 256
 _ACCEPTED_AT_ONCE = 32
 _TICKS_BETWEEN_CHECKS = 5
-_TICKS_BETWEEN_TRIMS = 50
+_TICKS_BETWEEN_TRIMS = 10
 
 
 def seconds_to_finish(settings: Settings) -> int:

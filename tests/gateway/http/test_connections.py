@@ -4,6 +4,7 @@ import gzip
 import json
 import resource
 import select
+import socket
 import tempfile
 import zlib
 from contextlib import ExitStack, contextmanager
@@ -136,6 +137,24 @@ def test_an_earlier_answer_comes_before_the_end_that_a_bad_request_causes(server
     with RawClient(server) as client:
         assert client.send(post(QUERY) + b"nonsense\r\n\r\n").read().json() == ANSWER
         assert client.read_to_end() == b""
+
+
+def test_a_head_and_its_body_arrive_together(server):
+    with RawClient(server) as client:
+        _head, body = client.send(post(QUERY)).stream.read1().split(b"\r\n\r\n")
+    assert json.loads(body) == ANSWER
+
+
+def test_a_ready_answer_reaches_a_client_that_has_closed_its_sending_side(server):
+    def ask():
+        with RawClient(server) as client:
+            client.socket.send(post(QUERY), socket.MSG_MORE)  # It then goes out with the close.
+            client.socket.shutdown(socket.SHUT_WR)
+            return client.read_to_end()
+
+    assert server.ask(QUERY) == ANSWER
+    # A request that has to wait for its turn counts as abandoned.
+    assert json.loads(wait_until(ask).split(b"\r\n\r\n")[1]) == ANSWER
 
 
 def test_an_offer_of_h2c_is_answered_over_http_1(server):

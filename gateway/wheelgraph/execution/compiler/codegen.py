@@ -60,8 +60,8 @@ _OBJECT_OF_SEVERAL_TYPES = """\
 _OBJECTS = """\
     count = len(value#)
     run.objects += count
-    run.size += count * min_size#
-    if run.size > CHECK_EVERY:
+    run.size += (size := count * min_size#)
+    if size > CHECK_EVERY:
         value# = run.build_objects(value#, step#)
     else:
         value# = build#(value#, run)"""
