@@ -1,11 +1,13 @@
 import argparse
 import os
 import platform
+import sysconfig
 from pathlib import Path
 
-from benchmarks import chart, cold, search, traffic, warm
+from benchmarks import audit, chart, cold, search, traffic, warm
+from benchmarks.measuring import compile_sources
 
-PARTS = ["warm", "traffic", *cold.PARTS, "search", "resolution"]
+PARTS = ["warm", "traffic", *cold.PARTS, "search", "audit", "resolution"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=...")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -14,7 +16,10 @@ parser.add_argument("--seconds", type=int, default=1, help="of each sample in a 
 parser.add_argument("--chart", type=Path, help="where to write the warm comparison as an SVG")
 arguments = parser.parse_args()
 
-print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
+has_pgo = "--enable-optimizations" in (sysconfig.get_config_var("CONFIG_ARGS") or "")
+python = f"Python {platform.python_version()} built {'with' if has_pgo else 'without'} PGO"
+print(f"{python}, {platform.machine()}, {os.cpu_count()} cores")
+compile_sources()
 if "warm" in arguments.only:
     figures = warm.measure(arguments.rounds, arguments.seconds)
     warm.report(figures)
@@ -26,6 +31,8 @@ if chosen := [name for name in cold.PARTS if name in arguments.only]:
     cold.report(chosen)
 if "search" in arguments.only:
     search.report()
+if "audit" in arguments.only:
+    audit.report()
 if "resolution" in arguments.only:
     from benchmarks import resolution
 

@@ -1,5 +1,6 @@
 """What is not in memory yet: large documents, many packages, growth, memory and stalls."""
 
+import gc
 import json
 import math
 import statistics
@@ -66,12 +67,14 @@ def longest_wait(gateway, disturb):
         while not stop.wait(0.002):
             waits.append(cost(gateway, ["sample-0"], LATEST)[1])
 
+    gc.disable()  # A collection in this process would pass for a stall of the server.
     with ThreadPoolExecutor() as threads:
         asking = threads.submit(keep_asking)
         try:
             disturb()
         finally:
             stop.set()
+            gc.enable()
         asking.result()
     return max(waits)
 

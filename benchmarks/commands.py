@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 
-from benchmarks.documents import ROOT
 from benchmarks.measuring import verdict
 from tests.support.gateways import run_command
 
@@ -19,9 +18,6 @@ def _seconds(run):
 
 
 def start_up():
-    # An installed package has its bytecode, and so have the libraries that it is compared with.
-    sources = [ROOT / "gateway/wheelgraph", ROOT / "schema"]
-    subprocess.run([sys.executable, "-m", "compileall", "-q", *sources], check=True)
     imports = [sys.executable, "-c", "import strawberry, httpx"]
     pairs = [
         (

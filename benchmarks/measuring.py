@@ -1,10 +1,14 @@
 """Reading a server's CPU and memory, and printing what was found."""
 
 import ctypes
+import os
+import subprocess
 import sys
 import time
 
 import psutil
+
+from benchmarks.documents import ROOT
 
 
 def cpu_seconds(pid):
@@ -22,6 +26,12 @@ def cpu_seconds_with_children(pid):
     return sum(map(cpu_seconds, _family(pid)))
 
 
+def cpu_seconds_of_commands():
+    """Of all the commands that have ended so far, with their own children."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def resident_mib_with_children(pid):
     return sum(map(resident_mib, _family(pid)))
 
@@ -32,6 +42,12 @@ def _family(pid):
 
 def resident_mib(pid):
     return psutil.Process(pid).memory_info().rss / 2**20
+
+
+def compile_sources():
+    """Gives Wheelgraph its bytecode, as an installed package has."""
+    sources = [ROOT / "gateway/wheelgraph", ROOT / "schema"]
+    subprocess.run([sys.executable, "-m", "compileall", "-q", *sources], check=True)
 
 
 def print_table(title, header, rows):

@@ -20,16 +20,16 @@ _QUANTILES = (
 _BYTES_PER_FILE = 740
 
 
-def _sizes():
+def document_sizes(count, average):
     steps = len(_QUANTILES) - 1
-    places = (divmod((n + 0.5) / SHAPES * steps, 1) for n in range(SHAPES))
+    places = (divmod((n + 0.5) / count * steps, 1) for n in range(count))
     sizes = [_QUANTILES[int(i)] ** (1 - f) * _QUANTILES[int(i) + 1] ** f for i, f in places]
     random.Random(1).shuffle(sizes)
-    return [size * AVERAGE_SIZE / statistics.mean(sizes) for size in sizes]
+    return [size * average / statistics.mean(sizes) for size in sizes]
 
 
-def _file(draw, root, version, number):
-    filename = f"real-{version}-cp3{number}-cp3{number}-manylinux_2_17_x86_64.whl"
+def _file(draw, root, name, version, number):
+    filename = f"{name}-{version}-cp3{number}-cp3{number}-manylinux_2_17_x86_64.whl"
     blake, md5, sha = (draw.randbytes(length).hex() for length in (32, 16, 32))
     time = "20{}-0{}-{}T{}:{}:{}".format(
         *(
@@ -56,14 +56,13 @@ def _file(draw, root, version, number):
     }
 
 
-def _documents(root, size):
-    """PyPI's document of about this size, and piwheels' with a wheel for each release."""
-    draw = random.Random(size)
+def project_document(draw, root, name, size):
+    """PyPI's document for a package, of about this size."""
     prose = " ".join(draw.randbytes(3).hex() for _ in range(int(min(size / 4, 7000) / 7)))
     files = max(round((size - len(prose)) / _BYTES_PER_FILE), 1)
     width = min(max(round(files**0.5 / 5), 1), 20)
     versions = [f"{n // 100}.{n // 10 % 10}.{n % 10}" for n in range(max(files // width - 1, 1))]
-    releases = {v: [_file(draw, root, v, n) for n in range(width)] for v in sorted(versions)}
+    releases = {v: [_file(draw, root, name, v, n) for n in range(width)] for v in sorted(versions)}
     info = {
         "version": versions[-1],
         "summary": "Sized as on PyPI.",
@@ -71,6 +70,17 @@ def _documents(root, size):
         "classifiers": [f"Topic :: Made Up :: {n}" for n in range(12)],
         "requires_dist": [f"lib{n}>=1" + '; extra == "dev"' * (n % 2) for n in range(10)],
     }
+    return {"info": info, "releases": releases, "urls": releases[versions[-1]]}
+
+
+def compact_resource(document, content_type="application/json"):
+    return Resource(json.dumps(document, separators=(",", ":")).encode(), content_type)
+
+
+def _documents(root, size):
+    """PyPI's document of about this size, and piwheels' with a wheel for each release."""
+    draw = random.Random(size)
+    project = project_document(draw, root, "real", size)
     builds = {
         version: {
             "released": "2020-01-02 03:04:05",
@@ -81,17 +91,13 @@ def _documents(root, size):
                 }
             },
         }
-        for version in versions
+        for version in project["releases"]
     }
-    project = {"info": info, "releases": releases, "urls": releases[versions[-1]]}
-    return {
-        "pypi": Resource(json.dumps(project, separators=(",", ":")).encode()),
-        "project": json_resource({"releases": builds}),
-    }
+    return {"pypi": compact_resource(project), "project": json_resource({"releases": builds})}
 
 
 def _serve(server):
-    documents = [_documents(server.url, size) for size in _sizes()]
+    documents = [_documents(server.url, size) for size in document_sizes(SHAPES, AVERAGE_SIZE)]
 
     def find(request):
         _, source, name, *_ = request.path.split("/")

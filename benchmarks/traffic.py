@@ -21,7 +21,7 @@ from benchmarks.measuring import (
 )
 from tests.support.gateways import serving_process
 
-RELEASE = "4de7286"
+RELEASE = "53edf44"
 NAMES = [f"real-{number}" for number in range(3000)]
 QUERY = """query ($name: String!) { package(name: $name) {
   summary
@@ -31,6 +31,7 @@ QUERY = """query ($name: String!) { package(name: $name) {
 CONNECTIONS = 8
 ROUNDS = 5
 REQUESTS_IN_A_ROUND = 3000
+NAMES_IN_A_TURN = 300
 
 
 def _zipf(seed):
@@ -80,17 +81,19 @@ def _against_the_release(flags, folder):
         pid = servers[0].process.pid
         at_start = peak = resident_mib_with_children(pid)
         first, cpu, fetches = [0.0] * 3, [0.0] * 3, [0] * 3
-        # Every name once, the least popular first, and then a round that is not counted.
-        for number, names in enumerate([NAMES[::-1], *map(_zipf, range(ROUNDS + 1))]):
+        # Every name once, the least popular first, and then a round that is not counted. The
+        # servers take turns, so that the machine's drift cancels out.
+        cold = [NAMES[::-1][n : n + NAMES_IN_A_TURN] for n in range(0, len(NAMES), NAMES_IN_A_TURN)]
+        for number, names in enumerate([*cold, *map(_zipf, range(ROUNDS + 1))], -len(cold)):
             agreed = None
             for index, server in enumerate(servers):
                 answers, seconds = _ask(server, names)
                 if answers != (agreed := agreed or answers):
                     raise SystemExit("the servers' answers differ")
                 _, total, average = _requests(flags)
-                if number == 0:
-                    first[index] = seconds / len(names) * 1e3
-                elif number > 1:
+                if number < 0:
+                    first[index] += seconds / len(NAMES) * 1e3
+                elif number > 0:
                     cpu[index] += seconds / (ROUNDS * len(names)) * 1e6
                     fetches[index] += total
             peak = max(peak, resident_mib_with_children(pid))
@@ -98,20 +101,20 @@ def _against_the_release(flags, folder):
     return [
         [
             f"CPU for each request, with documents of {average / 1000:.0f} kB on average",
-            f"{cpu[0]:.0f} µs; {RELEASE} {cpu[2]:,.0f} µs; {cpu[2] / cpu[0]:.1f} times less",
-            "4 or more",
-            verdict(cpu[2] >= 4 * cpu[0]),
-        ],
-        ["The same, response cache off", f"{cpu[1]:.0f} µs", "none", ""],
-        [
-            "CPU for a package's first request",
-            f"{first[0]:.1f} ms; {RELEASE} {first[2]:.1f} ms",
+            f"{cpu[0]:.0f} µs; {RELEASE} {cpu[2]:.0f} µs",
             "none",
             "",
         ],
+        ["The same, response cache off", f"{cpu[1]:.0f} µs", "none", ""],
+        [
+            "CPU for a package's first request, the disk included",
+            f"{first[0]:.1f} ms; {RELEASE} {first[2]:.1f} ms; {first[0] / first[2]:.2f} times",
+            "0.6 or less",
+            verdict(first[0] <= 0.6 * first[2]),
+        ],
         [
             f"Documents fetched again in those {ROUNDS * REQUESTS_IN_A_ROUND:,} requests",
-            f"{fetches[0]}; {RELEASE} {fetches[2]:,}",
+            fetches[0],
             "0",
             verdict(fetches[0] == 0),
         ],

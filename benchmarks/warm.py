@@ -191,17 +191,16 @@ def report(figures):
         ],
     )
     at_least_15 = dict.fromkeys(queries, ("15 or more", lambda ratio: ratio >= 15))
-    against_mercurius = {
-        **dict.fromkeys(("SMALL", "MEDIUM"), ("1.3 or less", lambda ratio: ratio <= 1.3)),
-        "LARGE": ("under 1", lambda ratio: ratio < 1),
-        "ENTITIES": ("2 or less", lambda ratio: ratio <= 2),
-    }
+
+    def at_most(**limits):
+        return {query: (f"{most} or less", most.__ge__) for query, most in limits.items()}
+
     comparisons = [
         (STRAWBERRY, OURS, at_least_15),
         (APOLLO, OURS, {"ENTITIES": ("over 1", lambda ratio: ratio > 1)}),
-        (OURS, MERCURIUS, against_mercurius),
-        (CACHED, BARE, dict.fromkeys(queries, ("1.4 or less", lambda ratio: ratio <= 1.4))),
-        (LOGGED, OURS, {}),
+        (OURS, MERCURIUS, at_most(SMALL=1.3, MEDIUM=1.1, LARGE=0.7, ENTITIES=1.7)),
+        (CACHED, BARE, at_most(**dict.fromkeys(queries, 1.4))),
+        (LOGGED, OURS, at_most(SMALL=1.5)),
     ]
 
     def cell(ratio, target):

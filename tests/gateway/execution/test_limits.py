@@ -81,8 +81,10 @@ def test_limits_on_the_envelope(gateway):
         response = gateway.http.post(gateway.url, content=body, headers=headers).json()
         return response[0] if isinstance(response, list) else response
 
-    for body in (nested(100_000), *(start + nested(depth) + "}}" for depth in (100, 100_000))):
-        assert broken_limit(answer(body)) == "--max-depth"
+    for depth in (100, 10_000, 100_000):
+        assert broken_limit(answer(start + nested(depth) + "}}")) == "--max-depth"
+    # Python 3.14 decodes as deep as its stack allows, and then finds that a list is no request.
+    assert codes(answer(nested(100_000))) in (["LIMIT_EXCEEDED"], ["BAD_REQUEST"])
     assert codes(answer(nested(100))) == ["BAD_REQUEST"]
 
 
