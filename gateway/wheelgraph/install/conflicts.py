@@ -79,22 +79,31 @@ async def advice_on(finder: CandidateFinder, failure: UndecidedError) -> str:
 
 
 def _who_needs_what(causes: Sequence[Cause], constraints: Sequence[str]) -> str:
-    versions: defaultdict[tuple[str | None, str], set[str]] = defaultdict(set)
+    askers: defaultdict[tuple[str | None, str], set[Candidate]] = defaultdict(set)
     for cause in causes:
         wanted = _wording(cause.requirement).partition(";")[0].strip()
         if cause.parent is None:
-            versions[None, wanted] = set()
+            askers[None, wanted] = set()
         else:
-            versions[cause.parent.identifier, wanted].add(cause.parent.candidate.release.version)
+            askers[cause.parent.identifier, wanted].add(cause.parent.candidate)
     clauses = [
-        f"{asker} {_span(tried)} needs {wanted}" if asker else f"the request asks for {wanted}"
-        for (asker, wanted), tried in versions.items()
+        f"{_who_needs(asker, tried) if asker else 'the request asks for'} {wanted}"
+        for (asker, wanted), tried in askers.items()
     ]
     clauses += [
         f"a constraint allows only {text.partition(';')[0].strip()}" for text in constraints
     ]
     text = _listed(clauses)
     return f"T{text[1:]}" if text.startswith("the request") else text
+
+
+def _who_needs(identifier: str, candidates: set[Candidate]) -> str:
+    """The releases, as a plain span only if no other release lies between them."""
+    span = _span({each.release.version for each in candidates})
+    positions = [each.bit.bit_length() for each in candidates]
+    if max(positions) - min(positions) < len(positions):
+        return f"{identifier} {span} needs"
+    return f"{len(candidates)} releases of {identifier} from {span} need"
 
 
 def _listed(clauses: list[str]) -> str:
@@ -122,15 +131,14 @@ async def _obstacle(finder: CandidateFinder, name: Name, causes: Sequence[Cause]
             return f"but the index has quarantined {name} as unsafe"
         return f"but no index that the target uses has any release of {name}"
 
-    needs, constraints = _standing_together(causes), finder.rules[name].ranges
-    hopeless = [r for r in needs if r.exactly is None and not await finder.best(name, [r])][:1]
-    fitting = _in_range(versions, [*(hopeless or needs), *constraints])
-    nearest = next(iter(finals_first(versions.descending(fitting))), None)
-    if hopeless and not _in_range(versions, hopeless):
+    needs = _standing_together(causes)
+    if any(each.exactly is None and not _in_range(versions, [each]) for each in needs):
         return f"but {name} has no such release (it has {_span(set(versions.ascending))})"
+    fitting = _in_range(versions, [*needs, *finder.rules[name].ranges])
+    nearest = next(iter(finals_first(versions.descending(fitting))), None)
     if nearest is None:
         return f"but no release of {name} meets them together. Loosen or drop one of them"
-    if not hopeless and await finder.best(name, needs):
+    if await finder.best(name, needs):
         return (
             f"but each release of {name} that would do conflicts with another pick. "
             "Loosen the ranges in the request"

@@ -53,7 +53,7 @@ class ExhaustiveSearch:
         self._reasons: list[Incompatibility] = []
         """The incompatibilities behind the latest conflict."""
         self.blamed: Sequence[Requirement] = ()
-        """The requirements of the request that the proof rests on."""
+        """The requirements of the request that the proof rests on, if it singles any out."""
         self.unadmitted: Pin | None = None
         """A prerelease or a yanked release that would fit, if only a range let it in."""
 
@@ -80,7 +80,8 @@ class ExhaustiveSearch:
             if (conflict := await self._check_admission(pins)) is None:
                 return pins
             rounds.spend(len(pins))  # The check has gone over each of them again.
-        used = set(map(id, self._reasons))
+        # That nothing lets in a prerelease or a yank rests on every line, however unrelated.
+        used = set() if self.unadmitted else set(map(id, self._reasons))
         self.blamed = [n for n, fact in zip(self._asked, facts, strict=True) if id(fact) in used]
         return None
 

@@ -90,6 +90,17 @@ def test_the_explanation_names_the_lines_of_the_request_that_are_to_blame(pypi, 
     assert explanation.endswith("In the request, the trouble lies with app>=1 and lib<2.")
 
 
+@pytest.mark.parametrize(("version", "is_yanked"), [("1rc1", False), ("1", True)])
+def test_a_release_that_is_not_let_in_blames_no_unrelated_line(pypi, gateway, version, is_yanked):
+    fits = release(yanked=is_yanked, requires_dist=[])
+    pypi.publish("app", {version: fits, "2": release(requires_dist=["lib<2"])})
+    publish(pypi, "lib", {"1": [], "2": []})
+    publish(pypi, "other", {"1": [], "2": []})
+    explanation = plan(gateway, "app", "lib>=2", "other")["explanation"]
+    assert "app 2 needs lib<2" in explanation
+    assert "other" not in explanation
+
+
 @pytest.mark.parametrize(("asked", "version"), [("app[x]", "2"), ("app[x]>=1", "1")])
 def test_an_extra_with_a_range_is_pinned_after_the_rest_as_in_pip(pypi, gateway, asked, version):
     publish(pypi, "app", {"1": [], "2": ['lib>=2; extra == "x"']})

@@ -202,6 +202,23 @@ def test_an_explanation_names_the_cause(pypi, gateway, described, requirement, c
     assert cause in plan(gateway, requirement, allowSourceBuilds=False)["explanation"]
 
 
+@pytest.mark.parametrize(
+    "unusable",
+    [release(yanked=True), release(requires_python=">=3.13"), release(wheel("py3-none-win32"))],
+)
+def test_an_explanation_names_no_release_outside_the_ranges(pypi, gateway, unusable):
+    publish(pypi, "app", {"1.0": ["lib>=2"]})
+    pypi.publish("lib", {"1.0": release(requires_dist=[]), "2.0": unusable})
+    assert "no release of lib meets them together" in plan(gateway, "lib<2", "app")["explanation"]
+
+
+def test_a_span_of_releases_covers_none_that_lacks_the_requirement(pypi, gateway):
+    publish(pypi, "app", {"1": ["base<2"], "2": ["absent"], "3": ["base<2"], "4": ["base<2"]})
+    publish(pypi, "base", {"1": [], "2": []})
+    explanation = plan(gateway, "app", "base>=2")["explanation"]
+    assert "3 releases of app from 1 to 4 need base<2" in explanation
+
+
 def test_bad_requirements_are_refused_before_any_request(pypi, gateway):
     for text in (
         "",

@@ -41,7 +41,10 @@ def judge(graph, found):
 
 
 def exhaustively(graph):
-    pins = finish(ExhaustiveSearch(provider_of(graph), asked_of(graph)).run(Rounds(10**6)))
+    searching = ExhaustiveSearch(provider_of(graph), asked_of(graph))
+    pins = finish(searching.run(Rounds(10**6)))
+    if blamed := [each.declared.requirement for each in searching.blamed]:
+        assert not has_solution(graph._replace(asked=blamed), {}), f"{blamed} fit together"
     return NO_SOLUTION if pins is None else picks_of(pins)
 
 
