@@ -8,7 +8,7 @@ from wheelgraph.settings import Settings, credentials_for, default_pypi_url
 from wheelgraph.sources import sizes
 from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Source
 from wheelgraph.sources.listing import ProjectKind
-from wheelgraph.sources.pypi import json_api, simple, simple_root
+from wheelgraph.sources.pypi import json_api, rss, simple, simple_root
 from wheelgraph.sources.pypi.routes import Routes, has_several_roots
 from wheelgraph.sources.wheels.contents import WheelByRanges
 from wheelgraph.sources.wheels.metadata import FileDocumentKind, WheelMetadata
@@ -133,8 +133,6 @@ class _ReleaseFeed(DocumentKind[None, tuple[ReleaseAnnouncement, ...]]):
         return await self.source.routes.release_feed(send)
 
     def parse(self, key: None, result: FetchResult) -> tuple[ReleaseAnnouncement, ...]:
-        from wheelgraph.sources.pypi import rss  # Most runs have no use for an XML parser.
-
         return rss.read_feed(result.body)
 
     def lifetime(self, key: None, ttl: float) -> float:
