@@ -142,7 +142,7 @@ def test_a_full_disk_costs_only_new_documents(replica, store, ask_new, logged, p
         ask_new(gateway, 100)
     pypi.forget_requests()
     assert (gateway.package(name, "summary"), pypi.paths) == ({"summary": name}, [])
-    [line] = logged()
+    [line] = wait_until(logged)
     assert "full" in line
 
 

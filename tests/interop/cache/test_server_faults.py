@@ -148,10 +148,11 @@ def test_rubbish_is_passed_over_and_replaced(replica, valkey, pypi, kind):
     valkey.client.set(keys.lock_key(key), "never expires")
     valkey.client.set(keys.generation_key("demo"), GENERATION)
 
-    gateway = replica(max_upstream_size=1)
+    rubbish, gateway = valkey.client.dump(key), replica(max_upstream_size=1)
     assert gateway.data(SUMMARY) == right
     errors = Scrape(gateway)("cache_reads_total", cache="shared", outcome="error")
     assert errors == (0 if kind == "empty" else 1)  # An empty value counts as a miss.
+    wait_until(lambda: valkey.client.dump(key) not in (rubbish, None))
     assert replica().data(SUMMARY) == right
     assert len(pypi.paths) == 2
 
