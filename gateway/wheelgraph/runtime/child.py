@@ -27,7 +27,7 @@ def main(_label: str, *flags: str) -> None:
     if "detached" in flags:
         calls.put(pickle.load(sys.stdin.buffer))
     else:
-        # A signal to the whole group must not end it while its parent is still shutting down.
+        # A signal to the whole service must not end it while its parent is still shutting down.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         threading.Thread(target=_read_until_orphaned, args=[calls], daemon=True).start()

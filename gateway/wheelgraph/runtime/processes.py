@@ -44,7 +44,9 @@ class ChildProcess:
         # -P keeps the current folder off the path, where its files could shadow libraries.
         command = [sys.executable, "-P", "-m", "wheelgraph.runtime.child", label, *flags]
         self._timeout = TIMEOUT if "bounded" in flags else None
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+        # In its parent's group, Ctrl-C could end it before it has started to ignore signals.
+        group = None if "detached" in flags else 0
+        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, process_group=group)
         self._is_killed = False
         self._pipe_thread = ThreadPoolExecutor(1)
         self.close = weakref.finalize(self, _kill_and_reap, self._process)

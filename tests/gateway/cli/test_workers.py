@@ -94,6 +94,14 @@ def test_a_second_ctrl_c_stops_at_once_and_quietly(pypi, source_flags, workers):
         assert gateway.process.returncode == 130
 
 
+def test_ctrl_c_does_not_reach_a_child_process_which_may_still_be_starting(pypi, source_flags):
+    pypi.publish("demo")
+    with serving_process(*source_flags, start_new_session=True) as gateway:
+        gateway.data(SUMMARY)
+        [cache] = psutil.Process(gateway.process.pid).children()
+        assert os.getpgid(cache.pid) != gateway.process.pid
+
+
 def test_workers_count_together_are_replaced_and_never_orphaned(pypi, source_flags):
     pypi.publish("demo")
     flags = [*source_flags, "--workers", 2, "--max-depth", 2, "--cache-dir", "off"]
