@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 OUTCOME = "wheelgraph.outcome"
 """The key in a scope under which the GraphQL route leaves what its request ran."""
-LOGGER = "wheelgraph.requests"
+LOGGER_NAME = "wheelgraph.requests"
 
 request_fields: ContextVar[Mapping[str, str]] = ContextVar("fields", default=MappingProxyType({}))
 """The ids of the current request, for each log line that it causes."""
@@ -21,7 +21,7 @@ _SANE_ID = re.compile(rb"[\w.:/+=@-]{1,128}")
 _TRACEPARENT = re.compile(rb"[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
 _LONGEST_PATH = 200
 
-_requests = logging.getLogger(LOGGER)
+_requests = logging.getLogger(LOGGER_NAME)
 
 
 def _to_logging(message: str, fields: Mapping[str, object]) -> None:
@@ -29,7 +29,10 @@ def _to_logging(message: str, fields: Mapping[str, object]) -> None:
 
 
 write_line: Callable[[str, Mapping[str, object]], None] = _to_logging
-"""`wheelgraph serve` puts its own writer here: `logging` costs nearly as much as a warm query."""
+"""The writer of a request's line.
+
+`wheelgraph serve` replaces it, as `logging` costs nearly as much as a warm query.
+"""
 
 
 async def log_request(

@@ -98,7 +98,7 @@ def _who_needs_what(causes: Sequence[Cause], constraints: Sequence[str]) -> str:
 
 
 def _who_needs(identifier: str, candidates: set[Candidate]) -> str:
-    """The releases, as a plain span only if no other release lies between them."""
+    """Words such as "app 1 to 3 needs", or a count of the releases if others lie between them."""
     span = _span({each.release.version for each in candidates})
     positions = [each.bit.bit_length() for each in candidates]
     if max(positions) - min(positions) < len(positions):

@@ -30,10 +30,13 @@ class _Step(NamedTuple):
 
 
 class ExhaustiveSearch:
-    """Pins one package after another, and steps back to the last choice behind each conflict.
+    """A conflict-driven search, which backjumps to the last choice behind each conflict.
 
     A version is only ever ruled out by an incompatibility, and each of those is a fact from the
     sources or follows from two others. So if no choice is behind a conflict, nothing fits.
+
+    A prerelease or a yanked release is *admitted* when the ranges on its package allow such a
+    release, as `==` does. That is checked last, since any pin may bring such a range.
     """
 
     def __init__(self, provider: Provider, asked: Sequence[Requirement]) -> None:
@@ -63,8 +66,8 @@ class ExhaustiveSearch:
         self._push_ranges(self._asked)
         # As in pip and uv, no dependency can let in what the request's own ranges leave out.
         for name in dict.fromkeys(need.name for need in self._asked):
-            alone = Criterion(name, (), None, self._ranges[name][-1:], 0)
-            if not await self._provider.first_match(alone):
+            as_asked = Criterion(name, (), searched=self._ranges[name][-1:])
+            if not await self._provider.first_match(as_asked):
                 return None
         conflict = self._apply(facts)
         while conflict is None or await self._step_back(conflict):
@@ -80,7 +83,7 @@ class ExhaustiveSearch:
             if (conflict := await self._check_admission(pins)) is None:
                 return pins
             rounds.spend(len(pins))  # The check has gone over each of them again.
-        # That nothing lets in a prerelease or a yank rests on every line, however unrelated.
+        # A proof that no range admits a release uses every line of the request, so none stands out.
         used = set() if self.unadmitted else set(map(id, self._reasons))
         self.blamed = [n for n, fact in zip(self._asked, facts, strict=True) if id(fact) in used]
         return None
@@ -92,7 +95,8 @@ class ExhaustiveSearch:
             # `name[extra]` has the version of `name`.
             return self._apply([{identifier: unlike, name: self._possible[name]}])
         possible, ranges = self._possible[identifier], self._ranges[name][-1:]
-        pin = await provider.first_match(Criterion(name, need.extras, None, ranges, ~possible))
+        criterion = Criterion(name, need.extras, searched=ranges, ruled_out=~possible)
+        pin = await provider.first_match(criterion)
         if pin is None:
             # A later pin may let in a prerelease or a yanked release, so those are tried too.
             versions = await provider.versions(name)
@@ -126,7 +130,10 @@ class ExhaustiveSearch:
             stack.append(Intersection(versions, need.range, stack[-1] if stack else None))
 
     def _apply(self, incompatibilities: Iterable[Incompatibility]) -> Incompatibility | None:
-        """Rules out the last open part of each. It stops at one that has none, and gives that."""
+        """Unit propagation: where all of an incompatibility but one set holds, rules that set out.
+
+        It stops at the first that holds in full, and gives that as the conflict.
+        """
         possible = self._possible
         for each in incompatibilities:
             match [identifier for identifier, bits in each.items() if possible[identifier] & ~bits]:
@@ -171,7 +178,7 @@ class ExhaustiveSearch:
         return False
 
     async def _check_admission(self, pins: Sequence[Pin]) -> Incompatibility | None:
-        """Finds a pin that the others' ranges do not let in, and gives that as a conflict."""
+        """The conflict of the first pin that is not admitted, if there is one."""
         provider, needs_of = self._provider, self._provider.known_dependencies
         ranges: dict[Name, Intersection] = {}
         for need in [*self._asked, *(need for pin in pins for need in needs_of[pin])]:
@@ -181,8 +188,8 @@ class ExhaustiveSearch:
         for pin in pins:
             await checkpoint()
             name = pin.candidate.release.package_name
-            alone = Criterion(name, (), None, [ranges[name]], ~pin.candidate.bit)
-            if not pin.extras and not await provider.first_match(alone):
+            only_pin = Criterion(name, (), searched=[ranges[name]], ruled_out=~pin.candidate.bit)
+            if not pin.extras and not await provider.first_match(only_pin):
                 self.unadmitted = pin
                 return await self._admission_conflict(pins, pin, ranges[name])
         return None
@@ -190,7 +197,7 @@ class ExhaustiveSearch:
     async def _admission_conflict(
         self, pins: Sequence[Pin], unadmitted: Pin, ranges: Intersection
     ) -> Incompatibility:
-        """The incompatibility of a pin that is not let in with all releases that cannot help it.
+        """An incompatibility between an unadmitted pin and the releases that cannot admit it.
 
         Those are the releases that bring no further package, and no further range on it.
         """

@@ -19,7 +19,7 @@ from wheelgraph.runtime.work import checkpoint
 
 
 class PipSearch:
-    """Each round pins a package, or backjumps from a dead end.
+    """A backtracking search. Each round pins a package, or backjumps from a dead end.
 
     Backjumps are optimistic at first: they skip the pins that seem to have no part in the conflict.
     If that fails, the search returns to the first pin that it skipped, and is more careful. Even
@@ -152,18 +152,18 @@ class PipSearch:
         state, level = self._state, self._state.levels[-1]
         # pip also searches anew for every other package that has had a pin ruled out.
         outdated = self._maybe_outdated & self._ever_ruled_out
-        pins_of = dict.fromkeys(sorted(outdated), 0) | undone.ruled_out
-        pins_of[pin.identifier] = pins_of.get(pin.identifier, 0) | pin.candidate.bit
+        ruled_out = dict.fromkeys(sorted(outdated), 0) | undone.ruled_out
+        ruled_out[pin.identifier] = ruled_out.get(pin.identifier, 0) | pin.candidate.bit
         self._ever_ruled_out.add(pin.identifier)
-        for identifier, pins in pins_of.items():
+        for identifier, bits in ruled_out.items():
             await checkpoint()
             known = state.criteria.get(identifier)
-            if known is None or not (pins or known.ruled_out):
+            if known is None or not (bits or known.ruled_out):
                 continue
             criterion = _up_to_date(known, state.criteria.get(known.name))
-            if pins:
-                level.ruled_out[identifier] = pins
-                criterion = criterion._replace(ruled_out=known.ruled_out | pins)
+            if bits:
+                level.ruled_out[identifier] = bits
+                criterion = criterion._replace(ruled_out=known.ruled_out | bits)
             if criterion is not known:
                 if not await self._provider.first_match(criterion):
                     return False

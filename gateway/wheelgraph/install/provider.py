@@ -96,10 +96,8 @@ class Provider:
         waiting = list(asked)
         while waiting:
             need = waiting.pop()
-            pin, allowed = (
-                pins.get(need.identifier),
-                self.known_versions[need.name].in_range(need.range),
-            )
+            pin = pins.get(need.identifier)
+            allowed = self.known_versions[need.name].in_range(need.range)
             if pin is None or not pin.candidate.bit & allowed:
                 return None
             if pin not in needed:

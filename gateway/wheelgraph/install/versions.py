@@ -17,7 +17,7 @@ class VersionList:
         self.ascending = ascending
         self._lowest_standard = bisect_left(ascending, True, key=lambda v: bool(read_version(v)))
         self.all: Bits = (1 << len(ascending)) - 1
-        self.standard: Bits = self.all & -1 << self._lowest_standard
+        self.standard: Bits = self.all & (-1 << self._lowest_standard)
         """Those that are PEP 440. The others sort below them."""
         self._in_range: dict[Range, Bits] = {}
 
@@ -49,7 +49,7 @@ class VersionList:
         return self.all if is_pinned else self.standard
 
     def _in_clause(self, operator: str, operand: str) -> Bits:
-        """Each operator but `!=` and `===` allows one run of neighbouring versions."""
+        """The versions that one clause allows. They are adjacent, except with `!=` and `===`."""
         ascending = self.ascending
         if operator == "===":
             text = operand.lower()
@@ -62,7 +62,7 @@ class VersionList:
             return specifier.contains(read_version(text) or text, prereleases=True)
 
         if operator in (">", ">="):
-            return self.all & -1 << bisect_left(ascending, True, start, key=allows)
+            return self.all & (-1 << bisect_left(ascending, True, start, key=allows))
         if operator in ("==", "~="):
             lowest = version_key(operand.replace(".*", ".dev0"))[:2]
             start = bisect_left(ascending, lowest, start, key=version_key)

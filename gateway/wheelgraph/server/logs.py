@@ -109,7 +109,7 @@ class _JsonHandler(logging.StreamHandler[TextIO]):
             text = ""
             while self._requests:
                 created, said = self._requests.popleft()
-                line = self._json.line(created, "info", logs.LOGGER, said) + "\n"
+                line = self._json.line(created, "info", logs.LOGGER_NAME, said) + "\n"
                 if len(text) + len(line) > _ATOMIC_WRITE:
                     self._write(text)
                     text = ""

@@ -30,8 +30,10 @@ class ClientPool:
     """A pool of HTTP clients, each of which serves one request at a time.
 
     httpcore rescans all its connections for every queued request on every event, so one shared
-    client costs several times the CPU once hundreds wait. Waiting happens here instead. A
-    client is one of httpx's bare transports, as its cookies, redirects and time-outs are not used.
+    client costs several times the CPU once hundreds wait. Waiting happens here instead.
+
+    Each client is a bare httpx transport. `AsyncClient` would add only cookies, redirects and
+    time-outs, and the gateway uses none of httpx's.
     """
 
     def __init__(self, size: int) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Upload(NamedTuple):
-    """What a file tells of its release's date and yank."""
+    """When a file was uploaded, and whether it is yanked."""
 
     uploaded_at: Timestamp | None
     is_yanked: bool
@@ -47,7 +47,7 @@ class ListedRelease(ReleaseStatus, frozen=True, gc=False, kw_only=True):
 
 
 def status_of(files: "Sequence[File | Upload]") -> ReleaseStatus:
-    """A release's date and yank are those of its files, as PyPI gives it none of its own."""
+    """The status of a release, taken from its files, as PyPI gives a release none of its own."""
     is_yanked = all(file.is_yanked for file in files) if files else None
     reasons = (file.yanked_reason for file in files if file.yanked_reason)
     return ReleaseStatus(
@@ -86,7 +86,7 @@ class Listing(ABC):
 
     @abstractmethod
     def status(self, version: str) -> ReleaseStatus | None:
-        """The part of that release that needs none of its files to be made."""
+        """The status of the release with exactly this spelling. It can be quicker than `read`."""
 
     @cached_property
     def ascending(self) -> list[str]:
