@@ -7,6 +7,7 @@ from cachetools import LRUCache
 from msgspec import Struct
 
 from wheelgraph.cache.memory import Lease, Memory
+from wheelgraph.execution.results import Result
 from wheelgraph.telemetry.events import Listener
 from wheelgraph.telemetry.tracing import Outcome
 
@@ -29,6 +30,17 @@ class Response(Struct, gc=False):
     checked_at: int = -1
     size: int = 0
     etag: bytes | None = None
+
+    @classmethod
+    def of(cls, result: Result, status: int, ttl: float) -> "Response":
+        outcome = (result.labels, result.error_codes)
+        return cls(status, result.body, result.leases, time() + ttl, outcome)
+
+    def lifetime(self) -> int:
+        """The whole seconds for which others may keep it."""
+        if self.checked_at < 0:
+            self.check_leases()
+        return max(int(self.expires_at - time()), 0)
 
     def check_leases(self) -> None:
         if self.leases is None:

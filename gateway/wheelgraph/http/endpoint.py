@@ -1,6 +1,6 @@
 """The GraphQL route, as plain ASGI: a framework's layers would cost more than a warm query."""
 
-from time import monotonic, time
+from time import monotonic
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket
@@ -75,7 +75,7 @@ class GraphQLEndpoint:
             ResponseCache(size, state.documents.memory, self._listener) if size else None
         )
         self._body_limit = settings.max_body_size * MIB
-        self._scope = b"private" if clients.tokens else b"public"
+        self._max_age = b"private, max-age=%d" if clients.tokens else b"public, max-age=%d"
         varies = ["Accept", "Accept-Encoding"]
         varies += ["Origin"] if self._cors.depends_on_origin else []
         varies += ["Authorization"] if clients.tokens else []
@@ -227,8 +227,7 @@ class GraphQLEndpoint:
             status = result.refusal.status or (400 if wants.media_type == GRAPHQL_RESPONSE else 200)
         elif "OVERLOADED" in result.error_codes:
             status = 503
-        outcome = (result.labels, result.error_codes)
-        return Response(status, result.body, result.leases, time() + self._settings.ttl, outcome)
+        return Response.of(result, status, self._settings.ttl)
 
     def _headers(
         self, method: str, request: RequestHeaders, wants: Preferences, response: Response
@@ -241,13 +240,11 @@ class GraphQLEndpoint:
             headers += _EXTRA_HEADERS.get(response.status, ())
         if response.leases is None:
             headers.append(_NO_STORE)
-        elif is_get and response.etag is not None:
-            if response.checked_at < 0:
-                response.check_leases()
-            lifetime = max(int(response.expires_at - time()), 0)
-            control = b"%b, max-age=%d" % (self._scope, lifetime)
-            headers += [(b"cache-control", control), (b"etag", response.etag)]
-        if is_get:
+        else:  # Also for a POST, as that is what routers send and then cache.
+            headers.append((b"cache-control", self._max_age % response.lifetime()))
+            if response.etag is not None:
+                headers.append((b"etag", response.etag))
+        if is_get or response.leases is not None:
             headers.append(self._vary)
         return headers
 

@@ -163,14 +163,19 @@ def test_a_get_can_be_cached_and_revalidated(gateway):
 @pytest.mark.parametrize("response_cache_size", [0, 64])
 def test_the_lifetime_is_the_least_left_among_the_documents(start, response_cache_size):
     gateway = start(response_cache_size=response_cache_size)
+    query = '{ package(name: "lib") { piwheelsUrl } }'
     for _ in range(2):
-        control = get(gateway, '{ package(name: "lib") { piwheelsUrl } }').headers["cache-control"]
-        assert 0 < int(control.rpartition("=")[2]) <= 60
+        batch = [{"query": QUERY}, {"query": query}]
+        for answer in (get(gateway, query), gateway.post({"query": query}), gateway.post(batch)):
+            scope, lifetime = answer.headers["cache-control"].split(", max-age=")
+            assert (scope, answer.headers["vary"]) == ("public", "Accept, Accept-Encoding")
+            assert 0 < int(lifetime) <= 60
 
 
 def test_an_answer_with_errors_may_not_be_cached(gateway):
-    headers = get(gateway, '{ package(name: "a b") { name } }').headers
-    assert (headers["cache-control"], headers.get("etag")) == ("no-store", None)
+    query = '{ package(name: "a b") { name } }'
+    for answer in (get(gateway, query), gateway.post([{"query": QUERY}, {"query": query}])):
+        assert (answer.headers["cache-control"], answer.headers.get("etag")) == ("no-store", None)
 
 
 def persisted(text):
@@ -275,6 +280,8 @@ def test_with_tokens_no_package_data_leaves_without_one(start):
             assert answer.headers["www-authenticate"] == "Bearer"
     allowed = get(gateway, authorization="Bearer first", origin="https://app.example")
     assert allowed.headers["cache-control"].startswith("private, ")
+    posted = gateway.post({"query": QUERY}, headers={"authorization": "Bearer first"})
+    assert posted.headers["cache-control"].startswith("private, ")
     assert "access-control-allow-origin" not in allowed.headers
     assert get(gateway, if_none_match=allowed.headers["etag"]).status_code == 401
     assert gateway.http.get(f"{gateway.root}/healthz").status_code == 200
