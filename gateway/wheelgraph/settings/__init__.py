@@ -89,6 +89,16 @@ class Settings(BaseSettings):
     admin_token: str | None = _setting(
         None, "server", "TOKEN", "The bearer token that allows DELETE /cache/NAME.", repr=False
     )
+    trusted_documents: Annotated[list[Path], NoDecode, BeforeValidator(_split_commas)] = _setting(
+        [],
+        "server",
+        "FILE",
+        "A manifest of operations from Apollo, Relay or Code Generator. Repeatable.",
+    )
+    only_trusted: bool = _setting(
+        False, "server", "", "Run only the operations of those manifests. Implies --no-pages."
+    )
+    no_pages: bool = _setting(False, "server", "", "Serve neither GraphiQL nor the explorer.")
     rate_limit: str | None = _setting(
         None,
         "server",

@@ -17,7 +17,7 @@ _COMMON = (
     *("host", "port", "workers"),
     *("pypi_url", "index", "route", "piwheels_url", "snapshot", "cache_dir"),
 )
-_REPEATABLE = ("index", "route", "forbidden_means_missing", "public_index")
+_REPEATABLE = ("index", "route", "forbidden_means_missing", "public_index", "trusted_documents")
 _ENVIRONMENT_NOTE = "Every setting is also a variable: --cache-dir is WHEELGRAPH_CACHE_DIR."
 
 
