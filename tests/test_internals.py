@@ -8,7 +8,7 @@ import inspect
 import graphql
 import strawberry
 
-from wheelgraph.execution import fallback, graphql_internals
+from wheelgraph.execution import executor, graphql_internals, incremental
 from wheelgraph_schema import build_schema, strawberry_internals
 from wheelgraph_schema.types.target import InstallTargetInput
 
@@ -63,5 +63,8 @@ def test_graphql_internals_pause_in_each_long_loop(monkeypatch):
 
 
 def test_overridden_methods_still_exist():
-    overrides = [n for n, found in vars(fallback._Executor).items() if inspect.isfunction(found)]
-    assert [n for n in overrides if n != "_finish" and not hasattr(graphql.Executor, n)] == []
+    classes = (executor.LimitedExecutor, incremental.WholeExecutor, incremental.DeferringExecutor)
+    methods = [name for cls in classes for name, it in vars(cls).items() if inspect.isfunction(it)]
+    overrides = [name for name in methods if not name.startswith("_")]
+    assert len(overrides) > 10
+    assert [n for n in overrides if not hasattr(graphql_internals.IncrementalExecutor, n)] == []

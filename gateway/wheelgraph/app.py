@@ -38,18 +38,18 @@ class Gateway(Starlette):
         self.settings, self.listener = state.settings, state.listener
         self.capacity = Capacity(state.settings)
         self._clients = Clients(state.settings)
-        page = graphiql_page(state.settings)
+        page = graphiql_page(state.settings) if has_pages(state.settings) else None
         self._graphql = GraphQLEndpoint(state, self.capacity, self._clients, page)
         routes = [
             Route("/graphql", self._graphql),
             WebSocketRoute("/graphql", self._graphql.serve_websocket),
-            Route("/", _lead_to_graphiql),
             Route("/healthz", _health),
             Route("/metrics", partial(_scrape, metrics)),
             *purge_routes(state),
-            *graphiql_routes(),
-            *explorer_routes(state.settings),
         ]
+        if page is not None:
+            routes += [Route("/", _lead_to_graphiql), *graphiql_routes()]
+            routes += explorer_routes(state.settings)
         super().__init__(routes=routes, lifespan=self._lifespan)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -93,6 +93,11 @@ class _ObservedGateway(Gateway):
         if self.settings.log_format == "json" and scope["type"] != "lifespan":
             return log_request(super().__call__, scope, receive, send, trace_id)
         return super().__call__(scope, receive, send)
+
+
+def has_pages(settings: Settings) -> bool:
+    """Whether GraphiQL and the explorer are served. They send texts that no manifest has."""
+    return not (settings.no_pages or settings.only_trusted)
 
 
 def _is_graphql(scope: Scope) -> bool:

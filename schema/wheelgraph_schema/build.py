@@ -15,7 +15,7 @@ from strawberry.types.field import StrawberryField
 
 from wheelgraph_schema.model.errors import WheelgraphError
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
-from wheelgraph_schema.strawberry_internals import core_schema, definition_of
+from wheelgraph_schema.strawberry_internals import add_defer, core_schema, definition_of
 from wheelgraph_schema.types.announcement import AnnouncementQueries, Subscription
 from wheelgraph_schema.types.audit import AuditQueries
 from wheelgraph_schema.types.entities import entity_queries
@@ -126,6 +126,7 @@ def build_schema(
         schema = assemble(added)
     schema.node_field, schema.type_prefix = node_field, type_prefix
     _describe_federation(core_schema(schema))
+    add_defer(schema)
     return schema
 
 

@@ -1,5 +1,6 @@
 """All that Wheelgraph uses of Strawberry beyond its documented API. A test covers each name."""
 
+from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +9,20 @@ import strawberry
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext as StrawberryExecutor
 from strawberry.schema.validation_rules.maybe_null import MaybeNullValidationRule
 from strawberry.schema.validation_rules.one_of import OneOfInputValidationRule
+from strawberry.schema_directive import StrawberrySchemaDirective
 from strawberry.types.arguments import StrawberryArgument, convert_argument
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-__all__ = ["VALIDATION_RULES", "StrawberryExecutor", "converter", "core_schema", "definition_of"]
+__all__ = [
+    "VALIDATION_RULES",
+    "StrawberryExecutor",
+    "add_defer",
+    "converter",
+    "core_schema",
+    "definition_of",
+]
 
 VALIDATION_RULES = (*graphql.specified_rules, MaybeNullValidationRule, OneOfInputValidationRule)
 """The rules by which `schema.execute` validates a query."""
@@ -26,6 +35,18 @@ def core_schema(schema: strawberry.Schema) -> graphql.GraphQLSchema:
 def definition_of(part: Any) -> Any:
     """Strawberry's definition of a graphql-core type, field or argument, or None."""
     return part.extensions.get("strawberry-definition")
+
+
+def add_defer(schema: strawberry.Schema) -> None:
+    """Declares `@defer` to clients, but not in the subgraph's SDL, as routers have their own.
+
+    Strawberry's own option would declare it in both, and `@stream` with it.
+    """
+    unprinted = StrawberrySchemaDirective("defer", "defer", [], [], print_definition=False)
+    directive = copy(graphql.GraphQLDeferDirective)
+    directive.extensions = {"strawberry-definition": unprinted}
+    core_schema(schema).directives += (directive,)
+    schema.config.enable_experimental_incremental_execution = True
 
 
 def converter(schema: strawberry.Schema, argument: StrawberryArgument) -> "Callable[[Any], Any]":

@@ -118,3 +118,14 @@ class QueryMaker:
         type_ = graphql.GraphQLNonNull(graphql.GraphQLBoolean)
         given = self._variable(type_, value) if self._chance(0.7) else json.dumps(value)
         return f" @{self.random.choice(['skip', 'include'])}(if: {given})"
+
+
+class DeferringQueryMaker(QueryMaker):
+    """Its queries defer many fields, some of them twice or beside the same field not deferred."""
+
+    def _part(self, type_, depth):
+        part = super()._part(type_, depth)
+        if not self._chance(0.3):
+            return part
+        again = self.random.choice(["", "", part, f"... @defer {{ {part} }}"])
+        return f"... @defer {{ {part} {super()._part(type_, min(depth, 1))} }} {again}"

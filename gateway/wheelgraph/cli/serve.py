@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Serves until it is told to stop, and returns the exit status."""
     settings = read_settings(arguments)
 
-    from wheelgraph.app import create_app
+    from wheelgraph.app import create_app, has_pages
     from wheelgraph.server.logs import configure_logging
     from wheelgraph.server.process import Server
     from wheelgraph.transport.pool import preload
@@ -35,9 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
     preload()
 
     def announce() -> None:
-        graphiql = _address_to_open(listeners[0])
-        explorer = graphiql.removesuffix("graphql") + "explore/"
-        sys.stdout.write(f"Wheelgraph is at {graphiql}\nThe package explorer is at {explorer}\n")
+        root = _address_to_open(listeners[0])
+        explorer = f"The package explorer is at {root}/explore/\n" if has_pages(settings) else ""
+        sys.stdout.write(f"Wheelgraph is at {root}/graphql\n{explorer}")
         sys.stdout.flush()
 
     if settings.workers == 1:
@@ -52,4 +52,4 @@ def run(arguments: argparse.Namespace) -> int:
 def _address_to_open(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/graphql"
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

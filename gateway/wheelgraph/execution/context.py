@@ -52,7 +52,9 @@ class OperationContext(Struct, eq=False, dict=True):
     """Set once anything has looked at the HTTP request."""
     events: AsyncGenerator[object, None] | None = None
     """Set once the operation has opened a subscription."""
-    _tasks: set[asyncio.Task[Any]] | None = None
+    later_parts: AsyncGenerator[dict[str, Any], None] | None = None
+    """Set once the first part of an answer is ready, if more will follow."""
+    _tasks: set[asyncio.Future[Any]] | None = None
 
     @cached_property
     def request(self) -> "Request | None":
@@ -81,12 +83,16 @@ class OperationContext(Struct, eq=False, dict=True):
     ) -> "asyncio.Task[T]":
         """A task that is cancelled if it outlasts the operation."""
         task = asyncio.create_task(work, context=variables)
+        self.track(task)
+        return task
+
+    def track(self, task: "asyncio.Future[Any]") -> None:
+        """Counts a task as the operation's, and cancels it if it outlasts the operation."""
         self._tasks = self._tasks or set()
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         self.budget.count_task(task)
         self.loader.track_evictions()
-        return task
 
     def speculate(self, work: Callable[[], Awaitable[object]]) -> "asyncio.Task[None] | None":
         driver, variables = eager.new_driver(), copy_context()

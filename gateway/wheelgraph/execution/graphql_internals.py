@@ -1,9 +1,9 @@
 """All that Wheelgraph uses of graphql-core beyond its public API. A test covers each name.
 
-`fallback.py` also overrides methods of its `Executor`, which is meant to be subclassed.
+`executor.py` and `incremental.py` also override methods of its executors.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import graphql
@@ -17,11 +17,13 @@ from graphql import (
     OperationDefinitionNode,
 )
 from graphql.execution.collect_fields import (
+    CollectedFields,
     FieldDetails,
     FragmentDetails,
     collect_fields,
     collect_subfields,
 )
+from graphql.execution.incremental import IncrementalExecutor
 from graphql.execution.values import VariableValues
 from graphql.language.parser import Parser
 from graphql.validation.rules.overlapping_fields_can_be_merged import RuleContext
@@ -33,6 +35,7 @@ from wheelgraph_schema.strawberry_internals import VALIDATION_RULES
 __all__ = [
     "FieldCollector",
     "FieldDetails",
+    "IncrementalExecutor",
     "VariableValues",
     "is_too_complex",
     "parse",
@@ -108,17 +111,19 @@ class FieldCollector:
         }
         self._scope = (schema, fragments, VariableValues({}, conditions))
         self._operation = operation
+        self.deferred = 0
+        """How many deferred fragments it has met. Their fields are collected like any others."""
 
     def root_fields(self, type_: GraphQLObjectType) -> dict[str, list[FieldNode]]:
-        return _nodes(collect_fields(*self._scope, type_, self._operation).grouped_field_set)
+        return self._nodes(collect_fields(*self._scope, type_, self._operation))
 
     def subfields(
         self, type_: GraphQLObjectType, nodes: Sequence[FieldNode]
     ) -> dict[str, list[FieldNode]]:
         details = [FieldDetails(node, None) for node in nodes]
-        collected = collect_subfields(*self._scope, self._operation, type_, details)
-        return _nodes(collected.grouped_field_set)
+        return self._nodes(collect_subfields(*self._scope, self._operation, type_, details))
 
-
-def _nodes(fields: Mapping[str, Sequence[FieldDetails]]) -> dict[str, list[FieldNode]]:
-    return {key: [each.node for each in details] for key, details in fields.items()}
+    def _nodes(self, collected: CollectedFields) -> dict[str, list[FieldNode]]:
+        self.deferred += len(collected.new_defer_usages)
+        fields = collected.grouped_field_set
+        return {key: [each.node for each in details] for key, details in fields.items()}

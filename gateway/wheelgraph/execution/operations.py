@@ -32,6 +32,7 @@ _PLANNED_FIELDS_PER_OPERATION = 1000
 _MAX_PLANS_PER_OPERATION = 16
 _MAX_ERRORS = 20
 _LONGEST_LABEL = 128
+_CONDITIONAL = ("skip", "include", "defer")
 
 
 class Call(Struct, gc=False):
@@ -47,6 +48,8 @@ class Call(Struct, gc=False):
     """The ASGI scope, if it came over HTTP."""
     can_stream: bool = False
     """Whether it came in a way that can carry a subscription's events."""
+    takes_parts: bool = False
+    """Whether its client accepts an answer in parts, for deferred fragments."""
     event: object = None
     """The event to answer for a subscription. Without one, the call opens the subscription."""
 
@@ -55,18 +58,20 @@ class _ConditionFinder(graphql.Visitor):
     def __init__(self) -> None:
         super().__init__()
         self.names: set[str] = set()
+        self.has_defer = False
 
     def enter(self, *_: Any) -> None:
         pause()
 
     def enter_directive(self, node: graphql.DirectiveNode, *_: Any) -> None:
-        for argument in (node.arguments or ()) if node.name.value in ("skip", "include") else ():
+        self.has_defer |= node.name.value == "defer"
+        for argument in (node.arguments or ()) if node.name.value in _CONDITIONAL else ():
             if isinstance(argument.value, graphql.VariableNode):
                 self.names.add(argument.value.name.value)
 
 
 class Operation:
-    """A valid operation. It has a plan for each setting of its @skip and @include variables."""
+    """A valid operation. It has a plan for each setting of the variables of its directives."""
 
     def __init__(
         self,
@@ -148,11 +153,21 @@ class Operations:
             return None
 
     async def prepare(self, call: Call) -> Query:
-        text, limit = call.text, self._settings.max_query_size
+        self._check_size(call.text)
+        return await call.budget.in_time(self._prepare_once(call.text, call.budget))
+
+    def preload(self, text: str) -> None:
+        """Prepares a text at start-up, with no pauses. Raises `RequestError` if it is refused."""
+        self._check_size(text)
+        query = self._known[text] = self.find(text) or self._prepare(text)
+        if query.refusal is not None:
+            raise query.refusal
+
+    def _check_size(self, text: str) -> None:
+        limit = self._settings.max_query_size
         if len(text) > limit * MIB or len(text.encode(errors="replace")) > limit * MIB:
             problem = f"The text of the query is longer than {limit * 1024:g} KiB."
             raise RequestError.of(LimitExceededError(problem, "--max-query-size"))
-        return await call.budget.in_time(self._prepare_once(text, call.budget))
 
     async def _prepare_once(self, text: str, budget: Budget) -> Query:
         """Prepares a text, unless another request is doing so and does not give up."""
@@ -167,8 +182,6 @@ class Operations:
             query = await run_pausable(partial(self._prepare, text))
         finally:
             self._preparing.pop(text).set()
-        # The largest may push all the others out, but is then not prepared again and again.
-        query.size = min(query.size, CACHE_SIZE)
         self._known[text] = query
         budget.hold(query.size)  # The request keeps it even if the cache does not.
         return query
@@ -187,6 +200,8 @@ class Operations:
         except RecursionError:
             query.refusal = RequestError.of(too_deep(self._settings))
         query.size += len(query.refusal.errors) * _BYTES_PER_ERROR if query.refusal else 0
+        # The largest may push all the others out, but is then not prepared again and again.
+        query.size = min(query.size, CACHE_SIZE)
         return query
 
     def _validate(self, query: Query, document: DocumentNode, *, has_directives: bool) -> None:
@@ -212,11 +227,12 @@ class Operations:
             if not operation.conditions:
                 operation.plans[()] = compile_plan(self._schema, document, operation.node, {})
         plans = max(each.plan_room for each in operations.values())
+        plans *= 3 if finder.has_defer else 1  # Each field is then compiled by itself as well.
         query.size += plans * fields * _BYTES_PER_PLANNED_FIELD
         query.operations = operations
 
     async def plan(self, operation: Operation, variables: dict[str, Any], budget: Budget) -> Plan:
-        """Compiles an operation for these values of its @skip and @include variables."""
+        """Compiles an operation for these values of the variables of its directives."""
         conditions = {name: variables.get(name) for name in operation.conditions}
         work = partial(compile_plan, self._schema, operation.document, operation.node, conditions)
         plan = await budget.in_time(run_pausable(work))

@@ -21,20 +21,35 @@ _OVERHEAD = 700
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 
 
-def read_hash(extension: Any) -> str:
+def read_name(extension: Any) -> str:
+    """What the extension gives as `sha256Hash`. For a trusted document, it can be any id."""
     if not isinstance(extension, dict) or extension.get("version") != 1:
         raise RequestError.saying("BAD_REQUEST", "`persistedQuery` must have `version: 1`.", 400)
-    digest = extension.get("sha256Hash")
-    if not isinstance(digest, str) or not _SHA256.fullmatch(digest):
+    return name if isinstance(name := extension.get("sha256Hash"), str) else ""
+
+
+def is_hash(name: str) -> bool:
+    return _SHA256.fullmatch(name) is not None
+
+
+def hash_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def checked_hash(name: str, text: str | None = None) -> str:
+    """The hash in lower case. Raises `RequestError` if it is none, or not that of the text."""
+    if not is_hash(name):
         message = "`persistedQuery.sha256Hash` must be 64 hexadecimal digits."
         raise RequestError.saying("BAD_REQUEST", message, 400)
-    return digest.lower()
-
-
-def check_hash(digest: str, text: str) -> None:
-    if hashlib.sha256(text.encode()).hexdigest() != digest:
+    if text is not None and hash_of(text) != name.lower():
         message = "`persistedQuery.sha256Hash` is not the SHA-256 of `query`."
         raise RequestError.saying("BAD_REQUEST", message, 400)
+    return name.lower()
+
+
+def not_found() -> RequestError:
+    # Clients know this message by its exact text.
+    return RequestError.saying("PERSISTED_QUERY_NOT_FOUND", "PersistedQueryNotFound")
 
 
 class _Stored:
@@ -67,8 +82,7 @@ class PersistedQueries:
         if self._shared and (text := await budget.in_time(self._shared.find_query(digest))):
             self._remember(digest, text, budget.client)
             return text
-        # Clients know this message by its exact text.
-        raise RequestError.saying("PERSISTED_QUERY_NOT_FOUND", "PersistedQueryNotFound")
+        raise not_found()
 
     async def keep(self, digest: str, text: str, client: Hashable) -> None:
         self._remember(digest, text, client)

@@ -55,6 +55,8 @@ class Result(msgspec.Struct, gc=False):
     labels: Sequence[Label] = ()
     stream: SourceStream | None = None
     """Set, in place of a body, when the operation has opened a subscription."""
+    later_parts: "AsyncGenerator[Result, None] | None" = None
+    """Set when the body is the first part of an answer. Whoever takes the result must close it."""
 
     @classmethod
     def failed(cls, error: Exception) -> "Result":
@@ -63,13 +65,13 @@ class Result(msgspec.Struct, gc=False):
         # Its frames refer to it in turn, so all that was built would last until a full collection.
         error.__traceback__ = error.__context__ = None
         if not isinstance(error, RequestError):
-            return cls(encode({"data": None, "errors": errors}), None, _codes(errors))
+            return cls(encode({"data": None, "errors": errors}), None, codes_of(errors))
         extensions = {"extensions": error.extensions} if error.extensions else {}
         body = encode({"errors": errors, **extensions})
-        return cls(body, None, _codes(errors[:1]), error)
+        return cls(body, None, codes_of(errors[:1]), error)
 
 
-def _codes(errors: Sequence[Formatted]) -> list[str]:
+def codes_of(errors: Sequence[Formatted]) -> list[str]:
     return list({str(error.get("extensions", {}).get("code")) for error in errors})
 
 
@@ -88,10 +90,20 @@ async def encode_result(
     response: dict[str, Any], context: OperationContext, is_cacheable: bool
 ) -> Result:
     """The result for a response, with the operation's warnings added."""
-    budget = context.budget
     if context.loader.warnings:
-        warnings = [warning for _, warning in sorted(context.loader.warnings.items())]
+        add_warnings(response, context)
+    body = await encode_in_limits(response, context.budget)
+    if is_cacheable and len(response) == 1 and not context.depends_on_caller:
+        return Result(body, context.loader.leases())
+    return Result(body, None, codes_of(response.get("errors", ())))
+
+
+def add_warnings(response: dict[str, Any], context: OperationContext) -> None:
+    if warnings := [warning for _, warning in sorted(context.loader.warnings.items())]:
         response["extensions"] = {**response.get("extensions", {}), "warnings": warnings}
+
+
+async def encode_in_limits(response: dict[str, Any], budget: Budget) -> bytes:
     if budget.size < _SMALL_ENOUGH_TO_ENCODE_AT_ONCE and budget.errors < _FEW_ERRORS:
         body = encode(response)
     else:
@@ -99,9 +111,7 @@ async def encode_result(
     budget.encoded += len(body)
     if budget.encoded > budget.settings.max_response_size * MIB:
         raise budget.too_large()
-    if is_cacheable and len(response) == 1 and not context.depends_on_caller:
-        return Result(body, context.loader.leases())
-    return Result(body, None, _codes(response.get("errors", ())))
+    return body
 
 
 async def _encode_in_pieces(response: dict[str, Any], budget: Budget) -> bytes:

@@ -1,5 +1,6 @@
 """The GraphQL route, as plain ASGI: a framework's layers would cost more than a warm query."""
 
+from collections.abc import Sequence
 from time import monotonic
 
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -24,6 +25,7 @@ from wheelgraph.http.sending import (
     etag_of,
     send_in_parts,
 )
+from wheelgraph.http.streams.multipart import send_multipart
 from wheelgraph.http.streams.sse import EventStreams
 from wheelgraph.http.streams.subscriptions import Streams
 from wheelgraph.runtime.quota import Capacity
@@ -51,18 +53,18 @@ _EXTRA_HEADERS = {
 }
 
 
-class _AnswerWithEvents(Exception):
+class _Streamed(Exception):
     """Carries a result that must be streamed. As an exception, it costs other requests nothing."""
 
-    def __init__(self, result: Result) -> None:
-        self.result = result
+    def __init__(self, result: Result, *, as_events: bool) -> None:
+        self.result, self.as_events = result, as_events
 
 
 class GraphQLEndpoint:
-    """The ASGI app that answers every GraphQL request. `page` answers browsers."""
+    """The ASGI app that answers every GraphQL request. `page`, if any, answers browsers."""
 
     def __init__(
-        self, state: AppState, capacity: Capacity, clients: Clients, page: ASGIApp
+        self, state: AppState, capacity: Capacity, clients: Clients, page: ASGIApp | None
     ) -> None:
         self._page = page
         self._capacity = capacity
@@ -104,11 +106,13 @@ class GraphQLEndpoint:
                 wants = negotiate(
                     get(b"accept", b""), get(b"accept-encoding", b""), get(b"content-type", b"")
                 )
-                if wants.prefers_html and method in ("GET", "HEAD"):
+                if wants.prefers_html and self._page and method in ("GET", "HEAD"):
                     return await self._page(scope, receive, send)
                 response, body = await self._answer(request, wants, receive, budget)
-            except _AnswerWithEvents as streamed:
+            except _Streamed as streamed:
                 streamed.__traceback__ = None  # Its frames hold the request's body.
+                if not streamed.as_events:
+                    return await self._send_parts(streamed.result, request, send, budget)
                 return await self._send_events(streamed.result, request, receive, send, budget)
             except ClientLeftError as left:
                 self._listener.error_reported(left.code)
@@ -163,13 +167,21 @@ class GraphQLEndpoint:
         budget.receive, budget.is_body_read = receive, True
         key, responses = (is_get, sent), self._responses if wants.media_type else None
         if responses is None or (response := responses.get(key)) is None:
-            can_stream = wants.takes_events and scope["method"] != "HEAD"
-            result = await self._handler.handle(scope, sent, is_get, budget, can_stream)
+            has_body = scope["method"] != "HEAD"
+            can_stream, takes_parts = (
+                wants.takes_events and has_body,
+                wants.takes_parts and has_body,
+            )
+            result = await self._handler.handle(
+                scope, sent, is_get, budget, can_stream, takes_parts
+            )
+            if result.later_parts is not None:
+                raise _Streamed(result, as_events=False)
             if budget.stopped_by is not None:
                 raise budget.stopped_by
-            # urql accepts events with every query, so what is accepted does not decide alone.
-            if can_stream and (result.stream is not None or wants.media_type is None):
-                raise _AnswerWithEvents(result)
+            # urql accepts streams with every query, so what is accepted does not decide alone.
+            if result.stream is not None or (wants.media_type is None and has_body):
+                raise _Streamed(result, as_events=can_stream)
             response = self._build_response(result, wants)
             if responses and result.leases is not None and result.is_replayable:
                 responses.put(key, response)
@@ -199,19 +211,37 @@ class GraphQLEndpoint:
         headers = self._cors.headers(request.get(b"origin"))
         if self._rate_limit is not None:
             headers += await self._rate_limit.settle(budget.client, budget.fetches)
-        for code in result.error_codes:
-            self._listener.error_reported(code)
-        self._listener.request_finished(200, monotonic() - budget.started)
-        budget.scope[OUTCOME] = (result.labels, result.error_codes)
+        self._report_stream(result, result.error_codes, budget)
         budget.close()  # A subscription does not count as a request between its events.
         await self._event_streams.respond(result, headers, budget.scope, receive, send)
+
+    async def _send_parts(
+        self, first: Result, request: RequestHeaders, send: Send, budget: RequestBudget
+    ) -> None:
+        headers, charged = self._cors.headers(request.get(b"origin")), budget.fetches
+        try:
+            if self._rate_limit is not None:
+                headers += await self._rate_limit.settle(budget.client, charged)
+            codes = await send_multipart(first, headers, send, budget)
+        finally:
+            if first.later_parts is not None:
+                await first.later_parts.aclose()
+        if self._rate_limit is not None:
+            await self._rate_limit.settle(budget.client, budget.fetches - charged)
+        self._report_stream(first, [*codes], budget)
+
+    def _report_stream(self, result: Result, codes: Sequence[str], budget: RequestBudget) -> None:
+        for code in codes:
+            self._listener.error_reported(code)
+        self._listener.request_finished(200, monotonic() - budget.started)
+        budget.scope[OUTCOME] = (result.labels, codes)
 
     def _admit(self, method: str, request: RequestHeaders, wants: Preferences) -> None:
         if method not in ("GET", "HEAD", "POST"):
             raise bad_request("Send a query by GET or POST.", 405)
         if self._clients.tokens is not None:
             self._clients.tokens.check(request.get(b"authorization", b""))
-        if wants.media_type is None and not wants.takes_events:
+        if wants.media_type is None and not (wants.takes_events or wants.takes_parts):
             raise bad_request(f"`Accept` must allow {GRAPHQL_RESPONSE} or {JSON}.", 406)
         if method == "POST" and not wants.sends_json:
             raise bad_request(f"`Content-Type` must be {JSON}, in UTF-8.", 415)

@@ -20,6 +20,7 @@ class Parameters(msgspec.Struct, rename="camel", gc=False):
     variables: dict[str, Any] | None = None
     operation_name: str | None = None
     extensions: dict[str, Any] | None = None
+    document_id: str | None = None
 
 
 MAX_VALUES = 262_144
@@ -92,4 +93,5 @@ def read_query_string(query_string: bytes, settings: Settings) -> Parameters:
         json_object("variables"),
         given.get("operationName"),
         json_object("extensions"),
+        given.get("documentId"),
     )

@@ -1,4 +1,4 @@
-"""Runs the operations in a request: a single one, a persisted one or a batch."""
+"""Runs the operations in a request: one or a batch, each by its text or its id."""
 
 import asyncio
 
@@ -6,8 +6,9 @@ from starlette.types import Scope
 
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.execution.operations import Call
-from wheelgraph.execution.persisted import check_hash, read_hash
+from wheelgraph.execution.persisted import checked_hash, is_hash, not_found, read_name
 from wheelgraph.execution.results import Result
+from wheelgraph.execution.trusted import TrustedDocuments, not_trusted
 from wheelgraph.http.envelope import (
     Parameters,
     bad_request,
@@ -29,9 +30,16 @@ class Handler:
         self._persisted = state.persisted_queries
         self._settings = state.settings
         self._tracer = state.tracer
+        self._trusted = TrustedDocuments(state.settings, state.engine.operations)
 
     async def handle(
-        self, scope: Scope, sent: bytes, is_get: bool, budget: Budget, can_stream: bool
+        self,
+        scope: Scope,
+        sent: bytes,
+        is_get: bool,
+        budget: Budget,
+        can_stream: bool,
+        takes_parts: bool = False,
     ) -> Result:
         """The result for a GET's query string or a POST's body. Raises `RequestError`."""
         settings = self._settings
@@ -40,27 +48,48 @@ class Handler:
             budget.hold(sizes.of_json(sent))
         if isinstance(asked, list):
             return await self._run_batch(asked, budget, scope)
-        return await self._run(asked, budget, scope, is_get, can_stream)
+        return await self._run(asked, budget, scope, is_get, can_stream, takes_parts)
 
     async def _run(
-        self, asked: Parameters, budget: Budget, scope: Scope, is_get: bool, can_stream: bool
+        self,
+        asked: Parameters,
+        budget: Budget,
+        scope: Scope,
+        is_get: bool = False,
+        can_stream: bool = False,
+        takes_parts: bool = False,
     ) -> Result:
-        text, digest = asked.query, None
-        if asked.extensions and (persisted := asked.extensions.get("persistedQuery")) is not None:
-            digest = read_hash(persisted)
-            if text:
-                check_hash(digest, text)
-            else:
-                text = await self._persisted.find(digest, budget)
+        text, digest, extensions = asked.query, None, asked.extensions
+        if extensions and (persisted := extensions.get("persistedQuery")) is not None:
+            text, digest = await self._read_persisted(persisted, text, budget)
+        if not text and asked.document_id is not None:
+            text = self._trusted.text_of(asked.document_id)
         if text is None:
             raise bad_request("The request has no `query`.")
+        if self._settings.only_trusted and not self._trusted.has_text(text):
+            return Result.failed(not_trusted())
         variables, name = asked.variables or {}, asked.operation_name or None
-        call = Call(text, variables, name, budget, is_get, asked.extensions, scope, can_stream)
-        result = await self._engine.execute(call)
-        if digest is not None and asked.query and result.refusal is None:
+        result = await self._engine.execute(
+            Call(text, variables, name, budget, is_get, extensions, scope, can_stream, takes_parts)
+        )
+        if digest is not None and result.refusal is None:
             await self._persisted.keep(digest, text, budget.client)
             result.is_replayable = False  # A cached answer would not store the text again.
         return result
+
+    async def _read_persisted(
+        self, extension: object, text: str | None, budget: Budget
+    ) -> tuple[str, str | None]:
+        """The text that Apollo's extension names, and the hash to keep it under if it is new."""
+        name = read_name(extension)
+        if (trusted := self._trusted.find(name)) is not None and text in (None, "", trusted):
+            return trusted, None
+        if text:
+            return text, checked_hash(name, text)
+        # Other replicas may store what they are sent, so the store is not to be trusted.
+        if self._settings.only_trusted or (self._settings.trusted_documents and not is_hash(name)):
+            raise not_found()
+        return await self._persisted.find(checked_hash(name), budget), None
 
     async def _run_batch(
         self, batch: list[Parameters | RequestError], budget: Budget, scope: Scope
@@ -71,7 +100,7 @@ class Handler:
                     raise asked
                 await budget.checkpoint()
                 with self._tracer.span("GraphQL operation") as span:
-                    result = await self._run(asked, budget, scope, is_get=False, can_stream=False)
+                    result = await self._run(asked, budget, scope)
                     span.describe_operation(result.labels, result.error_codes)
                 return result
             except RequestError as refusal:

@@ -12,6 +12,8 @@ JSON = "application/json"
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 HTML = "text/html"
 EVENT_STREAM = "text/event-stream"
+MULTIPART = "multipart/mixed"
+INCREMENTAL_SPEC = "v0.2"
 
 
 class Preferences(NamedTuple):
@@ -24,6 +26,8 @@ class Preferences(NamedTuple):
     sends_json: bool
     takes_events: bool = False
     """Whether it names server-sent events. `*/*` does not count, as most clients send that."""
+    takes_parts: bool = False
+    """Whether it names multipart, with the current incremental format or with none."""
 
 
 USUAL = Preferences(JSON, prefers_html=False, takes_gzip=False, sends_json=True)
@@ -37,9 +41,16 @@ def _weighted(header: bytes) -> dict[str, float]:
             weight = float(parameters.get("q", 1))
         except ValueError:
             weight = 1
-        if name and parameters.get("charset", "utf-8") in ("utf-8", "utf8"):
+        if name and _can_be_sent(name, parameters):
             weights.setdefault(name, weight if 0 <= weight <= 1 else 1)
     return weights
+
+
+def _can_be_sent(name: str, parameters: dict[str, str]) -> bool:
+    if name == MULTIPART and any(key.endswith("spec") for key in parameters):
+        # Apollo's older format is `deferSpec`, and that of its subscriptions `subscriptionSpec`.
+        return parameters.get("incrementalspec") == INCREMENTAL_SPEC
+    return parameters.get("charset", "utf-8") in ("utf-8", "utf8")
 
 
 def _split_parameters(item: str) -> tuple[str, dict[str, str]]:
@@ -75,4 +86,5 @@ def negotiate(accept: bytes, accept_encoding: bytes, content_type: bytes) -> Pre
         takes_gzip=encodings.get("gzip", encodings.get("*", 0)) > 0,
         sends_json=sent == JSON and parameters.get("charset", "utf-8") in ("utf-8", "utf8"),
         takes_events=accepted.get(EVENT_STREAM, 0) > 0,
+        takes_parts=accepted.get(MULTIPART, 0) > 0,
     )

@@ -15,6 +15,11 @@ from wheelgraph_schema.model.errors import WheelgraphError
 
 WORTH_COMPRESSING = 1024
 PART_SIZE = 256 * 1024
+STREAMED = [
+    (b"cache-control", b"no-store"),
+    (b"x-accel-buffering", b"no"),  # nginx would hold the parts back.
+]
+"""The headers of a response that is sent as it is made."""
 ABORT = "wheelgraph.abort"
 """The key in a scope's state under which `wheelgraph serve` offers to close the connection."""
 

@@ -55,6 +55,10 @@ class Budget(Struct, eq=False, gc=False):
         return len(self._missed or ())
 
     @property
+    def seconds_left(self) -> float:
+        return self.started + self.settings.request_timeout - monotonic()
+
+    @property
     def owner(self) -> Owner:
         """The request's identity in the queues. Reading it counts the request as unfinished."""
         return self._owner or self._admit()
@@ -76,8 +80,7 @@ class Budget(Struct, eq=False, gc=False):
         if self.stopped_by is not None:
             work.close()
             raise self.stopped_by
-        seconds = self.settings.request_timeout
-        timeout = asyncio.timeout(self.started + seconds - monotonic())
+        timeout = asyncio.timeout(self.seconds_left)
         timeouts = self._timeouts = self._timeouts or set()
         token = current_work.set(self)
         try:
@@ -85,7 +88,7 @@ class Budget(Struct, eq=False, gc=False):
                 timeouts.add(timeout)
                 return await work
         except TimeoutError:
-            problem = f"The request took more than {seconds:g} s."
+            problem = f"The request took more than {self.settings.request_timeout:g} s."
             raise self.stopped_by or BudgetSpentError(problem, "--request-timeout") from None
         finally:
             current_work.reset(token)
@@ -123,7 +126,7 @@ class Budget(Struct, eq=False, gc=False):
             output = self.size * sizes.BYTE_OF_OUTPUT + self.objects * sizes.OBJECT_OF_OUTPUT
             self.capacity.memory.hold(self, round(self._held) + output)
 
-    def count_task(self, task: "asyncio.Task[Any]") -> None:
+    def count_task(self, task: "asyncio.Future[Any]") -> None:
         """Counts the memory of a task until it ends."""
         self.hold(sizes.TASK)
         task.add_done_callback(lambda _: self.hold(-sizes.TASK))

@@ -9,6 +9,7 @@ from typing import Any
 from uvicorn.protocols.websockets.wsproto_impl import WSProtocol
 
 from wheelgraph.app import Gateway
+from wheelgraph.http.streams.websocket import FINISH
 from wheelgraph.runtime.quota import Quota
 from wheelgraph.runtime.scheduler import Turns
 from wheelgraph.server.http_internals import ConnectionHolder
@@ -102,9 +103,17 @@ class WebSocketConnection(WSProtocol):
 
     def evict(self, quota: Quota[Any]) -> None:
         self._release()
-        self.shutdown()
+        self._close()
 
     def shutdown(self) -> None:
+        """Lets the session end its operations, and then closes."""
+        if finish := getattr(self, "scope", {}).get(FINISH):  # No scope before the handshake.
+            self._finishing = self.loop.create_task(finish())
+            self._finishing.add_done_callback(lambda _: self._close())
+        else:
+            self._close()
+
+    def _close(self) -> None:
         """Tells the client to connect again, and closes without waiting for one that is slow."""
         if not self.transport.is_closing():
             super().shutdown()

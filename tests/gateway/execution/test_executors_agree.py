@@ -15,7 +15,8 @@ import pytest
 
 from tests.support import added_fields
 from tests.support.gateways import codes
-from tests.support.queries import QueryMaker
+from tests.support.parts import merged
+from tests.support.queries import DeferringQueryMaker, QueryMaker
 from wheelgraph import Settings
 from wheelgraph.execution.compiler import compile_plan
 from wheelgraph.execution.compiler.support import is_compilable
@@ -214,6 +215,45 @@ def test_generated_queries(kind, world, built_index, tmp_path):
     assert seen["ran"] > QUERIES_PER_WORLD * 0.7
     assert seen["BAD_USER_INPUT"] > 0
     assert seen["UPSTREAM_UNAVAILABLE"] > 0 or world == 0
+
+
+async def in_parts(state, text, variables):
+    budget = Budget(state.settings, Capacity())
+    first = await state.engine.execute(Call(text, variables, None, budget, takes_parts=True))
+    later = [part async for part in first.later_parts] if first.later_parts else []
+    return [json.loads(part.body) for part in (first, *later)]
+
+
+@pytest.mark.parametrize(("kind", "cache_size"), [("built in", 64), ("added fields", 0)])
+def test_the_parts_of_an_answer_add_up_to_the_whole(kind, cache_size, built_index, tmp_path):
+    schema, seen = build_schema(**SCHEMAS[kind]), collections.Counter()
+
+    async def compare():
+        settings = Settings(snapshot=SAMPLE, cache_size=cache_size)
+        folder = shutil.copytree(built_index, tmp_path / "index")
+        state = AppState(settings, schema, Listener(), Unreliable(0), workers_folder=folder)
+        await index_all_names(state)
+        for number in range(QUERIES_PER_WORLD * 2):
+            text, variables = DeferringQueryMaker(core_schema(schema), SAMPLES, number).make()
+            if "searchPackages" in text:  # It learns from what is fetched.
+                continue
+            whole = await by_the_gateway(state, text, variables)
+            parts = await in_parts(state, text, variables)
+            seen.update(
+                error.get("extensions", {}).get("code") for error in whole.get("errors", ())
+            )
+            if "data" in whole:
+                ours = merged(parts)
+                assert bool(ours.get("errors")) == bool(whole.get("errors")), (text, variables)
+                # A null stops at a deferred fragment, where in a whole answer it goes further up.
+                if not any("errors" in item for p in parts for item in p.get("completed", ())):
+                    assert ours["data"] == whole["data"], (text, variables)
+                    seen["in parts"] += len(parts) > 1
+        await state.aclose()
+
+    asyncio.run(compare())
+    assert seen["INTERNAL_SERVER_ERROR"] == 0
+    assert seen["in parts"] > QUERIES_PER_WORLD / 2
 
 
 @pytest.mark.parametrize("prefix", ["", "Py"])

@@ -202,8 +202,28 @@ def test_open_streams_do_not_hold_up_the_exit(serve, pypi, workers):
         assert events.titles(99) == socket.titles(99)
         gateway.process.terminate()
         assert events.last_problem()["code"] == "SHUTTING_DOWN"
+        assert socket.last_problem()["code"] == "SHUTTING_DOWN"
         with pytest.raises(ConnectionClosed, match="1012"):
             socket.receive()
+        assert gateway.process.wait(20) == 0
+
+
+def test_a_query_on_a_socket_is_finished_before_the_exit(serve, pypi):
+    pypi.publish("lib")
+    with serve() as gateway, SocketStream(gateway) as socket, Socket(gateway) as silent:
+        wait_for_subscribers(gateway, 1)
+        with pypi.holding():
+            socket.send("subscribe", id="2", payload={"query": '{ package(name: "lib") { name } }'})
+            wait_until(lambda: "/pypi/lib/json" in pypi.paths)
+            gateway.process.terminate()
+            assert socket.last_problem()["code"] == "SHUTTING_DOWN"
+            socket.send("subscribe", id="3", payload={"query": "{ __typename }"})
+            assert socket.last_problem()["code"] == "SHUTTING_DOWN"
+        assert socket.next() == {"data": {"package": {"name": "lib"}}}
+        assert socket.receive() == {"type": "complete", "id": "2"}
+        for each in (socket, silent):
+            with pytest.raises(ConnectionClosed, match="1012"):
+                each.receive()
         assert gateway.process.wait(20) == 0
 
 

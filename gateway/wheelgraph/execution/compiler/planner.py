@@ -37,7 +37,7 @@ def _value_of_event(event: object) -> object:
 
 @dataclass
 class Plan:
-    """The compiled code for an operation, with its @skip and @include variables set one way."""
+    """The compiled code for an operation, with the variables of its directives set one way."""
 
     conditions: dict[str, Any]
     root: Selection | None = None
@@ -46,6 +46,8 @@ class Plan:
     """The fields that are compiled one by one, for when Strawberry runs the operation."""
     late_arguments: list[LateArgument] = field(default_factory=list)
     has_inner_variables: bool = False
+    has_deferred: bool = False
+    """Whether it defers a fragment. Its code takes no notice of that, and gives a whole answer."""
     is_cacheable: bool = True
     """Whether the answer depends on nothing but the request's parameters and the documents."""
 
@@ -56,7 +58,7 @@ def compile_plan(
     operation: OperationDefinitionNode,
     conditions: dict[str, Any],
 ) -> Plan:
-    """The plan for an operation, given the values of its @skip and @include variables."""
+    """The plan for an operation, given the values of the variables of its directives."""
     if is_compilable_schema(schema):
         try:
             return _Planner(schema, document, operation, conditions).plan()
@@ -78,7 +80,7 @@ class _Planner:
         self._operation = operation.operation
         self._collect = FieldCollector(self._types, document, operation, conditions)
         self._plan = Plan(conditions)
-        self._steps: dict[tuple[type, FieldId], Step | None] = {}
+        self._steps: dict[tuple[type, GraphQLObjectType], dict[FieldId, Step | None]] = {}
 
     def plan(self) -> Plan:
         plan, owner = self._plan, self._types.get_root_type(self._operation)
@@ -91,6 +93,11 @@ class _Planner:
         # Also for an operation that is compiled whole, as schema extensions run around it.
         if plan.root is None or self._schema.extensions:
             self._compile_each(owner, steps)
+        plan.has_deferred = self._collect.deferred > 0
+        if plan.has_deferred:  # In an answer in parts, any field may be run by itself.
+            for (cls, type_), known in self._steps.items():
+                if type_ is owner or cls is definition_of(type_).origin:
+                    self._compile_each(type_, known.values())
         plan.has_inner_variables = any(late.variable is None for late in plan.late_arguments)
         return plan
 
@@ -102,12 +109,12 @@ class _Planner:
     def _steps_of(
         self, owner: GraphQLObjectType, cls: type, fields: Mapping[str, list[FieldNode]]
     ) -> list[Step | None]:
-        steps = []
+        steps, known = [], self._steps.setdefault((cls, owner), {})
         for key, nodes in fields.items():
             # Without this, nested interfaces would be walked once for each mix of their types.
-            if (known := (cls, field_id(owner, nodes))) not in self._steps:
-                self._steps[known] = self._step(owner, cls, key, nodes)
-            steps.append(self._steps[known])
+            if (identity := field_id(owner, nodes)) not in known:
+                known[identity] = self._step(owner, cls, key, nodes)
+            steps.append(known[identity])
         return steps
 
     def _step(
@@ -121,7 +128,7 @@ class _Planner:
         if name in _ABOUT_THE_SCHEMA:
             return None
         field = owner.fields[name]
-        named = graphql.get_named_type(field.type)
+        named, deferred_before = graphql.get_named_type(field.type), self._collect.deferred
         below = [
             (type_, each, self._steps_of(type_, each, self._collect.subfields(type_, nodes)))
             for type_, each in self._classes_of(named)
@@ -130,7 +137,11 @@ class _Planner:
             self._plan.is_cacheable = False
         elif all(all(steps) for _, _, steps in below):
             selections = {each: build_selection([*filter(None, s)]) for _, each, s in below}
-            return self._compile(field, cls, Step(key, nodes, "", selections=selections))
+            step = Step(key, nodes, "", selections=selections)
+            step.has_deferred = self._collect.deferred > deferred_before or any(
+                inner.has_deferred for each in selections.values() for inner in each.steps
+            )
+            return self._compile(field, cls, step)
         for type_, each, steps in below:
             if each is definition_of(type_).origin:
                 self._compile_each(type_, steps)

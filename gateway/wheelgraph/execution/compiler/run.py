@@ -171,7 +171,7 @@ class Run:
             self._suspended += waiting is not None
             self._look_sooner()
             self.context.start_task(self._fill(placeholder, step, waiting, error.args[0]))
-            self._prefetch(step, error.args[0])
+            self.prefetch(step, error.args[0])
         else:
             self._fail(placeholder, error)
         return placeholder
@@ -218,7 +218,7 @@ class Run:
         if self._spent or not self._unfilled:
             self._is_over.set()
 
-    def _prefetch(self, step: Step, future: object) -> None:
+    def prefetch(self, step: Step, future: object) -> None:
         """Prefetches a package's other documents, if the fields below this one will need them."""
         if (awaited := self.context.loader.last_awaited) and awaited[0] is future:
             document, name = awaited[1]

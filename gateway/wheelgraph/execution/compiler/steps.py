@@ -32,6 +32,8 @@ class Step:
     items_are_required: bool = True
     selections: Mapping[type, "Selection"] = field(default_factory=dict)
     """The selection below it for each class that its value can have. A leaf has none."""
+    has_deferred: bool = False
+    """Whether a fragment anywhere below it is deferred."""
     prefetch: Prefetch = field(default_factory=Prefetch)
     arguments: Mapping[str, Any] = field(default_factory=dict)
     late_indexes: Mapping[str, int] = field(default_factory=dict)

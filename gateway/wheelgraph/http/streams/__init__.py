@@ -1,1 +1,1 @@
-"""Operations and subscriptions over server-sent events and WebSockets."""
+"""Operations and subscriptions over server-sent events, WebSockets and multipart responses."""

@@ -8,7 +8,7 @@ from starlette.types import Receive, Scope, Send
 from wheelgraph.execution.results import Result
 from wheelgraph.http.access import Headers
 from wheelgraph.http.clients import ClientLeftError
-from wheelgraph.http.sending import PART_SIZE, abort_connection
+from wheelgraph.http.sending import PART_SIZE, STREAMED, abort_connection
 from wheelgraph.http.streams.shutdown_internals import is_server_stopping
 from wheelgraph.http.streams.subscriptions import OpenSubscription, Streams, send_within
 from wheelgraph_schema.model.errors import ShuttingDownError, WheelgraphError
@@ -18,11 +18,7 @@ HEARTBEAT = 15.0
 
 _SECONDS_BETWEEN_CHECKS = 0.1
 _SECONDS_FOR_LAST_EVENT = 1.0
-_HEADERS = [
-    (b"content-type", b"text/event-stream; charset=utf-8"),
-    (b"cache-control", b"no-store"),
-    (b"x-accel-buffering", b"no"),  # nginx would hold events back.
-]
+_HEADERS = [(b"content-type", b"text/event-stream; charset=utf-8"), *STREAMED]
 # Lines end in LF alone, as urql and Hive Gateway do not take CRLF.
 _COMMENT = b":\n\n"
 _NEXT = b"event: next\ndata: %b\n\n"

@@ -23,12 +23,15 @@ from wheelgraph.http.handler import Handler
 from wheelgraph.http.streams.subscriptions import OpenSubscription, Streams, send_within
 from wheelgraph.runtime.scheduler import Turns
 from wheelgraph.settings import max_message_size
-from wheelgraph_schema.model.errors import LimitExceededError
+from wheelgraph_schema.model.errors import LimitExceededError, ShuttingDownError
 
 SUBPROTOCOL = "graphql-transport-ws"
 MAX_OPERATIONS = 100
+FINISH = "wheelgraph.finish"
+"""The key in a scope under which a session offers `wheelgraph serve` to end its operations."""
 
 _MAX_REASON = 123  # In bytes, as a close frame allows.
+_SECONDS_FOR_LAST_MESSAGES = 1.0
 
 _Id = Annotated[str, msgspec.Meta(min_length=1, max_length=256)]
 
@@ -85,6 +88,8 @@ class Session:
         self._turns = Turns(streams.clients.identify(self._scope))
         self._is_acknowledged = False
         self._operations: dict[str, asyncio.Task[None]] = {}
+        self._subscriptions: dict[str, OpenSubscription] = {}
+        self._is_finishing = False
         self._sending = asyncio.Lock()
 
     async def run(self) -> None:
@@ -113,6 +118,7 @@ class Session:
 
     async def _answer_messages(self) -> None:
         seconds = self._streams.settings.client_timeout
+        self._socket.scope[FINISH] = self._finish
         try:
             async with asyncio.timeout(seconds):
                 while not self._is_acknowledged:
@@ -122,8 +128,19 @@ class Session:
         except TimeoutError:
             raise _CloseError(4408, f"No connection_init came within {seconds:g} s.") from None
         finally:
+            del self._socket.scope[FINISH]
             for task in self._operations.values():
                 task.cancel()
+
+    async def _finish(self) -> None:
+        """Ends the subscriptions with `SHUTTING_DOWN`, and waits for the queries in flight."""
+        self._is_finishing = True
+        for subscription in self._subscriptions.values():
+            subscription.stop(ShuttingDownError())
+        if queries := [t for id, t in self._operations.items() if id not in self._subscriptions]:
+            await asyncio.wait(queries)
+        if self._operations:
+            await asyncio.wait(self._operations.values(), timeout=_SECONDS_FOR_LAST_MESSAGES)
 
     async def _receive(self) -> _Message:
         received = await self._socket.receive()
@@ -151,6 +168,7 @@ class Session:
                 await self._start(message.id, bytes(message.payload))
             case _Complete() if message.id in self._operations:
                 self._operations.pop(message.id).cancel()
+                self._subscriptions.pop(message.id, None)
 
     async def _acknowledge(self, credentials: _Credentials) -> None:
         if self._is_acknowledged:
@@ -200,6 +218,8 @@ class Session:
     async def _execute(self, id: str, payload: bytes) -> Result | None:
         """Sends an operation's results, and gives the error that ended it, if one did."""
         streams, scope, deliver = self._streams, self._scope, partial(self._send, "next", id)
+        if self._is_finishing:
+            raise ShuttingDownError
         await self._turns.wait_if_busy()
         with closing(streams.new_budget(scope)) as budget:
             work = partial(self._handler.handle, scope, payload, False, budget, can_stream=True)
@@ -211,7 +231,11 @@ class Session:
                     return result
                 await send_within(budget, deliver, result.body)
                 return None
-        return await streams.run(OpenSubscription(result.stream, scope, streams.capacity), deliver)
+        subscription = OpenSubscription(result.stream, scope, streams.capacity)
+        if self._is_finishing:
+            subscription.stop(ShuttingDownError())
+        self._subscriptions[id] = subscription
+        return await streams.run(subscription, deliver)
 
     async def _end(self, id: str, failure: Result | None) -> None:
         if failure is None:
@@ -220,6 +244,7 @@ class Session:
             await self._send("error", id, msgspec.json.decode(failure.body, type=_Errors).errors)
         # Only now, so that the operations of a client that does not read still count.
         self._operations.pop(id, None)
+        self._subscriptions.pop(id, None)
 
     async def _send(self, kind: str, id: str | None = None, payload: bytes | Raw = b"") -> None:
         members = {"type": kind, "id": id, "payload": Raw(payload)}

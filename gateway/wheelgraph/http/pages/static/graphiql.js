@@ -228,7 +228,6 @@ async function start() {
           fetch: fetchWith(token),
           subscriptionUrl: endpoint.replace(/^http/, "ws"),
           wsConnectionParams: authorization(token),
-          enableIncrementalDelivery: false,
         }),
         plugins: [GraphiQLPluginExplorer.explorerPlugin({ showAttribution: false })],
         storage,

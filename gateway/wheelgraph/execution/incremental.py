@@ -1,0 +1,124 @@
+"""`@defer`: the executors that honour and ignore it, and the encoding of an answer in parts."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, closing
+from typing import Any
+
+import graphql
+from graphql import GraphQLObjectType
+
+from wheelgraph.execution.compiler import Plan, Run
+from wheelgraph.execution.compiler.steps import Selection
+from wheelgraph.execution.context import OperationContext
+from wheelgraph.execution.errors import describe
+from wheelgraph.execution.executor import LimitedExecutor
+from wheelgraph.execution.graphql_internals import FieldDetails, IncrementalExecutor
+from wheelgraph.execution.results import Result, add_warnings, codes_of, encode, encode_in_limits
+from wheelgraph.runtime import eager
+
+MAX_DEFERRALS = 4000
+"""How many fragments and groups of fields an operation may defer. A fragment is usually both."""
+
+_FEW_WARNINGS = 20
+
+
+class WholeExecutor(LimitedExecutor):
+    """Runs deferred fragments like any others."""
+
+    execute_collected_root_fields = graphql.Executor.execute_collected_root_fields
+    execute_collected_subfields = graphql.Executor.execute_collected_subfields
+
+
+class DeferringExecutor(LimitedExecutor, IncrementalExecutor):
+    """Starts deferred fragments at once, and leaves their results for later parts."""
+
+    def execute_operation(self, *args: Any, **kwargs: Any) -> Any:
+        self.enable_early_execution = True
+        return super().execute_operation(*args, **kwargs)
+
+    def track_incremental_future(self, future: Any) -> None:
+        super().track_incremental_future(future)
+        self._execution.context.track(future)
+
+    def create_sub_executor(self, *args: Any) -> Any:
+        self._execution.deferrals += 1
+        return super().create_sub_executor(*args)
+
+    def execute_collected_subfields(self, *args: Any) -> Any:
+        type_, source, path, fields, fragments, groups = args
+        self._execution.deferrals += len(fragments)
+        if self._execution.deferrals >= MAX_DEFERRALS:  # The rest come with their parents.
+            fragments, groups = [], None
+        return super().execute_collected_subfields(type_, source, path, fields, fragments, groups)
+
+    def _compiled(
+        self, plan: Plan, parent_type: GraphQLObjectType, details: list[FieldDetails]
+    ) -> Selection | None:
+        """The field's code, if all that is below the field belongs in one part."""
+        compiled = super()._compiled(plan, parent_type, details)
+        is_shared = any(each.defer_usage is not details[0].defer_usage for each in details)
+        return None if compiled is None or is_shared or compiled.steps[0].has_deferred else compiled
+
+    def complete_awaitable_value(self, *args: Any) -> Any:
+        return_type, details, info, path, value, groups = args
+        value = self._with_prefetch(value, info.parent_type, details)
+        return super().complete_awaitable_value(return_type, details, info, path, value, groups)
+
+    def complete_awaitable_list_item_value(self, *args: Any) -> Any:
+        item, item_type, details, info, *rest = args
+        item = self._with_prefetch(item, info.parent_type, details)
+        return super().complete_awaitable_list_item_value(item, item_type, details, info, *rest)
+
+    async def _with_prefetch(
+        self, value: Any, parent_type: GraphQLObjectType, details: list[FieldDetails]
+    ) -> Any:
+        """Awaits a package, and meanwhile fetches what is needed below, as compiled code does."""
+        plan, arguments = self._execution.plan, self._arguments
+        compiled = plan and super()._compiled(plan, parent_type, details)
+        if not compiled or arguments is None:
+            return await value
+        driver = eager.new_driver()
+        if type(answer := driver.send(value)) is not tuple:
+            Run(self._execution.context, arguments).prefetch(compiled.steps[0], answer)
+        return await eager.resume(driver, answer)
+
+
+async def encode_parts(
+    part: dict[str, Any], context: OperationContext
+) -> AsyncGenerator[Result, None]:
+    """The first part of an answer, and then the later ones. It closes the context at the end."""
+    later, budget, warned = context.later_parts, context.budget, 0
+    pending: dict[str, None] = {}
+    assert later is not None
+
+    async def next_part() -> dict[str, Any]:
+        return await anext(later)
+
+    async with aclosing(later):
+        with closing(context):
+            try:
+                while True:
+                    # A client keeps only the latest list, so it is sent whole. A long one would
+                    # fill the response if every part repeated it.
+                    warnings = len(context.loader.warnings)
+                    if warnings > warned and (warned < _FEW_WARNINGS or not part["hasNext"]):
+                        add_warnings(part, context)
+                        warned = warnings
+                    body = await encode_in_limits(part, budget)
+                    pending |= {each["id"]: None for each in part.get("pending", ())}
+                    for each in part.get("completed", ()):
+                        del pending[each["id"]]
+                    items = (part, *part.get("incremental", ()), *part.get("completed", ()))
+                    errors = [error for item in items for error in item.get("errors", ())]
+                    yield Result(body, None, codes_of(errors))
+                    if not part["hasNext"]:
+                        return
+                    part = await budget.in_time(next_part())
+            except Exception as error:
+                if not pending:
+                    raise
+                errors = [describe(error)]
+    # What was sent stands, and each fragment that is still owed fails.
+    part = {"completed": [{"id": id, "errors": errors} for id in pending], "hasNext": False}
+    add_warnings(part, context)
+    yield Result(encode(part), None, codes_of(errors))
