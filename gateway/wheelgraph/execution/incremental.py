@@ -10,7 +10,7 @@ from graphql import GraphQLObjectType
 from wheelgraph.execution.compiler import Plan, Run
 from wheelgraph.execution.compiler.steps import Selection
 from wheelgraph.execution.context import OperationContext
-from wheelgraph.execution.errors import describe
+from wheelgraph.execution.errors import Formatted, describe
 from wheelgraph.execution.executor import LimitedExecutor
 from wheelgraph.execution.graphql_internals import FieldDetails, IncrementalExecutor
 from wheelgraph.execution.results import Result, add_warnings, codes_of, encode, encode_in_limits
@@ -98,19 +98,12 @@ async def encode_parts(
         with closing(context):
             try:
                 while True:
-                    # A client keeps only the latest list, so it is sent whole. A long one would
-                    # fill the response if every part repeated it.
-                    warnings = len(context.loader.warnings)
-                    if warnings > warned and (warned < _FEW_WARNINGS or not part["hasNext"]):
-                        add_warnings(part, context)
-                        warned = warnings
+                    warned = _add_new_warnings(part, context, warned)
                     body = await encode_in_limits(part, budget)
                     pending |= {each["id"]: None for each in part.get("pending", ())}
                     for each in part.get("completed", ()):
                         del pending[each["id"]]
-                    items = (part, *part.get("incremental", ()), *part.get("completed", ()))
-                    errors = [error for item in items for error in item.get("errors", ())]
-                    yield Result(body, None, codes_of(errors))
+                    yield Result(body, None, codes_of(_errors_in(part)))
                     if not part["hasNext"]:
                         return
                     part = await budget.in_time(next_part())
@@ -118,7 +111,28 @@ async def encode_parts(
                 if not pending:
                     raise
                 errors = [describe(error)]
-    # What was sent stands, and each fragment that is still owed fails.
-    part = {"completed": [{"id": id, "errors": errors} for id in pending], "hasNext": False}
+    # What was sent stands, and each fragment that is still owed fails. urql reads only `errors`.
+    failed = [{"id": id, "errors": errors} for id in pending]
+    part = {"completed": failed, "errors": errors, "hasNext": False}
     add_warnings(part, context)
     yield Result(encode(part), None, codes_of(errors))
+
+
+def _errors_in(part: dict[str, Any]) -> list[Formatted]:
+    items = (part, *part.get("incremental", ()), *part.get("completed", ()))
+    return [error for item in items for error in item.get("errors", ())]
+
+
+def _add_new_warnings(part: dict[str, Any], context: OperationContext, warned: int) -> int:
+    """Adds the warnings if there are more than were sent, and gives the number sent so far.
+
+    A client keeps only the latest list, so it is sent whole. A long one waits for the last part,
+    as it would fill the response if every part repeated it.
+    """
+    count = len(context.loader.warnings)
+    if count == warned or (warned >= _FEW_WARNINGS and part["hasNext"]):
+        return warned
+    add_warnings(part, context)
+    if "incremental" in part:  # Apollo Client then reads only those of the items.
+        part["incremental"][-1]["extensions"] = part["extensions"]
+    return count
