@@ -25,7 +25,8 @@ export function serveApolloGateway(supergraphSdl, port) {
 }
 
 export async function serveHiveGateway(supergraph, port) {
-  const server = createServer(createGatewayRuntime({ supergraph, logging: "error" }));
+  const runtime = createGatewayRuntime({ supergraph, deferStream: true, logging: "error" });
+  const server = createServer(runtime);
   await once(server.listen(port, host), "listening");
   return `http://${host}:${server.address().port}/graphql`;
 }

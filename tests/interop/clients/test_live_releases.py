@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.interop.clients.test_routers import routing
+from tests.interop.clients.routers import routing
 from tests.interop.clients.tools import browse, drive
 from tests.support.gateways import serving_process
 from tests.support.indexes import feed_item

@@ -1,16 +1,13 @@
 """examples/federation, started as its guide says, with each router."""
 
 import json
-import subprocess
-from contextlib import contextmanager
 
 import pytest
 
-from tests.interop.clients.tools import ROOT
-from tests.support.gateways import Client, clean_environment, codes, serving_process
+from tests.interop.clients.routers import EXAMPLE, routing
+from tests.support.gateways import codes, serving_process
 from tests.support.indexes import Piwheels, PyPI, release
 
-EXAMPLE = ROOT / "examples/federation"
 PINS = {
     "mixed": {"Known_One": "1.0", "in-house": "2.0", "down": "3.0"},
     "ahead": {"known-one": "9.9"},
@@ -18,24 +15,7 @@ PINS = {
 }
 
 
-@contextmanager
-def routing(router, gateway, *flags):
-    command = ["node", "start.js", "--router", router, "--wheelgraph", gateway.url, "--port", "0"]
-    environment = clean_environment(APOLLO_TELEMETRY_DISABLED="true")
-    with subprocess.Popen(
-        [*command, *flags], cwd=EXAMPLE, env=environment, stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            announcement = process.stdout.readline()
-            assert "/graphql" in announcement, "the router did not start"
-            client = Client(announcement.split()[-1].removesuffix("/graphql"))
-            with client.http:
-                yield client
-        finally:
-            process.kill()
-
-
-@pytest.fixture(scope="module", params=["apollo", "hive"])
+@pytest.fixture(scope="module", params=["apollo", "hive", "grafbase"])
 def router(request):
     return request.param
 
@@ -129,3 +109,17 @@ def test_unknown_packages_and_outages_leave_the_inventorys_fields(troubled):
     assert {error["extensions"]["package"] for error in response["errors"]} == {"down"}
     assert [pin["isLicenseApproved"] for pin in large["pins"]] == [True] * 20
     assert troubled.pypi.most_in_flight >= 10
+
+
+def test_hive_defers_wheelgraphs_fields_with_no_help_from_the_subgraph(sample):
+    assert "@defer" not in sample.data("{ _service { sdl } }")["_service"]["sdl"]
+    query = "{ services { pins { version ... @defer { isLatest } } } }"
+    with routing("hive", sample) as supergraph:
+        response = supergraph.post({"query": query}, headers={"accept": "multipart/mixed"})
+    first, *later = (json.loads(line) for line in response.text.splitlines() if line[:1] == "{")
+    assert first["data"]["services"][0]["pins"] == [{"version": "1.2.0"}, {"version": "1.0.0"}]
+    deferred = {
+        tuple(part["path"]): part["data"] for each in later for part in each.get("incremental", [])
+    }
+    assert deferred["services", 0, "pins", 0] == {"isLatest": True}
+    assert deferred["services", 0, "pins", 1] == {"isLatest": False}
