@@ -7,7 +7,7 @@ from gql import Client, gql
 from gql.transport.exceptions import TransportQueryError
 from gql.transport.httpx import HTTPXTransport
 
-from tests.interop.clients.tools import HERE, ROOT, drive, run, tool
+from tests.interop.clients.tools import ROOT, copy_of_app, drive, run, tool
 
 STATION = "demo-weather-station"
 
@@ -65,18 +65,13 @@ def test_urql_as_it_comes(sample):
     assert shapes(ask(sample, "urqlPlain")) == [("GET", "text")] * 4
 
 
-def copy_of_app(name, folder):
-    shutil.copytree(HERE / "apps" / name, folder, dirs_exist_ok=True)
-    (folder / "node_modules").symlink_to(HERE / "node_modules")
-    return folder
-
-
 def test_relay_compiles_a_connection_and_pages_it_through_node(sample, tmp_path):
     app = copy_of_app("relay", tmp_path)
     shutil.copy(ROOT / "schema/schema.graphql", app)
-    # Relay's ES modules need a bundler; Node can load its CommonJS ones.
+    # TypeScript and Relay's ES modules need a bundler; Node can load its CommonJS ones.
     config = app / "relay.config.json"
-    config.write_text(json.dumps(json.loads(config.read_text()) | {"eagerEsModules": False}))
+    for_node = {"language": "javascript", "eagerEsModules": False}
+    config.write_text(json.dumps(json.loads(config.read_text()) | for_node))
     compiled = tool("relay-compiler", cwd=app)
     assert compiled.returncode == 0, compiled.stdout + compiled.stderr
 

@@ -31,6 +31,12 @@ def tool(name, *arguments, **options):
     return run(HERE / "node_modules/.bin" / name, *arguments, **options)
 
 
+def copy_of_app(name, folder):
+    shutil.copytree(HERE / "apps" / name, folder, dirs_exist_ok=True)
+    (folder / "node_modules").symlink_to(HERE / "node_modules")
+    return folder
+
+
 def drive(driver, function, **arguments):
     """What that function of `drivers/DRIVER.js` returns."""
     done = run("node", "drivers/run.js", driver, function, stdin=json.dumps(arguments))

@@ -5,10 +5,21 @@ import { PersistedQueryLink } from "@apollo/client/link/persisted-queries";
 
 const sha256 = (query) => createHash("sha256").update(query).digest("hex");
 
+const possibleTypes = {
+  Node: ["File", "Package", "Release"],
+  CoreMetadata: ["Package", "Release"],
+};
+
+// These have no id, so without `merge` one query's fields would replace another's.
+const merged = `FileProvenance InstallPlan PackageDependents PackageDownloads
+  PackageSearchConnection PageInfo PythonSupport ReleaseChanges ReleaseCompatibility
+  ReleaseConnection ReleaseValueChange RequirementsAudit WheelContents`.split(/\s+/);
+const typePolicies = Object.fromEntries(merged.map((type) => [type, { merge: true }]));
+
 const clientWith = (link) =>
   new ApolloClient({
     link,
-    cache: new InMemoryCache({ possibleTypes: { CoreMetadata: ["Package", "Release"] } }),
+    cache: new InMemoryCache({ possibleTypes, typePolicies }),
     // Keep the fields that came when one source is down.
     defaultOptions: { query: { errorPolicy: "all" }, watchQuery: { errorPolicy: "all" } },
   });

@@ -53,6 +53,24 @@ export async function apolloBatch({ url, query, names }) {
   return { answers: await Promise.all(names.map(ask)), requests };
 }
 
+/** Sends the queries through one client, and then asks its cache alone for each. */
+export async function apolloRemembers({ url, queries }) {
+  const client = batchingClient(url);
+  const answers = [];
+  for (const query of queries.map((text) => gql(text))) {
+    answers.push((await client.query({ query, fetchPolicy: "network-only" })).data);
+  }
+  return { answers, cached: queries.map((text) => client.readQuery({ query: gql(text) })) };
+}
+
+/** As `apolloRemembers`, for answers that are given. Each case has a client of its own. */
+export const apolloStores = ({ cases }) =>
+  cases.map((answers) => {
+    const client = batchingClient("/unused");
+    for (const { query, data } of answers) client.writeQuery({ query: gql(query), data });
+    return answers.map(({ query }) => client.readQuery({ query: gql(query) }));
+  });
+
 export const urqlPersisted = ({ url, query, names }) =>
   askEach(names, (variables) => urqlClient(url).query(query, variables).toPromise().then(plain));
 

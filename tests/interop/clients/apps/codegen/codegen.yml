@@ -4,4 +4,4 @@ generates:
   src/gql/:
     preset: client
     config:
-      scalars: { DateTime: string, ByteCount: number }
+      scalars: { DateTime: string, ByteCount: number, DownloadCount: number }
