@@ -1,4 +1,4 @@
-"""The code in these guides is the code that tests/interop/clients runs."""
+"""The code in these guides is the code that tests/interop runs."""
 
 import re
 from pathlib import Path
@@ -17,6 +17,12 @@ def test_each_snippet_is_a_whole_file_as_it_stands(guide):
     for path, code in snippets:
         assert path, f"no `<!-- file: PATH -->` line before:\n{code}"
         assert code == (ROOT / path).read_text(), path
+
+
+def test_the_script_for_pandas_is_the_tested_one():
+    blocks = BLOCK.findall((ROOT / "docs/packages.md").read_text())
+    [(path, code)] = [(path, code) for path, language, code in blocks if language == "python"]
+    assert code == (ROOT / path).read_text()
 
 
 def test_the_clients_that_follow_releases_are_the_tested_ones():
