@@ -133,6 +133,4 @@ def _add_new_warnings(part: dict[str, Any], context: OperationContext, warned: i
     if count == warned or (warned >= _FEW_WARNINGS and part["hasNext"]):
         return warned
     add_warnings(part, context)
-    if "incremental" in part:  # Apollo Client then reads only those of the items.
-        part["incremental"][-1]["extensions"] = part["extensions"]
     return count

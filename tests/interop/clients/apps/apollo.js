@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { ApolloClient, HttpLink, InMemoryCache } from "@apollo/client";
+import { GraphQL17Alpha9Handler } from "@apollo/client/incremental";
 import { BatchHttpLink } from "@apollo/client/link/batch-http";
 import { PersistedQueryLink } from "@apollo/client/link/persisted-queries";
 
@@ -16,10 +17,11 @@ const merged = `FileProvenance InstallPlan PackageDependents PackageDownloads
   ReleaseConnection ReleaseValueChange RequirementsAudit WheelContents`.split(/\s+/);
 const typePolicies = Object.fromEntries(merged.map((type) => [type, { merge: true }]));
 
-const clientWith = (link) =>
+export const clientWith = (link) =>
   new ApolloClient({
     link,
     cache: new InMemoryCache({ possibleTypes, typePolicies }),
+    incrementalHandler: new GraphQL17Alpha9Handler(), // For @defer.
     // Keep the fields that came when one source is down.
     defaultOptions: { query: { errorPolicy: "all" }, watchQuery: { errorPolicy: "all" } },
   });

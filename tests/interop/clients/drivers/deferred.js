@@ -1,5 +1,6 @@
 // Each function calls `signal` once it shows a summary, and gives the result that it ends with.
-import { gql } from "@apollo/client";
+import { ApolloLink, gql } from "@apollo/client";
+import { tap } from "rxjs";
 import { persistedClient } from "../apps/apollo.js";
 import { urqlClient } from "../apps/urql.js";
 import { browse } from "./browser.js";
@@ -7,19 +8,13 @@ import { browse } from "./browser.js";
 const codesOf = (errors) => [...new Set(errors?.map(({ extensions }) => extensions.code))];
 const sourcesOf = (extensions) => (extensions?.warnings ?? []).map(({ source }) => source);
 
-export const apollo = ({ url, query, variables, signal, client = persistedClient(url) }) =>
+export const apollo = ({ url, query, variables, signal }) =>
   new Promise((resolve) => {
+    const client = persistedClient(url);
     let warnings = [];
     // Apollo gives a response's extensions to links, and not to the caller.
-    const { prototype } = client.queryManager.incrementalHandler.startRequest({
-      query: gql("{ a }"),
-    }).constructor;
-    const { handle } = prototype;
-    prototype.handle = function (...given) {
-      const result = handle.apply(this, given);
-      warnings = sourcesOf(result.extensions);
-      return result;
-    };
+    const note = tap(({ extensions }) => extensions && (warnings = sourcesOf(extensions)));
+    client.setLink(new ApolloLink((asked, forward) => forward(asked).pipe(note)).concat(client.link));
     client.watchQuery({ query: gql(query), variables }).subscribe(({ data, error, loading }) => {
       if (data?.package?.summary) fetch(signal);
       if (!loading) resolve({ data, codes: codesOf(error?.errors), warnings });

@@ -1,19 +1,15 @@
 import { readFile } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
 import { gql } from "@apollo/client";
-import { Client, fetchExchange } from "@urql/core";
 import Relay from "relay-runtime";
 import { clientWith } from "../apps/apollo.js";
 import { trustedLink } from "../apps/trusted/apollo.js";
 import { fetchById } from "../apps/trusted/by-id.js";
+import { trustedClient } from "../apps/trusted/urql.js";
 
-export async function apollo({ url, manifest, query, variables }) {
-  const link = trustedLink(url, JSON.parse(await readFile(manifest, "utf8")));
-  return new Promise((resolve, reject) => {
-    clientWith(link)
-      .watchQuery({ query: gql(query), variables })
-      .subscribe(({ data, error, loading }) => loading || (error ? reject(error) : resolve(data)));
-  });
+export async function apollo({ url, manifestFile, query, variables }) {
+  const link = trustedLink(url, JSON.parse(await readFile(manifestFile, "utf8")));
+  return (await clientWith(link).query({ query: gql(query), variables })).data;
 }
 
 export async function relay({ url, artifact, variables }) {
@@ -25,8 +21,9 @@ export async function relay({ url, artifact, variables }) {
 }
 
 export async function codegen({ url, generated, name, variables }) {
-  const documentId = (await import(pathToFileURL(generated)))[name].__meta__.hash;
-  const client = new Client({ url, exchanges: [fetchExchange] });
-  const { data } = await client.query({ documentId }, variables).toPromise();
-  return { byFetch: (await fetchById(url, documentId, variables)).data, byUrql: data };
+  const document = (await import(pathToFileURL(generated)))[name];
+  return {
+    byFetch: (await fetchById(url, document.__meta__.hash, variables)).data,
+    byUrql: (await trustedClient(url).query(document, variables).toPromise()).data,
+  };
 }
