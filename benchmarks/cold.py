@@ -15,6 +15,7 @@ from benchmarks.inputs import inputs
 from benchmarks.measuring import cpu_seconds, print_table, resident_mib, verdict
 from benchmarks.resolution_growth import resolution_growth
 from tests.support.gateways import codes, serving_process
+from tests.support.parts import Parts
 from wheelgraph import Settings
 
 LATEST = "latestRelease { version }"
@@ -249,14 +250,24 @@ def new_texts():
         for name in names:
             gateway.data(f'{{ package(name: "{name}") {{ name summary {LATEST} }} }}')
         each = (cpu_seconds(gateway.process.pid) - before) / len(names)
-    return [
-        [
-            "SMALL with its name inline, so that each text is new",
-            f"{each * 1e3:.1f} ms CPU",
-            "none",
-            "",
-        ]
-    ]
+    label = "SMALL with its name inline, so that each text is new"
+    return [[label, f"{each * 1e3:.1f} ms CPU", "none", ""]]
+
+
+def deferred():
+    query = (
+        f"query($n: String!) {{ package(name: $n) {{ name summary ... @defer {{ {LATEST} }} }} }}"
+    )
+    with upstream() as flags, serving_process(*flags) as gateway:
+        names = numbered("sample", 200)
+        for _ in range(2):  # The first round fetches and plans.
+            before = cpu_seconds(gateway.process.pid)
+            for name in names:
+                with Parts(gateway, query, n=name) as parts:
+                    assert len(parts.rest()) == 2
+        each = (cpu_seconds(gateway.process.pid) - before) / len(names)
+    label = "SMALL with its version deferred, in two parts"
+    return [[label, f"{each * 1e3:.1f} ms CPU", "none", ""]]
 
 
 PARTS = {
@@ -270,6 +281,7 @@ PARTS = {
         stalls,
         filters,
         new_texts,
+        deferred,
         resolution_growth,
         start_up,
     )

@@ -31,7 +31,8 @@ class Execution:
     error_code: str = "GRAPHQL_PARSE_FAILED"
     """The code for an error in the current stage. It is empty once fields are being resolved."""
     spent: BudgetSpentError | None = None
-    deferrals: int = 0
+    steps: int = 0
+    """What an answer in parts has left to graphql-core so far."""
 
 
 current_execution: ContextVar[Execution] = ContextVar("execution")
@@ -127,6 +128,9 @@ class LimitedExecutor(graphql.Executor[Any]):
     def complete_leaf_value(self, return_type: Any, result: Any) -> Any:  # type: ignore[override]
         self._budget.spend(0, len(result) if isinstance(result, str) else 0)
         return super().complete_leaf_value(return_type, result)
+
+    def complete_list_value(self, *args: Any) -> Any:
+        return [] if self._execution.spent else super().complete_list_value(*args)
 
     def complete_object_value(self, *args: Any) -> Any:
         self._budget.spend(1, len("{}"))

@@ -15,9 +15,10 @@ from wheelgraph.execution.executor import LimitedExecutor
 from wheelgraph.execution.graphql_internals import FieldDetails, IncrementalExecutor
 from wheelgraph.execution.results import Result, add_warnings, codes_of, encode, encode_in_limits
 from wheelgraph.runtime import eager
+from wheelgraph_schema.model.errors import BudgetSpentError
 
-MAX_DEFERRALS = 4000
-"""How many fragments and groups of fields an operation may defer. A fragment is usually both."""
+MAX_STEPS = 25_000
+"""The objects, fields and fragments that graphql-core may run. Each can become a task at once."""
 
 _FEW_WARNINGS = 20
 
@@ -40,16 +41,23 @@ class DeferringExecutor(LimitedExecutor, IncrementalExecutor):
         super().track_incremental_future(future)
         self._execution.context.track(future)
 
-    def create_sub_executor(self, *args: Any) -> Any:
-        self._execution.deferrals += 1
-        return super().create_sub_executor(*args)
+    def complete_object_value(self, *args: Any) -> Any:
+        self._count(1)
+        return super().complete_object_value(*args)
 
     def execute_collected_subfields(self, *args: Any) -> Any:
-        type_, source, path, fields, fragments, groups = args
-        self._execution.deferrals += len(fragments)
-        if self._execution.deferrals >= MAX_DEFERRALS:  # The rest come with their parents.
-            fragments, groups = [], None
-        return super().execute_collected_subfields(type_, source, path, fields, fragments, groups)
+        *_, fields, fragments, _groups = args
+        self._count(len(fields) + len(fragments))
+        return super().execute_collected_subfields(*args)
+
+    def _count(self, steps: int) -> None:
+        self._execution.steps += steps
+        if self._execution.steps > MAX_STEPS:
+            problem = (
+                f"Over {MAX_STEPS:,} objects and fields stand beside or in deferred fragments. "
+                "Defer a long list as a whole, and not each of its items."
+            )
+            raise BudgetSpentError(problem, "deferred-fields")
 
     def _compiled(
         self, plan: Plan, parent_type: GraphQLObjectType, details: list[FieldDetails]
@@ -61,26 +69,30 @@ class DeferringExecutor(LimitedExecutor, IncrementalExecutor):
 
     def complete_awaitable_value(self, *args: Any) -> Any:
         return_type, details, info, path, value, groups = args
-        value = self._with_prefetch(value, info.parent_type, details)
+        value = self._resolve(value, info.parent_type, details)
         return super().complete_awaitable_value(return_type, details, info, path, value, groups)
 
     def complete_awaitable_list_item_value(self, *args: Any) -> Any:
         item, item_type, details, info, *rest = args
-        item = self._with_prefetch(item, info.parent_type, details)
+        item = self._resolve(item, info.parent_type, details)
         return super().complete_awaitable_list_item_value(item, item_type, details, info, *rest)
 
-    async def _with_prefetch(
+    async def _resolve(
         self, value: Any, parent_type: GraphQLObjectType, details: list[FieldDetails]
     ) -> Any:
-        """Awaits a package, and meanwhile fetches what is needed below, as compiled code does."""
+        """Runs a built-in resolver as compiled code does: in its turn, and with prefetches."""
         plan, arguments = self._execution.plan, self._arguments
         compiled = plan and super()._compiled(plan, parent_type, details)
         if not compiled or arguments is None:
             return await value
-        driver = eager.new_driver()
-        if type(answer := driver.send(value)) is not tuple:
-            Run(self._execution.context, arguments).prefetch(compiled.steps[0], answer)
-        return await eager.resume(driver, answer)
+        with closing(value):  # It may never be started.
+            await self._budget.checkpoint()
+            if self._execution.spent is not None:
+                raise self._execution.spent
+            driver = eager.new_driver()
+            if type(answer := driver.send(value)) is not tuple:
+                Run(self._execution.context, arguments).prefetch(compiled.steps[0], answer)
+            return await eager.resume(driver, answer)
 
 
 async def encode_parts(

@@ -13,7 +13,6 @@ from tests.support.parts import ACCEPTS_PARTS, Parts, merged
 from tests.support.sockets import RawClient, post
 from tests.support.streams import TRANSPORTS
 from wheelgraph import Settings, create_app
-from wheelgraph.execution.incremental import MAX_DEFERRALS
 from wheelgraph_schema import build_schema
 
 QUERY = """{ package(name: "lib") {
@@ -212,15 +211,17 @@ def test_a_client_that_leaves_frees_its_place(start, pypistats):
     assert answer(gateway, QUERY) == WHOLE
 
 
-def test_past_a_bound_fragments_come_with_their_parents(gateway, pypi):
+def test_very_many_fragments_are_refused_and_one_long_list_is_not(gateway, pypi):
+    def query(field):
+        fields = " ".join(field % f"a{number}" for number in range(200))
+        return f'{{ package(name: "long") {{ {fields} }} }}'
+
     pypi.publish("long", [f"1.{number}" for number in range(100)])
-    field = "releases(first: 100) { nodes { ... @defer { version } } }"
-    fields = " ".join(f"a{number}: {field}" for number in range(50))
-    query = f'{{ package(name: "long") {{ {fields} }} }}'
-    with Parts(gateway, query) as stream:
-        parts = stream.rest()
-    assert 0 < len(parts[0]["pending"]) <= MAX_DEFERRALS / 2
-    assert merged(parts) == gateway.ask(query)
+    each_item = query("%s: releases(first: 100) { nodes { ... @defer { version } } }")
+    [error] = gateway.post({"query": each_item}, headers=ACCEPTS_PARTS).json()["errors"]
+    assert error["extensions"] == {"code": "LIMIT_EXCEEDED", "limit": "deferred-fields"}
+    each_list = query("... @defer { %s: releases(first: 100) { nodes { version } } }")
+    assert answer(gateway, each_list) == gateway.ask(each_item)
 
 
 @strawberry.type
