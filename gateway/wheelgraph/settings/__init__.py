@@ -3,16 +3,19 @@
 import netrc
 import os
 import re
+from collections.abc import Callable
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import BeforeValidator, Field, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from wheelgraph.settings.indexes import as_pairs, known_name, read_indexes, read_routes, split_pairs
 from wheelgraph.settings.rates import read_rate
+from wheelgraph.settings.secret_files import find_secrets, read_secret
+from wheelgraph.settings.variables import PREFIX, EnvironmentSource
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
 
 MIB = 1024 * 1024
@@ -21,11 +24,13 @@ PUBLIC = "public"
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://[^/\s*]+", re.ASCII)
 _TOKEN = re.compile(r"[!-~]+")
+# Parentheses and backslashes have a meaning in the comment of a User-Agent.
+_CONTACT = re.compile(r"(?=.*(\S@\S|https?://\S))((?![()\\])[ -~]){1,200}")
 
 
 def _split_commas(value: object) -> object:
     if isinstance(value, str):
-        return [item for item in map(str.strip, value.split(",")) if item]
+        return [item for item in map(str.strip, re.split("[,\n]", value)) if item]
     return value
 
 
@@ -51,6 +56,13 @@ def flag_of(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
 
+def first_problem(error: ValidationError) -> tuple[str | None, str]:
+    """A setting that was refused and why. With no setting, the reason names a file or a folder."""
+    first = error.errors()[0]
+    setting = str(first["loc"][0]) if first["loc"] else None
+    return setting, first["msg"].removeprefix("Value error, ")
+
+
 def default_pypi_url() -> str:
     from distlib.index import DEFAULT_INDEX  # Not every command needs it.
 
@@ -58,10 +70,13 @@ def default_pypi_url() -> str:
 
 
 class Settings(BaseSettings):
-    """A gateway's settings, in seconds and MiB. Those not given are read from `WHEELGRAPH_*`."""
+    """A gateway's settings, in seconds and MiB.
+
+    Those not given are read from `WHEELGRAPH_*` variables, and else from files in `secrets_dir`.
+    """
 
     model_config = SettingsConfigDict(
-        env_prefix="WHEELGRAPH_",
+        env_prefix=PREFIX,
         env_ignore_empty=True,
         frozen=True,
         allow_inf_nan=False,
@@ -165,6 +180,15 @@ class Settings(BaseSettings):
     snapshot: Path | None = _setting(
         None, "sources", "DIR", "Answer from this saved folder, with no network."
     )
+    secrets_dir: Path | None = _setting(
+        None,
+        "sources",
+        "DIR",
+        "A folder of files that hold settings and are named after their variables.",
+    )
+    contact: str | None = _setting(
+        None, "sources", "ADDRESS", "Your email or web address, for the sources' operators."
+    )
     upstream_timeout: float = _setting(
         10, "sources", "SECONDS", "For one document, retries and slow bodies included.", gt=0
     )
@@ -232,6 +256,34 @@ class Settings(BaseSettings):
         30, "SECONDS", "For a client to send its headers, or to read more of a response.", "server"
     )
 
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, EnvironmentSource(settings_cls), dotenv_settings, file_secret_settings
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _add_secrets(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        """Adds the files' values to the keywords and variables, and blames a file for a bad one."""
+        folder = given.get("secrets_dir") if isinstance(given, dict) else None
+        if not isinstance(folder, str | os.PathLike):
+            return validate(given)
+        files = find_secrets(folder, cls.model_fields.keys() - {"secrets_dir"})
+        texts = {name: read_secret(path) for name, path in files.items() if name not in given}
+        try:
+            return validate(given | texts)
+        except ValidationError as error:
+            setting, reason = first_problem(error)
+            if setting in texts:
+                raise ValueError(f"{files[setting]}: {reason}") from None
+            raise
+
     @field_validator("pypi_url", "piwheels_url")
     @classmethod
     def _check_index_url(cls, value: str | None, info: Any) -> str | None:
@@ -270,6 +322,16 @@ class Settings(BaseSettings):
         if (word := value.strip().lower()) in (OFF, PUBLIC):
             return word
         return _check_http_address(value.strip(), "public, off or an http(s) address")
+
+    @field_validator("contact")
+    @classmethod
+    def _check_contact(cls, value: str | None) -> str | None:
+        if value is not None and not _CONTACT.fullmatch(value := value.strip()):
+            raise ValueError(
+                "must be an email or http(s) address, in up to 200 printable ASCII characters "
+                "with no ( ) or \\"
+            )
+        return value
 
     @field_validator("cache_dir", mode="before")
     @classmethod

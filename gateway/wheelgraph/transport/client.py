@@ -32,11 +32,11 @@ from wheelgraph.transport.messages import (
 from wheelgraph.transport.pool import ClientPool
 from wheelgraph_schema.model.urls import safe_url
 
-USER_AGENT = f"wheelgraph/{version('wheelgraph')} (GraphQL gateway) httpx/{httpx.__version__}"
 MAX_REDIRECTS = 4
 FIRST_BACKOFF = 0.1
 LONGEST_PAUSE_WAITED_OUT = 2.0
 
+_PRODUCT = f"wheelgraph/{version('wheelgraph')}"
 _REDIRECTS = (301, 302, 303, 307, 308)
 _REFUSALS_OF_A_RANGE = (400, 405, 406, 416, 501)
 _OUTCOMES: dict[int, UpstreamOutcome] = {
@@ -76,6 +76,7 @@ class Transport:
         self._tracer = tracer
         self._pool = ClientPool(concurrency)
         self._credentials = credentials
+        self._user_agent = _user_agent(settings.contact)
         self._timeout = settings.upstream_timeout
         self._body_limit = int(settings.max_upstream_size * MIB)
         self._bodies = BodyReader(self._body_limit)
@@ -148,7 +149,7 @@ class Transport:
                 await asyncio.sleep(pause + backoff)
 
     async def _follow(self, fetch: _Fetch, request: Request) -> FetchResult:
-        asked, headers = request.url, _headers_for(request, fetch.validator)
+        asked, headers = request.url, _headers_for(request, fetch.validator, self._user_agent)
         for _ in range(MAX_REDIRECTS + 1):
             url = request.url
             with self._tracer.span(request.method, "CLIENT") as span:
@@ -270,8 +271,13 @@ def _describe(
     )
 
 
-def _headers_for(request: Request, validator: Validator | None) -> dict[str, str]:
-    headers = {"user-agent": USER_AGENT, "accept": request.accept, "accept-encoding": "gzip"}
+def _user_agent(contact: str | None) -> str:
+    comment = f"GraphQL gateway; {contact}" if contact else "GraphQL gateway"
+    return f"{_PRODUCT} ({comment}) httpx/{httpx.__version__}"
+
+
+def _headers_for(request: Request, validator: Validator | None, user_agent: str) -> dict[str, str]:
+    headers = {"user-agent": user_agent, "accept": request.accept, "accept-encoding": "gzip"}
     if request.byte_range:
         return headers | {"accept-encoding": "identity", "range": f"bytes={request.byte_range}"}
     # On a POST these headers would be a precondition, which fails with 412.

@@ -9,13 +9,15 @@ from platformdirs import user_cache_path
 from pydantic import ValidationError
 
 from wheelgraph.cli import CommandError
-from wheelgraph.settings import Settings, flag_of
+from wheelgraph.settings import Settings, first_problem, flag_of
+from wheelgraph.settings.variables import variable_of
 
 WITHOUT_A_SERVER = ("sources", "cache", "limits")
 
 _COMMON = (
     *("host", "port", "workers"),
     *("pypi_url", "index", "route", "piwheels_url", "snapshot", "cache_dir"),
+    *("secrets_dir", "contact"),
 )
 _REPEATABLE = ("index", "route", "forbidden_means_missing", "public_index", "trusted_documents")
 _ENVIRONMENT_NOTE = "Every setting is also a variable: --cache-dir is WHEELGRAPH_CACHE_DIR."
@@ -72,15 +74,16 @@ def _add_flag(section: Any, setting: str) -> None:
 
 
 def read_settings(arguments: argparse.Namespace, **defaults: Any) -> Settings:
-    """The settings. Flags win over variables, which win over `defaults`."""
+    """The settings. Flags come first, then variables, then secret files, and then `defaults`."""
     given = {key: value for key, value in vars(arguments).items() if key in Settings.model_fields}
     try:
         settings = Settings(**given)
     except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        origin = flag_of(name) if name in given else f"WHEELGRAPH_{name.upper()} ({flag_of(name)})"
-        raise CommandError(f"{origin}: {first['msg'].removeprefix('Value error, ')}") from None
+        name, reason = first_problem(error)
+        if name is None:
+            raise CommandError(reason) from None
+        origin = flag_of(name) if name in given else f"{variable_of(name)} ({flag_of(name)})"
+        raise CommandError(f"{origin}: {reason}") from None
     defaults = {"cache_dir": user_cache_path("wheelgraph", appauthor=False), **defaults}
     unset = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
     return settings.model_copy(update=unset)
