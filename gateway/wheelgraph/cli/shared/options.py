@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
@@ -84,9 +85,16 @@ def read_settings(arguments: argparse.Namespace, **defaults: Any) -> Settings:
             raise CommandError(reason) from None
         origin = flag_of(name) if name in given else f"{variable_of(name)} ({flag_of(name)})"
         raise CommandError(f"{origin}: {reason}") from None
-    defaults = {"cache_dir": user_cache_path("wheelgraph", appauthor=False), **defaults}
+    defaults = {"cache_dir": _default_cache_dir(), **defaults}
     unset = {key: value for key, value in defaults.items() if key not in settings.model_fields_set}
     return settings.model_copy(update=unset)
+
+
+def _default_cache_dir() -> Path | None:
+    try:
+        return user_cache_path("wheelgraph", appauthor=False)
+    except RuntimeError:  # A container's user may have no home folder.
+        return None
 
 
 @contextmanager
