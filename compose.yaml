@@ -11,6 +11,9 @@ x-replica: &replica
     WHEELGRAPH_HOST: 0.0.0.0
     WHEELGRAPH_CACHE_URL: valkey://valkey:6379/0
     WHEELGRAPH_LOG_FORMAT: json
+  read_only: true
+  # The image has a volume for /cache already.
+  volumes: [/tmp]
   depends_on:
     valkey:
       condition: service_healthy
