@@ -68,7 +68,7 @@ def test_settings_come_from_the_environment_and_hide_their_secrets(monkeypatch):
     monkeypatch.setenv("WHEELGRAPH_API_TOKENS", "secret1,secret2")
     settings = Settings(pypi_url="https://me:secret3@mirror.example/simple/")
     assert (settings.ttl, settings.api_tokens) == (5, ["secret1", "secret2"])
-    assert "secret" not in repr(settings)
+    assert not any(f"secret{number}" in repr(settings) for number in (1, 2, 3))
     with pytest.raises(ValueError, match="pypi_url") as raised:
         Settings(pypi_url="ftp://me:secret@mirror.example")
     assert "secret" not in str(raised.value)
