@@ -24,7 +24,7 @@ from wheelgraph.telemetry.tracing import Label
 from wheelgraph_schema.model.errors import LimitExceededError, quoted
 from wheelgraph_schema.strawberry_internals import core_schema
 
-CACHE_SIZE = 32 * MIB
+_SMALLEST_CACHE, _LARGEST_CACHE = 8, 32
 _BYTES_PER_CHARACTER = 100
 _BYTES_PER_PLANNED_FIELD = 800
 _BYTES_PER_ERROR = 2000
@@ -143,7 +143,8 @@ class Operations:
     def __init__(self, schema: strawberry.Schema, settings: Settings) -> None:
         self._schema = schema
         self._settings = settings
-        self._known: LRUCache[str, Query] = LRUCache(CACHE_SIZE, getsizeof=lambda query: query.size)
+        self._size = int(min(max(settings.cache_size / 4, _SMALLEST_CACHE), _LARGEST_CACHE) * MIB)
+        self._known: LRUCache[str, Query] = LRUCache(self._size, getsizeof=lambda query: query.size)
         self._preparing: dict[str, asyncio.Event] = {}
 
     def find(self, text: str) -> Query | None:
@@ -201,7 +202,7 @@ class Operations:
             query.refusal = RequestError.of(too_deep(self._settings))
         query.size += len(query.refusal.errors) * _BYTES_PER_ERROR if query.refusal else 0
         # The largest may push all the others out, but is then not prepared again and again.
-        query.size = min(query.size, CACHE_SIZE)
+        query.size = min(query.size, self._size)
         return query
 
     def _validate(self, query: Query, document: DocumentNode, *, has_directives: bool) -> None:

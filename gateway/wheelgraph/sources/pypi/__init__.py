@@ -120,7 +120,7 @@ class _Names(DocumentKind[None, Sequence[str]]):
     async def fetch(self, key: None, send: Send) -> FetchResult:
         return await self.source.routes.simple_root(send)
 
-    def parse(self, key: None, result: FetchResult) -> list[str]:
+    def parse(self, key: None, result: FetchResult) -> Sequence[str]:
         return simple_root.read_names(result)
 
 
