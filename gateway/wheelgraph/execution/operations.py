@@ -95,7 +95,11 @@ class Operation:
         self.plans: dict[tuple[Any, ...], Plan] = {}
 
     def find_plan(self, variables: dict[str, Any]) -> Plan | None:
-        return self.plans.get(tuple(map(variables.get, self.conditions)) if self.conditions else ())
+        return self.plans.get(self.key_for(variables) if self.conditions else ())
+
+    def key_for(self, variables: dict[str, Any]) -> tuple[Any, ...]:
+        # To `@defer`, a variable that is left out means true, and null is an error.
+        return tuple(variables.get(name, graphql.Undefined) for name in self.conditions)
 
 
 @dataclass
@@ -234,10 +238,10 @@ class Operations:
 
     async def plan(self, operation: Operation, variables: dict[str, Any], budget: Budget) -> Plan:
         """Compiles an operation for these values of the variables of its directives."""
-        conditions = {name: variables.get(name) for name in operation.conditions}
+        conditions = {name: variables[name] for name in operation.conditions if name in variables}
         work = partial(compile_plan, self._schema, operation.document, operation.node, conditions)
         plan = await budget.in_time(run_pausable(work))
         if len(operation.plans) >= operation.plan_room:
             del operation.plans[next(iter(operation.plans))]
-        operation.plans[tuple(conditions.values())] = plan
+        operation.plans[operation.key_for(variables)] = plan
         return plan

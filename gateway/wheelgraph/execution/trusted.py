@@ -1,6 +1,7 @@
 """Trusted documents: the operations that front ends list in manifests when they are built."""
 
 import json
+import logging
 import re
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from wheelgraph_schema.model.errors import quoted
 _PREFIX = "sha256:"
 _OPERATION_NAME = re.compile(r"(?:^|})\s*(?:query|mutation|subscription)\s+(\w+)", re.MULTILINE)
 
+_log = logging.getLogger(__name__)
+
 
 class _Listed(msgspec.Struct):
     id: str
@@ -28,7 +31,7 @@ class _ApolloManifest(msgspec.Struct):
 class TrustedDocuments:
     """The texts of `--trusted-documents`, by their ids and by their own SHA-256.
 
-    Making it prepares every text, and raises a `ValueError` that names the first unusable one.
+    Making it prepares every text, and raises a `ValueError` that names those that cannot run.
     """
 
     def __init__(self, settings: Settings, operations: Operations) -> None:
@@ -37,23 +40,28 @@ class TrustedDocuments:
         self._by_id: dict[str, str] = {}
         for path in settings.trusted_documents:
             try:
-                for id, text in _read_manifest(path):
-                    self._add(id, text, operations)
+                self._add(_read_manifest(path), operations)
             except (OSError, ValueError) as error:
                 problem = error.strerror if isinstance(error, OSError) else error
                 raise ValueError(f"--trusted-documents: {path}: {problem}") from None
         self._texts = set(self._by_id.values())
         self._by_id = {hash_of(text): text for text in self._texts} | self._by_id
+        if settings.only_trusted and not self._texts:
+            _log.warning("No query can run, as --only-trusted is set and the manifests are empty.")
 
-    def _add(self, id: str, text: str, operations: Operations) -> None:
-        try:
-            operations.preload(text)
-        except RequestError as refusal:
-            name = found[1] if (found := _OPERATION_NAME.search(text)) else "without a name"
-            problem = refusal.errors[0]["message"]
-            raise ValueError(f"the operation {name}, {quoted(id)}, cannot run: {problem}") from None
-        if self._by_id.setdefault(id.removeprefix(_PREFIX), text) != text:
-            raise ValueError(f"the id {quoted(id)} stands for two different texts")
+    def _add(self, listed: list[tuple[str, str]], operations: Operations) -> None:
+        problems = []
+        for id, text in listed:
+            if self._by_id.setdefault(id.removeprefix(_PREFIX), text) != text:
+                raise ValueError(f"the id {quoted(id)} stands for two different texts")
+            try:
+                operations.preload(text)
+            except RequestError as refusal:
+                name = f" {found[1]}" if (found := _OPERATION_NAME.search(text)) else ""
+                cause = refusal.errors[0]["message"]
+                problems.append(f"the operation{name} with the id {quoted(id)} cannot run: {cause}")
+        if problems:
+            raise ValueError("\n".join(problems))
 
     def find(self, id: str) -> str | None:
         # Tools differ on whether a hash has the prefix, and one may list what another sends.

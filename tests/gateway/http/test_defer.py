@@ -110,11 +110,12 @@ def test_what_defers_nothing_is_answered_whole(gateway):
         body = {"query": query, "variables": variables}
         return gateway.post(body, headers=ACCEPTS_PARTS)
 
-    conditional = "query($on: Boolean!)" + QUERY.replace('label: "counts"', "if: $on")
+    conditional = "query($on: Boolean)" + QUERY.replace('label: "counts"', "if: $on")
     for response in (ask(QUERY.replace('@defer(label: "counts")', "")), ask(conditional, on=False)):
         assert response.json() == WHOLE
         assert "max-age" in response.headers["cache-control"]
-    assert answer(gateway, conditional, on=True) == WHOLE
+    assert ask(conditional, on=None).json()["data"] == {"package": None}
+    assert answer(gateway, conditional, on=True) == answer(gateway, conditional) == WHOLE
     assert ask(QUERY.replace("lib", "unknown")).json() == {"data": {"package": None}}
     assert codes(ask("{ targetPresets @stream { label } }").json()) == ["GRAPHQL_VALIDATION_FAILED"]
 

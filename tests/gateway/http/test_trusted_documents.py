@@ -104,35 +104,39 @@ def test_trusted_ones_run_by_every_route(strict, pypi):
     with Parts(strict, DEFERRED) as parts:
         assert merged(parts.rest()) == ANSWER
     with Socket(strict).initialize() as socket, TRANSPORTS[0](strict) as events:
-        socket.send("subscribe", id="1", payload={"documentId": "live"})
+        socket.send("subscribe", id="1", payload={"query": "", "documentId": "live"})
         wait_for_subscribers(strict, 2)
         pypi.announce("lib 2.0")
         assert events.titles(1) == ["lib 2.0"]
         assert socket.receive()["payload"]["data"]["releasePublished"]["version"] == "2.0"
 
 
-def test_a_text_that_another_replica_stored_does_not_run(start, manifest, tmp_path):
+def test_a_text_that_another_replica_stored_does_not_run(start, manifest, tmp_path, caplog):
     shared = {"cache_dir": tmp_path / "cache"}
     start(**shared).post({"query": OTHER, **apollo(sha256(OTHER))})
     assert "data" in start(**shared).post(apollo(sha256(OTHER))).json()
     strict = start(**shared, trusted_documents=[manifest({})], only_trusted=True)
+    assert "No query can run" in caplog.text
     assert codes(strict.post(apollo(sha256(OTHER))).json()) == ["PERSISTED_QUERY_NOT_FOUND"]
 
 
 @pytest.mark.parametrize(
     ("content", "problem"),
     [
-        ({"a": NAME, "b": "query Old { gone }"}, "operation Old, 'b', .* field 'gone'"),
+        (
+            {"a": "query Old { gone }", "b": NAME, "c": "query Older { lost }"},
+            "operation Old with the id 'a' .* field 'gone'.*\n.* Older .* field 'lost'",
+        ),
         (
             {
                 "operations": [
                     {"id": "c", "body": "fragment F on Query { gone } query Old { ...F }"}
                 ]
             },
-            "operation Old, 'c', .* field 'gone'",
+            "operation Old with the id 'c' .* field 'gone'",
         ),
-        ({"d": "{"}, "'d', cannot run: Syntax Error"),
-        ({"e": OTHER + " " * 200_000}, "'e', .* --max-query-size"),
+        ({"d": "{"}, "'d' cannot run: Syntax Error"),
+        ({"e": OTHER + " " * 200_000}, "'e' .* --max-query-size"),
         ({"f": NAME, "sha256:f": OTHER}, "'sha256:f' stands for two different texts"),
         ({"operations": [{"id": "g"}]}, "not a manifest .* `body`"),
         ({"name": "app", "private": True}, "not a manifest"),

@@ -6,8 +6,9 @@ import pytest
 
 from tests.interop.clients.routers import routing
 from tests.interop.clients.tools import browse, drive
-from tests.support.gateways import serving_process
+from tests.support.gateways import serving_process, wait_until
 from tests.support.indexes import feed_item
+from tests.support.metrics import Scrape
 from tests.support.streams import EventStream, wait_for_a_reading, wait_for_subscribers
 
 FIRST = {"packageName": "demo-units", "version": "1.0.0"}
@@ -35,6 +36,19 @@ def test_graphql_ws(serve, pypi):
         assert seen.result() == [FIRST, ["FEED_GAP"], SECOND]
         assert drive("live", "graphqlWs", names=["?"], **options) == [["BAD_USER_INPUT"]]
         assert drive("live", "graphqlWs", url=gateway.url, token="wrong") == [4403]
+
+
+def test_graphql_ws_goes_on_after_a_restart(serve, pypi):
+    with ThreadPoolExecutor() as threads:
+        with serve() as first:
+            seen = threads.submit(
+                drive, "live", "graphqlWs", url=first.url, count=1, retryAttempts=9
+            )
+            wait_for_subscribers(first, 1)
+        with serve("--port", first.root.rpartition(":")[2]) as second:
+            wait_until(lambda: seen.done() or Scrape(second)("subscriptions"), 120)
+            pypi.announce("Demo.Units 1.0.0")
+            assert seen.result() == [FIRST]
 
 
 def test_urql(serve, pypi):

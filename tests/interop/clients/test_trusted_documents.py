@@ -49,13 +49,17 @@ def test_relay(tmp_path):
 
 
 def test_code_generator(tmp_path):
-    app = copy_of_app("codegen", tmp_path)
-    with (app / "codegen.yml").open("a") as config:
-        config.write("    presetConfig: { persistedDocuments: true }\n")
+    app = copy_of_app("trusted", tmp_path)
+    (app / "src").mkdir()
+    (app / "package.json").write_text('{"type": "module"}')
+    (app / "src/overview.graphql").write_text(
+        """query Overview($name: String!) { package(name: $name) { id ...Late @defer(label: "l") } }
+        fragment Late on Package { downloads { lastMonth } }"""
+    )
     succeed(tool("graphql-codegen", cwd=app, GRAPHQL_URL=str(ROOT / "schema/schema.graphql")))
-    flags = "--skipLibCheck --target es2022 --module commonjs --outDir built"
+    flags = "--skipLibCheck --target es2022 --module preserve --outDir built"
     succeed(tool("tsc", *flags.split(), "src/gql/graphql.ts", cwd=app))
-    options = {"generated": str(app / "built/graphql.js"), "name": "FilesDocument"}
+    options = {"generated": str(app / "built/graphql.js"), "name": "OverviewDocument"}
     seen = ask(app / "src/gql/persisted-documents.json", "codegen", **options)
-    for way in ("byFetch", "byUrql"):
-        assert seen[way]["package"]["latestRelease"]["files"][0]["size"] > 0
+    assert seen["byFetch"] == seen["byUrql"] == seen["byApollo"]
+    assert seen["byApollo"]["package"]["downloads"]["lastMonth"] > 0

@@ -7,7 +7,7 @@ const codes = (errors) => errors.map(({ extensions }) => extensions.code);
 
 export async function graphqlWs({ count, ...given }) {
   const results = [];
-  const options = { ...given, webSocketImpl: WebSocket, retryAttempts: 0 };
+  const options = { webSocketImpl: WebSocket, retryAttempts: 0, ...given };
   try {
     for await (const { data, errors } of overSocket.followReleases(options)) {
       if (results.push(errors ? codes(errors) : data.releasePublished) === count) break;

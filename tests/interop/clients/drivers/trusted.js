@@ -3,12 +3,12 @@ import { pathToFileURL } from "node:url";
 import { gql } from "@apollo/client";
 import Relay from "relay-runtime";
 import { clientWith } from "../apps/apollo.js";
-import { trustedLink } from "../apps/trusted/apollo.js";
+import { apolloManifestLink, codeGeneratorLink } from "../apps/trusted/apollo.js";
 import { fetchById } from "../apps/trusted/by-id.js";
 import { trustedClient } from "../apps/trusted/urql.js";
 
 export async function apollo({ url, manifestFile, query, variables }) {
-  const link = trustedLink(url, JSON.parse(await readFile(manifestFile, "utf8")));
+  const link = apolloManifestLink(url, JSON.parse(await readFile(manifestFile, "utf8")));
   return (await clientWith(link).query({ query: gql(query), variables })).data;
 }
 
@@ -25,5 +25,10 @@ export async function codegen({ url, generated, name, variables }) {
   return {
     byFetch: (await fetchById(url, document.__meta__.hash, variables)).data,
     byUrql: (await trustedClient(url).query(document, variables).toPromise()).data,
+    byApollo: await new Promise((resolve) =>
+      clientWith(codeGeneratorLink(url))
+        .watchQuery({ query: document, variables })
+        .subscribe(({ data, loading }) => loading || resolve(data)),
+    ),
   };
 }

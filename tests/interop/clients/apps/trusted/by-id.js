@@ -1,4 +1,4 @@
-export async function fetchById(url, documentId, variables) {
+export async function fetchById(url, documentId, variables = {}) {
   const search = new URLSearchParams({ documentId, variables: JSON.stringify(variables) });
   return (await fetch(`${url}?${search}`)).json();
 }

@@ -3,6 +3,7 @@ import { persistedExchange } from "@urql/exchange-persisted";
 
 const trusted = persistedExchange({
   enforcePersistedQueries: true,
+  enableForSubscriptions: true,
   generateHash: async (_text, document) => document.__meta__.hash,
 });
 
