@@ -2,12 +2,17 @@
 
 import socket
 import sys
+from importlib.util import find_spec
 
 from wheelgraph.settings import Settings
+
+_ACCEPTED_AT_ONCE = 32
 
 
 def listen(settings: Settings) -> list[socket.socket]:
     """A socket for each worker, though all may be the same one. Raises `ValueError`."""
+    if settings.workers > 1 and sys.platform == "win32":
+        raise ValueError("--workers must be 1 on Windows, where event loops cannot share a socket")
     # Bound alone first in any case, so that a port that is in use is refused rather than shared.
     first = _bind(settings, settings.port)
     if settings.workers == 1 or sys.platform != "linux":
@@ -16,6 +21,16 @@ def listen(settings: Settings) -> list[socket.socket]:
     with first:
         port = first.getsockname()[1]
     return [_bind(settings, port, reuse_port=True) for _ in range(settings.workers)]
+
+
+def with_duplicates(listener: socket.socket) -> list[socket.socket]:
+    """The sockets to give the event loop for one listener.
+
+    uvloop accepts one connection from a socket on each pass. On a busy loop, a client would wait
+    for seconds behind another's flood of connections. Windows' loop would refuse a duplicate.
+    """
+    count = _ACCEPTED_AT_ONCE if find_spec("uvloop") else 1
+    return [listener, *(listener.dup() for _ in range(count - 1))]
 
 
 def _bind(settings: Settings, port: int, *, reuse_port: bool = False) -> socket.socket:
