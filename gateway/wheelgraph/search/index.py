@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from wheelgraph.runtime.files import remove_or_empty
 from wheelgraph.search import tables
 from wheelgraph.search.ordering import best_ids
 from wheelgraph.search.records import Input, Status
@@ -40,8 +41,7 @@ class InvalidIndexError(SearchIndexError):
 class SearchIndex:
     """A connection to an index file, for one thread at a time.
 
-    Many processes may read and write the same file. If another is renamed over it, this goes on
-    using the old one.
+    Many processes may read and write the same file. If it is removed, this goes on using it.
     """
 
     def __init__(self, path: Path) -> None:
@@ -56,9 +56,9 @@ class SearchIndex:
                 check_same_thread=False,
             )
             on_failure.callback(self._db.close)
-            # SQLite finds a journal or a WAL by the file's name, so after a rename it would apply
-            # the old file's to the new one. The price is that a crash inside a commit can damage
-            # the index, which can be built again.
+            # SQLite finds a journal or a WAL by the file's name, so it would apply a removed
+            # file's to a new one of that name. The price is that a crash inside a commit can
+            # damage the index, which can be built again.
             self._db.execute("PRAGMA journal_mode = MEMORY")
             self._db.execute("PRAGMA synchronous = OFF")
             self._db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
@@ -77,8 +77,9 @@ class SearchIndex:
         with self._transaction("IMMEDIATE"):
             self._db.execute("UPDATE build SET status = ?", (msgspec.json.encode(status),))
 
-    def is_replaced(self) -> bool:
-        return _inode_of(self._path) != self._inode
+    def is_at(self, path: Path) -> bool:
+        """Whether the file that is open is the one that now has this path."""
+        return path == self._path and _inode_of(path) == self._inode
 
     def search(self, text: str, offset: int, limit: int) -> list[ListedPackage]:
         """One page of the packages that match a text, the best first."""
@@ -154,8 +155,8 @@ class SearchIndex:
     def delete(self) -> None:
         """Closes the index and deletes its file, unless another has taken its place."""
         self.close()
-        if not self.is_replaced():
-            self._path.unlink(missing_ok=True)
+        if self.is_at(self._path):
+            remove_or_empty(self._path)
 
     @cached_property
     def _suggester(self) -> Suggester:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from wheelgraph.search.files import lock_path
+from wheelgraph.search.files import lock_path, newest_build, remove_old_builds
 from wheelgraph.search.index import InvalidIndexError, SearchIndex, SearchIndexError
 from wheelgraph.search.records import Reply
 from wheelgraph_schema.model.popularity import Description
@@ -36,10 +36,12 @@ def look_up(path: Path, learned: dict[str, str], method: str, *arguments: object
 
 
 def _current(path: Path) -> SearchIndex:
-    if _open and _open[0].is_replaced():
+    newest = newest_build(path)
+    if _open and not _open[0].is_at(newest):
         _open.pop().close()
+        remove_old_builds(path)
     if not _open:
-        _open.append(SearchIndex(path))
+        _open.append(SearchIndex(newest))
     return _open[0]
 
 

@@ -12,7 +12,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
-from wheelgraph.search.files import draft_path, lock_path
+from wheelgraph.search.files import (
+    draft_path,
+    lock_path,
+    newest_build,
+    next_build,
+    remove_old_builds,
+)
 from wheelgraph.search.index import InvalidIndexError, SearchIndex
 from wheelgraph.search.inputs import enabled_inputs, fetch_input, with_long_timeout
 from wheelgraph.search.records import Input, InputState, Status
@@ -71,7 +77,7 @@ class Refresh:
 
     def _read_status(self) -> Status:
         try:
-            with closing(SearchIndex(self._path)) as index:
+            with closing(SearchIndex(newest_build(self._path))) as index:
                 return index.status()
         except InvalidIndexError:
             self._replace(None, {}, empty := Status(dict.fromkeys(self._keys, InputState())))
@@ -92,7 +98,7 @@ class Refresh:
         arrived = [each for each, task in self._fetches.items() if task.done()]
         outcomes = {each: self._fetches.pop(each).result() for each in arrived}
         fetched = {each: got for each, got in outcomes.items() if not isinstance(got, FetchError)}
-        with closing(SearchIndex(self._path)) as old:
+        with closing(SearchIndex(newest_build(self._path))) as old:
             try:
                 states = old.status().inputs
                 states |= {each: _after(states[each], got) for each, got in outcomes.items()}
@@ -132,7 +138,10 @@ class Refresh:
             with closing(SearchIndex(draft)) as new:
                 # A package that the new names lack has been deleted.
                 new.describe(old.learned() if old else (), adds=Input.NAMES not in fetched)
-            draft.replace(self._path)
+            draft.replace(next_build(self._path))
+        if old is not None:
+            old.close()
+        remove_old_builds(self._path)
 
 
 def _after(state: InputState, outcome: _Outcome) -> InputState:
@@ -143,7 +152,7 @@ def _after(state: InputState, outcome: _Outcome) -> InputState:
 
 def _remove_unused(index: Path) -> None:
     """Removes the indexes of other sources that nobody has searched for a long time."""
-    for other in set(index.parent.glob(f"*{index.suffix}")) - {index}:
+    for other in set(index.parent.glob(f"*{index.suffix}")) - {newest_build(index)}:
         with suppress(OSError):
             if other.stat().st_mtime < time() - _UNUSED_INDEXES_KEPT:
                 other.unlink()

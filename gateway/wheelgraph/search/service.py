@@ -16,7 +16,7 @@ from wheelgraph.cache.shared.keys import source_identity
 from wheelgraph.runtime.process_pool import ProcessPool
 from wheelgraph.runtime.processes import ChildError
 from wheelgraph.search.builder import Builder
-from wheelgraph.search.files import FOLDER_NAME
+from wheelgraph.search.files import FOLDER_NAME, builds_of
 from wheelgraph.search.inputs import enabled_inputs
 from wheelgraph.search.records import Input, InputState, Reply, Status
 from wheelgraph.settings import Settings
@@ -98,7 +98,7 @@ class SearchService:
         loader.expire_response_in(_ANSWERS_FRESH_FOR)
         known = {str(name): self._learned[name] for name in names if name in self._learned}
         path = await self._index_path()
-        if await asyncio.to_thread(os.path.exists, path):
+        if await asyncio.to_thread(builds_of, path):
             known = ((await self._call("summaries", names)).result or {}) | known
         return known
 

@@ -40,8 +40,7 @@ def completed(gateway):
 
 
 def index_in(cache_dir):
-    (path,) = (cache_dir / "search").glob("*.sqlite3")
-    return path
+    return max((cache_dir / "search").glob("*.sqlite3"))
 
 
 def make_older(cache_dir, seconds):
