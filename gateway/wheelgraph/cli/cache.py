@@ -1,7 +1,6 @@
 """`wheelgraph cache`."""
 
 import argparse
-import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from wheelgraph.cache.shared.database import Database, UnusableError
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.options import add_common_settings, read_settings
 from wheelgraph.cli.shared.printing import counted, readable_size, table, warn, write_lines
+from wheelgraph.runtime.files import remove_or_empty
 from wheelgraph.search.files import FOLDER_NAME
 from wheelgraph.settings import MIB, Settings
 from wheelgraph_schema.model.errors import BadInputError
@@ -79,11 +79,14 @@ def _size_of(folder: Path) -> int:
 
 def _clear_all(database: Database) -> list[str]:
     if size := _size_of(search := database.path.with_name(FOLDER_NAME)):
-        shutil.rmtree(search)
+        if search.is_symlink():
+            raise UnusableError(f"its {FOLDER_NAME} folder is a link")
+        for file in search.iterdir():
+            remove_or_empty(file)
     if database.path.exists():
         size += database.path.stat().st_size
-        database.remove()
-        with database.transaction(writes=True):
+        database.empty()
+        with database.transaction(writes=True, spares_disk=True):
             _tell_servers(database, Purge(None))
     elif not size:
         return [f"There is no cache in {database.path.parent}."]
@@ -93,7 +96,7 @@ def _clear_all(database: Database) -> list[str]:
 def _clear_package(database: Database, name: str) -> list[str]:
     if not database.path.exists():
         return [f"There is no cache in {database.path.parent}."]
-    with database.transaction(writes=True):
+    with database.transaction(writes=True, spares_disk=True):
         count = len(database.keys_starting(keys.documents_prefix(name)))
         database.delete_starting(keys.documents_prefix(name))
         database.delete(keys.generation_key(name))

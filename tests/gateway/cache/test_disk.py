@@ -7,12 +7,15 @@ import os
 import random
 import resource
 import shutil
+import sqlite3
 import stat
+from contextlib import closing
 
 import psutil
 import pytest
 
 from tests.support.gateways import call_command, run_command, wait_until
+from tests.support.patched import where_open_files_stay
 from wheelgraph import Client, Settings
 
 SUMMARY = '{ package(name: "demo") { summary } }'
@@ -89,6 +92,58 @@ def test_a_damaged_file_is_replaced(replica, store, ask_new, logged, harm):
     wait_until(lambda: ask_new(gateway) and logged())
     assert is_kept(store, ask_new(gateway))
     assert logged() == [f"The cache in {store.folder} was damaged, so it starts again empty."]
+
+
+@pytest.mark.parametrize("harm", HARMS.values(), ids=HARMS)
+def test_a_damaged_file_that_cannot_be_removed_while_open_starts_again(
+    replica, store, ask_new, logged, harm, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPATH", where_open_files_stay(tmp_path)["PYTHONPATH"])
+    first, second = replica(), replica()
+    for gateway in (first, second):
+        is_kept(store, ask_new(gateway, 50))
+    harm(store.file)
+    wait_until(lambda: ask_new(first) and logged())
+    for gateway in (first, second):
+        assert is_kept(store, ask_new(gateway))
+    assert set(logged()) == {f"The cache in {store.folder} was damaged, so it starts again empty."}
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_a_file_that_cannot_be_removed_while_open_is_cleared(
+    replica, store, ask_new, pypi, tmp_path, is_sound
+):
+    is_kept(store, name := ask_new(gateway := replica(), 500))
+    pypi.publish(name, summary="new")
+    if not is_sound:
+        with store.connect() as connection:
+            connection.execute("PRAGMA user_version = 99")
+    run = run_command("cache", "clear", *store.flags, env=where_open_files_stay(tmp_path))
+    assert (run.returncode, run.stderr, store.file.stat().st_size < 50_000) == (0, "", True)
+    wait_until(lambda: gateway.package(name, "summary") == {"summary": "new"})
+
+
+def test_a_locked_file_is_cleared_too(replica, store, ask_new):
+    is_kept(store, ask_new(replica()))
+    with store.connect() as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        assert run_command("cache", "clear", *store.flags).returncode == 0
+    assert store.documents() == []
+
+
+def test_clearing_follows_no_link(store, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / "notes").write_text("Mine.")
+    store.folder.mkdir()
+    (store.folder / "search").symlink_to(other)
+    assert "is a link" in call_command("cache", "clear", *store.flags).stderr
+    (store.folder / "search").unlink()
+    with closing(sqlite3.connect(other / "own.db")) as own:
+        own.execute("CREATE TABLE mine (x)")
+    before = (other / "own.db").read_bytes()
+    store.file.symlink_to(other / "own.db")
+    assert call_command("cache", "clear", *store.flags).returncode == 0
+    assert ((other / "notes").read_text(), (other / "own.db").read_bytes()) == ("Mine.", before)
 
 
 def test_a_damaged_document_is_fetched_again(replica, store, pypi):

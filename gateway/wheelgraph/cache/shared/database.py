@@ -1,6 +1,6 @@
 """The SQLite file of the disk cache. A child process serves `Disk` by calling `answer`.
 
-It imports nothing of the gateway, so that it starts quickly. Its operations are those of `Store`.
+It imports little of the gateway, so that it starts quickly. Its operations are those of `Store`.
 """
 
 import contextlib
@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from time import time, time_ns
 from typing import Any
+
+from wheelgraph.runtime.files import remove_or_empty
 
 VERSION = 1
 FILE_NAME = f"cache-{VERSION}.sqlite3"
@@ -117,10 +119,15 @@ class Database:
         self._execute(f"DELETE {_WITH_PREFIX}", prefix)
 
     @contextlib.contextmanager
-    def transaction(self, *, writes: bool) -> Iterator[None]:
-        """Opens the file if need be. Raises `UnusableError`."""
+    def transaction(self, *, writes: bool, spares_disk: bool = False) -> Iterator[None]:
+        """Opens the file if need be. Raises `UnusableError`.
+
+        `spares_disk` writes no journal, so it works on a full disk, but a crash damages the file.
+        """
         try:
             connection = self._connect()
+            if writes:
+                connection.execute(f"PRAGMA journal_mode = {'MEMORY' if spares_disk else 'DELETE'}")
             with connection:
                 connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
                 yield
@@ -131,12 +138,30 @@ class Database:
         except (sqlite3.Error, ValueError, TypeError, OverflowError) as error:
             raise _explain(error) from None
 
+    def empty(self) -> None:
+        """Writes an empty cache over the file, which takes no room. Failing that, it is removed."""
+        try:
+            if self.path.is_symlink():
+                raise UnusableError("its target may be no cache")
+            connection = self._connect()
+            # `backup` would wait for a lock for ever, so the lock is taken first and kept.
+            connection.executescript(
+                "PRAGMA journal_mode = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; END"
+            )
+            with contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)) as blank:
+                _set_up(blank)
+                blank.backup(connection)
+        except (sqlite3.Error, UnusableError, OSError, ValueError):
+            self.remove()
+        self.close()
+
     def remove(self) -> None:
         """Deletes the file, unless another process has already replaced the one that was open."""
-        if self._inode in (None, self._current_inode()):
-            for path in (self.path.with_name(f"{FILE_NAME}-journal"), self.path):
-                path.unlink(missing_ok=True)
+        inode = self._inode
         self.close()
+        if inode in (None, self._current_inode()):
+            for path in (self.path.with_name(f"{FILE_NAME}-journal"), self.path):
+                remove_or_empty(path)
 
     def close(self) -> None:
         if self._connection is not None:
@@ -224,9 +249,9 @@ def _explain(error: Exception) -> UnusableError:
     return DamagedError("it is damaged")
 
 
-def _run(database: Database, commands: Sequence[Any]) -> list[object]:
+def _run(database: Database, commands: Sequence[Any], *, spares_disk: bool = False) -> list[object]:
     writes = any(name not in _READS for name, *_ in commands)
-    with database.transaction(writes=writes):
+    with database.transaction(writes=writes, spares_disk=spares_disk):
         return [getattr(database, name)(*arguments) for name, *arguments in commands]
 
 
@@ -235,11 +260,11 @@ def _run_or_refuse(database: Database, commands: Sequence[Any]) -> tuple[list[ob
         return _run(database, commands), None
     except _RefusedError as refusal:
         problem = str(refusal).removeprefix("it ")
-    # One by one, as reads still work, and on a full disk small writes may too.
+    # One by one, as reads still work, and on a full disk so do purges and other small writes.
     results: list[object] = [None] * len(commands)
     for index, command in enumerate(commands):
         with contextlib.suppress(_RefusedError):
-            [results[index]] = _run(database, [command])
+            [results[index]] = _run(database, [command], spares_disk=True)
     return results, problem
 
 
@@ -252,6 +277,9 @@ def answer(
     """The results and any problem to log, or None and the reason why the file cannot be used."""
     database, commands = _database_in(folder, size), commands or _PROBE
     try:
+        with contextlib.suppress(DamagedError):
+            return _run_or_refuse(database, commands)
+        database.close()  # Another process may have emptied it, and opening sets it up again.
         try:
             return _run_or_refuse(database, commands)
         except DamagedError:
