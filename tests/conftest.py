@@ -2,6 +2,7 @@ import gc
 import os
 import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck
@@ -12,6 +13,7 @@ from tests.support.indexes import Piwheels, PyPI
 from tests.support.osv import Osv
 from wheelgraph import Settings, create_app
 from wheelgraph.execution.loader import Loader
+from wheelgraph.runtime import clock
 
 # Derandomized, so that a run can be repeated exactly.
 hypothesis_settings.register_profile(
@@ -100,11 +102,9 @@ def let_age(monkeypatch):
         nonlocal ahead
         ahead += seconds
 
-    for module in (
-        *("cache.documents", "cache.flight", "cache.shared.codec"),
-        *("execution.response_cache", "http.endpoint"),
-    ):
-        monkeypatch.setattr(f"wheelgraph.{module}.time", now)
+    monkeypatch.setattr(clock, "time", SimpleNamespace(time=now))
+    for state in ("_booted_at", "_set_back"):  # Or the test's end would set the clock back.
+        monkeypatch.setattr(clock, state, getattr(clock, state))
     # A loader's default is bound to the real clock.
     monkeypatch.setattr(
         "wheelgraph.execution.engine.Loader", lambda *given: Loader(*given, _started=now())

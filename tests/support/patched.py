@@ -1,7 +1,6 @@
 """Processes that meet another clock, or Windows' refusals. Their child processes meet them too."""
 
 import os
-from pathlib import Path
 
 _OPEN_FILES_STAY = """
 import os, sys, psutil
@@ -41,9 +40,13 @@ asyncio.BaseEventLoop.create_server = refuse_duplicates
 _CLOCK = """
 import pathlib, time
 
-real, shift = time.time, pathlib.Path({file!r})
-time.time = lambda: real() + float(shift.read_text())
+def shift(which):
+    return float(pathlib.Path({file!r}).read_text().split()[which])
+
+real_time, real_uptime = time.time, time.clock_gettime
+time.time = lambda: real_time() + shift(0)
 time.time_ns = lambda: int(time.time() * 1e9)
+time.clock_gettime = lambda clock: real_uptime(clock) + shift(1)
 """
 
 
@@ -65,14 +68,19 @@ def with_windows_loop(folder):
 
 
 class Clock:
-    """The time of day for the processes that are given `env`."""
+    """The time of day and the uptime for the processes that are given `env`."""
 
     def __init__(self, folder):
-        self._file, self._shift = Path(folder, "shift"), 0
+        self._file, self._of_day, self._uptime = folder / "shifts", 0, 0
         self.env = starting_with(_CLOCK.format(file=str(self._file)), folder)
         self.move(0)
 
+    def let_pass(self, seconds):
+        self._uptime += seconds
+        self.move(seconds)
+
     def move(self, seconds):
-        self._shift += seconds
-        (draft := self._file.with_suffix(".new")).write_text(str(self._shift))
+        """Sets the time of day forward or back."""
+        self._of_day += seconds
+        (draft := self._file.with_suffix(".new")).write_text(f"{self._of_day} {self._uptime}")
         draft.replace(self._file)

@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Callable, Mapping, Sequence
-from time import time
 from typing import Any, Protocol
 
 from cachetools import LRUCache
@@ -12,6 +11,7 @@ from wheelgraph.cache.flight import Flight, Tiers
 from wheelgraph.cache.memory import EXPIRED, CachedDocument, DocumentId, Memory
 from wheelgraph.cache.shared.changes import Change, ChangeLog, Purge, Update
 from wheelgraph.cache.shared.tier import SharedTier
+from wheelgraph.runtime import clock
 from wheelgraph.runtime.work import SharedTask
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
@@ -93,11 +93,11 @@ class DocumentCache:
             del self._flights[document], self._tasks[flight]
 
     def expire(self, package: str, before: float) -> None:
-        """Treats the copies of a package's documents that are older than `before` as outdated.
+        """Treats the copies of a package's documents from before a Unix time as outdated.
 
         The next read waits for the source, and gets the old copy only if that fails.
         """
-        before = min(before, time())
+        before = min(clock.from_unix(before), clock.now())
         self._changed_at[package] = max(before, self._changed_at.get(package, 0))
         for entry in self.memory.about(package).values():
             can_change = entry.kind.changes_with_releases and entry.fresh_until < math.inf
@@ -111,7 +111,7 @@ class DocumentCache:
 
     def expire_all(self, before: float) -> None:
         """Does as `expire` for every package, also for those that are only in the shared tier."""
-        self._all_changed_at = before
+        self._all_changed_at = clock.from_unix(before)
         for package in self.memory.packages():
             self.expire(package, before)
 
@@ -122,7 +122,7 @@ class DocumentCache:
         told = [shared.forget(package)] if shared else []
         told += [changes.announce(Purge(package))] if changes else []
         self._forget(package)
-        self._changed_at[package] = time()  # In case the shared tier keeps its copy.
+        self._changed_at[package] = clock.now()  # In case the shared tier keeps its copy.
         return all(await asyncio.gather(*told))
 
     def _forget(self, package: str | None) -> None:

@@ -1,13 +1,11 @@
 """One refresh of one document, from the shared tier or from its source."""
 
 import asyncio
-import logging
 import math
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from time import time
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -24,10 +22,12 @@ from wheelgraph.cache.shared.changes import ChangeLog, Update
 from wheelgraph.cache.shared.codec import SharedCopy
 from wheelgraph.cache.shared.keys import document_key
 from wheelgraph.cache.shared.tier import Claim, SharedTier
+from wheelgraph.runtime import clock
+from wheelgraph.runtime.shortages import report_own_failure, shortage_in
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher, on_probable_404
 from wheelgraph.telemetry.events import CacheOutcome, Listener
-from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Validator
+from wheelgraph.transport.messages import FetchError, FetchResult, Validator
 
 PATIENCE_AFTER_FAILURE = 1.0
 """How long a stale record's readers wait for a source that failed the last time."""
@@ -36,8 +36,6 @@ OVER_THE_LIMIT = CachedDocument(None, EXPIRED, failure="the request may fetch no
 
 _WAITS_FOR_OTHERS = 2
 _KEPT_FOR_ITS_ETAG = 3600
-
-_log = logging.getLogger(__name__)
 
 
 class Tiers(NamedTuple):
@@ -63,7 +61,7 @@ class Tiers(NamedTuple):
 
     def _stale(self, entry: CacheEntry, window: float) -> CachedDocument | None:
         # An old 404 is never served: that would say "not found" for "could not find out".
-        if (known := entry.document).record is None or time() >= entry.fresh_until + window:
+        if (known := entry.document).record is None or clock.now() >= entry.fresh_until + window:
             return None
         self.listener.cache_read("documents", "stale")
         return CachedDocument(known.record, EXPIRED, known.fetched_at, True, entry.last_failure)
@@ -75,7 +73,7 @@ class Flight:
     def __init__(self, tiers: Tiers, key: DocumentKey, changed_at: float) -> None:
         self.key = key
         self.shared_key = document_key(key) if tiers.changes else ""
-        self.started_at = time()
+        self.started_at = clock.now()
         self.changed_at = changed_at
         """The document is known to have changed at this time, so an earlier copy is outdated."""
         self._loop = asyncio.get_running_loop()
@@ -108,11 +106,11 @@ class Flight:
         on_probable_404.set(partial(self.probably_missing.set_result, None))
         try:
             return await self._refresh()
-        except FetchError as error:
-            return self._fall_back(error.reason)
-        except Exception:
-            _log.exception("Could not read %s for %s", self.key.kind.document, self.key.package)
-            return self._fall_back(NOT_THE_DOCUMENT)
+        except Exception as error:
+            if isinstance(error, FetchError) and not shortage_in(error):
+                return self._fall_back(error.reason)
+            own_error = report_own_failure(error)
+            return CachedDocument(None, EXPIRED, failure="the gateway failed", own_error=own_error)
 
     def _stop_waiting(self) -> None:
         if not self.arrival.done() and (stale := self._tiers.if_error(self._entry)):
@@ -163,11 +161,11 @@ class Flight:
         entry = entry or await self._parse(result)
         lifetime = self._lifetime(record := entry.document.record)
         is_outdated = checked_at < self.changed_at and lifetime < math.inf
-        checked_at = min(checked_at, time())
+        checked_at = min(checked_at, clock.now())
         lease = Lease(0 if is_outdated or self._is_detached else checked_at + lifetime)
         self._entry = replace(
             entry,
-            document=CachedDocument(record, lease, result.saved_at or checked_at),
+            document=CachedDocument(record, lease, result.saved_at or clock.to_unix(checked_at)),
             checked_at=checked_at,
             fresh_until=checked_at + lifetime,
             is_outdated=is_outdated,
@@ -246,9 +244,9 @@ class Flight:
             result = await copy.unpack(int(self._settings.max_upstream_size * MIB))
         try:
             entry = await self._accept(result, copy.checked_at)
-        except Exception as error:
+        except FetchError as error:
             raise ValueError("not the document") from error
-        is_fresh = time() < entry.fresh_until or copy.checked_at >= self.started_at
+        is_fresh = clock.now() < entry.fresh_until or copy.checked_at >= self.started_at
         if is_fresh and not entry.is_outdated:
             return entry.document
         if stale := self._tiers.while_revalidating(entry):

@@ -10,6 +10,7 @@ from typing import Any
 from cachetools import FIFOCache, LRUCache
 from msgspec import Struct
 
+from wheelgraph.runtime.shortages import NewError
 from wheelgraph.settings import MIB
 from wheelgraph.sources.base import DocumentKey, DocumentKind, Shrinkable
 from wheelgraph.telemetry.events import Listener
@@ -32,6 +33,7 @@ class Lease(Struct, gc=False):
     """The time until which things built from a record may be served. It outlives the record."""
 
     expires_at: float
+    """By `clock.now`, as are all of the cache's times."""
     was_read: bool = False
     """Whoever uses the record sets this, which spares it from the next eviction."""
 
@@ -46,8 +48,11 @@ class CachedDocument(Struct, frozen=True):
     """None after a 404, or after a failure with nothing stale to serve."""
     lease: Lease
     fetched_at: float | None = None
+    """A Unix time, for clients."""
     is_stale: bool = False
     failure: str | None = None
+    own_error: NewError | None = None
+    """What a reader raises if the failure was the gateway's, and not the source's."""
 
 
 class CacheEntry(Struct):

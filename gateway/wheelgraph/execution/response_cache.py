@@ -1,13 +1,13 @@
 """Whole responses, kept no longer than the first of their documents to expire or change."""
 
 from collections.abc import Sequence
-from time import time
 
 from cachetools import LRUCache
 from msgspec import Struct
 
 from wheelgraph.cache.memory import Lease, Memory
 from wheelgraph.execution.results import Result
+from wheelgraph.runtime.clock import now
 from wheelgraph.telemetry.events import Listener
 from wheelgraph.telemetry.tracing import Outcome
 
@@ -34,13 +34,13 @@ class Response(Struct, gc=False):
     @classmethod
     def of(cls, result: Result, status: int, ttl: float) -> "Response":
         outcome = (result.labels, result.error_codes)
-        return cls(status, result.body, result.leases, time() + ttl, outcome)
+        return cls(status, result.body, result.leases, now() + ttl, outcome)
 
     def lifetime(self) -> int:
         """The whole seconds for which others may keep it."""
         if self.checked_at < 0:
             self.check_leases()
-        return max(int(self.expires_at - time()), 0)
+        return max(int(self.expires_at - now()), 0)
 
     def check_leases(self) -> None:
         if self.leases is None:
@@ -69,7 +69,7 @@ class ResponseCache:
                 # Only an eviction clears these flags, so they need not be set on every hit.
                 for lease in response.leases or ():
                     lease.was_read = True
-            if time() < response.expires_at:
+            if now() < response.expires_at:
                 self._listener.cache_read("responses", "hit")
                 return response
             del self._responses[key]
@@ -83,6 +83,6 @@ class ResponseCache:
         held = len(key[1]) + len(response.body) + len(response.gzipped or b"")
         response.size = _OVERHEAD + held + _PER_LEASE * len(response.leases or ())
         # One large response must not push out thousands of small ones.
-        if time() < response.expires_at and response.size <= self._responses.maxsize / 4:
+        if now() < response.expires_at and response.size <= self._responses.maxsize / 4:
             self._responses[key] = response
         self._listener.cache_resized("responses", self._responses.currsize)

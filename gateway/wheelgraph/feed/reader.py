@@ -1,9 +1,8 @@
 """The one reader of the index's feed of new releases, which serves all of a worker's listeners."""
 
 import asyncio
-import logging
 from collections import deque
-from collections.abc import AsyncGenerator, Callable, Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
 from contextvars import Context
 from functools import partial
 from itertools import dropwhile
@@ -12,9 +11,10 @@ from time import monotonic, time
 from cachetools import LRUCache
 
 from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.runtime.shortages import NewError, report_own_failure, shortage_in
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import Fetcher
-from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, Validator
+from wheelgraph.transport.messages import FetchError, Validator
 from wheelgraph_schema.documents.catalog import RELEASE_FEED
 from wheelgraph_schema.model.errors import (
     NO_FEED,
@@ -33,8 +33,6 @@ SECONDS_TO_SETTLE = 60.0
 
 _REMEMBERED = 20_000
 """More releases than a feed of the largest size can hold."""
-
-_log = logging.getLogger(__name__)
 
 Event = ReleaseAnnouncement | WheelgraphError
 """An error is sent in place of a release, and does not end the subscription."""
@@ -118,7 +116,7 @@ class ReleaseFeed:
         if self._reader is None or self._reader.done():
             self._history: _History | None = None
             self._validator: Validator | None = None
-            self._failure: str | None = None
+            self._failure: NewError | None = None
             self._has_tried = asyncio.Event()
             # An empty context, as it belongs to no request's logs or trace.
             self._reader = asyncio.create_task(self._keep_reading(), context=Context())
@@ -132,13 +130,13 @@ class ReleaseFeed:
         self.start()
         await self._has_tried.wait()
         if self._history is None:
-            raise self._key.unavailable(self._failure) if self._failure else ShuttingDownError()
+            raise (self._failure or ShuttingDownError)()
 
     async def _events(self, subscriber: _Subscriber) -> AsyncGenerator[Event, None]:
         # A subscriber counts only from here, so a generator that is never started leaves nothing.
         await self._wait_for_first_reading()
         if self._failure is not None:
-            subscriber.put([self._key.unavailable(self._failure)])
+            subscriber.put([self._failure()])
         self._subscribers.add(subscriber)
         try:
             while True:
@@ -152,11 +150,8 @@ class ReleaseFeed:
                 self._expire(self._unsettled.popleft()[1])
             try:
                 await self._read()
-            except FetchError as error:
-                self._report_outage(error.reason)
-            except Exception:
-                _log.exception("Could not read the feed of releases")
-                self._report_outage(NOT_THE_DOCUMENT)
+            except Exception as error:
+                self._report_failure(error)
             finally:
                 self._has_tried.set()
             # Also when nobody is left, so that clients who come and go cause no extra requests.
@@ -193,14 +188,17 @@ class ReleaseFeed:
         for name in names:
             self._documents.expire(name, time())
 
-    def _report_outage(self, reason: str) -> None:
-        self._documents.listener.fetch_failed(self._key.unavailable(reason))
+    def _report_failure(self, error: Exception) -> None:
+        if isinstance(error, FetchError) and not shortage_in(error):
+            self._documents.listener.fetch_failed(self._key.unavailable(error.reason))
+            failure: NewError = partial(self._key.unavailable, error.reason)
+        else:
+            failure = report_own_failure(error)
         if self._failure is None:
-            self._tell_all(partial(self._key.unavailable, reason))
-        self._failure = reason
+            self._tell_all(failure)
+        self._failure = failure
 
-    def _tell_all(self, new_error: Callable[[], WheelgraphError]) -> None:
-        # One for each, as an error keeps the frames of every operation that raises it.
+    def _tell_all(self, new_error: NewError) -> None:
         for subscriber in self._subscribers:
             subscriber.put([new_error()])
 

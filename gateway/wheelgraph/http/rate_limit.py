@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from time import time
 
 from cachetools import LRUCache
 
 from wheelgraph.cache.shared.tier import SharedTier
 from wheelgraph.execution.errors import RequestError
 from wheelgraph.http.access import Headers
+from wheelgraph.runtime.clock import now
 from wheelgraph.settings.rates import Allowance
 
 MAX_CLIENTS = 50_000
@@ -50,7 +50,7 @@ class RateLimit:
             await self._charge(client, fetches)
         window = self._window(client)
         left = max(self._allowance.amount - window.count, 0)
-        seconds = max(math.ceil(window.ends_at - time()), 1) if window.count else 1
+        seconds = max(math.ceil(window.ends_at - now()), 1) if window.count else 1
         return [
             (b"ratelimit-policy", self._policy),
             (b"ratelimit", b'"default";r=%d;t=%d' % (left, seconds)),
@@ -59,8 +59,8 @@ class RateLimit:
 
     def _window(self, client: str) -> _Window:
         window = self._windows.get(client)
-        if window is None or time() >= window.ends_at:
-            return _Window(time() + self._allowance.seconds)
+        if window is None or now() >= window.ends_at:
+            return _Window(now() + self._allowance.seconds)
         return window
 
     async def _charge(self, client: str, cost: int) -> int:
@@ -74,6 +74,6 @@ class RateLimit:
             found = await self._shared.count(name, cost, self._allowance.seconds)
             # The count in memory is the higher one if the server came back empty.
             if found is not None and found[0] >= count:
-                count, window.ends_at = found[0], time() + found[1]
+                count, window.ends_at = found[0], now() + found[1]
                 window.count = max(window.count, count)
         return count

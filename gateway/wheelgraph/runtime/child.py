@@ -15,6 +15,8 @@ from queue import SimpleQueue
 from typing import Any
 
 MAX_MIB = 256
+NO_THREAD = 75
+"""The exit status of a process that the system allowed no second thread."""
 
 _Call = tuple[str, tuple[Any, ...], float | None]
 
@@ -30,7 +32,10 @@ def main(_label: str, *flags: str) -> None:
         # A signal to the whole service must not end it while its parent is still shutting down.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
-        threading.Thread(target=_read_until_orphaned, args=[calls], daemon=True).start()
+        try:
+            threading.Thread(target=_read_until_orphaned, args=[calls], daemon=True).start()
+        except RuntimeError:
+            os._exit(NO_THREAD)
     while True:
         replies.write(_answer(*calls.get()))
         replies.flush()

@@ -15,6 +15,10 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, Literal
 
+from wheelgraph.runtime.child import NO_THREAD
+from wheelgraph.runtime.shortages import report_own_failure
+from wheelgraph_schema.model.errors import OverloadedError
+
 TIMEOUT = 15.0
 """The seconds that one call of a bounded process may take."""
 
@@ -34,6 +38,7 @@ class ChildProcess:
 
     A function is named as `module:function`, so the parent need not import it. Its arguments and
     result are pickled. It may raise an error of the schema's model; any other is a `ChildError`.
+    Where the system has no process or thread to spare, the error is an `OverloadedError`.
 
     `bounded` limits a call to `TIMEOUT` and, on Linux, the process to `child.MAX_MIB`.
     `nice` lowers its priority, and `once` ends it after one call. `detached` lets that one call
@@ -46,7 +51,12 @@ class ChildProcess:
         self._timeout = TIMEOUT if "bounded" in flags else None
         # In its parent's group, Ctrl-C could end it before it has started to ignore signals.
         group = None if "detached" in flags else 0
-        self._process = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, process_group=group)
+        try:
+            self._process = Popen(
+                command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, process_group=group
+            )
+        except OSError as error:
+            raise report_own_failure(error)() from error
         self._is_killed = False
         self._pipe_thread = ThreadPoolExecutor(1)
         self.close = weakref.finalize(self, _kill_and_reap, self._process)
@@ -79,12 +89,16 @@ class ChildProcess:
         except asyncio.CancelledError:
             self.kill()
             raise
+        except RuntimeError as error:  # Its thread could not be started.
+            self.close()
+            raise report_own_failure(error)() from error
 
     def kill(self) -> None:
         """`close` without the wait, as a process that is large or hangs may be slow to end."""
         self._is_killed = True
         self._process.kill()
-        self._pipe_thread.submit(self.close)
+        with contextlib.suppress(RuntimeError):  # With no thread, it is reaped once it is garbage.
+            self._pipe_thread.submit(self.close)
 
     def send(self, function: str, *arguments: object) -> None:
         """Starts a call. It blocks while the arguments do not fit in the pipe."""
@@ -100,7 +114,8 @@ class ChildProcess:
             result, error = pickle.load(self._process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             self.close()
-            status = self._process.poll()
+            if (status := self._process.poll()) == NO_THREAD:
+                raise OverloadedError from None
             raise ChildEndedError(f"its process ended with status {status}") from None
         if error is not None:
             raise ChildError(error) if isinstance(error, str) else error

@@ -21,6 +21,10 @@ async def off_loop_if_large(work: Callable[[], T], size: int) -> T:
         return work()
     loop = asyncio.get_running_loop()
     release = await _slots.setdefault(loop, FairSemaphore(_THREADS)).acquire()
-    call = loop.run_in_executor(None, work)
+    try:
+        call = loop.run_in_executor(None, work)
+    except BaseException:  # No thread could be started.
+        release()
+        raise
     call.add_done_callback(lambda _: release())  # A thread goes on even if its caller gives up.
     return await asyncio.shield(call)

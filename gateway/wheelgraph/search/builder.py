@@ -6,6 +6,7 @@ from time import monotonic
 
 from wheelgraph.runtime.processes import ChildError, ChildProcess, Flag
 from wheelgraph.settings import Settings
+from wheelgraph_schema.model.errors import OverloadedError
 
 PAUSE_AFTER_A_CRASH = 60
 
@@ -38,7 +39,7 @@ class Builder:
             return
         try:
             self._child.receive()
-        except ChildError as error:
+        except (ChildError, OverloadedError) as error:
             self._paused_until = monotonic() + PAUSE_AFTER_A_CRASH
             _log.warning("The search index could not be built: %s", error)
         self.stop()

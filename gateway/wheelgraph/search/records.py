@@ -1,10 +1,11 @@
 """What the processes of search tell one another: the state of an index, and its answers."""
 
 from enum import StrEnum
-from time import time
 from typing import Any
 
 from msgspec import Struct
+
+from wheelgraph.runtime import clock
 
 _DAY = 86400
 _FIRST_RETRY = 5
@@ -34,12 +35,18 @@ class InputState(Struct, frozen=True):
     failed_at: float = 0
     failures: int = 0
     failure: str | None = None
+    clock_setting: clock.Setting | None = None
+    """That of the last attempt."""
 
     def is_due(self, lifetime: float) -> bool:
         if self.failures:
             pause = min(_FIRST_RETRY * 2 ** (self.failures - 1), _LONGEST_RETRY)
-            return not 0 <= time() - self.failed_at < pause
-        return not 0 <= time() - (self.fetched_at or 0) < lifetime
+            return not 0 <= self._age_of(self.failed_at) < pause
+        return not 0 <= self._age_of(self.fetched_at or 0) < lifetime
+
+    def _age_of(self, attempt: float) -> float:
+        moment = clock.from_unix(attempt, self.clock_setting)
+        return clock.now() - moment
 
 
 class Status(Struct, frozen=True):

@@ -10,8 +10,9 @@ from time import time
 from typing import Any
 
 from filelock import FileLock, Timeout
-from msgspec.structs import replace
 
+from wheelgraph.runtime import clock
+from wheelgraph.runtime.shortages import shortage_in
 from wheelgraph.search.files import (
     draft_path,
     lock_path,
@@ -88,6 +89,8 @@ class Refresh:
             try:
                 return await fetch_input(wanted, self._keys[wanted], self._fetcher)
             except FetchError as error:
+                if shortage := shortage_in(error):
+                    raise shortage from None
                 return error
 
         self._fetches[wanted] = asyncio.create_task(fetch())
@@ -146,8 +149,10 @@ class Refresh:
 
 def _after(state: InputState, outcome: _Outcome) -> InputState:
     if isinstance(outcome, FetchError):
-        return replace(state, failed_at=time(), failures=state.failures + 1, failure=outcome.reason)
-    return InputState(time())
+        return InputState(
+            state.fetched_at, time(), state.failures + 1, outcome.reason, clock.setting()
+        )
+    return InputState(time(), clock_setting=clock.setting())
 
 
 def _remove_unused(index: Path) -> None:

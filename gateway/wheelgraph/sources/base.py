@@ -1,15 +1,17 @@
 """The classes that a source extends. docs/extending.md shows how to add one."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from wheelgraph.runtime.shortages import shortage_in
 from wheelgraph.runtime.threads import off_loop_if_large
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.settings import Settings
 from wheelgraph.sources.sizes import deep_size
-from wheelgraph.transport.messages import FetchResult, Send, Validator
+from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Send, Validator
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
 from wheelgraph_schema.model.urls import origin_of
@@ -18,6 +20,8 @@ K = TypeVar("K")
 T = TypeVar("T")
 
 DAY = 86400
+
+_log = logging.getLogger(__name__)
 
 on_probable_404: ContextVar[Callable[[], object]] = ContextVar("404", default=lambda: None)
 """What a fetch calls when only a further request is left to confirm that a document is missing."""
@@ -178,7 +182,14 @@ class DocumentKey:
         """The record, or None for a 404, and its size. Raises `FetchError`."""
 
         def parse() -> tuple[Any, int]:
-            record = None if result.status == 404 else self.kind.parse(self.key, result)
+            try:
+                record = None if result.status == 404 else self.kind.parse(self.key, result)
+            except Exception as error:
+                if isinstance(error, FetchError) or shortage_in(error):
+                    raise
+                # The document is malformed in a way that its parser did not foresee.
+                _log.exception("%s could not be parsed", self.describe())
+                raise FetchError(NOT_THE_DOCUMENT) from None
             return record, 0 if record is None else self.kind.size(record, result)
 
         await checkpoint()

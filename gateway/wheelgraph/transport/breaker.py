@@ -8,6 +8,8 @@ from time import monotonic
 
 from cachetools import LRUCache, TTLCache
 
+from wheelgraph.runtime import clock
+
 FAILURES_TO_OPEN = 5
 FIRST_PAUSE = 1.0
 LONGEST_PAUSE = 30.0
@@ -136,7 +138,7 @@ class Pauses:
         if not self._until:
             return 0
         until = max(self._until.get(attempt.host, 0), self._until.get(attempt.document, 0))
-        return max(until - time.monotonic(), 0)
+        return max(until - clock.now(), 0)
 
     def note(self, attempt: Attempt, status: int, headers: Mapping[str, str]) -> None:
         is_rate_limit = status == 429
@@ -146,7 +148,7 @@ class Pauses:
         if seconds > 0:
             # A rate limit is the host's word to us; a 503 may be about this document alone.
             key = attempt.host if is_rate_limit else attempt.document
-            until = time.monotonic() + min(seconds, LONGEST_PAUSE_ASKED_FOR)
+            until = clock.now() + min(seconds, LONGEST_PAUSE_ASKED_FOR)
             self._until[key] = max(until, self._until.get(key, 0))
 
 

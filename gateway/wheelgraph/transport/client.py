@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import httpx
 from msgspec.structs import replace
 
+from wheelgraph.runtime.shortages import shortage_in
 from wheelgraph.runtime.work import checkpoint, mark_under_way
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.telemetry.events import UpstreamOutcome
@@ -172,7 +173,8 @@ class Transport:
         if self._credentials is not None:
             headers = headers | self._credentials.headers_for(request.url)
         started = time.monotonic()
-        outcome: UpstreamOutcome | None = "error"
+        outcome: UpstreamOutcome | None = None
+        unreported = "gateway"  # Its own failure does not count against the source.
         try:
             outgoing = httpx.Request(
                 request.method, request.url, headers=headers, json=request.json
@@ -187,15 +189,20 @@ class Transport:
             outcome = "ok" if status in _REDIRECTS else _OUTCOMES.get(status, "error")
             return response, body
         except asyncio.CancelledError:
-            outcome = None  # `_record_outcome` reports the time-out.
+            unreported = "timeout"  # `_record_outcome` reports it.
             raise
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError) as error:
+        except (FetchError, httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError) as error:
+            if shortage := shortage_in(error):
+                raise shortage from None
+            outcome = "error"
+            if isinstance(error, FetchError):
+                raise
             raise _translate(error) from error
         finally:
             if outcome is not None:
                 self._report(outcome, time.monotonic() - started)
             if self._tracer.is_on:
-                _describe(span, fetch.attempt, request, status, outcome or "timeout")
+                _describe(span, fetch.attempt, request, status, outcome or unreported)
 
     async def _read(self, request: Request, response: httpx.Response) -> bytes | None:
         """The body. It is None, and mostly unread, if it is longer than the range asked for."""
@@ -256,7 +263,7 @@ def _special_case(
 
 
 def _describe(
-    span: Span, attempt: Attempt, request: Request, status: int | None, outcome: UpstreamOutcome
+    span: Span, attempt: Attempt, request: Request, status: int | None, outcome: str
 ) -> None:
     # The path is left out, as it names the package, which may have come in a variable.
     span.describe(

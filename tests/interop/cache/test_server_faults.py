@@ -1,6 +1,7 @@
 """Queries go on whatever becomes of the server."""
 
 import asyncio
+import errno
 import itertools
 import json
 import logging
@@ -168,6 +169,21 @@ def test_a_full_server_costs_nothing_but_sharing(replica, valkey, ask_new, logge
 def test_a_server_of_another_kind_is_lost(replica, piwheels, ask_new, logged):
     ask_new(replica(cache_url=f"redis://127.0.0.1:{piwheels.port}"))
     assert "is lost" in logged()[0]
+
+
+def test_it_is_not_blamed_when_the_gateway_has_no_files_left(valkey, pypi, logged, monkeypatch):
+    def connect(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    async def ask():
+        async with AsyncClient(
+            Settings(pypi_url=pypi.url, piwheels_url="off", **valkey.settings)
+        ) as client:
+            await client.query(SUMMARY)
+
+    monkeypatch.setattr("socket.socket.connect", connect)
+    asyncio.run(ask())
+    assert "is lost: the gateway is short of resources" in logged()[0]
 
 
 def test_passwords_and_databases(start, ask_new, logged):

@@ -10,6 +10,7 @@ import msgspec
 
 from wheelgraph.cache.shared.keys import PURGES, UPDATES
 from wheelgraph.cache.shared.store import Store
+from wheelgraph.runtime import clock
 
 POLL_INTERVAL = 0.4
 LOG_LENGTH = 5000
@@ -44,6 +45,13 @@ encode_change = msgspec.msgpack.encode
 _decode_change = msgspec.msgpack.Decoder(Change).decode
 
 
+def _read_change(value: bytes) -> Change:
+    change: Change = _decode_change(value)
+    if isinstance(change, Update):
+        change.checked_at = clock.from_unix(change.checked_at)
+    return change
+
+
 class ChangeLog:
     """One process's access to the log. It hears of every change but its own."""
 
@@ -56,6 +64,8 @@ class ChangeLog:
     def announce(self, change: Change) -> Awaitable[bool | None]:
         """Adds a change, even if nobody awaits it. The result says whether that worked."""
         change.origin = self._origin
+        if isinstance(change, Update):
+            change.checked_at = clock.to_unix(change.checked_at)
         log = PURGES if isinstance(change, Purge) else UPDATES
         return self._store.append(log, encode_change(change), LOG_LENGTH)
 
@@ -77,11 +87,15 @@ class ChangeLog:
         while True:
             await asyncio.sleep(POLL_INTERVAL)
             readings = {log: self._store.read_after(log, at) for log, at in self._positions.items()}
+            ends = {log: self._store.end_of(log) for log in readings}
             changes = []
             for log, reading in readings.items():
                 for self._positions[log], value in await reading or ():
                     with contextlib.suppress(ValueError, TypeError):
-                        changes.append(_decode_change(value))
+                        changes.append(_read_change(value))
+                # A new log counts from the time of day, which may have been set back.
+                if (end_now := await ends[log]) is not None and end_now < self._positions[log]:
+                    self._positions[log] = _FROM_THE_START
             if news := [change for change in changes if change.origin != self._origin]:
                 apply(news)
 

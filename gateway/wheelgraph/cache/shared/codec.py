@@ -2,12 +2,12 @@
 
 import zlib
 from functools import partial
-from time import time
 
 import msgspec
 import zstandard
 from msgspec.structs import replace
 
+from wheelgraph.runtime import clock
 from wheelgraph.runtime.threads import off_loop_if_large
 from wheelgraph.transport.messages import FetchResult
 
@@ -27,10 +27,11 @@ class SharedCopy(msgspec.Struct, frozen=True, gc=False):
     """A document as the shared cache stores it: its validator and its compressed body."""
 
     checked_at: float
-    """When the source last gave or confirmed it."""
+    """When the source last gave or confirmed it, by `clock.now`. It is stored as a Unix time."""
     generation: bytes
     """Its package's generation from before the source was asked. A purge ends a generation."""
     packed: FetchResult
+    clock_setting: clock.Setting | None = None
 
     async def unpack(self, limit: int) -> FetchResult:
         """The result with its body. Raises `ValueError` unless that is whole and in the limit."""
@@ -44,7 +45,9 @@ class SharedCopy(msgspec.Struct, frozen=True, gc=False):
         return replace(self.packed, body=body)
 
     def encode(self, key: str) -> bytes:
-        payload = msgspec.msgpack.encode(self)
+        unix = clock.to_unix(self.checked_at)
+        stored = replace(self, checked_at=unix, clock_setting=clock.setting())
+        payload = msgspec.msgpack.encode(stored)
         return _checksum(key, payload) + payload
 
     @classmethod
@@ -55,7 +58,8 @@ class SharedCopy(msgspec.Struct, frozen=True, gc=False):
         copy = msgspec.msgpack.decode(payload, type=cls)
         if copy.packed.status not in (200, 404):
             raise ValueError("not a document")
-        if not 0 < copy.checked_at < time() + _CLOCK_TOLERANCE:
+        copy = replace(copy, checked_at=clock.from_unix(copy.checked_at, copy.clock_setting))
+        if not 0 < copy.checked_at < clock.now() + _CLOCK_TOLERANCE:
             raise ValueError("dated by a wrong clock")
         return copy
 

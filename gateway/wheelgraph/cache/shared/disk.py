@@ -13,6 +13,7 @@ from typing import Any
 
 from wheelgraph.cache.shared.store import Command, Store, StoreLostError
 from wheelgraph.runtime.processes import ChildError, ChildProcess
+from wheelgraph_schema.model.errors import WheelgraphError
 
 TIMEOUT = 5.0
 """The seconds that one batch of operations may take, starting the process included."""
@@ -42,7 +43,7 @@ class Disk(Store):
         except TimeoutError:
             self._child = None  # Giving up on the call has killed it.
             raise StoreLostError("it is too slow") from None
-        except (OSError, ChildError):
+        except (ChildError, WheelgraphError, MemoryError):
             await self._disconnect()
             if was_running:
                 return await self._send(commands)

@@ -79,7 +79,7 @@ class Store(ABC):
         return self._call("append", log, value, length)
 
     def end_of(self, log: str) -> Awaitable[int | None]:
-        """The position of a log's last value, or 0. Positions grow even if it is emptied."""
+        """The position of a log's last value, or 0. A new log counts from the time of day."""
         return self._call("end_of", log)
 
     def read_after(self, log: str, position: int) -> Awaitable[list[tuple[int, bytes]] | None]:
@@ -94,8 +94,11 @@ class Store(ABC):
         slots = [slot_key(name, number) for number in range(count)]
         while True:
             waits = [wait or 0 for wait in await asyncio.gather(*map(self.seconds_left, slots))]
+            if max(waits) > seconds + 1:  # The store's clock has been set back.
+                for slot in slots:
+                    self.renew(slot, seconds)
             if not (free := [slot for slot, wait in zip(slots, waits, strict=True) if not wait]):
-                return min(waits)
+                return min(*waits, seconds)
             if await self.add(random.choice(free), b"1", seconds) is not False:
                 return 0
 

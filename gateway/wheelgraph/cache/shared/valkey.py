@@ -14,6 +14,7 @@ from redis import exceptions
 from redis.asyncio import ConnectionPool
 
 from wheelgraph.cache.shared.store import Command, Store, StoreLostError
+from wheelgraph.runtime.shortages import shortage_in
 
 CONNECT_TIMEOUT = 1.0
 FIRST_BYTE_TIMEOUT = 0.3
@@ -78,8 +79,12 @@ def _read_stream(items: list[tuple[bytes, list[bytes]]]) -> list[tuple[int, byte
 
 def _reason(error: Exception) -> str:
     """Why the server is lost. The error's own text may hold the address."""
+    if shortage_in(error):
+        return "the gateway is short of resources"
     if isinstance(error, exceptions.AuthenticationError):
         return "it refused the credentials"
+    if isinstance(error, exceptions.NoPermissionError):
+        return "its ACL does not allow PING or SELECT"
     if isinstance(error, TimeoutError | exceptions.TimeoutError):
         return "it is too slow"
     if "CERTIFICATE_VERIFY_FAILED" in str(error):

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import msgspec
 
+from wheelgraph.runtime.shortages import shortage_in
 from wheelgraph.settings import MIB
 from wheelgraph.sources import sizes, values
 from wheelgraph.sources.base import DAY, Source
@@ -37,6 +38,7 @@ MAX_METADATA_SIZE = 4 * MIB
 _METADATA = re.compile(r"([^/]+)-[^/-]+\.dist-info/METADATA")
 _ROOM_FOR_A_HEADER = 2048
 _MAX_UNPACKED_SIZE = 2**53
+_SIGNS_OF_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
 
 class _UnreadableError(Exception):
@@ -133,7 +135,9 @@ async def _fetching(file: RemoteFile, read: Callable[[], T]) -> T:
             # METADATA usually lies just before the directory, so the last request takes that too.
             before = 0 if file.requests_left > 1 else length + 4 * TAIL_SIZE
             await file.fetch(missing.start - before, missing.end)
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError):
+        except _SIGNS_OF_DAMAGE as error:
+            if shortage_in(error):
+                raise
             raise _UnreadableError("is damaged") from None
 
 
