@@ -12,7 +12,6 @@ from tests.support.gateways import serving
 from tests.support.indexes import Piwheels, PyPI
 from tests.support.osv import Osv
 from wheelgraph import Settings, create_app
-from wheelgraph.execution.loader import Loader
 from wheelgraph.runtime import clock
 
 # Derandomized, so that a run can be repeated exactly.
@@ -105,8 +104,4 @@ def let_age(monkeypatch):
     monkeypatch.setattr(clock, "time", SimpleNamespace(time=now))
     for state in ("_booted_at", "_set_back"):  # Or the test's end would set the clock back.
         monkeypatch.setattr(clock, state, getattr(clock, state))
-    # A loader's default is bound to the real clock.
-    monkeypatch.setattr(
-        "wheelgraph.execution.engine.Loader", lambda *given: Loader(*given, _started=now())
-    )
     return advance

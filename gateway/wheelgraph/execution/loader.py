@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
-from time import time
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ from msgspec import Struct, field
 from wheelgraph.cache.documents import DocumentCache
 from wheelgraph.cache.flight import OVER_THE_LIMIT
 from wheelgraph.cache.memory import CachedDocument, DocumentId, Lease
-from wheelgraph.runtime import sizes
+from wheelgraph.runtime import clock, sizes
 from wheelgraph.runtime.budget import Budget
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.batches import Batch, current_batch
@@ -52,7 +51,7 @@ class Loader(Struct, eq=False):
     _documents: defaultdict[object, dict[Any, _Found]] = field(
         default_factory=partial(defaultdict, dict)
     )
-    _started: float = field(default_factory=time)
+    _started: float = field(default_factory=clock.now)
     _own_lease: Lease | None = None
     _misses: list[DocumentId] | None = None
     _batches: defaultdict[object, Batch] | None = None
@@ -166,6 +165,8 @@ class Loader(Struct, eq=False):
             found = read[key] = arrival.result()
         if found is OVER_THE_LIMIT:
             raise self.budget.too_many_fetches()
+        if found.own_error is not None:
+            raise found.own_error()
         if found.failure is not None:
             failure = self.cache.registry.key(document, key).unavailable(found.failure)
             self.warn(failure, found.fetched_at)

@@ -17,10 +17,10 @@ from wheelgraph.app import Gateway
 from wheelgraph.runtime.quota import Quota
 from wheelgraph.server import allocator
 from wheelgraph.server.http_internals import Connection, least_needed
+from wheelgraph.server.listeners import with_duplicates
 from wheelgraph.settings import Settings, max_message_size
 
 _SPARE_DESCRIPTORS = 256
-_ACCEPTED_AT_ONCE = 32
 _TICKS_BETWEEN_CHECKS = 5
 _TICKS_BETWEEN_TRIMS = 10
 
@@ -94,6 +94,4 @@ class Server(uvicorn.Server):
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
         announce()
-        # uvloop accepts one connection from a socket on each pass of the loop. On a busy loop, a
-        # client would wait for seconds behind another's flood of connections.
-        self.run([listener, *(listener.dup() for _ in range(_ACCEPTED_AT_ONCE - 1))])
+        self.run(with_duplicates(listener))
