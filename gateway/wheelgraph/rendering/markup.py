@@ -7,7 +7,9 @@ import re
 from email.message import Message
 
 import nh3
-from readme_renderer import clean, markdown, rst
+from readme_renderer import clean, rst
+
+from wheelgraph.rendering.markdown import render_commonmark, render_gfm
 
 _ID_PREFIX = "user-content-"
 _ABSOLUTE = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -28,7 +30,7 @@ def render(text: str, content_type: str | None) -> str | None:
         html = _render_undeclared(text)
     elif header.get_content_type() in ("text/markdown", "text/x-markdown"):
         is_commonmark = str(header.get_param("variant")).lower() == "commonmark"
-        html = markdown.render(text, variant="CommonMark" if is_commonmark else "GFM")
+        html = render_commonmark(text) if is_commonmark else render_gfm(text)
     elif header.get_content_type() == "text/x-rst":
         html = _render_rst(text, _SEVERE)
     else:
@@ -39,6 +41,7 @@ def render(text: str, content_type: str | None) -> str | None:
         attributes=clean.ALLOWED_ATTRIBUTES,
         attribute_filter=_filter_attribute,
         link_rel="nofollow noopener",
+        set_tag_attribute_values={"input": {"disabled": ""}},
         url_schemes={"http", "https", "mailto"},
     )
 
@@ -46,7 +49,7 @@ def render(text: str, content_type: str | None) -> str | None:
 def _render_undeclared(text: str) -> str | None:
     """The standard says reStructuredText, but Markdown was common before it could be declared."""
     if _MARKDOWN_ONLY.search(text) and not _RST_ONLY.search(text):
-        return markdown.render(text)
+        return render_gfm(text)
     return _render_rst(text, _ERROR)
 
 

@@ -213,6 +213,40 @@ def test_descriptions_are_rendered_by_their_type(read_each):
         assert expected in found["descriptionHtml"]
 
 
+MARKDOWN = {
+    "| a |\n|--:|\n| b |": '<td align="right">b</td>',
+    "~~a~~": "<del>a</del>",
+    "- [x] a": 'type="checkbox" checked=""',
+    '<input type="text">': '<input type="text" disabled="">',
+    "See www.x.example.": '<a href="http://www.x.example"',
+    "a[^1]\n\n[^1]: b": '<li id="user-content-fn1">',
+    "> [!TIP]\n> a": '<aside class="admonition tip">\n<p class="admonition-title">Tip</p>',
+    ":rocket: `:rocket:`": "<p>🚀 <code>:rocket:</code></p>",
+    "#### :rocket: Set up\n#### :rocket: Set up": '<h4 id="user-content--set-up-1">',
+    "```python\nimport a\n```": '<pre lang="python"><span class="kn">import</span>',
+    '```a"b\n<i>\n```': '<pre lang="a&quot;b">&lt;i&gt;\n</pre>',
+    "```\n<i>\n```": "<pre><code>&lt;i&gt;\n</code></pre>",
+    "A <title> tag, and *more*": "A &lt;title&gt; tag, and <em>more</em>",
+    "- " * 20 + "deep": "<li>deep</li>",
+}
+
+
+def test_markdown_is_githubs_unless_it_is_declared_as_commonmark(read_each):
+    infos = [
+        {"description": text, "description_content_type": "text/markdown"} for text in MARKDOWN
+    ]
+    plain = {
+        "description": "~~a~~",
+        "description_content_type": "text/markdown; variant=CommonMark",
+    }
+    *pages, last = (
+        each["descriptionHtml"] for each in read_each([*infos, plain], "descriptionHtml")
+    )
+    for page, expected in zip(pages, MARKDOWN.values(), strict=True):
+        assert expected in page
+    assert last == "<p>~~a~~</p>\n"
+
+
 class Tags(HTMLParser):
     def __init__(self, html):
         super().__init__()
