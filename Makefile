@@ -4,7 +4,7 @@ BIN := .venv/bin
 LOWEST := tests/interop/lowest
 GRAPHIQL := gateway/wheelgraph/http/pages/static/vendor
 
-.PHONY: run demo test lint interop bench soak schema lock graphiql
+.PHONY: run demo test test-3.14 lint interop image bench soak schema lock graphiql
 
 run: .venv/run.stamp graphiql
 	@exec $(BIN)/wheelgraph serve $(ARGS)
@@ -14,6 +14,10 @@ demo: .venv/run.stamp graphiql
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
+
+test-3.14: .venv/dev.stamp
+	bash tests/python314/install.sh
+	.tools/python314/bin/pytest -q -n auto --dist worksteal $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -25,6 +29,9 @@ interop: .venv/dev.stamp $(GRAPHIQL)
 	set -e; for installer in tests/interop/*/install.sh; do bash $$installer; done
 	$(BIN)/pytest -q tests/interop $(ARGS)
 	$(if $(ARGS),,.tools/lowest/bin/pytest -q -n auto --dist worksteal)
+
+image: .venv/dev.stamp
+	$(BIN)/pytest -q tests/image $(ARGS)
 
 bench: .venv/dev.stamp
 	bash benchmarks/install.sh
@@ -42,8 +49,9 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --genera
 	--custom-compile-command "make lock" $(ARGS)
 lock: .venv/dev.stamp
 	$(LOCK) pyproject.toml -o requirements.txt
+	$(LOCK) pyproject.toml --extra otel -c requirements.txt -o requirements-otel.txt
 	$(LOCK) --group build -c requirements.txt -o requirements-build.txt
-	$(LOCK) --group dev -c requirements.txt -c requirements-build.txt -o requirements-dev.txt
+	$(LOCK) --group dev -c requirements-otel.txt -c requirements-build.txt -o requirements-dev.txt
 	$(LOCK) tests/interop/projects/requirements.in -o tests/interop/projects/requirements.txt
 	$(LOCK) benchmarks/peers/requirements.in -o benchmarks/peers/requirements.txt
 	$(LOCK) pyproject.toml --extra otel --resolution lowest-direct -o $(LOWEST)/requirements.txt
