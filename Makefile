@@ -53,6 +53,8 @@ lock: .venv/dev.stamp
 	$(LOCK) --group build -c requirements.txt -o requirements-build.txt
 	$(LOCK) --group dev -c requirements-otel.txt -c requirements-build.txt -o requirements-dev.txt
 	$(LOCK) tests/interop/projects/requirements.in -o tests/interop/projects/requirements.txt
+	$(LOCK) tests/interop/kubernetes/requirements.in -o tests/interop/kubernetes/requirements.txt
+	$(LOCK) tests/interop/pandas/requirements.in -o tests/interop/pandas/requirements.txt
 	$(LOCK) benchmarks/peers/requirements.in -o benchmarks/peers/requirements.txt
 	$(LOCK) pyproject.toml --extra otel --resolution lowest-direct -o $(LOWEST)/requirements.txt
 	$(LOCK) --group test --group build -c $(LOWEST)/requirements.txt -o $(LOWEST)/requirements-test.txt
