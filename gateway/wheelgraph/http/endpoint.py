@@ -168,13 +168,8 @@ class GraphQLEndpoint:
         key, responses = (is_get, sent), self._responses if wants.media_type else None
         if responses is None or (response := responses.get(key)) is None:
             has_body = scope["method"] != "HEAD"
-            can_stream, takes_parts = (
-                wants.takes_events and has_body,
-                wants.takes_parts and has_body,
-            )
-            result = await self._handler.handle(
-                scope, sent, is_get, budget, can_stream, takes_parts
-            )
+            can_stream, in_parts = wants.takes_events and has_body, wants.takes_parts and has_body
+            result = await self._handler.handle(scope, sent, is_get, budget, can_stream, in_parts)
             if result.later_parts is not None:
                 raise _Streamed(result, as_events=False)
             if budget.stopped_by is not None:
