@@ -14,7 +14,7 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from wheelgraph.settings.indexes import as_pairs, known_name, read_indexes, read_routes, split_pairs
 from wheelgraph.settings.rates import read_rate
-from wheelgraph.settings.secret_files import find_secrets, read_secret
+from wheelgraph.settings.secret_files import find_secrets, is_blank, read_secret
 from wheelgraph.settings.variables import PREFIX, EnvironmentSource
 from wheelgraph_schema.model.prefixes import TYPE_PREFIX
 
@@ -275,7 +275,8 @@ class Settings(BaseSettings):
         if not isinstance(folder, str | os.PathLike):
             return validate(given)
         files = find_secrets(folder, cls.model_fields.keys() - {"secrets_dir"})
-        texts = {name: read_secret(path) for name, path in files.items() if name not in given}
+        # A blank value, as `--api-tokens "$UNSET"` gives, must not take the place of a file's.
+        texts = {key: read_secret(it) for key, it in files.items() if is_blank(given.get(key, ""))}
         try:
             return validate(given | texts)
         except ValidationError as error:

@@ -14,6 +14,8 @@ from pathlib import Path
 from wheelgraph.settings.variables import PREFIX, variable_of
 
 _LIKENESS_OF_A_SLIP = 0.85
+_MEANT_FOR_TOKENS = re.compile(r"API[-_]?TOKEN")
+_EXAMPLE = variable_of("api_tokens")
 
 
 def find_secrets(folder: str | os.PathLike[str], settings: Collection[str]) -> dict[str, Path]:
@@ -34,11 +36,10 @@ def find_secrets(folder: str | os.PathLike[str], settings: Collection[str]) -> d
                 raise ValueError(f"{path}: is for the same setting as {first.name}")
         elif similar := get_close_matches(name, by_variable, 1, _LIKENESS_OF_A_SLIP):
             raise ValueError(f"{path}: names no setting; did you mean {similar[0]}?")
-        elif name.startswith(PREFIX):
-            raise ValueError(f"{path}: names no setting that a file can give")
+        elif name.startswith(PREFIX) or _MEANT_FOR_TOKENS.match(name):
+            raise ValueError(f"{path}: names no setting that a file can give, such as {_EXAMPLE}")
     if not found:
-        example = variable_of("api_tokens")
-        raise ValueError(f"--secrets-dir: {folder} has no file for a setting, such as {example}")
+        raise ValueError(f"--secrets-dir: {folder} has no file for a setting, such as {_EXAMPLE}")
     return found
 
 
@@ -52,7 +53,13 @@ def read_secret(path: Path) -> str:
         raise ValueError(f"{path}: cannot be read: {error.strerror}") from None
     except UnicodeError:
         raise ValueError(f"{path}: is not UTF-8 text") from None
-    # Commas alone would make an empty list, as of tokens.
-    if not re.search(r"[^\s,]", text):
+    if is_blank(text):
         raise ValueError(f"{path}: is empty")
+    if re.search(r"^\s*#", text, re.MULTILINE):  # It would become a token that is easy to guess.
+        raise ValueError(f"{path}: has a comment, which a secret file may not have")
     return text
+
+
+def is_blank(value: object) -> bool:
+    """Whether it is a text that gives no value. Commas alone would make an empty list."""
+    return isinstance(value, str) and not re.search(r"[^\s,]", value)

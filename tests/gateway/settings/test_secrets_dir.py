@@ -102,6 +102,14 @@ def test_the_flag_for_the_folder_wins_over_its_variable(folder, monkeypatch):
     assert Settings(secrets_dir=mount_secrets(folder, **{TOKENS: "one"})).api_tokens == ["one"]
 
 
+@pytest.mark.parametrize("blank", ["", " ", ",\n"])
+def test_a_blank_flag_or_variable_does_not_win_over_a_file(folder, monkeypatch, blank):
+    mount_secrets(folder, **{TOKENS: "one"})
+    assert Settings(secrets_dir=folder, api_tokens=blank).api_tokens == ["one"]
+    monkeypatch.setenv(TOKENS, blank)
+    assert Settings(secrets_dir=folder).api_tokens == ["one"]
+
+
 def holding(content):
     return lambda path: path.write_bytes(content)
 
@@ -129,6 +137,9 @@ def holding(content):
         ("wheelgraph-api-tokens", holding(b"hunter2"), f"did you mean {TOKENS}?"),
         (f"{TOKENS}.txt", holding(b"hunter2"), f"did you mean {TOKENS}?"),
         ("WHEELGRAPH_PASSWORDS_OF_CLIENTS", holding(b"hunter2"), "names no setting"),
+        ("api-tokens", holding(b"hunter2"), f"such as {TOKENS}"),
+        ("apiToken.txt", holding(b"hunter2"), f"such as {TOKENS}"),
+        (TOKENS, holding(b"#production\nhunter2"), "has a comment"),
         ("WHEELGRAPH_SECRETS_DIR", holding(b"hunter2"), "names no setting"),
         ("wheelgraph_ttl", holding(b"hunter2"), "the same setting as WHEELGRAPH_TTL"),
     ],
