@@ -6,7 +6,7 @@ from typing import Any
 
 from graphql import GraphQLError
 
-from wheelgraph_schema.model.errors import WheelgraphError
+from wheelgraph_schema.model.errors import FAILED_UNEXPECTEDLY, WheelgraphError
 
 MAX_MESSAGE_LENGTH = 1000
 
@@ -56,7 +56,7 @@ def for_clients(error: Exception) -> WheelgraphError | GraphQLError:
             error.extensions = {"code": "BAD_USER_INPUT", **(error.extensions or {})}
         return error
     _log.error("An operation failed unexpectedly", exc_info=error)
-    return WheelgraphError("The gateway failed unexpectedly. Its log says why.")
+    return WheelgraphError(FAILED_UNEXPECTEDLY)
 
 
 def describe(error: Exception) -> Formatted:

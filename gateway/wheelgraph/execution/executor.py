@@ -32,7 +32,7 @@ class Execution:
     """The code for an error in the current stage. It is empty once fields are being resolved."""
     spent: BudgetSpentError | None = None
     steps: int = 0
-    """What an answer in parts has left to graphql-core so far."""
+    """How many objects, fields and fragments graphql-core has run for an answer in parts."""
 
 
 current_execution: ContextVar[Execution] = ContextVar("execution")

@@ -24,14 +24,14 @@ _FEW_WARNINGS = 20
 
 
 class WholeExecutor(LimitedExecutor):
-    """Runs deferred fragments like any others."""
+    """The executor for a whole answer. It runs deferred fragments like any others."""
 
     execute_collected_root_fields = graphql.Executor.execute_collected_root_fields
     execute_collected_subfields = graphql.Executor.execute_collected_subfields
 
 
 class DeferringExecutor(LimitedExecutor, IncrementalExecutor):
-    """Starts deferred fragments at once, and leaves their results for later parts."""
+    """The executor for an answer in parts. It starts deferred fragments at once."""
 
     def execute_operation(self, *args: Any, **kwargs: Any) -> Any:
         self.enable_early_execution = True
@@ -104,6 +104,7 @@ async def encode_parts(
     assert later is not None
 
     async def next_part() -> dict[str, Any]:
+        # A coroutine, as `in_time` may close what it is given, and that must not reach `later`.
         return await anext(later)
 
     async with aclosing(later):

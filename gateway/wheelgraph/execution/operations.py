@@ -24,7 +24,7 @@ from wheelgraph.telemetry.tracing import Label
 from wheelgraph_schema.model.errors import LimitExceededError, quoted
 from wheelgraph_schema.strawberry_internals import core_schema
 
-_SMALLEST_CACHE, _LARGEST_CACHE = 8, 32
+_SMALLEST_CACHE, _LARGEST_CACHE = 8, 32  # In MiB.
 _BYTES_PER_CHARACTER = 100
 _BYTES_PER_PLANNED_FIELD = 800
 _BYTES_PER_ERROR = 2000

@@ -7,7 +7,7 @@ from functools import partial
 
 from cachetools import TTLCache
 
-from wheelgraph_schema.model.errors import OverloadedError, WheelgraphError
+from wheelgraph_schema.model.errors import FAILED_UNEXPECTEDLY, OverloadedError, WheelgraphError
 
 NewError = Callable[[], WheelgraphError]
 """Makes an error for each client, as one keeps the frames of every operation that raises it."""
@@ -15,7 +15,6 @@ NewError = Callable[[], WheelgraphError]
 _NUMBERS = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ENOBUFS, errno.EAGAIN}
 # From threading, zstandard and expat, which have no class for it.
 _MESSAGES = ("can't start new thread", "cannot compress: Allocation error", "out of memory:")
-_UNEXPECTED = "The gateway failed unexpectedly. Its log says why."
 
 _lately_logged: TTLCache[str, None] = TTLCache(16, ttl=10)
 _log = logging.getLogger(__name__)
@@ -41,4 +40,4 @@ def report_own_failure(error: Exception) -> NewError:
             _log.warning("The gateway is short of resources: %s.", str(shortage) or "no memory")
         else:
             _log.error("The gateway failed unexpectedly", exc_info=error)
-    return OverloadedError if shortage else partial(WheelgraphError, _UNEXPECTED)
+    return OverloadedError if shortage else partial(WheelgraphError, FAILED_UNEXPECTEDLY)

@@ -2,15 +2,7 @@
 # Installs devpi and pypiserver in an environment of their own, and downloads real wheels.
 set -euo pipefail
 
-tools=.tools/indexes
-pins=tests/interop/indexes/requirements.txt
-
-if ! cmp -s "$pins" "$tools/installed.txt"; then
-  .venv/bin/python -m venv --clear --without-pip "$tools"
-  .venv/bin/pip --python "$tools/bin/python" install --quiet --disable-pip-version-check \
-    --require-hashes -r "$pins"
-  cp "$pins" "$tools/installed.txt"
-fi
+bash tests/interop/install_environment.sh indexes
 
 if ! cmp -s requirements.txt .tools/wheels.txt; then
   rm -rf .tools/wheels

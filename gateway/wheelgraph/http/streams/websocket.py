@@ -28,7 +28,7 @@ from wheelgraph_schema.model.errors import LimitExceededError, ShuttingDownError
 SUBPROTOCOL = "graphql-transport-ws"
 MAX_OPERATIONS = 100
 FINISH = "wheelgraph.finish"
-"""The key in a scope under which a session offers `wheelgraph serve` to end its operations."""
+"""The key in a scope for the function that `wheelgraph serve` calls to end a session in order."""
 
 _MAX_REASON = 123  # In bytes, as a close frame allows.
 _SECONDS_FOR_LAST_MESSAGES = 1.0
