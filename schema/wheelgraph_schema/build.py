@@ -24,6 +24,7 @@ from wheelgraph_schema.types.project import ProjectQueries
 from wheelgraph_schema.types.query import NodeQueries, PackageQueries
 from wheelgraph_schema.types.scalars import scalar_map
 from wheelgraph_schema.types.search import SearchQueries
+from wheelgraph_schema.types.upgrade import UpgradeQueries
 
 _ROOTS: tuple[Any, ...] = (
     PackageQueries,
@@ -32,6 +33,7 @@ _ROOTS: tuple[Any, ...] = (
     InstallQueries,
     AuditQueries,
     ProjectQueries,
+    UpgradeQueries,
     NodeQueries,
 )
 

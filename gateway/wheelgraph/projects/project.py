@@ -50,6 +50,8 @@ class Project:
     """The file that stands for it, if it is one of `others`."""
     unchosen_extras: set[str] = field(default_factory=set)
     unchosen_groups: set[str] = field(default_factory=set)
+    declared: list[Listed] | None = None
+    """The requirements and constraints from which its lock file was made, if the files tell."""
 
     def listed_by_name(self) -> defaultdict[Name, list[Listed]]:
         """The requirements on each package, and then its constraints."""

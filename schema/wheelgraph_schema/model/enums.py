@@ -87,6 +87,15 @@ class AuditVerdict(StrEnum):
     VULNERABLE = "VULNERABLE"
 
 
+class UpgradeReason(StrEnum):
+    """Why a plan changes a package."""
+
+    VULNERABLE = "VULNERABLE"
+    TARGET = "TARGET"
+    REQUESTED = "REQUESTED"
+    DEPENDENCY = "DEPENDENCY"
+
+
 class WheelSystem(StrEnum):
     """An operating system that a wheel can be for."""
 

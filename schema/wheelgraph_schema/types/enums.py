@@ -15,6 +15,7 @@ from wheelgraph_schema.model.enums import (
     PypiRole,
     ReleaseOrder,
     SourceState,
+    UpgradeReason,
     VulnerabilitySeverity,
     WheelSystem,
 )
@@ -118,4 +119,12 @@ _declare(
     TargetPreset,
     "Raspberry Pi OS as shipped: its Python, its glibc and its processor.",
     **{p.preset.name: f"{p.label}: Python {p.python}, {p.platform}." for p in PRESETS.values()},
+)
+_declare(
+    UpgradeReason,
+    "Why a plan changes a package.",
+    VULNERABLE="It has a vulnerability that the change fixes.",
+    TARGET="It does not install on the target.",
+    REQUESTED="The `requirements` ask for it.",
+    DEPENDENCY="Another change needs it, or the project's own requirements do.",
 )

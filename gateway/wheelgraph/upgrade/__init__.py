@@ -1,0 +1,1 @@
+"""Plans the upgrade of a project."""
