@@ -30,11 +30,18 @@ class ProjectReader:
         self._names: dict[bool, dict[str, str]] = {}
 
     async def read(
-        self, request: ProjectRequest, target: Target | None, *, is_audit: bool
+        self,
+        request: ProjectRequest,
+        target: Target | None,
+        *,
+        is_audit: bool = False,
+        is_upgrade: bool = False,
     ) -> Project:
         budget, files = running_budget(), request.files
         most = budget.settings.max_list_size
-        scope = partial(Scope, request, target, is_audit=is_audit, most_items=most)
+        scope = partial(
+            Scope, request, target, is_audit=is_audit, is_upgrade=is_upgrade, most_items=most
+        )
         length = sum(len(path) + len(text) + _CHARACTERS_PER_FILE for path, text in files)
         budget.hold(length * sizes.CHARACTER_OF_A_PROJECT)
         await budget.checkpoint()

@@ -44,7 +44,7 @@ class ResolverService:
         allows_skipped: bool,
     ) -> InstallPlan:
         async with running_budget().large_job():
-            project = await self._projects.read(request, options.target, is_audit=False)
+            project = await self._projects.read(request, options.target)
             if not allows_skipped:
                 _check_nothing_is_left_out(project)
             finder = CandidateFinder(context, options, project)

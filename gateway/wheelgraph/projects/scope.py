@@ -114,6 +114,7 @@ class Scope:
         index_name: IndexNames = lambda _address: None,
         *,
         is_audit: bool = False,
+        is_upgrade: bool = False,
         most_items: int | None = None,
     ) -> None:
         self.argument = "files" if request.files[0].path else "text"
@@ -122,8 +123,10 @@ class Scope:
         self.target = target
         self.index_name = index_name
         self.is_audit = is_audit
+        self.is_upgrade = is_upgrade
         self.environment: Environment = target.environment if target else {}
-        self.takes_whole_lock = is_audit and request.extras is None and request.groups is None
+        is_unchosen = request.extras is None and request.groups is None
+        self.takes_whole_lock = is_unchosen and (is_audit or is_upgrade)
         """Whether any of a lock file's extras and groups may be installed."""
         self.extras = Choice("extras", request.extras, takes_all=self.takes_whole_lock)
         self.groups = Choice("groups", request.groups, takes_all=self.takes_whole_lock)

@@ -19,6 +19,7 @@ from wheelgraph_schema.types.project import (
     ExtrasArgument,
     FilesArgument,
     GroupsArgument,
+    PathsArgument,
     request_of,
 )
 from wheelgraph_schema.types.release import Release
@@ -126,9 +127,7 @@ class UpgradeQueries:
         groups: GroupsArgument = None,
         requirements: Annotated[
             list[str] | None,
-            about(
-                "More that must hold afterwards, such as django>=5. They win over the project's."
-            ),
+            about("More that must hold, such as django>=5. They win over the project's own."),
         ] = None,
         keep: Annotated[
             list[str] | None, about("The names of packages that must not move.")
@@ -140,12 +139,10 @@ class UpgradeQueries:
             Timestamp | None, about("Move to nothing that was published later.")
         ] = None,
         allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
-        path: Annotated[
-            str | None, about("The file or folder that is meant, as the command takes it.")
-        ] = None,
+        paths: PathsArgument = None,
     ) -> UpgradePlan | None:
         context = info.context
-        request = request_of(context, files, extras, groups, None if path is None else [path])
+        request = request_of(context, files, extras, groups, paths)
         context.check_list_size(len(requirements or ()), "requirements")
         context.check_list_size(len(keep or ()), "keep")
         kept = frozenset(parse_name(each, "keep") for each in keep or ())
