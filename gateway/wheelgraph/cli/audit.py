@@ -5,12 +5,12 @@ from functools import cache, partial
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.audit_report import report
+from wheelgraph.cli.shared.policy import add_policy, read_policy
 from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
 from wheelgraph.cli.shared.project_files import (
     add_choices,
     audit_mode_of,
     request_for,
-    split_commas,
     variables_of,
 )
 from wheelgraph.cli.shared.run_query import (
@@ -20,7 +20,7 @@ from wheelgraph.cli.shared.run_query import (
     warn_by_source,
 )
 from wheelgraph.cli.shared.targets import add_target, is_target_given, read_target
-from wheelgraph_schema.model.enums import AuditVerdict, VulnerabilitySeverity
+from wheelgraph_schema.model.enums import AuditVerdict
 from wheelgraph_schema.model.plain_text import harmless
 
 AUDIT = """
@@ -95,49 +95,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Resolve a requirements file first, to check its dependencies too.",
     )
     add_choices(parser)
-    _add_policy(parser)
+    add_policy(parser)
     add_target(parser)
     add_source_settings(parser)
 
 
-def _add_policy(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("what fails the run")
-    group.add_argument(
-        "--fail-on",
-        type=lambda text: text.lower().replace("medium", "moderate"),
-        choices=[severity.lower() for severity in VulnerabilitySeverity],
-        default="low",
-        help="The mildest severity that fails. What is not rated always does. Default: low.",
-    )
-    group.add_argument(
-        "--ignore",
-        action="append",
-        default=[],
-        metavar="ID",
-        help="Accept an advisory, by its id or any alias. May be repeated.",
-    )
-    group.add_argument(
-        "--ignore-package",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="Accept all that is found or unknown about a private package. May be repeated.",
-    )
-    group.add_argument(
-        "--allow-skipped",
-        action="store_true",
-        help="Do not exit with 2 for what is skipped, such as paths, URLs and malformed lines.",
-    )
-
-
 def run(arguments: argparse.Namespace) -> int:
     paths = list(dict.fromkeys([*arguments.paths, *arguments.files] or ["."]))
-    policy = {
-        "failOn": arguments.fail_on.upper(),
-        "ignore": split_commas(arguments.ignore),
-        "ignorePackages": split_commas(arguments.ignore_package),
-        "allowSkipped": arguments.allow_skipped,
-    }
+    policy = read_policy(arguments)
     machine = cache(partial(read_target, arguments))
     is_given = is_target_given(arguments)
     has_target, files = is_given, 0
