@@ -25,6 +25,7 @@ _COMMANDS = {
     "diff": "Say what changed between two releases of a package.",
     "resolve": "Say what installing a project or some requirements on a machine would take.",
     "audit": "Check a project for known vulnerabilities.",
+    "upgrade": "Plan the fewest changes that fix a project, or move it to another machine.",
     "record": "Save packages to a snapshot, for use with no network.",
     "cache": "Show or clear the documents that are kept on disk.",
     "schema": "Print the schema.",

@@ -22,7 +22,9 @@ VARIABLES = [
 ]
 
 
-@pytest.mark.parametrize("command", ["serve", "query", "resolve", "audit", "record", "cache"])
+@pytest.mark.parametrize(
+    "command", ["serve", "query", "resolve", "audit", "upgrade", "record", "cache"]
+)
 def test_help_begins_with_examples_and_ends_with_tuning(command):
     headings = re.findall(r"^(\w[\w ]*):$", call_command(command, "--help").stdout, re.M)
     tuning = [heading for heading in headings if heading.startswith("tuning")]

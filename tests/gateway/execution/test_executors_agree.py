@@ -85,6 +85,7 @@ SAMPLES = {
     "requirements": [["demo-weather-station"], ["demo-units<1", "demo-plots"], ["?"]],
     "files": [[{"path": "a.txt", "text": "demo-plots\n-c b.txt"}], []],
     "groups": [[], ["dev"]],
+    "keep": [[], ["demo-sensor-kit"], ["a b"]],
     "paths": [["a.txt"], ["a.txt", "nowhere"]],
     "policy": [{"failOn": "HIGH", "allowSkipped": True}, {"ignorePackages": ["demo-plots", "?"]}],
     "text": ["demo-units==1.0.0\n-e .\ndemo-plots\n", "demo", "demo-unist"],

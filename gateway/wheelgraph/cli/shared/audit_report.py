@@ -7,6 +7,8 @@ from wheelgraph_schema.model.enums import VulnerabilitySeverity
 
 _YES_OR_NO = {True: "yes", False: "no", None: "?"}
 _WORST_FIRST = ("malware", *map(str.lower, reversed(VulnerabilitySeverity)), "not rated", "unknown")
+# Each fix is found by itself, and only a plan can tell whether they install together.
+_UPGRADE_HINT = "For fixes that install together, run `wheelgraph upgrade` with the same path."
 
 
 def report(audit: Json, *, has_target: bool, names_files: bool) -> Iterator[str]:
@@ -27,6 +29,9 @@ def report(audit: Json, *, has_target: bool, names_files: bool) -> Iterator[str]
         yield from (f"  {line}" for line in (each["summary"], each["url"]) if line)
     if failure := next((each["errors"] for _, each in findings if "errors" in each), None):
         yield f"An unknown severity always fails the audit. {failure['severity']}"
+    if any(entry["fixedRelease"] for entry in entries if entry["vulnerabilities"]):
+        yield ""
+        yield _UPGRADE_HINT
     if findings:
         yield ""
     yield from (_skipped_line(each, names_files=names_files) for each in audit["skipped"])

@@ -1,4 +1,4 @@
-"""A resolution as the command line states it, for `resolve` to show and `record` to save."""
+"""A resolution as the command line states it, for `resolve`, `upgrade` and `record`."""
 
 import argparse
 from collections.abc import Sequence
@@ -48,7 +48,8 @@ query (
 }"""
 
 
-def add_resolution(parser: argparse.ArgumentParser) -> None:
+def add_resolution(parser: argparse.ArgumentParser, *, has_policy: bool = False) -> None:
+    """Adds the flags of a resolution. An audit's policy has an --allow-skipped of its own."""
     group = parser.add_argument_group("resolution")
     group.add_argument(
         "-r",
@@ -59,11 +60,12 @@ def add_resolution(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="A project's file or folder; - for standard input. May be repeated.",
     )
-    group.add_argument(
-        "--allow-skipped",
-        action="store_true",
-        help="Go on without paths, URLs, malformed lines and files that are missing.",
-    )
+    if not has_policy:
+        group.add_argument(
+            "--allow-skipped",
+            action="store_true",
+            help="Go on without paths, URLs, malformed lines and files that are missing.",
+        )
     group.add_argument("--wheels-only", action="store_true", help="Allow no source builds.")
     group.add_argument(
         "--published-before",

@@ -14,7 +14,7 @@ const possibleTypes = {
 // These have no id, so without `merge` one query's fields would replace another's.
 const merged = `FileProvenance InstallPlan PackageDependents PackageDownloads
   PackageSearchConnection PageInfo PythonSupport ReleaseChanges ReleaseCompatibility
-  ReleaseConnection ReleaseValueChange RequirementsAudit WheelContents`.split(/\s+/);
+  ReleaseConnection ReleaseValueChange RequirementsAudit UpgradePlan WheelContents`.split(/\s+/);
 const typePolicies = Object.fromEntries(merged.map((type) => [type, { merge: true }]));
 
 export const clientWith = (link) =>
