@@ -4,10 +4,10 @@ import platform
 import sysconfig
 from pathlib import Path
 
-from benchmarks import audit, chart, cold, search, traffic, warm
+from benchmarks import audit, chart, cold, search, traffic, upgrade, warm
 from benchmarks.measuring import compile_sources
 
-PARTS = ["warm", "traffic", *cold.PARTS, "search", "audit", "resolution"]
+PARTS = ["warm", "traffic", *cold.PARTS, "search", "audit", "upgrade", "resolution"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=...")
 parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -33,6 +33,8 @@ if "search" in arguments.only:
     search.report()
 if "audit" in arguments.only:
     audit.report()
+if "upgrade" in arguments.only:
+    upgrade.report()
 if "resolution" in arguments.only:
     from benchmarks import resolution
 

@@ -32,7 +32,7 @@ AVERAGE_SIZE = 200_000
 PIP_AUDIT = ROOT / ".tools/pip-audit/bin/pip-audit"
 
 
-def _simple_page(name, project):
+def simple_page(name, project):
     files = [
         {
             "filename": file["filename"],
@@ -71,7 +71,7 @@ def _publish(server, name, size):
         f"/pypi/{name}/json": compact_resource(project),
         f"/pypi/{name}/{version}/json": compact_resource(own),
         f"/simple/{name}/": compact_resource(
-            _simple_page(name, project), "application/vnd.pypi.simple.v1+json"
+            simple_page(name, project), "application/vnd.pypi.simple.v1+json"
         ),
     }
     wheels = [{"url": e["url"], "hash": f"sha256:{e['digests']['sha256']}"} for e in files]
