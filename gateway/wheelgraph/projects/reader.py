@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from wheelgraph.projects import formats, tool_settings
+from wheelgraph.projects.declared import declared_by
 from wheelgraph.projects.files import Files, ParsedFile, blaming
 from wheelgraph.projects.items import (
     Effect,
@@ -161,6 +162,11 @@ class _Installation:
             self._add(path, lock.read(files.content(path), scope, meant))
             if source in files:
                 self._add(path, lock.changes(files, path, source, scope))
+            project = self._builder.project
+            if scope.is_upgrade and meant:
+                found = declared_by(files, meant, scope, project.requirements)
+                if found is not None:
+                    project.declared = [*(project.declared or ()), *found]
         for each in workspace_of(files, own.path).projects if own else ():
             self._add_settings(tool_settings.settings_in(each), is_locked=True)
         self._settings[own.path if own else path] = True

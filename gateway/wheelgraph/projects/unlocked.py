@@ -62,6 +62,11 @@ class UnlockedProjects:
         for each in workspace.projects if follows_installer or has_only_members else [project]:
             self._choose(each, follows_installer=follows_installer)
 
+    def add_chosen(self, project: Pyproject, extras: set[str], groups: set[str]) -> None:
+        """Adds a project with the choices that were made for its lock file."""
+        self.chosen[project] = _Chosen(extras, groups)
+        self._roots.append(project)
+
     def _choose(self, project: Pyproject, *, follows_installer: bool) -> None:
         scope, sections = self._scope, project.sections
         extras, groups = sections.names("extra"), sections.names("group")

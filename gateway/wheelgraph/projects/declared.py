@@ -1,0 +1,67 @@
+"""The ranges from which a lock file was made, within which an upgrade tries to stay."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+from packaging.utils import canonicalize_name
+
+from wheelgraph.projects.files import Files
+from wheelgraph.projects.items import Listed, pinned_version
+from wheelgraph.projects.pyproject import Pyproject
+from wheelgraph.projects.scope import Scope, normalized
+from wheelgraph.projects.unlocked import UnlockedProjects
+from wheelgraph.projects.workspaces import workspace_of
+from wheelgraph_schema.model.versions import read_specifier, satisfies
+
+
+def declared_by(
+    files: Files, meant: Pyproject, scope: Scope, locked: Sequence[Listed]
+) -> list[Listed] | None:
+    """The requirements and constraints of a project whose lock file has just been read."""
+    workspace = workspace_of(files, meant.path)
+    uv = workspace.root.tables.tool.uv
+    takes_members = meant is workspace.root and (scope.takes_whole_lock or not meant.name)
+    # Those that exclude one another cannot all be requirements.
+    conflicting = [each for listed in uv.conflicts for each in listed if scope.takes_whole_lock]
+    extras = scope.extras.taken - normalized(each.extra for each in conflicting)
+    groups = scope.groups.taken - normalized(each.group for each in conflicting)
+    chosen, whole = UnlockedProjects(files, scope), UnlockedProjects(files, scope)
+    for each in workspace.projects:
+        all_extras, all_groups = each.sections.names("extra"), each.sections.names("group")
+        whole.add_chosen(each, all_extras, all_groups)
+        if each is meant or takes_members:
+            chosen.add_chosen(each, all_extras & extras, all_groups & groups)
+    declared = _listed(chosen.items())
+    if not meant.declares_project or any(each.has_unknown_dependencies for each in chosen.chosen):
+        return None
+
+    # The rest was resolved with them. A range that the lock file does not meet was not.
+    versions: defaultdict[str, list[str]] = defaultdict(list)
+    for item in locked:
+        versions[item.name] += filter(None, [pinned_version(item.dependency.specifier)])
+    known = set(declared)
+    for item in _listed(whole.items()):
+        specifier = read_specifier(item.dependency.specifier)
+        is_met = all(satisfies(version, specifier) for version in versions[item.name])
+        if specifier and is_met and item not in known:
+            dependency = replace(item.dependency, extras=())
+            declared.append(replace(item, dependency=dependency, is_constraint=True))
+
+    def constraints(texts: Iterable[object]) -> list[Listed]:
+        found = chosen.constraints(each for each in texts if isinstance(each, str))
+        return _listed((workspace.root.path, item) for item in found)
+
+    # An override takes the place of every other range.
+    overrides = constraints(uv.override_dependencies)
+    pdm_overrides = workspace.root.tables.tool.pdm.resolution.overrides
+    overridden = {*(each.name for each in overrides), *map(canonicalize_name, pdm_overrides)}
+    declared = [
+        replace(e, dependency=replace(e.dependency, specifier=None)) if e.name in overridden else e
+        for e in declared
+    ]
+    return [*declared, *overrides, *constraints(uv.constraint_dependencies)]
+
+
+def _listed(found: Iterable[tuple[str, object]]) -> list[Listed]:
+    return [replace(e, path=e.path or path) for path, e in found if isinstance(e, Listed)]
