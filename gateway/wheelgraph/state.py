@@ -30,12 +30,14 @@ from wheelgraph.sources.registry import Registry
 from wheelgraph.sources.snapshot import SnapshotFetcher
 from wheelgraph.telemetry.events import Listener
 from wheelgraph.telemetry.tracing import Tracer
+from wheelgraph.upgrade.service import UpgradeService
 from wheelgraph_schema.build import Schema, build_schema
 from wheelgraph_schema.types.announcement import FEED
 from wheelgraph_schema.types.audit import AUDITOR
 from wheelgraph_schema.types.core_metadata import RENDERER
 from wheelgraph_schema.types.install import RESOLVER
 from wheelgraph_schema.types.search import SEARCH
+from wheelgraph_schema.types.upgrade import PLANNER
 
 _SHARE_FOR_DESCRIPTIONS = 1 / 16
 # Building a schema is slow, and the gateways of one process can share one.
@@ -94,6 +96,7 @@ class AppState:
         services.add(RENDERER, DescriptionRenderer(self._processes, for_descriptions))
         services.add(RESOLVER, ResolverService(projects))
         services.add(AUDITOR, AuditService(projects))
+        services.add(PLANNER, UpgradeService(projects))
 
         self.engine = Engine(schema, settings, self.documents, services)
         self.persisted_queries = PersistedQueries(self.shared)

@@ -66,7 +66,7 @@ async def explain_failure(finder: CandidateFinder, failure: NoSolutionError) -> 
     if all(each.name in named for each in failure.blamed):
         return explanation
     blamed = dict.fromkeys(map(_wording, failure.blamed))
-    return f"{explanation} In the request, the trouble lies with {_listed([*blamed])}."
+    return f"{explanation} In the request, the trouble lies with {in_words([*blamed])}."
 
 
 async def advice_on(finder: CandidateFinder, failure: UndecidedError) -> str:
@@ -93,7 +93,7 @@ def _who_needs_what(causes: Sequence[Cause], constraints: Sequence[str]) -> str:
     clauses += [
         f"a constraint allows only {text.partition(';')[0].strip()}" for text in constraints
     ]
-    text = _listed(clauses)
+    text = in_words(clauses)
     return f"T{text[1:]}" if text.startswith("the request") else text
 
 
@@ -106,7 +106,7 @@ def _who_needs(identifier: str, candidates: set[Candidate]) -> str:
     return f"{len(candidates)} releases of {identifier} from {span} need"
 
 
-def _listed(clauses: list[str]) -> str:
+def in_words(clauses: list[str]) -> str:
     if len(clauses) > _MOST_CLAUSES:
         clauses = [*clauses[:_MOST_CLAUSES], f"so on ({len(clauses) - _MOST_CLAUSES} more)"]
     return f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
@@ -143,7 +143,7 @@ async def _obstacle(finder: CandidateFinder, name: Name, causes: Sequence[Cause]
             f"but each release of {name} that would do conflicts with another pick. "
             "Loosen the ranges in the request"
         )
-    return f"but no release in range can be installed: {await _why_not(finder, name, nearest)}"
+    return f"but no release in range can be installed: {await why_unusable(finder, name, nearest)}"
 
 
 def _in_range(versions: VersionList, ranges: Sequence[Range]) -> Bits:
@@ -162,7 +162,8 @@ def _standing_together(causes: Sequence[Cause]) -> list[Range]:
     ]
 
 
-async def _why_not(finder: CandidateFinder, name: Name, version: str) -> str:
+async def why_unusable(finder: CandidateFinder, name: Name, version: str) -> str:
+    """Why a release is not taken, whatever else is installed."""
     target, release = finder.options.target, finder.package(name).listed(version)
     files = [f for f in await candidate_files(release, target) if f.kind in (WHEEL, FileKind.SDIST)]
     if (candidate := await finder.candidate(name, version)) is not None:
@@ -177,7 +178,8 @@ async def _why_not(finder: CandidateFinder, name: Name, version: str) -> str:
     odd = [file.filename for file in fitting if not is_plain_filename(file.filename)]
     strangers = [file.filename for file in fitting if not is_named_for(file)]
     if await finder.fitting_files(release):
-        problem = f"was published after {finder.options.published_before}"
+        cutoffs = (finder.options.published_before, finder.rules[name].cutoff)
+        problem = f"was published after {min(filter(None, cutoffs))}"
     elif odd:
         problem = f"has the file {quoted(odd[0])}, which is not a plain file name"
     elif strangers:

@@ -39,7 +39,9 @@ class ExhaustiveSearch:
     release, as `==` does. That is checked last, since any pin may bring such a range.
     """
 
-    def __init__(self, provider: Provider, asked: Sequence[Requirement]) -> None:
+    def __init__(
+        self, provider: Provider, asked: Sequence[Requirement], first: Iterable[str] = ()
+    ) -> None:
         self._provider = provider
         self._asked = asked
         self._possible: defaultdict[str, Bits] = defaultdict(lambda: _ANY)
@@ -52,7 +54,8 @@ class ExhaustiveSearch:
         self._ranges: defaultdict[Name, list[Intersection]] = defaultdict(list)
         """A stack for each package, whose top is what the request and the pins ask of it."""
         self._learned: defaultdict[Pin, list[Incompatibility]] = defaultdict(list)
-        self._conflicts: Counter[str] = Counter()
+        self._conflicts = Counter(first)
+        """Those with the most conflicts are pinned first, and `first` starts with one each."""
         self._reasons: list[Incompatibility] = []
         """The incompatibilities behind the latest conflict."""
         self.blamed: Sequence[Requirement] = ()
@@ -119,8 +122,7 @@ class ExhaustiveSearch:
         for need in needs:
             await checkpoint()
             self._needs.setdefault(need.identifier, need)
-            versions = await self._provider.versions(need.name)
-            allowed = versions.in_ranges([need.range, *self._provider.rules[need.name].ranges])
+            allowed = self._provider.allowed(need, await self._provider.versions(need.name))
             found.append(parent | {need.identifier: parent.get(need.identifier, _ANY) & ~allowed})
         return found
 

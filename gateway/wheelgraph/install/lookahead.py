@@ -58,7 +58,7 @@ class Lookahead:
                 self._start(partial(self._find, each))
 
     def expect_backtracking(self, tried: Candidate) -> None:
-        """Prefetches the releases below the one tried. Each further try looks further back.
+        """Prefetches the releases that follow the one tried. Each further try looks further.
 
         Only the request's ranges count, as the others change when their packages step back too.
         """
@@ -67,8 +67,8 @@ class Lookahead:
         if not (count := min(2 * (self._tried[name].bit_count() - 1), _MOST_RELEASES_AHEAD)):
             return
         versions = finder.known_versions[name]
-        below = tried.bit - max(tried.bit >> count, 1)
-        wanted = below & versions.in_ranges([*self._asked[name], *finder.rules[name].ranges])
+        ranges = [*self._asked[name], *finder.rules[name].ranges]
+        wanted = self._following(tried, count) & versions.in_ranges(ranges)
         for version in versions.descending(wanted & ~self._guessed[name]):
             if not is_prerelease(version) or is_prerelease(tried.release.version):
                 self._start(partial(self._read_release, name, version))
@@ -88,6 +88,10 @@ class Lookahead:
         self._queue.clear()
         for task in self._tasks:
             task.cancel()
+
+    def _following(self, tried: Candidate, count: int) -> Bits:
+        """The versions that the search would try next."""
+        return tried.bit - max(tried.bit >> count, 1)
 
     async def _find(self, requirement: Requirement) -> None:
         name, extras = requirement.name, requirement.extras

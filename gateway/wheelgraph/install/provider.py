@@ -15,7 +15,7 @@ from wheelgraph.install.requirements import (
     requirements_of,
 )
 from wheelgraph.install.state import Criterion
-from wheelgraph.install.versions import VersionList
+from wheelgraph.install.versions import Bits, VersionList
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
 
@@ -37,6 +37,10 @@ class Provider:
         if name not in self.known_versions:
             await self._lookahead.run_during(self._finder.versions(name))
         return self.known_versions[name]
+
+    def allowed(self, need: Requirement, versions: VersionList) -> Bits:
+        """The versions that would meet a need."""
+        return versions.in_ranges([need.range, *self.rules[need.name].ranges])
 
     def pin(self, candidate: Candidate, extras: Extras) -> Pin:
         key = candidate, extras

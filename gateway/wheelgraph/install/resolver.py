@@ -71,16 +71,17 @@ async def resolve(finder: CandidateFinder, project: Project) -> Resolution:
         ) from None
     finally:
         lookahead.stop()
-    return await _solved(finder, project, provider, pins, notes)
+    return await plan_of(finder, project, provider, pins, notes)
 
 
-async def _solved(
+async def plan_of(
     finder: CandidateFinder,
     project: Project,
     provider: Provider,
     pins: Sequence[Pin],
     notes: list[str],
 ) -> Resolution:
+    """The plan for the pins that a search has found."""
     target = finder.options.target
     extras_of = _extras_of(project, pins)
     candidates = sorted(extras_of, key=lambda candidate: candidate.release.package_name)

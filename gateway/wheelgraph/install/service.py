@@ -31,7 +31,7 @@ class ResolverService:
             project = Project()
             for text in requirements:
                 await context.checkpoint()
-                if applying([(listed := _read_requirement(text)).dependency], options.target):
+                if applying([(listed := read_argument(text)).dependency], options.target):
                     project.requirements.append(listed)
             return (await resolve(CandidateFinder(context, options, project), project)).plan
 
@@ -70,7 +70,8 @@ async def _note_other_indexes(plan: InstallPlan, finder: CandidateFinder, projec
         plan.notes, plan.is_complete = [*plan.notes, *notes], False
 
 
-def _read_requirement(text: str) -> Listed:
+def read_argument(text: str) -> Listed:
+    """One of the `requirements` of a query."""
     dependency = read_dependency(text)
     if dependency.is_direct_reference or names_an_archive(text):
         problem = "is an address or a file, and those are never read. Give a name and a range"

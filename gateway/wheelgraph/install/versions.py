@@ -30,6 +30,12 @@ class VersionList:
             yield self.ascending[position]
             bits ^= 1 << position
 
+    def rising(self, bits: Bits) -> Iterator[str]:
+        while bits:
+            lowest = bits & -bits
+            yield self.ascending[lowest.bit_length() - 1]
+            bits ^= lowest
+
     def in_range(self, wanted: Range) -> Bits:
         if (bits := self._in_range.get(wanted)) is None:
             bits = wanted.exactly.bit if wanted.exactly else self.all

@@ -47,11 +47,11 @@ class Advisories:
         groups = group_aliases([record.vulnerability for record in by_id.values()])
         self._merged = [_merge(group, by_id) for group in groups]
         self._by_name = {name: each for each in self._merged for name in each.vulnerability.names}
-        self._current = [each for each in self._merged if each.vulnerability.withdrawn_at is None]
+        self.current = [each for each in self._merged if each.vulnerability.withdrawn_at is None]
 
     def newest_first(self, version: str, reported: Sequence[Vulnerability]) -> list[Advisory]:
         """Those not withdrawn, with what the index has `reported` of one version and OSV lacks."""
-        found = {each.vulnerability.advisory_id: each for each in self._current}
+        found = {each.vulnerability.advisory_id: each for each in self.current}
         for each in self.affecting(version, reported) if reported else ():
             known = found.get(each.advisory_id)
             if each.withdrawn_at is None and not (known and version in known.affected):
@@ -83,7 +83,7 @@ class Advisories:
 
     def unknown_for(self, version: str) -> list[Vulnerability]:
         """Those that may affect a version, as their ranges cannot be read."""
-        return [each.vulnerability for each in self._current if each.affected.is_unknown(version)]
+        return [each.vulnerability for each in self.current if each.affected.is_unknown(version)]
 
     def rating_of(self, vulnerability: Vulnerability) -> Rating:
         return merge_ratings([each.rating for each in self.about(vulnerability)])

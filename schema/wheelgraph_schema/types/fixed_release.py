@@ -22,7 +22,7 @@ async def find_fixed_release(
 ) -> "Release | None":
     """The lowest final release with the fixes, or else a prerelease that an advisory names."""
     in_osv = await if_up(package.osv_advisories(is_optional=True)) or Advisories(())
-    if not known or not all(_ends_after(version, each, in_osv) for each in known):
+    if not known or not all(ends_after(version, each, in_osv) for each in known):
         return None
     versions = await package.current_versions()
     later = versions[bisect(versions, version_key(version), key=version_key) :]
@@ -42,14 +42,14 @@ async def _first_fixed(
     in_osv: Advisories,
     candidates: Sequence[str],
 ) -> "Release | None":
-    ends = [_ends_after(version, each, in_osv) for each in known]
+    ends = [ends_after(version, each, in_osv) for each in known]
     ranges = [advisory.affected for each in known for advisory in in_osv.about(each)]
     is_all_in_osv = all(map(in_osv.about, known))
     for release in map(package.listed, candidates):
         await package.context.checkpoint()
         if any(release.version in each or each.is_unknown(release.version) for each in ranges):
             continue
-        if not all([await _has_fix(release, each) for each in ends]):
+        if not all([await has_fix(release, each) for each in ends]):
             continue
         if await release.is_yanked() or not await release.files_from(PYPI):
             continue
@@ -60,7 +60,7 @@ async def _first_fixed(
         left = [each for each in own if any(map(each.is_same, known))]
         if not left and not any(each.is_malware for each in own):
             return release
-        ends += [_ends_after(release.version, each, in_osv) for each in left]
+        ends += [ends_after(release.version, each, in_osv) for each in left]
     return None
 
 
@@ -70,7 +70,7 @@ def _public(text: str) -> Version:
     return Version(version.public) if version.local else version
 
 
-def _ends_after(version: str, vulnerability: Vulnerability, in_osv: Advisories) -> list[Version]:
+def ends_after(version: str, vulnerability: Vulnerability, in_osv: Advisories) -> list[Version]:
     """Where its ranges end after this version: at a fix, or with the last affected version."""
     own = _public(version)
     last = (v for each in in_osv.about(vulnerability) for v in each.affected.last_affected())
@@ -78,7 +78,7 @@ def _ends_after(version: str, vulnerability: Vulnerability, in_osv: Advisories) 
     return sorted([*fixes, *(end for end in map(_public, last) if end >= own)])
 
 
-async def _has_fix(release: "Release", ends: Sequence[Version]) -> bool:
+async def has_fix(release: "Release", ends: Sequence[Version]) -> bool:
     """Whether it was made after a fix, and does not merely lie outside the affected ranges.
 
     With fixes in 3.2.25 and 4.2.11, an advisory may leave out 4.0 because nobody maintains it.

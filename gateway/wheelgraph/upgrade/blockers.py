@@ -1,0 +1,165 @@
+"""Says what still stands in the way of a plan, and why."""
+
+from collections.abc import Sequence
+
+from wheelgraph.install.conflicts import in_words, why_unusable
+from wheelgraph.install.ranges import read_range
+from wheelgraph.install.requirements import Candidate, applying
+from wheelgraph.install.versions import Bits
+from wheelgraph.upgrade.planner import Outcome
+from wheelgraph.upgrade.vulnerabilities import KnownVulnerability
+from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.types.upgrade import UpgradeBlocker
+
+_DEEPEST_CHAIN = 4
+_CONFLICT = "no set of versions with it meets the other requirements"
+
+
+async def blockers_of(outcome: Outcome) -> list[UpgradeBlocker]:
+    baseline, (_, picks, excused) = outcome.baseline, outcome.solution
+    blockers = []
+    for name in sorted({*picks, *excused} - baseline.left_alone):
+        await outcome.finder.context.checkpoint()
+        if name in excused:
+            reason = await _why_it_does_not_install(outcome, name)
+            found = [(None, reason), *((e.record, reason) for e in _present(outcome, name))]
+        else:
+            unmet = unmet_requests(outcome, name, picks[name].bit)
+            found = [(None, await _why_not_as_requested(outcome, name, each)) for each in unmet]
+            for each in outcome.vulnerabilities.of(name, picks[name].bit):
+                if each.must_be_fixed:
+                    found.append((each.record, await _why_not_fixed(outcome, picks[name], each)))
+        blockers += [UpgradeBlocker(name=name, vulnerability=v, explanation=e) for v, e in found]
+    return blockers
+
+
+def _present(outcome: Outcome, name: Name) -> list[KnownVulnerability]:
+    return [each for each in outcome.vulnerabilities.present(name) if each.must_be_fixed]
+
+
+def unmet_requests(outcome: Outcome, name: Name, bit: Bits) -> list[Dependency]:
+    return [
+        each for each in outcome.requested if each.name == name and not outcome.allows(each, bit)
+    ]
+
+
+def needs(who: object, dependency: Dependency) -> str:
+    return f"{who} needs {dependency.requirement.partition(';')[0].strip()}"
+
+
+async def _why_it_does_not_install(outcome: Outcome, name: Name) -> str:
+    versions, today = outcome.finder.known_versions[name], outcome.baseline.releases.get(name)
+    if await outcome.finder.package(name).is_quarantined():
+        return f"The index has quarantined {name} as unsafe."
+    if not versions.ascending:
+        return f"No index that the target uses has any release of {name}."
+    if today and not outcome.baseline.bits[name]:
+        advice = "If it is private, ignore the package. If not, require another version."
+        return f"The index has no release {today.version} of {name}. {advice}"
+    version = today.version if today else await _nearest(outcome, name, versions.all)
+    reason = await obstacle(outcome, name, version) or f"{name} {version} does not fit: {_CONFLICT}"
+    if name in outcome.provider.kept:
+        return f"{reason}, and {name} is kept."
+    return f"{reason}. No other release of {name} works either."
+
+
+async def _why_not_as_requested(outcome: Outcome, name: Name, request: Dependency) -> str:
+    start = f"The request asks for {request.requirement.strip()}"
+    bits = outcome.finder.known_versions[name].in_range(read_range(request.specifier))
+    if not bits:
+        return f"{start}, but {name} has no such release."
+    reason = await obstacle(outcome, name, await _nearest(outcome, name, bits))
+    return f"{start}, but {reason or _CONFLICT}."
+
+
+async def _why_not_fixed(outcome: Outcome, pick: Candidate, known: KnownVulnerability) -> str:
+    name = pick.release.package_name
+    start = "" if known.is_present else f"The plan brings it in with {pick}. "
+    fixed = outcome.finder.known_versions[name].all & ~known.bits & -pick.bit
+    if not fixed:
+        return f"{start}No {'later ' * bool(start)}release fixes it."
+    version = await _nearest(outcome, name, fixed)
+    reason = await obstacle(outcome, name, version)
+    return f"{start}The fix is in {version}, but {reason or _CONFLICT}."
+
+
+async def _nearest(outcome: Outcome, name: Name, bits: Bits) -> str:
+    """The first of some versions that a plan could take, or else the first that it would try."""
+    provider = outcome.provider
+    for version in provider.in_order(name, provider.usable(name, bits)):
+        if await provider.candidate(name, version):
+            return version
+    return next(provider.in_order(name, bits))
+
+
+async def why_not_on_target(outcome: Outcome, name: Name, version: str) -> str | None:
+    """Why a release does not install on the target, whatever else is there."""
+    finder, target = outcome.finder, outcome.finder.options.target
+    if (candidate := await finder.candidate(name, version)) is None:
+        return await why_unusable(finder, name, version)
+    if not target.accepts_python(python := (await finder.declared(candidate)).requires_python):
+        return f"{candidate} needs Python {python}, not {target.python_version}"
+    return None
+
+
+async def obstacle(
+    outcome: Outcome, name: Name, version: str, chain: Sequence[Name] = ()
+) -> str | None:
+    """Why the plan does not take a release. `chain` has the packages that would need it."""
+    finder, provider, pick = outcome.finder, outcome.provider, outcome.solution.picks.get(name)
+    candidate = await finder.candidate(name, version)
+    if (problem := await why_not_on_target(outcome, name, version)) or candidate is None:
+        return problem
+    if objection := await provider.objection_to(candidate):
+        return f"{candidate} {objection}"
+    if not provider.usable(name, candidate.bit):
+        return f"{name} is kept at {outcome.baseline.releases[name].version}"
+    if unmet := unmet_requests(outcome, name, candidate.bit):
+        return f"the request asks for {unmet[0].requirement.strip()}"
+    if caps := await _caps_on(outcome, candidate, chain):
+        return in_words(caps)
+    for each in outcome.vulnerabilities.of(name, candidate.bit):
+        if each.must_be_fixed and not (pick and pick.bit & each.bits):
+            return f"{candidate} has {each.record.advisory_id}"
+    return await _unmet_need(outcome, candidate, [*chain, name])
+
+
+async def _caps_on(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]) -> list[str]:
+    """The picks that rule a release out. If some of them cannot give way, only those."""
+    name, finder = candidate.release.package_name, outcome.finder
+    firm, others = [], []
+    for parent, dependency in outcome.needed_by[name]:
+        own = parent.release.package_name
+        if own in (*chain, name) or outcome.allows(dependency, candidate.bit):
+            continue
+        others.append(cap := needs(parent, dependency))
+        later = outcome.provider.usable(own, finder.known_versions[own].all & -parent.bit)
+        for version in finder.known_versions[own].descending(later):
+            if latest := await outcome.provider.candidate(own, version):
+                declared = (await finder.declared(latest)).dependencies
+                on_it = (e for e in applying(declared, finder.options.target) if e.name == name)
+                if latest is parent or not all(outcome.allows(e, candidate.bit) for e in on_it):
+                    is_kept = own in outcome.provider.kept
+                    firm.append(f"{cap} ({'it is kept' if is_kept else 'no upgrade lifts that'})")
+                break
+    return firm or others
+
+
+async def _unmet_need(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]) -> str | None:
+    finder, (pins, picks, excused) = outcome.finder, outcome.solution
+    extras = {
+        extra for pin in pins if pin.candidate is picks.get(chain[-1]) for extra in pin.extras
+    }
+    declared = (await finder.declared(candidate)).dependencies
+    for each in applying(declared, finder.options.target, extras):
+        if each.name is None or each.name in (*chain, *excused) or len(chain) > _DEEPEST_CHAIN:
+            continue
+        bits = (await finder.versions(each.name)).in_range(read_range(each.specifier))
+        if not bits:
+            return f"{needs(candidate, each)}, and there is no such release"
+        if each.name not in picks or not bits & picks[each.name].bit:
+            nearest = await _nearest(outcome, each.name, bits)
+            if reason := await obstacle(outcome, each.name, nearest, chain):
+                return f"{needs(candidate, each)}, and {reason}"
+    return None

@@ -1,0 +1,103 @@
+"""Says what a plan changes, and why."""
+
+from wheelgraph.upgrade.blockers import needs, obstacle, unmet_requests, why_not_on_target
+from wheelgraph.upgrade.planner import Outcome
+from wheelgraph.upgrade.search import changed_names
+from wheelgraph.upgrade.vulnerabilities import KnownVulnerability
+from wheelgraph_schema.model.enums import UpgradeReason
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.types.upgrade import UpgradeChange
+
+_Reason = tuple[UpgradeReason, str]
+
+
+async def changes_of(outcome: Outcome) -> list[UpgradeChange]:
+    names = changed_names(outcome.baseline, outcome.solution)
+    reasons = {name: reason for name in names if (reason := await _own_reason(outcome, name))}
+    # Each change is explained by one that is nearer to a cause, so that none goes in a circle.
+    while found := {
+        name: (UpgradeReason.DEPENDENCY, text)
+        for name in names
+        if name not in reasons and (text := _link_to(outcome, name, reasons))
+    }:
+        reasons |= found
+        await outcome.finder.context.checkpoint()
+    return [
+        _change(outcome, name, reasons.get(name) or await _other_reason(outcome, name))
+        for name in names
+    ]
+
+
+def _fixed(outcome: Outcome, name: Name) -> list[KnownVulnerability]:
+    pick = outcome.solution.picks.get(name)
+    return [e for e in outcome.vulnerabilities.present(name) if not (pick and pick.bit & e.bits)]
+
+
+async def _own_reason(outcome: Outcome, name: Name) -> _Reason | None:
+    """Why a package must change, whatever the others do."""
+    baseline, pick = outcome.baseline, outcome.solution.picks.get(name)
+    today, bit = baseline.releases.get(name), baseline.bits[name]
+    for each in unmet_requests(outcome, name, bit):
+        if pick and outcome.allows(each, pick.bit):
+            return UpgradeReason.REQUESTED, f"The request asks for {each.requirement.strip()}."
+    if today and bit and (problem := await why_not_on_target(outcome, name, today.version)):
+        return UpgradeReason.TARGET, f"{problem}."
+    if today and any(each.must_be_fixed for each in _fixed(outcome, name)):
+        first, *more = _fixed(outcome, name)
+        what = f"{len(more) + 1} vulnerabilities" if more else first.record.advisory_id
+        end = f", which {pick.release.version} does not have" if pick else ""
+        return UpgradeReason.VULNERABLE, f"{name} {today.version} has {what}{end}."
+    for each in (item.dependency for item in baseline.declared if item.name == name):
+        if pick and not outcome.allows(each, bit):
+            return UpgradeReason.DEPENDENCY, f"{needs('The project', each)}."
+    return None
+
+
+def _link_to(outcome: Outcome, name: Name, explained: dict[Name, _Reason]) -> str | None:
+    """How a change follows from one of those that are explained."""
+    baseline, picks = outcome.baseline, outcome.solution.picks
+    for each in baseline.needs.get(name, ()) if name in picks else ():
+        other = picks.get(each.name) if each.name in explained else None
+        if other and each.declared and not outcome.allows(each.declared, other.bit):
+            is_fix = explained[each.name][0] is UpgradeReason.VULNERABLE
+            end = f"the fix is in {other.release.version}" if is_fix else f"the plan takes {other}"
+            return (
+                f"{needs(f'{name} {baseline.releases[name].version}', each.declared)}, and {end}."
+            )
+    for parent, dependency in outcome.needed_by[name] if name in picks else ():
+        is_explained = parent.release.package_name in explained
+        if is_explained and not outcome.allows(dependency, baseline.bits[name]):
+            return f"{needs(parent, dependency)}."
+    return None
+
+
+async def _other_reason(outcome: Outcome, name: Name) -> _Reason:
+    today, text = outcome.baseline.releases.get(name), None
+    if name not in outcome.solution.picks:
+        text = "Nothing needs it any longer"
+    elif today is not None:
+        text = await obstacle(outcome, name, today.version)
+    elif parents := outcome.needed_by[name]:
+        text = needs(*parents[0])
+    return UpgradeReason.DEPENDENCY, f"{text or 'The other changes need it'}."
+
+
+def _change(outcome: Outcome, name: Name, reason: _Reason) -> UpgradeChange:
+    baseline, pick = outcome.baseline, outcome.solution.picks.get(name)
+    today, sentences = baseline.releases.get(name), [reason[1]]
+    if pick is None and reason[0] is not UpgradeReason.DEPENDENCY:
+        sentences.append("Nothing needs it any longer.")
+    if pick and today and not pick.bit & baseline.later(name):
+        sentences.append("This is a downgrade, as no later release works.")
+    new = [e for e in outcome.vulnerabilities.of(name, pick.bit if pick else 0) if not e.is_present]
+    if new:
+        sentences.append(f"It brings in {', '.join(each.record.advisory_id for each in new)}.")
+    return UpgradeChange(
+        name=name,
+        before=today.version if today else None,
+        after=pick.release.version if pick else None,
+        reason=reason[0],
+        explanation=" ".join(sentences),
+        fixes=[each.record for each in _fixed(outcome, name)],
+        release=pick.release if pick else None,
+    )

@@ -1,0 +1,158 @@
+"""Gives the resolver's search the candidates of an upgrade, the nearest to today's first."""
+
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
+
+from wheelgraph.install.finder import CandidateFinder
+from wheelgraph.install.lookahead import Lookahead
+from wheelgraph.install.provider import Provider
+from wheelgraph.install.ranges import read_range
+from wheelgraph.install.requirements import Candidate, Pin, Requirement
+from wheelgraph.install.state import Criterion
+from wheelgraph.install.versions import Bits, VersionList
+from wheelgraph.projects.project import Project
+from wheelgraph.upgrade.baseline import Baseline
+from wheelgraph.upgrade.vulnerabilities import Vulnerabilities
+from wheelgraph_schema.context import Context
+from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.versions import finals_first, is_prerelease
+from wheelgraph_schema.types.file import File
+from wheelgraph_schema.types.install import ResolveOptions
+from wheelgraph_schema.types.release import Release
+
+
+class UpgradeFinder(CandidateFinder):
+    """A finder that goes by the project's options, but not by its ranges, hashes and locks."""
+
+    def __init__(
+        self, context: Context, options: ResolveOptions, project: Project, baseline: Baseline
+    ) -> None:
+        super().__init__(context, options, Project(options=project.options))
+        self._baseline = baseline
+
+    async def _is_in_time(self, release: Release, file: File) -> bool:
+        today = self._baseline.releases.get(release.package_name)
+        is_installed = today is not None and today.version == release.version
+        return is_installed or await super()._is_in_time(release, file)
+
+
+class UpgradeLookahead(Lookahead):
+    """A lookahead for a search that climbs from today's releases."""
+
+    def __init__(self, finder: CandidateFinder, baseline: Baseline) -> None:
+        super().__init__(finder, ())
+        self._baseline = baseline
+
+    def follow(self, requirements: Iterable[Requirement]) -> None:
+        super().follow(each for each in requirements if each.name not in self._baseline.releases)
+
+    def _following(self, tried: Candidate, count: int) -> Bits:
+        name = tried.release.package_name
+        if name in self._baseline.releases and tried.bit & self._baseline.later(name):
+            return (tried.bit << count + 1) - (tried.bit << 1)
+        return super()._following(tried, count)
+
+
+class UpgradeProvider(Provider):
+    """The candidates for all the searches of one plan. Call `restrict` before each."""
+
+    def __init__(
+        self,
+        finder: CandidateFinder,
+        lookahead: Lookahead,
+        baseline: Baseline,
+        vulnerabilities: Vulnerabilities,
+        requested: Sequence[Dependency],
+        kept: Collection[Name],
+    ) -> None:
+        super().__init__(finder, lookahead)
+        self._baseline = baseline
+        self._vulnerabilities = vulnerabilities
+        self.kept = kept
+        asked = [*(each.dependency for each in baseline.declared), *requested]
+        self._with_prereleases = {
+            *(each.name for each in asked if read_range(each.specifier).names_prerelease),
+            *(name for name, each in baseline.releases.items() if is_prerelease(each.version)),
+        }
+        self._unusable: defaultdict[Name, Bits] = defaultdict(int)
+        self._limits: Mapping[Name, Bits] = {}
+        self._excused: Collection[Name] = ()
+
+    def restrict(self, limits: Mapping[Name, Bits], excused: Collection[Name]) -> None:
+        """Allows only these versions, and treats the `excused` packages as already installed."""
+        if excused != self._excused:
+            self.known_dependencies.clear()
+        self._limits, self._excused = limits, excused
+
+    def usable(self, name: Name, bits: Bits) -> Bits:
+        """Those of some versions that may be taken, as far as they have been tried."""
+        return (
+            bits & ~self._unusable[name] & (self._baseline.bits[name] if name in self.kept else -1)
+        )
+
+    def allowed(self, need: Requirement, versions: VersionList) -> Bits:
+        return self.usable(need.name, versions.in_range(need.range)) & self._limits.get(
+            need.name, -1
+        )
+
+    async def matches(self, criterion: Criterion) -> AsyncGenerator[Pin, None]:
+        name, extras, _, ranges, ruled_out = criterion
+        bits = self.usable(name, ~ruled_out) & self._limits.get(name, -1)
+        for each in ranges:
+            bits &= each.bits
+        for version in self.in_order(name, bits):
+            if candidate := await self.candidate(name, version):
+                yield self.pin(candidate, extras)
+
+    def in_order(self, name: Name, bits: Bits) -> Iterator[str]:
+        """Today's version, then the later ones, then the earlier. A new package's go downwards."""
+        versions, own = self.known_versions[name], self._baseline.bits[name]
+        yield from versions.descending(bits & own)
+        later = self._baseline.later(name) if name in self._baseline.releases else 0
+        yield from finals_first(versions.rising(bits & later))
+        yield from finals_first(versions.descending(bits & versions.all & ~later & ~own))
+
+    async def candidate(self, name: Name, version: str) -> Candidate | None:
+        candidate = await super().candidate(name, version)
+        if candidate is not None and not await self.objection_to(candidate):
+            return candidate
+        self._unusable[name] |= self.known_versions[name].bit_of(version)
+        return None
+
+    async def objection_to(self, candidate: Candidate) -> str | None:
+        """Why no plan moves to a release that would install, as words to follow its name."""
+        baseline, name, bit = self._baseline, candidate.release.package_name, candidate.bit
+        if bit == baseline.bits[name]:
+            return None
+        if candidate.is_yanked:
+            return "is yanked"
+        if not bit & self.known_versions[name].standard:
+            return "has a version that is not PEP 440"
+        is_allowed = self.rules[name].prereleases
+        is_allowed = name in self._with_prereleases if is_allowed is None else is_allowed
+        if is_prerelease(candidate.release.version) and not is_allowed:
+            return "is a prerelease, which the project does not allow"
+        if any(each.record.is_malware for each in self._vulnerabilities.of(name, bit)):
+            return "is malware"
+        # Many old releases would otherwise seem to fit everything.
+        is_earlier = name in baseline.releases and not bit & baseline.later(name)
+        if is_earlier and (await self._finder.declared(candidate)).dependencies is None:
+            return "publishes no list of its dependencies"
+        return None
+
+    async def dependencies(self, pin: Pin) -> list[Requirement]:
+        if pin not in self.known_dependencies:
+            self.known_dependencies[pin] = self.without_excused(await super().dependencies(pin))
+        return self.known_dependencies[pin]
+
+    def without_excused(self, needs: Iterable[Requirement]) -> list[Requirement]:
+        """The needs, with what an excused package needs today in place of that package."""
+        found, seen = list(needs), set()
+        for need in found:
+            if need.name in self._excused and need.name not in seen:
+                seen.add(need.name)
+                found += [
+                    Requirement(e.name, e.extras) for e in self._baseline.needs.get(need.name, ())
+                ]
+        return [each for each in found if each.name not in self._excused]

@@ -1,0 +1,102 @@
+"""Assembles an upgrade plan, with what it skipped and what it could not check."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace as with_fields
+
+from msgspec.structs import replace
+
+from wheelgraph.install.resolver import Resolution, plan_of, skipped_requirement
+from wheelgraph.projects.items import NOT_INSTALLED, Listed, Skipped, skip
+from wheelgraph.projects.project import Project
+from wheelgraph.projects.scope import listing
+from wheelgraph.upgrade.blockers import blockers_of
+from wheelgraph.upgrade.changes import changes_of
+from wheelgraph.upgrade.instructions import Upgrade, instructions_for
+from wheelgraph.upgrade.planner import Outcome
+from wheelgraph_schema.model.projects import ProjectRequest
+from wheelgraph_schema.types.audit_policy import Policy
+from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
+from wheelgraph_schema.types.upgrade import UpgradeBlocker, UpgradeChange, UpgradePlan
+
+
+async def report_of(
+    outcome: Outcome, request: ProjectRequest, project: Project, policy: Policy
+) -> UpgradePlan:
+    baseline, picks = outcome.baseline, outcome.solution.picks
+    changes, blockers = await changes_of(outcome), await blockers_of(outcome)
+    plan, gaps = await _resolution_of(outcome, project)
+    entries: dict[str, InstallPlanEntry] = {
+        each.release.package_name: each for each in plan.entries
+    }
+    picked = ((each, picks.get(each.name)) for each in outcome.requested if each.name)
+    met = [each for each, pick in picked if pick and outcome.allows(each, pick.bit)]
+    how = await instructions_for(Upgrade(request, project, plan.target, met, changes, entries))
+
+    if stuck := [each.explanation for each in blockers if each.vulnerability is None]:
+        plan = InstallPlan(
+            target=plan.target, is_solved=False, explanation=" ".join(stuck), notes=plan.notes
+        )
+    skipped = [*how.skipped, *baseline.skipped]
+    plan.notes = [*how.notes, *(each.note for each in skipped if each.may_install), *plan.notes]
+    plan.is_complete &= not any(each.may_install for each in skipped)
+    # A lock file settles the dependencies of what it has, but not those of a new release.
+    changed = {each.name for each in changes}
+    in_doubt = (gap for gap in gaps if gap.name in changed or not baseline.is_whole)
+    skipped += [skip(None, name, text, name=name) for name, text in in_doubt]
+    unchecked = [*_unchecked(outcome)]
+    plan.skipped = [
+        skipped_requirement(each, is_accepted=each.name in policy.packages)
+        for each in (*skipped, *unchecked)
+    ]
+    # As in an audit, `allowSkipped` passes no unchecked release, and no project without releases.
+    doubts = unchecked if policy.allows_skipped and baseline.releases else [*skipped, *unchecked]
+    return UpgradePlan(
+        is_solved=plan.is_solved,
+        is_complete=not any(e.may_install and e.name not in policy.packages for e in doubts),
+        summary=" ".join([*_counts(plan, changes, blockers), *_omissions(project, skipped)]),
+        changes=changes,
+        edits=how.edits,
+        blockers=blockers,
+        install_plan=plan,
+        commands=how.commands,
+    )
+
+
+async def _resolution_of(outcome: Outcome, project: Project) -> Resolution:
+    """The install plan. Its roots have no ranges, since the project's own may be edited."""
+    roots = [
+        Listed(None, each.name, replace(each, requirement=each.name, specifier=None))
+        for each in (*(root.dependency for root in outcome.baseline.roots), *outcome.requested)
+        if each.name
+    ]
+    after = Project(roots, options=with_fields(project.options, requires_hashes=False))
+    return await plan_of(outcome.finder, after, outcome.provider, outcome.solution.pins, [])
+
+
+def _unchecked(outcome: Outcome) -> Iterator[Skipped]:
+    for name, pick in sorted(outcome.solution.picks.items()):
+        if reason := outcome.vulnerabilities.unchecked.get((name, pick.release.version)):
+            yield skip(None, str(pick), f"It could not be checked. {reason}", name=name)
+
+
+def _counts(
+    plan: InstallPlan, changes: Sequence[UpgradeChange], blockers: Sequence[UpgradeBlocker]
+) -> Iterator[str]:
+    fixed = sum(len(each.fixes) for each in changes)
+    left = sum(each.vulnerability is not None for each in blockers)
+    yield f"{len(changes):,} change{'s' * (len(changes) != 1)} for {plan.target.label}."
+    if fixed or left:
+        yield f"Vulnerabilities: {fixed:,} fixed, {left:,} left."
+    if stuck := {each.name for each in blockers if each.vulnerability is None}:
+        yield f"These do not install there as asked: {listing(stuck)}."
+    if count := sum(each.may_install for each in plan.skipped):
+        yield f"{count:,} skipped or not checked."
+
+
+def _omissions(project: Project, skipped: Sequence[Skipped]) -> Iterator[str]:
+    if others := {each.text for each in skipped if each.reason == NOT_INSTALLED}:
+        yield f"These are for other machines or groups, and were not checked: {listing(others)}."
+    if project.unchosen_extras:
+        yield f"These extras were not chosen: {listing(project.unchosen_extras)}."
+    if project.unchosen_groups:
+        yield f"These groups were not chosen: {listing(project.unchosen_groups)}."

@@ -1,0 +1,143 @@
+"""The search for a plan, which asks the resolver again and again under more goals."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from wheelgraph.install.exhaustive_search import ExhaustiveSearch
+from wheelgraph.install.requirements import Candidate, Pin, Requirement
+from wheelgraph.install.rounds import Rounds, TooManyRoundsError
+from wheelgraph.install.versions import Bits
+from wheelgraph.runtime.budget import running_budget
+from wheelgraph.upgrade.baseline import Baseline
+from wheelgraph.upgrade.provider import UpgradeProvider
+from wheelgraph_schema.model.names import Name
+
+
+class Goal(NamedTuple):
+    """That a package installs at one of some versions, unless nothing needs it."""
+
+    name: Name
+    bits: Bits = -1
+
+
+class Solution(NamedTuple):
+    """Versions that hold together."""
+
+    pins: Sequence[Pin]
+    picks: Mapping[Name, Candidate]
+    excused: frozenset[Name]
+    """The packages that it leaves as they are, whether or not they install."""
+
+    def meets(self, goal: Goal) -> bool:
+        pick = self.picks.get(goal.name)
+        return goal.name not in self.excused and (pick is None or bool(pick.bit & goal.bits))
+
+
+class UpgradeSearch:
+    """Meets as many goals as it can, the earlier ones first, and then changes little.
+
+    The resolver's exhaustive search tries each package's versions from today's upwards, and passes
+    over one only when it cannot work. So no change of any solution can be dropped or lowered alone.
+    """
+
+    def __init__(
+        self, provider: UpgradeProvider, baseline: Baseline, asked: Sequence[Requirement]
+    ) -> None:
+        self._provider = provider
+        self._baseline = baseline
+        self._asked = asked
+        self._names = frozenset([*baseline.needs, *baseline.left_alone, *(e.name for e in asked)])
+        self._required: list[Goal] = []
+        self._best = Solution((), {}, self._names)
+        self._no_downgrades = [
+            Goal(name, baseline.bits[name] | baseline.later(name)) for name in baseline.releases
+        ]
+
+    async def run(self, goals: Sequence[Goal], ranges: Sequence[Goal]) -> Solution:
+        """A solution. `ranges` are the project's own, which it leaves only for a goal."""
+        await self._meet(goals)
+
+        def cost(solution: Solution) -> tuple[int, ...]:
+            tiers = (self._no_downgrades, ranges)
+            misses = (sum(not solution.meets(goal) for goal in tier) for tier in tiers)
+            return *misses, len(changed_names(self._baseline, solution))
+
+        kept = await self._prefer(lambda: self._no_downgrades, [], cost)
+        kept += await self._prefer(lambda: ranges, kept, cost)
+        await self._prefer(self._no_changes, kept, cost)
+        return self._best
+
+    async def _meet(self, goals: Sequence[Goal]) -> None:
+        """Requires all of the goals at once, or else what it can of each half."""
+        if not all(map(self._best.meets, goals)):
+            wanted = [*self._required, *goals]
+            # The first try spares reading old releases.
+            found = await self._solve(wanted, self._no_downgrades) or await self._solve(wanted, ())
+            if found is None:
+                if half := len(goals) // 2:
+                    await self._meet(goals[:half])
+                    await self._meet(goals[half:])
+                return
+            self._best = found
+        self._required += goals
+
+    def _no_changes(self) -> list[Goal]:
+        names = dict.fromkeys([*self._baseline.releases, *self._best.picks])
+        return [Goal(name, self._baseline.bits[name]) for name in names]
+
+    async def _prefer(
+        self,
+        tier: Callable[[], Sequence[Goal]],
+        kept: Sequence[Goal],
+        cost: Callable[[Solution], tuple[int, ...]],
+    ) -> list[Goal]:
+        """Tries for a cheaper solution with each goal that is missed. Gives those that are met."""
+        limits, tried = _limits_of([*self._required, *kept]), set()
+        while goal := next((e for e in tier() if not (e in tried or self._best.meets(e))), None):
+            tried.add(goal)
+            usable = self._provider.usable(goal.name, goal.bits & limits.get(goal.name, -1))
+            if goal.name in self._best.excused or (goal.bits and not usable):
+                continue
+            # Other packages may have to give way. If that gains nothing, they are held.
+            with suppress(TooManyRoundsError):
+                for held in ((), [*filter(self._best.meets, tier())]):
+                    found = await self._solve(self._required, [*kept, *held, goal], goal.name)
+                    if found is None:
+                        break
+                    if cost(found) < cost(self._best):
+                        self._best = found
+                        break
+        return [*filter(self._best.meets, tier())]
+
+    async def _solve(
+        self, required: Sequence[Goal], preferred: Sequence[Goal], *contested: Name
+    ) -> Solution | None:
+        provider, today = self._provider, self._baseline.bits
+        limits = _limits_of([*required, *preferred])
+        excused = self._names.difference(goal.name for goal in required)
+        provider.restrict(limits, excused)
+        # What must move is pinned first, or each of its new needs would undo all later pins.
+        moving = [name for name in limits if not provider.usable(name, limits[name] & today[name])]
+        moved = [name for name, pick in self._best.picks.items() if pick.bit != today[name]]
+        asked = provider.without_excused(self._asked)
+        search = ExhaustiveSearch(provider, asked, first={*moving, *moved, *contested})
+        pins = await search.run(Rounds(running_budget().settings.max_resolution_rounds))
+        if pins is None:
+            return None
+        return Solution(
+            pins, {e.candidate.release.package_name: e.candidate for e in pins}, excused
+        )
+
+
+def _limits_of(goals: Iterable[Goal]) -> dict[Name, Bits]:
+    limits: dict[Name, Bits] = {}
+    for name, bits in goals:
+        limits[name] = limits.get(name, -1) & bits
+    return limits
+
+
+def changed_names(baseline: Baseline, solution: Solution) -> list[Name]:
+    """The packages that a solution moves, adds or removes, sorted."""
+    moved = [name for name, pick in solution.picks.items() if pick.bit != baseline.bits[name]]
+    return sorted([*moved, *baseline.releases.keys() - solution.picks.keys() - solution.excused])
