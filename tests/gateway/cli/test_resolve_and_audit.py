@@ -160,6 +160,8 @@ def test_an_audit_says_what_it_found_and_what_it_could_not(pypi, run, file):
         "  Bad [2J news\n"
         f"An unknown severity always fails the audit. {OSV_IS_OFF}\n"
         "\n"
+        "For fixes that install together, run `wheelgraph upgrade` with the same path.\n"
+        "\n"
         "4 requirements: 1 vulnerable, 2 not checked. "
         "Machines other than Python 3.11.2 on manylinux_2_36_armv7l were left out. "
         "Only what is listed was checked, without its dependencies.\n"

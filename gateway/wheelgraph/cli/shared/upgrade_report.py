@@ -45,12 +45,12 @@ class UpgradeReport:
             details.append(markup.link("Changelog", url))
         elif release and release["pypiUrl"]:
             details.append(markup.link("Release", release["pypiUrl"]))
-        return markup.item(markup.text(f"{change['name']}: {change['explanation']}"), details)
+        return markup.item(markup.text(_named(change)), details)
 
     def _blockers(self) -> list[str]:
         by_cause = defaultdict(list)
         for each in self._plan["blockers"]:
-            by_cause[f"{each['name']}: {each['explanation']}"].append(each["vulnerability"])
+            by_cause[_named(each)].append(each["vulnerability"])
         lines = []
         for cause, found in by_cause.items():
             details = self._by_severity([*filter(None, found)], "Leaves ")
@@ -76,8 +76,9 @@ class UpgradeReport:
             for entry in installed["entries"]
             if entry["needsBuild"]
         ]
+        reasons = tuple(each["reason"] for each in installed["skipped"])
         for title, texts in (
-            ("Notes", installed["notes"]),
+            ("Notes", [note for note in installed["notes"] if not note.endswith(reasons)]),
             ("Skipped", map(_skipped, installed["skipped"])),
             ("To be built from source there, unless you plan with --wheels-only", unbuilt),
         ):
@@ -87,6 +88,12 @@ class UpgradeReport:
 
     def _section(self, title: str, lines: list[str]) -> list[str]:
         return [*self._markup.heading(title), *lines, ""] if lines else []
+
+
+def _named(about: Json) -> str:
+    """The explanation of a change or a blocker, beginning with its package's name."""
+    name, text = about["name"], about["explanation"]
+    return str(text) if text.startswith(f"{name} ") else f"{name}: {text}"
 
 
 def _diff(edit: Json) -> Iterator[str]:
