@@ -4,6 +4,7 @@ from functools import partial
 
 from wheelgraph.audit.entries import AuditBuilder
 from wheelgraph.audit.omissions import has_unlocked, omissions
+from wheelgraph.install.policy import policy_in_force
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.projects.project import Project
 from wheelgraph.runtime.budget import running_budget
@@ -24,6 +25,7 @@ class AuditService:
         read = partial(self._projects.read, request, is_audit=True)
         async with running_budget().large_job():
             whole = project = await read(None if options.is_for_any_machine else options.target)
+            options = options._replace(policy=policy_in_force(context, whole, options.policy))
             # An audit for any machine needs its target only to resolve.
             if options.is_for_any_machine and options.resolves and has_unlocked(whole):
                 project = await read(options.target)

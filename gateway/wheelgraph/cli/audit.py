@@ -1,6 +1,7 @@
 """`wheelgraph audit`."""
 
 import argparse
+from collections.abc import Iterator
 from functools import cache, partial
 
 from wheelgraph.cli import CommandError
@@ -47,18 +48,22 @@ query (
     verdict summary vulnerableCount uncheckedCount
     entries {
       path line requirement name version isOutdated isQuarantined hasWheel
-      requiredByNames uncheckedReason isAccepted acceptedIds
+      requiredByNames uncheckedReason isAccepted acceptedIds acceptedReasons
       release { version }
       fixedRelease { version } advisedVersion
       vulnerabilities { advisoryId aliases summary url fixedIn severity isMalware }
     }
     skipped { path line name text reason mayInstall isAccepted }
-    unmatchedIgnores unmatchedIgnoredPackages
+    policyPath policyProblems unmatchedIgnores unmatchedIgnoredPackages
   }
 }"""
 
 _EXIT_STATUS = {AuditVerdict.CLEAN: 0, AuditVerdict.VULNERABLE: 1, AuditVerdict.INCOMPLETE: 2}
-_UNMATCHED = {"unmatchedIgnores": "--ignore", "unmatchedIgnoredPackages": "--ignore-package"}
+_UNMATCHED = {
+    "unmatchedIgnores": ("ignore", "--ignore", "ignore"),
+    "unmatchedIgnoredPackages": ("ignorePackages", "--ignore-package", "ignore-packages"),
+}
+"""The name of each field's list in the `policy` argument, as a flag, and in pyproject.toml."""
 
 EXAMPLES = """\
   wheelgraph audit
@@ -132,9 +137,14 @@ def run(arguments: argparse.Namespace) -> int:
     for message in messages:
         warn(f"error: {message}")
     audit = _joined(paths, audits, failures) if paths[1:] else audits[paths[0]]
-    for key, flag in _UNMATCHED.items():
-        for given in audit[key]:
-            warn(f"warning: {flag} {given} matches nothing")
+    for problem in audit["policyProblems"]:
+        warn(f"warning: {problem}")
+    for field, (argument, flag, key) in _UNMATCHED.items():
+        unmatched = dict.fromkeys(_unmatched(list(audits.values()), field, policy[argument]))
+        audit[field] = [given for given, _ in unmatched]
+        for given, file in unmatched:
+            what = f"{file}: {given} in {key}" if file else f"{flag} {given}"
+            warn(f"warning: {what} matches nothing")
     if arguments.format == "json":
         write_json(audit)
     else:
@@ -159,6 +169,17 @@ def _audit(ask: Ask, variables: Json) -> Json:
     return dict(audit)
 
 
+def _unmatched(
+    audits: list[Json], field: str, flags: list[str]
+) -> Iterator[tuple[str, str | None]]:
+    """The values that match in no audit that they hold for, each with its file if it is no flag."""
+    for audit in audits:
+        for given in audit[field]:
+            file = None if given in flags else audit["policyPath"]
+            if all(given in each[field] for each in audits if file in (None, each["policyPath"])):
+                yield given, file
+
+
 def _joined(paths: list[str], by_path: dict[str, Json], failures: dict[str, CommandError]) -> Json:
     """One audit for several projects. A release that several have is listed for the first."""
     audits = list(by_path.values())
@@ -168,7 +189,9 @@ def _joined(paths: list[str], by_path: dict[str, Json], failures: dict[str, Comm
     distinct: dict[tuple[object, ...], Json] = {}
     for entry in (entry for audit in audits for entry in audit["entries"]):
         version = entry["release"]["version"] if entry["release"] else entry["requirement"]
-        distinct.setdefault((entry["name"], version, entry["uncheckedReason"]), entry)
+        # One project's policy may accept what another's does not.
+        outcome = (entry["uncheckedReason"], entry["isAccepted"], *entry["acceptedIds"])
+        distinct.setdefault((entry["name"], version, *outcome), entry)
     entries = list(distinct.values())
     skipped = {tuple(each.values()): each for audit in audits for each in audit["skipped"]}
     return {
@@ -178,8 +201,5 @@ def _joined(paths: list[str], by_path: dict[str, Json], failures: dict[str, Comm
         "uncheckedCount": sum(bool(entry["uncheckedReason"]) for entry in entries),
         "entries": entries,
         "skipped": list(skipped.values()),
-        **{
-            key: [given for given in audits[0][key] if all(given in each[key] for each in audits)]
-            for key in _UNMATCHED
-        },
+        "policyProblems": [*dict.fromkeys(e for audit in audits for e in audit["policyProblems"])],
     }

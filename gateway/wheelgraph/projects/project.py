@@ -16,6 +16,7 @@ from wheelgraph.projects.items import (
     skip,
 )
 from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
+from wheelgraph.projects.policy import ProjectPolicy
 from wheelgraph.projects.scope import IndexNames
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.urls import index_root
@@ -48,6 +49,7 @@ class Project:
     """Whether it is set up for an installer that would lock it first."""
     path: str = ""
     """The file that stands for it, if it is one of `others`."""
+    policy: ProjectPolicy | None = None
     unchosen_extras: set[str] = field(default_factory=set)
     unchosen_groups: set[str] = field(default_factory=set)
     declared: list[Listed] | None = None

@@ -21,6 +21,7 @@ from wheelgraph.projects.items import (
 )
 from wheelgraph.projects.layout import Layout, layout_of, project_of_line, unreferenced
 from wheelgraph.projects.paths import beside, is_address, name_of, normalized_path
+from wheelgraph.projects.policy import read_project_policy
 from wheelgraph.projects.project import Project, ProjectBuilder
 from wheelgraph.projects.pyproject import PROJECT_FORMATS, Pyproject, project_at
 from wheelgraph.projects.scope import Scope, admitted
@@ -56,6 +57,7 @@ def read_project(
     except UnreadableFileError as error:
         raise BadInputError(scope.argument, f"{shown(error.path or '') or 'it'} {error}.") from None
     project.others += [installation for each in more for installation in each.installations]
+    project.policy = read_project_policy(files, paths or groups[0])
     scope.extras.check()
     scope.groups.check()
     project.unchosen_extras, project.unchosen_groups = scope.extras.unchosen, scope.groups.unchosen

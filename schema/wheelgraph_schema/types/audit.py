@@ -58,6 +58,7 @@ class RequirementsAudit:
             "of the findings accepted.": sum(map(self.policy.accepts, found)),
             "of the findings below --fail-on.": await self._count_too_mild(),
             "checked without OSV, which is down.": sum(each.is_osv_down for each in outcomes),
+            "of the policy's entries expired or mistyped.": len(self.policy.problems),
         }
         start = (
             f"{total:,} requirement{'' if total == 1 else 's'}: {await self.vulnerable_count()} "
@@ -84,6 +85,16 @@ class RequirementsAudit:
     @resolver("Entries whose vulnerabilities could not all be learned, accepted or not.")
     async def unchecked_count(self) -> int:
         return sum(bool(each.unchecked_reason) for each in await self._outcomes())
+
+    @resolver(
+        "The file whose `[tool.wheelgraph]` was read; null if none was, and in `auditRequirements`."
+    )
+    def policy_path(self) -> str | None:
+        return self.policy.path
+
+    @resolver("Each part of that table that has expired or is mistyped, and so accepts nothing.")
+    def policy_problems(self) -> list[str]:
+        return list(self.policy.problems)
 
     @resolver("The values of the policy's `ignore` that match no vulnerability that was found.")
     async def unmatched_ignores(self) -> list[str]:

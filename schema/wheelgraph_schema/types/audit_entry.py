@@ -120,6 +120,14 @@ class RequirementsAuditEntry:
         return [each.advisory_id for each in found if self.policy.accepts(each)]
 
     @resolver(
+        "For each of `acceptedIds`, in order, the reason that the project's `[tool.wheelgraph]` "
+        "gives, with its last day; null where it gives none."
+    )
+    async def accepted_reasons(self) -> list[str | None]:
+        found = (await self.outcome()).vulnerabilities
+        return [self.policy.reason_for(each) for each in found if self.policy.accepts(each)]
+
+    @resolver(
         "The lowest later release, not yanked, that fixes all of them; "
         "null when there is none or no need."
     )

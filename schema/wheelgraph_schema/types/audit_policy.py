@@ -1,6 +1,6 @@
 """What an audit accepts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import strawberry
@@ -14,12 +14,14 @@ from wheelgraph_schema.types.declare import field
 
 
 @strawberry.input(
-    description="What fails an audit. Each field means what that flag of `wheelgraph audit` means."
+    description="What fails an audit. Each field means what that flag of `wheelgraph audit` means. "
+    "The lists add to those in the project's `[tool.wheelgraph]`."
 )
 class AuditPolicyInput:
     fail_on: VulnerabilitySeverity | None = field(
-        "The mildest severity that fails; LOW if not given. Malware always fails, and so does "
-        "what is not rated, or whose rating could not be learned.",
+        "The mildest severity that fails; if not given, the project's `fail-on`, or else LOW. "
+        "Malware always fails, and so does what is not rated, or whose rating could not be "
+        "learned.",
         default=strawberry.UNSET,
     )
     ignore: list[str] | None = field(
@@ -43,10 +45,21 @@ class Policy(NamedTuple):
     ids: Mapping[str, str] = {}
     packages: Mapping[Name, str] = {}
     allows_skipped: bool = False
+    has_fail_on: bool = False
+    """Whether the client gave `fail_on`, which then replaces the project's."""
+    reasons: Mapping[str, str] = {}
+    """Why the project accepts those of `ids` that it lists."""
+    path: str | None = None
+    """The file that has the project's policy."""
+    problems: Sequence[str] = ()
+    """A sentence on each part of that policy that has expired or is mistyped."""
 
     def accepts(self, vulnerability: Vulnerability) -> bool:
         is_ignored = any(name.upper() in self.ids for name in vulnerability.names)
         return is_ignored or vulnerability.package_name in self.packages
+
+    def reason_for(self, vulnerability: Vulnerability) -> str | None:
+        return next(filter(None, (self.reasons.get(e.upper()) for e in vulnerability.names)), None)
 
 
 def policy_of(context: Context, given: AuditPolicyInput | None) -> Policy:
@@ -63,4 +76,5 @@ def policy_of(context: Context, given: AuditPolicyInput | None) -> Policy:
         {each.strip().upper(): each for each in ids},
         {parse_name(each, "policy"): each for each in packages},
         bool(given.allow_skipped),
+        has_fail_on=bool(given.fail_on),
     )

@@ -132,7 +132,8 @@ class ProjectQueries:
             about("True checks what the files list for every machine, even with a target."),
         ] = False,
         policy: Annotated[
-            AuditPolicyInput | None, about("What `verdict` accepts; by default, nothing.")
+            AuditPolicyInput | None,
+            about("What `verdict` accepts, beyond what the project's pyproject.toml does."),
         ] = None,
         paths: PathsArgument = None,
     ) -> RequirementsAudit | None:

@@ -25,6 +25,9 @@ def report(audit: Json, *, has_target: bool, names_files: bool) -> Iterator[str]
         accepted = ", accepted" if each["isAccepted"] else ""
         yield f"{release}: {each['advisoryId']}{aliases} [{_severity(each)}{accepted}]"
         yield from (f"  {line}" for line in (each["summary"], each["url"]) if line)
+        reasons = dict(zip(entry["acceptedIds"], entry["acceptedReasons"], strict=True))
+        if reason := reasons.get(each["advisoryId"]):
+            yield f"  Accepted: {reason}"
     if failure := next((each["errors"] for _, each in findings if "errors" in each), None):
         yield f"An unknown severity always fails the audit. {failure['severity']}"
     if findings:

@@ -13,8 +13,8 @@ def add_policy(parser: argparse.ArgumentParser) -> None:
         "--fail-on",
         type=lambda text: text.lower().replace("medium", "moderate"),
         choices=[severity.lower() for severity in VulnerabilitySeverity],
-        default="low",
-        help="The mildest severity that fails. What is not rated always does. Default: low.",
+        help="The mildest severity that fails. What is not rated always does. Default: that of "
+        "[tool.wheelgraph] in pyproject.toml, or else low.",
     )
     group.add_argument(
         "--ignore",
@@ -40,7 +40,7 @@ def add_policy(parser: argparse.ArgumentParser) -> None:
 def read_policy(arguments: argparse.Namespace) -> Json:
     """The flags as an `AuditPolicyInput`."""
     return {
-        "failOn": arguments.fail_on.upper(),
+        "failOn": arguments.fail_on and arguments.fail_on.upper(),
         "ignore": split_commas(arguments.ignore),
         "ignorePackages": split_commas(arguments.ignore_package),
         "allowSkipped": arguments.allow_skipped,

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from glob import glob
 from os.path import exists, isdir, isfile
 from pathlib import Path
@@ -28,6 +29,7 @@ from wheelgraph.projects.paths import (
     normalized_path,
     suffix_of,
 )
+from wheelgraph.projects.policy import policy_files
 from wheelgraph.projects.pyproject import PYPROJECT
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
@@ -114,7 +116,8 @@ def request_for(
     if lines := "\n".join(requirements):
         files.texts[_ARGUMENTS] = lines
     is_resolved = getattr(arguments, "transitive", True)
-    named = [*files.texts, *(_gather(files, path, is_resolved=is_resolved) for path in paths)]
+    gather = partial(_gather, files, is_resolved=is_resolved, with_policy="fail_on" in arguments)
+    named = [*files.texts, *map(gather, paths)]
     try:
         extras, groups = (
             None if given is None else frozenset(map(parse_name, split_commas(given)))
@@ -151,7 +154,7 @@ def audit_mode_of(path: str, request: ProjectRequest, *, is_transitive: bool) ->
     return AuditMode(is_resolved=False)
 
 
-def _gather(files: _DiskFiles, path: str, *, is_resolved: bool) -> str:
+def _gather(files: _DiskFiles, path: str, *, is_resolved: bool, with_policy: bool) -> str:
     """Reads all the files that the API needs for a path. Gives the API's name for that path."""
     is_folder = path != "-" and isdir(path)
     key = _STANDARD_INPUT if path == "-" else _path_for_api(path, is_folder=is_folder)
@@ -167,11 +170,24 @@ def _gather(files: _DiskFiles, path: str, *, is_resolved: bool) -> str:
         for each in (read := files_to_read(files, [*main, *others], with_settings=with_settings)):
             files.text(each)
             _warn_of_missing_includes(files, each)
-        if is_folder or (read[1:] and is_project):
+        policy = _add_policy_files(files, key, with_settings=with_settings) if with_policy else []
+        read = [*dict.fromkeys(read + policy)]
+        if is_folder or (read[1:] and (is_project or policy)):
             warn(f"Reading {_join_paths(read)}.")
         if name_of(key) == PYPROJECT and any(beside(key, e) in files for e in formats.LOCKS):
             warn(f"warning: the lock file beside {path} is read only if you name their folder")
     return key
+
+
+def _add_policy_files(files: _DiskFiles, key: str, *, with_settings: bool) -> list[str]:
+    # All that is read gets sent, and a pyproject.toml without a policy must not be.
+    (probed := _DiskFiles()).texts.update(files.texts)
+    found = policy_files(probed, key)
+    if not with_settings and not files.texts.keys() >= set(found):
+        # They are sent for the policy alone. A uv.toml keeps uv's settings in them from counting.
+        files.texts[beside(key, "uv.toml")] = ""
+    files.texts |= {path: probed.text(path) for path in found}
+    return found
 
 
 def _warn_of_missing_includes(files: Files, path: str) -> None:
