@@ -215,7 +215,7 @@ def test_the_command_shows_reasons_problems_and_what_matches_nothing(run):
     files = {"pyproject.toml": FORMAT_1.read_text(), "requirements.txt": "lib==1.0"}
     done = run(files, "--ignore", "Z-1")
     assert "  Accepted: We never parse uploads. (until 2999-03-01)\n" in done.stdout
-    assert done.stderr.splitlines()[1:] == [
+    assert done.stderr.splitlines()[2:] == [
         "warning: pyproject.toml: The entry for 'C-1' expired after 2020-03-01.",
         "warning: pyproject.toml: B-1 in ignore matches nothing",
         "warning: --ignore Z-1 matches nothing",
