@@ -116,7 +116,7 @@ async def obstacle(
     if not provider.usable(name, candidate.bit):
         return f"{name} is kept at {outcome.baseline.releases[name].version}"
     if unmet := unmet_requests(outcome, name, candidate.bit):
-        return f"the request asks for {unmet[0].requirement.strip()}"
+        return f"{unmet[0].requirement.strip()} was requested"
     if caps := await _caps_on(outcome, candidate, chain):
         return in_words(caps)
     for each in outcome.vulnerabilities.of(name, candidate.bit):

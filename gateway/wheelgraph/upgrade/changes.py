@@ -56,15 +56,17 @@ async def _own_reason(outcome: Outcome, name: Name) -> _Reason | None:
 def _link_to(outcome: Outcome, name: Name, explained: dict[Name, _Reason]) -> str | None:
     """How a change follows from one of those that are explained."""
     baseline, picks = outcome.baseline, outcome.solution.picks
-    for each in baseline.needs.get(name, ()) if name in picks else ():
-        other = picks.get(each.name) if each.name in explained else None
-        if other and each.declared and not outcome.allows(each.declared, other.bit):
+    for each in baseline.needs.get(name, ()):
+        if each.name not in explained or each.declared is None:
+            continue
+        start = needs(f"{name} {baseline.releases[name].version}", each.declared)
+        if (other := picks.get(each.name)) is None:
+            return f"{start}, which has to go."
+        if not outcome.allows(each.declared, other.bit):
             is_fix = explained[each.name][0] is UpgradeReason.VULNERABLE
             end = f"the fix is in {other.release.version}" if is_fix else f"the plan takes {other}"
-            return (
-                f"{needs(f'{name} {baseline.releases[name].version}', each.declared)}, and {end}."
-            )
-    for parent, dependency in outcome.needed_by[name] if name in picks else ():
+            return f"{start}, and {end}."
+    for parent, dependency in outcome.needed_by[name]:
         is_explained = parent.release.package_name in explained
         if is_explained and not outcome.allows(dependency, baseline.bits[name]):
             return f"{needs(parent, dependency)}."
@@ -74,8 +76,8 @@ def _link_to(outcome: Outcome, name: Name, explained: dict[Name, _Reason]) -> st
 async def _other_reason(outcome: Outcome, name: Name) -> _Reason:
     today, text = outcome.baseline.releases.get(name), None
     if name not in outcome.solution.picks:
-        text = "Nothing needs it any longer"
-    elif today is not None:
+        return UpgradeReason.DEPENDENCY, ""
+    if today is not None:
         text = await obstacle(outcome, name, today.version)
     elif parents := outcome.needed_by[name]:
         text = needs(*parents[0])
@@ -85,10 +87,10 @@ async def _other_reason(outcome: Outcome, name: Name) -> _Reason:
 def _change(outcome: Outcome, name: Name, reason: _Reason) -> UpgradeChange:
     baseline, pick = outcome.baseline, outcome.solution.picks.get(name)
     today, sentences = baseline.releases.get(name), [reason[1]]
-    if pick is None and reason[0] is not UpgradeReason.DEPENDENCY:
+    if pick is None:
         sentences.append("Nothing needs it any longer.")
     if pick and today and not pick.bit & baseline.later(name):
-        sentences.append("This is a downgrade, as no later release works.")
+        sentences.append("This is a downgrade, as no later release works with the rest.")
     new = [e for e in outcome.vulnerabilities.of(name, pick.bit if pick else 0) if not e.is_present]
     if new:
         sentences.append(f"It brings in {', '.join(each.record.advisory_id for each in new)}.")
@@ -97,7 +99,7 @@ def _change(outcome: Outcome, name: Name, reason: _Reason) -> UpgradeChange:
         before=today.version if today else None,
         after=pick.release.version if pick else None,
         reason=reason[0],
-        explanation=" ".join(sentences),
+        explanation=" ".join(sentences).strip(),
         fixes=[each.record for each in _fixed(outcome, name)],
         release=pick.release if pick else None,
     )

@@ -37,8 +37,9 @@ async def report_of(
             target=plan.target, is_solved=False, explanation=" ".join(stuck), notes=plan.notes
         )
     skipped = [*how.skipped, *baseline.skipped]
-    plan.notes = [*how.notes, *(each.note for each in skipped if each.may_install), *plan.notes]
-    plan.is_complete &= not any(each.may_install for each in skipped)
+    left_out = [each.note for each in skipped if each.may_install]
+    plan.notes = [*policy.problems, *how.notes, *left_out, *plan.notes]
+    plan.is_complete &= not left_out
     # A lock file settles the dependencies of what it has, but not those of a new release.
     changed = {each.name for each in changes}
     in_doubt = (gap for gap in gaps if gap.name in changed or not baseline.is_whole)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from wheelgraph.install.policy import policy_in_force
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.install.requirements import applying
 from wheelgraph.install.service import read_argument
@@ -39,7 +40,7 @@ class UpgradeService:
                 await context.checkpoint()
                 requested += applying([read_argument(text).dependency], options.target)
             project = await self._projects.read(request, options.target, is_upgrade=True)
-            policy = goals.policy
+            policy = policy_in_force(context, project, goals.policy)
             baseline = Baseline(context, options, project, policy)
             await baseline.load()
             _check_names(requested, goals.keep, project, baseline)

@@ -1,0 +1,263 @@
+"""Which versions a plan chooses, and how it explains them."""
+
+import pytest
+
+from tests.support.indexes import metadata_text, release, sdist, wheel
+from tests.support.osv import affected, record
+from tests.support.plans import picks, publish
+from tests.support.upgrades import advisory, locked, moves, upgrade
+
+
+def reasons(plan):
+    return {each["name"]: (each["reason"], each["explanation"]) for each in plan["changes"]}
+
+
+@pytest.fixture
+def web(pypi, osv):
+    """The fix of `templates` needs a later `web`, which changes what else is needed."""
+    old, new = ["Templates<3", "server<2", "shim"], ["Templates>=3", "server>=2", "signals"]
+    publish(pypi, "web", {"1.0": old, "1.1": old, "2.0": new, "2.1": new})
+    pypi.publish("templates", ["2.0", "2.1", "3.0", "3.1", "3.2"])
+    for name in ("server", "shim", "signals", "other"):
+        pypi.publish(name, ["1.0", "2.0", "3.0"])
+    osv.publish("templates", advisory("T-1", "templates", fixed="3.1"))
+    return locked(["web", "other"], "web 1.0, templates 2.0, server 1.0, shim 1.0, other 1.0")
+
+
+def test_a_parent_that_caps_the_fix_moves_too(gateway, web):
+    plan = upgrade(gateway, web)
+    assert moves(plan) == "server 1.0>2.0, shim 1.0>, signals >3.0, templates 2.0>3.1, web 1.0>2.0"
+    assert reasons(plan) == {
+        "server": ("DEPENDENCY", "web 2.0 needs server>=2."),
+        "shim": ("DEPENDENCY", "Nothing needs it any longer."),
+        "signals": ("DEPENDENCY", "web 2.0 needs signals."),
+        "templates": ("VULNERABLE", "templates 2.0 has T-1, which 3.1 does not have."),
+        "web": ("DEPENDENCY", "web 1.0 needs Templates<3, and the fix is in 3.1."),
+    }
+    assert (plan["isSolved"], plan["isComplete"], plan["blockers"]) == (True, True, [])
+    assert picks(plan["installPlan"])["other"] == "1.0"
+    assert plan["summary"].startswith("5 changes for Python 3.12")
+
+
+def test_a_change_has_its_details(gateway, web):
+    query = """query ($files: [ProjectFileInput!]!) {
+      planUpgrade(files: $files, target: {preset: RPI_BOOKWORM_ARM64}) {
+        changes { name release { version } details { dependencies { name } } }
+      }
+    }"""
+    files = [{"path": path, "text": text} for path, text in web.items()]
+    changes = {e["name"]: e for e in gateway.data(query, files=files)["planUpgrade"]["changes"]}
+    assert len(changes["web"]["details"]["dependencies"]) == 4
+    assert changes["signals"] == {"name": "signals", "release": {"version": "3.0"}, "details": None}
+    assert changes["shim"] == {"name": "shim", "release": None, "details": None}
+
+
+def test_without_its_project_a_lock_file_loses_no_package(gateway, web):
+    plan = upgrade(gateway, {"pylock.toml": web["pylock.toml"]})
+    assert moves(plan) == "server 1.0>2.0, signals >3.0, templates 2.0>3.1, web 1.0>2.0"
+
+
+def test_a_project_without_a_lock_starts_from_its_resolution(gateway, web):
+    plan = upgrade(gateway, "web<2")
+    assert moves(plan) == "server 1.0>2.0, shim 3.0>, signals >3.0, templates 2.1>3.1, web 1.1>2.0"
+    assert moves(upgrade(gateway, "web")) == ""
+
+
+def test_declared_ranges_count_before_the_number_of_changes(gateway, pypi, osv):
+    needs = {"1": ["lib<2"], "2": ["lib", "helper>=2"], "3": ["lib", "helper"]}
+    publish(pypi, "app", needs)
+    pypi.publish("lib", ["1", "2"]), pypi.publish("helper", ["1", "2"])
+    osv.publish("lib", advisory("A", "lib", fixed="2"))
+    pins = "app 1, lib 1, helper 1"
+    assert moves(upgrade(gateway, locked(["app", "helper"], pins))) == "app 1>3, lib 1>2"
+    within = upgrade(gateway, locked(["app<3", "helper"], pins))
+    assert (moves(within), within["edits"]) == ("app 1>2, helper 1>2, lib 1>2", [])
+
+
+def test_a_downgrade_is_the_last_resort(gateway, pypi, osv):
+    publish(pypi, "app", {"1": ["lib"], "2": ["lib<2"], "3": ["lib"]})
+    pypi.publish("lib", ["1", "2"])
+    osv.publish("lib", advisory("A", "lib", fixed="2"))
+    files = locked(["app<3"], "app 2, lib 1")
+    assert moves(upgrade(gateway, files)) == "app 2>3, lib 1>2"
+    plan = upgrade(gateway, files, requirements=["app<3"])
+    assert moves(plan) == "app 2>1, lib 1>2"
+    assert "This is a downgrade" in plan["changes"][0]["explanation"]
+
+
+def test_no_downgrade_to_unknown_dependencies_or_other_vulnerabilities(gateway, pypi, osv):
+    pypi.publish("app", {"1": release(sdist()), "2": release(requires_dist=["lib"])})
+    pypi.publish("lib", ["1", "2"])
+    old = advisory("OLD", "lib", fixed="2", rating="LOW")
+    osv.publish("lib", old, advisory("NEW", "lib", introduced="2", rating="HIGH"))
+    plan = upgrade(gateway, locked(["app"], "app 2, lib 2"))
+    assert (moves(plan), plan["blockers"][0]["explanation"]) == ("", "No release fixes it.")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("lib==1", "lib 1>4"),
+        ("--pre\nlib==1", "lib 1>4"),
+        ("lib==2.0", ""),
+        ("lib==3rc1", ""),
+    ],
+)
+def test_a_yanked_release_or_a_prerelease_is_kept_but_not_taken(gateway, pypi, osv, text, expected):
+    releases = {"1": release(), "2": release(yanked=True), "3rc1": release(), "4": release()}
+    pypi.publish("lib", releases)
+    osv.publish("lib", advisory("A", "lib", fixed="2"))
+    assert moves(upgrade(gateway, text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "requested", "expected"),
+    [
+        ("lib==1", [], ""),
+        ("--pre\nlib==1", [], "lib 1>2b1"),
+        ("lib==1", ["lib>=1.5a0"], "lib 1>2b1"),
+        ("lib==1b1", [], "lib 1b1>2b1"),
+    ],
+)
+def test_a_prerelease_needs_the_projects_leave(gateway, pypi, osv, text, requested, expected):
+    pypi.publish("lib", ["1b1", "1", "2b1"])
+    osv.publish("lib", advisory("A", "lib", fixed="2b1"))
+    assert moves(upgrade(gateway, text, requirements=requested)) == expected
+
+
+def test_a_series_that_an_advisory_leaves_out_is_no_fix(gateway, pypi, osv):
+    pypi.publish("lib", ["3.2.1", "4.0.8", "4.2.1", "4.2.11"])
+    ranges = affected("introduced 3.2", "fixed 3.2.25", "introduced 4.2", "fixed 4.2.11")
+    osv.publish("lib", record("A", ranges))
+    assert moves(upgrade(gateway, "lib==3.2.1")) == "lib 3.2.1>4.2.11"
+
+
+def test_what_a_plan_brings_in_is_checked(gateway, pypi, osv):
+    publish(pypi, "lib", {"1": [], "2": ["new"], "3": ["new"]})
+    pypi.publish("new", ["1", "2"])
+    osv.publish("lib", advisory("A", "lib", fixed="2"), advisory("B", "lib", "2", "3"))
+    osv.publish("new", advisory("C", "new", introduced="2"))
+    plan = upgrade(gateway, "lib==1")
+    assert (moves(plan), plan["blockers"]) == ("lib 1>3, new >1", [])
+
+
+@pytest.mark.parametrize(("rating", "expected"), [("LOW", "lib 1>2"), ("CRITICAL", "")])
+def test_a_trade_is_told_and_never_for_the_worse(gateway, pypi, osv, rating, expected):
+    pypi.publish("lib", ["1", "2"])
+    old = advisory("OLD", "lib", fixed="2", rating="HIGH")
+    osv.publish("lib", old, advisory("NEW", "lib", introduced="2", rating=rating))
+    plan = upgrade(gateway, "lib==1")
+    [blocker] = plan["blockers"]
+    assert moves(plan) == expected
+    if expected:
+        assert plan["changes"][0]["explanation"].endswith("It brings in NEW.")
+        assert (
+            blocker["explanation"] == "The plan brings it in with lib 2. No later release fixes it."
+        )
+    else:
+        assert blocker["explanation"] == "The fix is in 2, but lib 2 has NEW."
+
+
+def test_no_request_brings_in_malware(gateway, pypi, osv):
+    pypi.publish("lib", ["1", "2"])
+    osv.publish("lib", record("MAL-1", affected(versions=["2"]) | {"ranges": []}))
+    plan = upgrade(gateway, "lib==1", requirements=["lib>=2"])
+    assert (moves(plan), plan["isSolved"]) == ("", False)
+    assert plan["blockers"][0]["explanation"].endswith("but lib 2 is malware.")
+
+
+def test_removed_malware_is_replaced(gateway, pypi, osv):
+    pypi.publish("lib", ["1", "3"])
+    osv.publish("lib", record("MAL-1", affected(versions=["2"]) | {"ranges": []}))
+    assert moves(upgrade(gateway, "lib==2")) == "lib 2>3"
+
+
+@pytest.mark.parametrize("fixed_in", [["4"], []])
+def test_the_index_alone_can_tell_of_vulnerabilities(start, pypi, fixed_in):
+    first, second = {"id": "A", "fixed_in": fixed_in}, {"id": "B", "fixed_in": []}
+    found = {"1": [first], "2": [first], "3": [first], "4": [second], "5": [], "6": []}
+    pypi.publish("lib", {v: release(vulnerabilities=each) for v, each in found.items()})
+    plan = upgrade(start(), "lib==1")
+    assert (moves(plan), plan["isComplete"], plan["blockers"]) == ("lib 1>5", True, [])
+
+
+def test_what_the_policy_accepts_need_not_be_fixed(gateway, pypi, osv):
+    pypi.publish("lib", ["1", "2", "3"])
+    mild = advisory("MILD", "lib", fixed="3", rating="LOW", aliases=["CVE-1"])
+    osv.publish("lib", advisory("GRAVE", "lib", fixed="2", rating="HIGH"), mild)
+    for policy in ({"failOn": "HIGH"}, {"ignore": ["cve-1"]}):
+        plan = upgrade(gateway, "lib==1", policy=policy)
+        assert (moves(plan), plan["blockers"]) == ("lib 1>2", [])
+    assert moves(upgrade(gateway, "lib==1", policy={"ignorePackages": ["LIB"]})) == ""
+    for until, expected in (("2999-01-01", "lib 1>2"), ("2020-01-01", "lib 1>3")):
+        files = locked(["lib"], "lib 1")
+        entry = f'{{ id = "MILD", reason = "Unused.", until = {until} }}'
+        files["pyproject.toml"] += f"[tool.wheelgraph]\nignore = [{entry}]\n"
+        plan = upgrade(gateway, files)
+        assert moves(plan) == expected
+    assert any("expired" in note for note in plan["installPlan"]["notes"])
+
+
+def test_a_request_wins_over_the_projects_ranges(gateway, pypi):
+    publish(pypi, "frame", {"4": [], "5": ["db; extra == 'sql'"], "6": []})
+    publish(pypi, "plugin", {"1": ["frame<5"], "2": ["frame"], "3": ["frame"]})
+    pypi.publish("db"), pypi.publish("new", ["1", "2"])
+    files = locked(["frame<5", "plugin"], "frame 4, plugin 1")
+    requested = ["Frame[sql]>=5", "new", "absent; os_name == 'nt'"]
+    plan = upgrade(gateway, files, requirements=["frame==5", *requested])
+    assert moves(plan) == "db >1.0, frame 4>5, new >2, plugin 1>2"
+    assert reasons(plan)["frame"] == ("REQUESTED", "The request asks for frame==5.")
+    assert reasons(plan)["plugin"][1] == "plugin 1 needs frame<5, and the plan takes frame 5."
+
+
+def test_a_move_to_another_python(gateway, pypi):
+    def built(*pythons):
+        return release(
+            sdist(), *(wheel(f"{e}-{e}-win_amd64") for e in pythons), requires_dist=["x"]
+        )
+
+    pypi.publish("native", {"1": built("cp311"), "2": built("cp312"), "3": built("cp314")})
+    in_file = wheel(metadata=metadata_text("capped", "1", requires_python="<3.13"))
+    pypi.publish("capped", {"1": release(in_file), "2": release()})
+    pypi.publish("x")
+    target, pins = {"python": "3.14", "platform": "win_amd64"}, "native==1\ncapped==1\nx==1.0"
+    assert reasons(upgrade(gateway, pins, target)) == {
+        "capped": ("TARGET", "capped 1 needs Python <3.13, not 3.14.0.")
+    }
+    plan = upgrade(gateway, pins, target, allowSourceBuilds=False)
+    assert moves(plan) == "capped 1>2, native 1>3"
+    assert "has no wheel for Python 3.14" in reasons(plan)["native"][1]
+
+
+def test_what_does_not_resolve_on_the_target_still_has_its_dependencies(gateway, pypi):
+    needs = {"requires_dist": ["lib"]}
+    pypi.publish("app", {"1": release(requires_python="<3.9", **needs), "2": release(**needs)})
+    pypi.publish("lib", ["1", "2"])
+    assert moves(upgrade(gateway, "app<2")) == "app 1>2"
+
+
+def test_the_cutoff_holds_only_for_what_moves(gateway, pypi, osv):
+    late = release(date="2025-06-01T00:00:00Z")
+    pypi.publish("lib", {"1": release(), "2": late}), pypi.publish("recent", {"1": late})
+    osv.publish("lib", advisory("A", "lib", fixed="2"))
+    plan = upgrade(gateway, "lib==1\nrecent==1", publishedBefore="2025-01-01T00:00:00Z")
+    [blocker] = plan["blockers"]
+    assert blocker["explanation"].startswith("The fix is in 2, but lib 2 was published after 2025")
+
+
+def test_packages_that_are_released_in_step_move_together(gateway, pypi, osv):
+    """As boto3, botocore and s3transfer are, with hundreds of releases between."""
+    versions = [f"1.{minor}.{patch}" for minor in range(12) for patch in range(20)]
+
+    def minor(version):
+        return int(version.split(".")[1])
+
+    core = {v: ["http<2" if minor(v) < 9 else "http<3"] for v in versions}
+    transfer = {v: f"transfer=={minor(v) // 4}" for v in versions}
+    publish(pypi, "core", core)
+    publish(pypi, "sdk", {v: [f"core>={v},<1.{minor(v) + 1}", transfer[v]] for v in versions})
+    publish(pypi, "transfer", {"0": ["core"], "1": ["core"], "2": ["core"]})
+    pypi.publish("http", ["1", "2"])
+    osv.publish("http", advisory("A", "http", fixed="2"))
+    plan = upgrade(gateway, locked(["sdk"], "sdk 1.1.3, core 1.1.3, transfer 0, http 1"))
+    assert moves(plan) == "core 1.1.3>1.9.0, http 1>2, sdk 1.1.3>1.9.0, transfer 0>2"
