@@ -13,7 +13,12 @@ ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/getting-started.md").read_text()
 FIRST, OWN = re.findall(r"```graphql\n(.*?)```", PAGE, re.S)
 COMMANDS = re.findall(r"^wheelgraph (.*)", PAGE, re.M)
-SEEN = {"show": "demo-units 1.1.0", "resolve": "sudo apt install", "query": '"summary": "Made up'}
+SEEN = {
+    "show": "demo-units 1.1.0",
+    "resolve": "sudo apt install",
+    "upgrade": "1 fixed",
+    "query": '"summary": "Made up',
+}
 
 
 @pytest.fixture(scope="module")

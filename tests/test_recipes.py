@@ -1,12 +1,14 @@
 """The recipes in the docs answer from the sample snapshot, and their links carry the same text."""
 
+import json
 import re
+import shlex
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
-from tests.support.gateways import serving
+from tests.support.gateways import run_command, serving
 from wheelgraph import Settings, create_app
 
 ROOT = Path(__file__).parents[1]
@@ -14,6 +16,7 @@ PAGE = (ROOT / "docs/packages.md").read_text().split("\n## Recipes\n")[1]
 RECIPES = re.findall(
     r"^### (.*?)\n.*?GraphiQL\]\[(\d+)\].*?```graphql\n(.*?)\n```", PAGE, re.S | re.M
 )
+UPGRADING = (ROOT / "docs/upgrading.md").read_text()
 SEEN = {
     "Readiness for a new Python": '"hasBinaryWheel":true',
     "Licences in a tree": '"name":"MIT"',
@@ -41,3 +44,24 @@ def test_a_recipe_answers_through_its_link(sample, title, label, query):
     response = sample.http.get(sample.root + link)
     assert response.json().keys() == {"data"}
     assert SEEN[title] in response.text
+
+
+def test_the_sample_projects_upgrade_is_as_shown():
+    [(command, shown)] = re.findall(r"```console\n\$ wheelgraph (.*?)\n(.*?)```", UPGRADING, re.S)
+    done = run_command(*shlex.split(command), cwd=ROOT)
+    assert (done.returncode, done.stdout) == (1, shown)
+
+
+def test_the_query_for_an_upgrade_moves_the_parent_too(sample):
+    [query] = re.findall(r"```graphql\n(.*?)```", UPGRADING, re.S)
+    changes = sample.data(query)["planUpgrade"]["changes"]
+    assert [(each["name"], each["after"]) for each in changes] == [
+        ("demo-sensor-kit", "2.0.0"),
+        ("demo-units", "1.1.0"),
+    ]
+
+
+def test_graphiql_upgrades_the_sample_project():
+    samples = json.loads((ROOT / "schema/examples/sample.json").read_text())
+    _comment, pins = (ROOT / "examples/greenhouse/requirements.txt").read_text().split("\n", 1)
+    assert samples["12-upgrade"]["text"] == pins
