@@ -65,7 +65,7 @@ class ExhaustiveSearch:
 
     async def run(self, rounds: Rounds) -> list[Pin] | None:
         """The pins of a solution, or None if there is none."""
-        facts = await self._incompatibilities(self._asked, {})
+        facts = await self._incompatibilities(self._asked, None)
         self._push_ranges(self._asked)
         # As in pip and uv, no dependency can let in what the request's own ranges leave out.
         for name in dict.fromkeys(need.name for need in self._asked):
@@ -110,18 +110,19 @@ class ExhaustiveSearch:
         needs, bit = await provider.dependencies(pin), pin.candidate.bit
         self._pins[identifier] = pin
         self._narrow(identifier, bit, None)
-        facts = await self._incompatibilities(needs, {identifier: bit})
+        facts = await self._incompatibilities(needs, pin)
         self._push_ranges(needs)
-        return self._apply([*self._learned[pin], *facts])
+        return self._apply([*facts, *self._learned[pin]])
 
     async def _incompatibilities(
-        self, needs: Iterable[Requirement], parent: Incompatibility
+        self, needs: Iterable[Requirement], pin: Pin | None
     ) -> list[Incompatibility]:
-        """An incompatibility for each need: its parent, with no version in the need's range."""
+        """An incompatibility for each need: whoever has it, with no version in its range."""
         found = []
         for need in needs:
             await checkpoint()
             self._needs.setdefault(need.identifier, need)
+            parent = {pin.identifier: self._provider.sharing(pin, need)} if pin else {}
             allowed = self._provider.allowed(need, await self._provider.versions(need.name))
             found.append(parent | {need.identifier: parent.get(need.identifier, _ANY) & ~allowed})
         return found

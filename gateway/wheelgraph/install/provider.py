@@ -5,6 +5,7 @@ from contextlib import aclosing
 
 from wheelgraph.install.finder import CandidateFinder, matching
 from wheelgraph.install.lookahead import Lookahead
+from wheelgraph.install.ranges import Range
 from wheelgraph.install.requirements import (
     PYTHON,
     Candidate,
@@ -29,6 +30,7 @@ class Provider:
         self.rules = finder.rules
         self.known_versions = finder.known_versions
         self._pins: dict[tuple[Candidate, Extras], Pin] = {}
+        self._sharing: dict[tuple[str, str, Range], Bits] = {}
         self.known_dependencies: dict[Pin, list[Requirement]] = {}
         self.without_files: dict[tuple[Name, str], None] = {}
         """The releases that the search would have tried, had they a file for the target."""
@@ -41,6 +43,12 @@ class Provider:
     def allowed(self, need: Requirement, versions: VersionList) -> Bits:
         """The versions that would meet a need."""
         return versions.in_ranges([need.range, *self.rules[need.name].ranges])
+
+    def sharing(self, pin: Pin, need: Requirement) -> Bits:
+        """The versions known to have the same need as a pin. A conflict over it holds for all."""
+        key = pin.identifier, need.identifier, need.range
+        self._sharing[key] = bits = self._sharing.get(key, 0) | pin.candidate.bit
+        return bits
 
     def pin(self, candidate: Candidate, extras: Extras) -> Pin:
         key = candidate, extras

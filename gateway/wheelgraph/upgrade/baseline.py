@@ -45,6 +45,8 @@ class Baseline:
         self.releases: dict[Name, Release] = {}
         self.bits: defaultdict[Name, Bits] = defaultdict(int)
         """The place of each release among its package's versions. It is 0 if the index lacks it."""
+        self.later: defaultdict[Name, Bits] = defaultdict(int)
+        """The versions above it."""
         self.needs: dict[Name, list[Requirement]] = {}
         """What each package needs on the target. Those nearer to the project come first."""
         self.left_alone: set[Name] = set()
@@ -72,12 +74,6 @@ class Baseline:
         rest = [e for e in locked if project.declared is None or e.name not in self.needs]
         self.roots += rest
         await self._walk(rest)
-
-    def later(self, name: Name) -> Bits:
-        """The versions above today's."""
-        ascending = self._finder.known_versions[name].ascending
-        start = bisect(ascending, version_key(self.releases[name].version), key=version_key)
-        return (1 << len(ascending)) - (1 << start)
 
     def _pins(self) -> dict[Name, str]:
         pins = {}
@@ -108,6 +104,10 @@ class Baseline:
             self._leave_alone(name, f"It {mismatch or 'is not in the index.'}")
             return
         self.releases[name] = release or package.listed(version)
+        place = bisect(
+            versions.ascending, version_key(self.releases[name].version), key=version_key
+        )
+        self.later[name] = versions.all >> place << place
         if release is not None:
             self.bits[name] = versions.bit_of(release.version)
             await self._needs_of(Requirement(name))

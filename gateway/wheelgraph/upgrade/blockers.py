@@ -45,7 +45,9 @@ def unmet_requests(outcome: Outcome, name: Name, bit: Bits) -> list[Dependency]:
 
 
 def needs(who: object, dependency: Dependency) -> str:
-    return f"{who} needs {dependency.requirement.partition(';')[0].strip()}"
+    # Old metadata has the range in brackets.
+    wanted = dependency.requirement.partition(";")[0].replace(" (", "").strip(") ")
+    return f"{who} needs {wanted}"
 
 
 async def _why_it_does_not_install(outcome: Outcome, name: Name) -> str:
@@ -57,7 +59,7 @@ async def _why_it_does_not_install(outcome: Outcome, name: Name) -> str:
     if today and not outcome.baseline.bits[name]:
         advice = "If it is private, ignore the package. If not, require another version."
         return f"The index has no release {today.version} of {name}. {advice}"
-    version = today.version if today else await _nearest(outcome, name, versions.all)
+    version = today.version if today else await nearest(outcome, name, versions.all)
     reason = await obstacle(outcome, name, version) or f"{name} {version} does not fit: {_CONFLICT}"
     if name in outcome.provider.kept:
         return f"{reason}, and {name} is kept."
@@ -66,10 +68,9 @@ async def _why_it_does_not_install(outcome: Outcome, name: Name) -> str:
 
 async def _why_not_as_requested(outcome: Outcome, name: Name, request: Dependency) -> str:
     start = f"The request asks for {request.requirement.strip()}"
-    bits = outcome.finder.known_versions[name].in_range(read_range(request.specifier))
-    if not bits:
+    if not (bits := outcome.in_range(request)):
         return f"{start}, but {name} has no such release."
-    reason = await obstacle(outcome, name, await _nearest(outcome, name, bits))
+    reason = await obstacle(outcome, name, await nearest(outcome, name, bits))
     return f"{start}, but {reason or _CONFLICT}."
 
 
@@ -79,18 +80,18 @@ async def _why_not_fixed(outcome: Outcome, pick: Candidate, known: KnownVulnerab
     fixed = outcome.finder.known_versions[name].all & ~known.bits & -pick.bit
     if not fixed:
         return f"{start}No {'later ' * bool(start)}release fixes it."
-    version = await _nearest(outcome, name, fixed)
+    version = await nearest(outcome, name, fixed)
     reason = await obstacle(outcome, name, version)
     return f"{start}The fix is in {version}, but {reason or _CONFLICT}."
 
 
-async def _nearest(outcome: Outcome, name: Name, bits: Bits) -> str:
+async def nearest(outcome: Outcome, name: Name, bits: Bits) -> str:
     """The first of some versions that a plan could take, or else the first that it would try."""
-    provider = outcome.provider
-    for version in provider.in_order(name, provider.usable(name, bits)):
-        if await provider.candidate(name, version):
+    versions = [each for part in outcome.provider.in_order(name, bits) for each in part]
+    for version in versions:
+        if await outcome.provider.candidate(name, version):
             return version
-    return next(provider.in_order(name, bits))
+    return versions[0]
 
 
 async def why_not_on_target(outcome: Outcome, name: Name, version: str) -> str | None:
@@ -127,13 +128,15 @@ async def obstacle(
 
 async def _caps_on(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]) -> list[str]:
     """The picks that rule a release out. If some of them cannot give way, only those."""
-    name, finder = candidate.release.package_name, outcome.finder
+    name, finder, picks = candidate.release.package_name, outcome.finder, outcome.solution.picks
     firm, others = [], []
     for parent, dependency in outcome.needed_by[name]:
         own = parent.release.package_name
         if own in (*chain, name) or outcome.allows(dependency, candidate.bit):
             continue
         others.append(cap := needs(parent, dependency))
+        if name in picks and candidate.bit < picks[name].bit:
+            continue  # This is a floor.
         later = outcome.provider.usable(own, finder.known_versions[own].all & -parent.bit)
         for version in finder.known_versions[own].descending(later):
             if latest := await outcome.provider.candidate(own, version):
@@ -159,7 +162,7 @@ async def _unmet_need(outcome: Outcome, candidate: Candidate, chain: Sequence[Na
         if not bits:
             return f"{needs(candidate, each)}, and there is no such release"
         if each.name not in picks or not bits & picks[each.name].bit:
-            nearest = await _nearest(outcome, each.name, bits)
-            if reason := await obstacle(outcome, each.name, nearest, chain):
+            version = await nearest(outcome, each.name, bits)
+            if reason := await obstacle(outcome, each.name, version, chain):
                 return f"{needs(candidate, each)}, and {reason}"
     return None

@@ -1,6 +1,10 @@
 """Says what a plan changes, and why."""
 
-from wheelgraph.upgrade.blockers import needs, obstacle, unmet_requests, why_not_on_target
+from collections.abc import AsyncIterator
+
+from wheelgraph.install.requirements import Candidate
+from wheelgraph.projects.items import pinned_version
+from wheelgraph.upgrade.blockers import nearest, needs, obstacle, unmet_requests, why_not_on_target
 from wheelgraph.upgrade.planner import Outcome
 from wheelgraph.upgrade.search import changed_names
 from wheelgraph.upgrade.vulnerabilities import KnownVulnerability
@@ -9,6 +13,7 @@ from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.types.upgrade import UpgradeChange
 
 _Reason = tuple[UpgradeReason, str]
+_UNNEEDED = "Nothing needs it any longer."
 
 
 async def changes_of(outcome: Outcome) -> list[UpgradeChange]:
@@ -23,7 +28,7 @@ async def changes_of(outcome: Outcome) -> list[UpgradeChange]:
         reasons |= found
         await outcome.finder.context.checkpoint()
     return [
-        _change(outcome, name, reasons.get(name) or await _other_reason(outcome, name))
+        await _change(outcome, name, reasons.get(name) or await _other_reason(outcome, name))
         for name in names
     ]
 
@@ -84,22 +89,36 @@ async def _other_reason(outcome: Outcome, name: Name) -> _Reason:
     return UpgradeReason.DEPENDENCY, f"{text or 'The other changes need it'}."
 
 
-def _change(outcome: Outcome, name: Name, reason: _Reason) -> UpgradeChange:
-    baseline, pick = outcome.baseline, outcome.solution.picks.get(name)
-    today, sentences = baseline.releases.get(name), [reason[1]]
-    if pick is None:
-        sentences.append("Nothing needs it any longer.")
-    if pick and today and not pick.bit & baseline.later(name):
-        sentences.append("This is a downgrade, as no later release works with the rest.")
-    new = [e for e in outcome.vulnerabilities.of(name, pick.bit if pick else 0) if not e.is_present]
-    if new:
-        sentences.append(f"It brings in {', '.join(each.record.advisory_id for each in new)}.")
+async def _remarks(outcome: Outcome, pick: Candidate, reason: UpgradeReason) -> AsyncIterator[str]:
+    """What a reviewer would not expect of a change."""
+    baseline, name = outcome.baseline, pick.release.package_name
+    enough = baseline.later[name] & (pick.bit - 1)
+    for known in _fixed(outcome, name):
+        enough &= ~known.bits if known.must_be_fixed else -1
+    for each in outcome.requested:
+        enough &= outcome.in_range(each) if each.name == name else -1
+    if enough and reason in (UpgradeReason.VULNERABLE, UpgradeReason.REQUESTED):
+        version = await nearest(outcome, name, enough)
+        if problem := await obstacle(outcome, name, version):
+            yield f"It goes past {version}, as {problem}."
+    if name in baseline.releases and not pick.bit & baseline.later[name]:
+        yield "This is a downgrade, as no later release works with the rest."
+    for each in dict.fromkeys(e.dependency for e in baseline.declared if e.name == name):
+        if not (pinned_version(each.specifier) or pick.bit & outcome.in_range(each)):
+            yield f"It leaves the project's range {each.specifier}."
+    if new := [e for e in outcome.vulnerabilities.of(name, pick.bit) if not e.is_present]:
+        yield f"It brings in {', '.join(each.record.advisory_id for each in new)}."
+
+
+async def _change(outcome: Outcome, name: Name, reason: _Reason) -> UpgradeChange:
+    today, pick = outcome.baseline.releases.get(name), outcome.solution.picks.get(name)
+    remarks = [each async for each in _remarks(outcome, pick, reason[0])] if pick else [_UNNEEDED]
     return UpgradeChange(
         name=name,
         before=today.version if today else None,
         after=pick.release.version if pick else None,
         reason=reason[0],
-        explanation=" ".join(sentences).strip(),
+        explanation=" ".join([reason[1], *remarks]).strip(),
         fixes=[each.record for each in _fixed(outcome, name)],
         release=pick.release if pick else None,
     )

@@ -32,9 +32,12 @@ class Outcome(NamedTuple):
     needed_by: dict[Name | None, list[tuple[Candidate, Dependency]]]
     """The picks that need each package, with what they ask of it."""
 
-    def allows(self, dependency: Dependency, bits: Bits) -> bool:
+    def in_range(self, dependency: Dependency) -> Bits:
         assert dependency.name is not None
-        return bool(bits & _in_range(self.finder, dependency.name, dependency.specifier))
+        return _in_range(self.finder, dependency.name, dependency.specifier)
+
+    def allows(self, dependency: Dependency, bit: Bits) -> bool:
+        return bool(bit & self.in_range(dependency))
 
 
 async def find_outcome(
@@ -103,7 +106,7 @@ def _fixes(baseline: Baseline, vulnerabilities: Vulnerabilities) -> Iterator[Goa
         name, barred = each.record.package_name, each.bits
         if name in baseline.releases:
             # A downgrade is no fix if it has a vulnerability that going forward would avoid.
-            onward = baseline.bits[name] | baseline.later(name)
+            onward = baseline.bits[name] | baseline.later[name]
             for other in vulnerabilities.of(name):
                 if other.must_be_fixed and onward & ~other.bits:
                     barred |= other.bits & ~onward

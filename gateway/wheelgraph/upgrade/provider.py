@@ -15,6 +15,7 @@ from wheelgraph.upgrade.baseline import Baseline
 from wheelgraph.upgrade.vulnerabilities import Vulnerabilities
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.versions import finals_first, is_prerelease
 from wheelgraph_schema.types.file import File
@@ -48,8 +49,7 @@ class UpgradeLookahead(Lookahead):
         super().follow(each for each in requirements if each.name not in self._baseline.releases)
 
     def _following(self, tried: Candidate, count: int) -> Bits:
-        name = tried.release.package_name
-        if name in self._baseline.releases and tried.bit & self._baseline.later(name):
+        if tried.bit & self._baseline.later[tried.release.package_name]:
             return (tried.bit << count + 1) - (tried.bit << 1)
         return super()._following(tried, count)
 
@@ -83,6 +83,7 @@ class UpgradeProvider(Provider):
         """Allows only these versions, and treats the `excused` packages as already installed."""
         if excused != self._excused:
             self.known_dependencies.clear()
+            self._sharing.clear()
         self._limits, self._excused = limits, excused
 
     def usable(self, name: Name, bits: Bits) -> Bits:
@@ -101,17 +102,26 @@ class UpgradeProvider(Provider):
         bits = self.usable(name, ~ruled_out) & self._limits.get(name, -1)
         for each in ranges:
             bits &= each.bits
-        for version in self.in_order(name, bits):
-            if candidate := await self.candidate(name, version):
+        for versions in self.in_order(name, bits):
+            # Old source archives often fail to build, so an upgrade takes a wheel if it can.
+            unbuilt = []
+            for version in versions:
+                if (candidate := await self.candidate(name, version)) is None:
+                    continue
+                if candidate.file.kind is WHEEL or not candidate.bit & self._baseline.later[name]:
+                    yield self.pin(candidate, extras)
+                else:
+                    unbuilt.append(candidate)
+            for candidate in unbuilt:
                 yield self.pin(candidate, extras)
 
-    def in_order(self, name: Name, bits: Bits) -> Iterator[str]:
-        """Today's version, then the later ones, then the earlier. A new package's go downwards."""
-        versions, own = self.known_versions[name], self._baseline.bits[name]
-        yield from versions.descending(bits & own)
-        later = self._baseline.later(name) if name in self._baseline.releases else 0
-        yield from finals_first(versions.rising(bits & later))
-        yield from finals_first(versions.descending(bits & versions.all & ~later & ~own))
+    def in_order(self, name: Name, bits: Bits) -> Iterator[Iterable[str]]:
+        """Today's version, the later ones upwards, and then the others downwards."""
+        versions = self.known_versions[name]
+        own, later = self._baseline.bits[name], self._baseline.later[name]
+        yield versions.descending(bits & own)
+        yield finals_first(versions.rising(bits & later))
+        yield finals_first(versions.descending(bits & versions.all & ~later & ~own))
 
     async def candidate(self, name: Name, version: str) -> Candidate | None:
         candidate = await super().candidate(name, version)
@@ -136,7 +146,7 @@ class UpgradeProvider(Provider):
         if any(each.record.is_malware for each in self._vulnerabilities.of(name, bit)):
             return "is malware"
         # Many old releases would otherwise seem to fit everything.
-        is_earlier = name in baseline.releases and not bit & baseline.later(name)
+        is_earlier = name in baseline.releases and not bit & baseline.later[name]
         if is_earlier and (await self._finder.declared(candidate)).dependencies is None:
             return "publishes no list of its dependencies"
         return None

@@ -16,6 +16,8 @@ from wheelgraph.upgrade.planner import Outcome
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
+from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.support import PythonSupport
 from wheelgraph_schema.types.upgrade import UpgradeBlocker, UpgradeChange, UpgradePlan
 
 
@@ -32,13 +34,16 @@ async def report_of(
     met = [each for each, pick in picked if pick and outcome.allows(each, pick.bit)]
     how = await instructions_for(Upgrade(request, project, plan.target, met, changes, entries))
 
+    untested = await _note_on_classifiers(outcome)
+    unbuilt = [name for name, each in entries.items() if each.needs_build]
+
     if stuck := [each.explanation for each in blockers if each.vulnerability is None]:
         plan = InstallPlan(
             target=plan.target, is_solved=False, explanation=" ".join(stuck), notes=plan.notes
         )
     skipped = [*how.skipped, *baseline.skipped]
     left_out = [each.note for each in skipped if each.may_install]
-    plan.notes = [*policy.problems, *how.notes, *left_out, *plan.notes]
+    plan.notes = [*policy.problems, *how.notes, *left_out, *plan.notes, *untested]
     plan.is_complete &= not left_out
     # A lock file settles the dependencies of what it has, but not those of a new release.
     changed = {each.name for each in changes}
@@ -54,7 +59,9 @@ async def report_of(
     return UpgradePlan(
         is_solved=plan.is_solved,
         is_complete=not any(e.may_install and e.name not in policy.packages for e in doubts),
-        summary=" ".join([*_counts(plan, changes, blockers), *_omissions(project, skipped)]),
+        summary=" ".join(
+            [*_counts(plan, changes, blockers, unbuilt), *_omissions(project, skipped)]
+        ),
         changes=changes,
         edits=how.edits,
         blockers=blockers,
@@ -74,6 +81,27 @@ async def _resolution_of(outcome: Outcome, project: Project) -> Resolution:
     return await plan_of(outcome.finder, after, outcome.provider, outcome.solution.pins, [])
 
 
+async def _note_on_classifiers(outcome: Outcome) -> list[str]:
+    """Few releases cap their Python, so this is the only sign that one is too old for it."""
+    python = outcome.finder.options.target.python
+
+    async def is_behind(release: Release) -> bool:
+        async def is_declared(each: Release) -> bool | None:
+            return await PythonSupport(release=each, python=python, files=()).is_declared()
+
+        latest = await is_declared(release) is False and await release.package.latest_release()
+        return bool(latest and await is_declared(latest))
+
+    releases = [each.release for each in outcome.solution.picks.values()]
+    behind = await outcome.finder.context.gather(map(is_behind, releases))
+    if not (names := [e.package_name for e, late in zip(releases, behind, strict=True) if late]):
+        return []
+    return [
+        f"These do not list Python {python.major}.{python.minor} among their classifiers, though "
+        f"their latest releases do: {listing(names)}. If it is new to them, test them well."
+    ]
+
+
 def _unchecked(outcome: Outcome) -> Iterator[Skipped]:
     for name, pick in sorted(outcome.solution.picks.items()):
         if reason := outcome.vulnerabilities.unchecked.get((name, pick.release.version)):
@@ -81,7 +109,10 @@ def _unchecked(outcome: Outcome) -> Iterator[Skipped]:
 
 
 def _counts(
-    plan: InstallPlan, changes: Sequence[UpgradeChange], blockers: Sequence[UpgradeBlocker]
+    plan: InstallPlan,
+    changes: Sequence[UpgradeChange],
+    blockers: Sequence[UpgradeBlocker],
+    unbuilt: Sequence[str],
 ) -> Iterator[str]:
     fixed = sum(len(each.fixes) for each in changes)
     left = sum(each.vulnerability is not None for each in blockers)
@@ -90,6 +121,8 @@ def _counts(
         yield f"Vulnerabilities: {fixed:,} fixed, {left:,} left."
     if stuck := {each.name for each in blockers if each.vulnerability is None}:
         yield f"These do not install there as asked: {listing(stuck)}."
+    if unbuilt:
+        yield f"These must be built from source there, which may fail: {listing(unbuilt)}."
     if count := sum(each.may_install for each in plan.skipped):
         yield f"{count:,} skipped or not checked."
 

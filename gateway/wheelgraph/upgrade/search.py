@@ -51,7 +51,7 @@ class UpgradeSearch:
         self._required: list[Goal] = []
         self._best = Solution((), {}, self._names)
         self._no_downgrades = [
-            Goal(name, baseline.bits[name] | baseline.later(name)) for name in baseline.releases
+            Goal(name, baseline.bits[name] | baseline.later[name]) for name in baseline.releases
         ]
 
     async def run(self, goals: Sequence[Goal], ranges: Sequence[Goal]) -> Solution:

@@ -90,7 +90,7 @@ class Vulnerabilities:
         advisories = await self._load_advisories(package)
         versions, later = (
             await self._finder.versions(package.name),
-            self._baseline.later(package.name),
+            self._baseline.later[package.name],
         )
         for record in found:
             entry = self._entry(record, advisories)

@@ -206,7 +206,10 @@ def test_a_request_wins_over_the_projects_ranges(gateway, pypi):
     requested = ["Frame[sql]>=5", "new", "absent; os_name == 'nt'"]
     plan = upgrade(gateway, files, requirements=["frame==5", *requested])
     assert moves(plan) == "db >1.0, frame 4>5, new >2, plugin 1>2"
-    assert reasons(plan)["frame"] == ("REQUESTED", "The request asks for frame==5.")
+    assert reasons(plan)["frame"] == (
+        "REQUESTED",
+        "The request asks for frame==5. It leaves the project's range <5.",
+    )
     assert reasons(plan)["plugin"][1] == "plugin 1 needs frame<5, and the plan takes frame 5."
 
 
@@ -261,3 +264,37 @@ def test_packages_that_are_released_in_step_move_together(gateway, pypi, osv):
     osv.publish("http", advisory("A", "http", fixed="2"))
     plan = upgrade(gateway, locked(["sdk"], "sdk 1.1.3, core 1.1.3, transfer 0, http 1"))
     assert moves(plan) == "core 1.1.3>1.9.0, http 1>2, sdk 1.1.3>1.9.0, transfer 0>2"
+
+
+def test_an_upgrade_takes_a_wheel_if_it_can(gateway, pypi, osv):
+    source = release(sdist(), requires_dist=[])
+    pypi.publish("lib", {"1": source, "2": source, "3": release(), "4": release()})
+    pypi.publish("plain", {"1": source, "2": source, "3": source})
+    for name in ("lib", "plain"):
+        osv.publish(name, advisory(name, name, fixed="2"))
+    plan = upgrade(gateway, "lib==1\nplain==1")
+    assert moves(plan) == "lib 1>3, plain 1>2"
+    assert "must be built from source there, which may fail: 'plain'." in plan["summary"]
+
+
+def test_a_change_says_why_it_goes_so_far(gateway, pypi, osv):
+    pypi.publish("frame", ["3.1", "3.2", "4.0"])
+    publish(pypi, "api", {"1": ["frame"], "2": ["frame (>=4)"]})
+    osv.publish("frame", advisory("A", "frame", fixed="3.2"))
+    osv.publish("api", advisory("B", "api", fixed="2"))
+    plan = upgrade(gateway, locked(["api", "frame<4"], "api 1, frame 3.1"))
+    assert reasons(plan)["frame"][1] == (
+        "frame 3.1 has A, which 4.0 does not have. It goes past 3.2, as api 2 needs frame>=4. "
+        "It leaves the project's range <4."
+    )
+
+
+def test_a_release_from_before_the_targets_python_gets_a_note(gateway, pypi):
+    def listing(*pythons):
+        return release(classifiers=[f"Programming Language :: Python :: {e}" for e in pythons])
+
+    pypi.publish("old", {"1": listing("3.8"), "2": listing("3.8", "3.12")})
+    pypi.publish("silent", {"1": listing("3.8"), "2": listing("3.9")})
+    pypi.publish("fresh", {"1": listing("3.12"), "2": listing("3.12")})
+    [note] = upgrade(gateway, "old==1\nsilent==1\nfresh==1")["installPlan"]["notes"]
+    assert "though their latest releases do: 'old'." in note

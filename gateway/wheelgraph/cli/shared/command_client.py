@@ -35,6 +35,8 @@ class CommandClient(Client):
 def _is_unsolved(root: Json) -> bool:
     if plan := root.get("resolveProject"):
         return not plan["isSolved"]
+    if upgrade := root.get("planUpgrade"):
+        return bool(upgrade["blockers"])
     skipped = (root.get("auditProject") or {}).get("skipped") or ()
     return any(each["reason"].startswith("No versions fit") for each in skipped)
 
