@@ -1,13 +1,14 @@
 """The ranges from which a lock file was made, within which an upgrade tries to stay."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.files import Files
-from wheelgraph.projects.items import Listed, pinned_version
+from wheelgraph.projects.items import Listed, Skipped, pinned_version
+from wheelgraph.projects.project import Project
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import Scope, normalized
 from wheelgraph.projects.unlocked import UnlockedProjects
@@ -15,10 +16,8 @@ from wheelgraph.projects.workspaces import workspace_of
 from wheelgraph_schema.model.versions import read_specifier, satisfies
 
 
-def declared_by(
-    files: Files, meant: Pyproject, scope: Scope, locked: Sequence[Listed]
-) -> list[Listed] | None:
-    """The requirements and constraints of a project whose lock file has just been read."""
+def add_declared(project: Project, files: Files, meant: Pyproject, scope: Scope) -> None:
+    """Adds the requirements and constraints of a project whose lock file has just been read."""
     workspace = workspace_of(files, meant.path)
     uv = workspace.root.tables.tool.uv
     takes_members = meant is workspace.root and (scope.takes_whole_lock or not meant.name)
@@ -32,16 +31,18 @@ def declared_by(
         whole.add_chosen(each, all_extras, all_groups)
         if each is meant or takes_members:
             chosen.add_chosen(each, all_extras & extras, all_groups & groups)
-    declared = _listed(chosen.items())
+    declared, everything = _listed(chosen.items()), whole.items()
+    project.project_files += whole.paths
+    project.declared_skipped += [item for _, item in everything if isinstance(item, Skipped)]
     if not meant.declares_project or any(each.has_unknown_dependencies for each in chosen.chosen):
-        return None
+        return
 
     # The rest was resolved with them. A range that the lock file does not meet was not.
     versions: defaultdict[str, list[str]] = defaultdict(list)
-    for item in locked:
+    for item in project.requirements:
         versions[item.name] += filter(None, [pinned_version(item.dependency.specifier)])
     known = set(declared)
-    for item in _listed(whole.items()):
+    for item in _listed(everything):
         specifier = read_specifier(item.dependency.specifier)
         is_met = all(satisfies(version, specifier) for version in versions[item.name])
         if specifier and is_met and item not in known:
@@ -60,7 +61,8 @@ def declared_by(
         replace(e, dependency=replace(e.dependency, specifier=None)) if e.name in overridden else e
         for e in declared
     ]
-    return [*declared, *overrides, *constraints(uv.constraint_dependencies)]
+    declared += [*overrides, *constraints(uv.constraint_dependencies)]
+    project.declared = [*(project.declared or ()), *declared]
 
 
 def _listed(found: Iterable[tuple[str, object]]) -> list[Listed]:

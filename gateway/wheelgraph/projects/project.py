@@ -52,6 +52,12 @@ class Project:
     unchosen_groups: set[str] = field(default_factory=set)
     declared: list[Listed] | None = None
     """The requirements and constraints from which its lock file was made, if the files tell."""
+    declared_skipped: list[Skipped] = field(default_factory=list)
+    """What was skipped beside those, such as the ranges for other machines."""
+    roots: dict[str, str | None] = field(default_factory=dict)
+    """The files from which it is installed, each with its format."""
+    project_files: list[str] = field(default_factory=list)
+    """The files that declare it and its local projects."""
 
     def listed_by_name(self) -> defaultdict[Name, list[Listed]]:
         """The requirements on each package, and then its constraints."""

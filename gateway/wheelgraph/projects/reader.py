@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from wheelgraph.projects import formats, tool_settings
-from wheelgraph.projects.declared import declared_by
+from wheelgraph.projects.declared import add_declared
 from wheelgraph.projects.files import Files, ParsedFile, blaming
 from wheelgraph.projects.items import (
     Effect,
@@ -148,6 +148,8 @@ class _Installation:
         for path, is_locked in self._settings.items():
             self._read_settings(path, is_locked=is_locked)
         self._builder.project.lacks_lock = self._unlocked.follows_installer
+        self._builder.project.roots = {path: files.format(path) for path in roots}
+        self._builder.project.project_files += self._unlocked.paths
         return self._builder.project
 
     def _read_lock(self, path: str, name: str, projects: list[Pyproject]) -> list[Pyproject]:
@@ -162,11 +164,8 @@ class _Installation:
             self._add(path, lock.read(files.content(path), scope, meant))
             if source in files:
                 self._add(path, lock.changes(files, path, source, scope))
-            project = self._builder.project
             if scope.is_upgrade and meant:
-                found = declared_by(files, meant, scope, project.requirements)
-                if found is not None:
-                    project.declared = [*(project.declared or ()), *found]
+                add_declared(self._builder.project, files, meant, scope)
         for each in workspace_of(files, own.path).projects if own else ():
             self._add_settings(tool_settings.settings_in(each), is_locked=True)
         self._settings[own.path if own else path] = True

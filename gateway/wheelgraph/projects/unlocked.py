@@ -50,6 +50,10 @@ class UnlockedProjects:
         self.follows_installer = False
         """Whether they are read as their own installer would resolve them, and not as pip would."""
 
+    @property
+    def paths(self) -> list[str]:
+        return [path for each in self.chosen for path in (each.path, *each.dynamic.paths)]
+
     def add_root(self, project: Pyproject) -> None:
         """Adds a project that was asked for, with the client's choices."""
         workspace = workspace_of(self._files, project.path)

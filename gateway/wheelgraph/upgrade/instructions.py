@@ -1,28 +1,20 @@
 """How to carry out an upgrade: the edits to a project's files, and its tool's commands."""
 
-from collections.abc import Mapping, Sequence
+import re
+import shlex
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wheelgraph.projects.items import Skipped
-from wheelgraph.projects.project import Project
-from wheelgraph_schema.model.dependencies import Dependency
-from wheelgraph_schema.model.projects import ProjectRequest
-from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.types.install import InstallPlanEntry
-from wheelgraph_schema.types.upgrade import RequirementEdit, UpgradeChange
+from wheelgraph.projects.items import Skipped, shown
+from wheelgraph.projects.paths import normalized_path
+from wheelgraph.upgrade.commands import commands_for, marker_for_forks, pins_of, tool_of
+from wheelgraph.upgrade.editor import Editor
+from wheelgraph.upgrade.edits import RequirementEdits
+from wheelgraph.upgrade.planned import Upgrade
+from wheelgraph.upgrade.pythons import PythonEdits
+from wheelgraph_schema.types.upgrade import RequirementEdit
 
-
-class Upgrade(NamedTuple):
-    """A project, and what it is to install."""
-
-    request: ProjectRequest
-    project: Project
-    target: Target
-    requested: Sequence[Dependency]
-    """The further requirements that the plan meets."""
-    changes: Sequence[UpgradeChange]
-    entries: Mapping[str, InstallPlanEntry]
-    """All that is installed afterwards, but for what is left alone or does not install."""
+_COMPILED = re.compile(r"^#.*\bpip[ -]compile\b", re.M)
 
 
 class Instructions(NamedTuple):
@@ -36,4 +28,70 @@ class Instructions(NamedTuple):
 
 
 async def instructions_for(upgrade: Upgrade) -> Instructions:
-    return Instructions([], [], [], upgrade.project.skipped)
+    project, editor = upgrade.project, Editor(upgrade.request.files)
+    tool, pins = tool_of(upgrade, editor), pins_of(upgrade)
+    requirements, pythons = RequirementEdits(upgrade, editor), PythonEdits(upgrade, editor)
+    await requirements.make()
+    await pythons.admit_target()
+    if tool not in (None, "pip"):
+        # Only uv can lock another release for older Pythons, and only if the ranges allow one.
+        pythons.raise_floor(requirements.forced if tool == "uv" else pins)
+    edits = editor.edits()
+    if not (edits or upgrade.changes or requirements.to_add):
+        return Instructions([], [], requirements.notes, project.skipped)
+
+    notes = [*requirements.notes, *pythons.notes, *_notes_on_files(upgrade, editor, edits)]
+    if tool != "uv":
+        notes += (f"Add {each} to the project by hand." for each in requirements.to_add)
+    marker = marker_for_forks(upgrade) if tool in ("uv", "poetry") else None
+    # All pins get one marker, since an older Python may need an old parent and its old cap.
+    if tool == "uv" and (floor := pythons.floor_for(pins)):
+        marker = " and ".join(filter(None, [f'python_full_version >= "{floor}"', marker]))
+    if marker:
+        pins = {name: f"{pin}; {marker}" for name, pin in pins.items()}
+        notes.append(
+            f"The commands set the planned versions where {marker}. Elsewhere {tool} picks the "
+            "releases, which may still be vulnerable, so audit the new lock file."
+        )
+    if tool is None:
+        commands, notes = [], [*notes, _what_to_do(upgrade, [*pins.values()])]
+    else:
+        unsaid = [e for name, e in pins.items() if tool != "pip" or name not in requirements.pinned]
+        commands = commands_for(upgrade, tool, unsaid, requirements.to_add)
+    if tool == "poetry":
+        notes.append("The commands are for Poetry 2. In Poetry 1, `lock` needs `--no-update`.")
+
+    edited = {normalized_path(each.path) for each in edits} | {*(project.roots if tool else ())}
+    skipped = [
+        each
+        for each in project.skipped
+        if not (pythons.admits_target and each.text.startswith("Python ") and each.path in edited)
+    ]
+    return Instructions(edits, commands, notes, skipped)
+
+
+def _notes_on_files(
+    upgrade: Upgrade, editor: Editor, edits: Sequence[RequirementEdit]
+) -> Iterator[str]:
+    if upgrade.lock and upgrade.project.declared is None:
+        yield "The project's own ranges were not read. Widen any that excludes a planned version."
+    for path in dict.fromkeys(normalized_path(each.path) for each in edits):
+        has_source = path.endswith(".txt") and editor.source(f"{path[:-4]}.in").text
+        if has_source or _COMPILED.search(editor.source(path).text[:1000]):
+            yield (
+                f"{shown(path)} is compiled from another file, which must admit the planned "
+                "versions too. Otherwise the next compile undoes the edits."
+            )
+
+
+def _what_to_do(upgrade: Upgrade, pins: Sequence[str]) -> str:
+    """The note for a project that gets no commands."""
+    if not upgrade.lock:
+        return "There are no commands, as the text is no file's. Make the edits, and install again."
+    if upgrade.lock[1] == "Pipfile.lock" and pins:
+        return (
+            f"Pipenv locks a given version only if the Pipfile pins it, which `pipenv upgrade "
+            f"{shlex.join(pins)}` does. Give `--dev` for those that are for development."
+        )
+    wanted = f" with {', '.join(pins)}" if pins else ""
+    return f"There are no commands for this lock file. Make it again{wanted}."
