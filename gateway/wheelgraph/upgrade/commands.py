@@ -97,6 +97,11 @@ def _of_uv(upgrade: Upgrade, pins: Sequence[str], to_add: Sequence[str]) -> list
     chosen = _flags("--extra", request.extras or ())
     if request.groups is not None:
         chosen += ["--no-default-groups", *_flags("--group", request.groups)]
+    elif request.extras is None and len(upgrade.project.roots) == 1:
+        # The plan is then for all the members of a workspace, and not only for its root.
+        chosen += ["--all-packages"] * (
+            len(set(upgrade.project.project_files)) > 1 and not is_script
+        )
     return [*additions, ["uv", "lock", *where, *upgrades], ["uv", "sync", *where, *chosen]]
 
 
@@ -109,13 +114,14 @@ def _with_a_group(upgrade: Upgrade, tool: str, pins: Sequence[str]) -> list[_Com
     if tool == "poetry":
         where = _in_folder("--directory", path)
         add, lock = ["add", "--lock", "--group"], ["lock"]
-        install = ["install", *_flags("--extras", request.extras or ())]
+        install = ["sync", *_flags("--extras", request.extras or ())]
         if request.groups is not None:
             install += _flags("--only", {"main", *request.groups})
     else:
         where = _in_folder("--project", path)
         add, lock = ["add", "--no-sync", "--dev", "--group"], ["lock", "--update-reuse"]
-        install = ["sync", *_flags("--group", {*(request.extras or ()), *(request.groups or ())})]
+        install = ["sync", "--clean"]
+        install += _flags("--group", {*(request.extras or ()), *(request.groups or ())})
         install += ["--prod"] * (request.groups == frozenset())
     own, saved = _argument(path), _argument(f"{path}.before-upgrade")
     pinning = [["cp", own, saved], [tool, *add, _GROUP, *where, *pins], ["mv", saved, own]]

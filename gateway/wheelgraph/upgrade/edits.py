@@ -10,8 +10,8 @@ from wheelgraph.projects.items import NOT_INSTALLED, Listed, pinned_version, sho
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.editor import Editor
 from wheelgraph.upgrade.places import Place
-from wheelgraph.upgrade.range_edits import admits, bounded, widened
 from wheelgraph.upgrade.planned import Upgrade
+from wheelgraph.upgrade.range_edits import admits, bounded, widened
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import PYPI, UpgradeReason
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key

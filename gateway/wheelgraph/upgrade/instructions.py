@@ -36,6 +36,8 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
     if tool not in (None, "pip"):
         # Only uv can lock another release for older Pythons, and only if the ranges allow one.
         pythons.raise_floor(requirements.forced if tool == "uv" else pins)
+    if tool == "pdm" and upgrade.lock and pythons.admits_target:
+        tool = None  # Its commands keep the Pythons for which the lock file was made.
     edits = editor.edits()
     if not (edits or upgrade.changes or requirements.to_add):
         return Instructions([], [], requirements.notes, project.skipped)

@@ -17,7 +17,9 @@ PYTHON = "<python>"
 LONGEST_PROJECT_FILE = 128 * 1024
 """A longer one is not searched, since parsing it cannot pause."""
 
-_RANGE = re.compile(r"\s*+[\w.-]++(?:[\s\\]*+\[[^\]]*+\])?(?:[\s\\]*+\(?+[\s\\]*+([^;)]*[^;)\s\\]))?")
+_RANGE = re.compile(
+    r"\s*+[\w.-]++(?:[\s\\]*+\[[^\]]*+\])?(?:[\s\\]*+\(?+[\s\\]*+([^;)]*[^;)\s\\]))?"
+)
 # A requirement ends at its line's end, a comment or an option.
 _LINE = re.compile(r"[^\w\r\n]*+((?:\\[ \t]*+(?:\r\n|\r|\n)|(?<!\s)[#-]|[^\r\n#-])*+)")
 _HASH = re.compile(r"((?:[ \t]|\\[ \t]*+(?:\r\n|\r|\n))++--hash[= \t]++)[^\s\\]++")
@@ -108,7 +110,10 @@ class SourceText:
                     yield _poetry_key(item), Place(self.path, start, start, end, end, key, quote)
             elif not is_toml or _LISTS.fullmatch(key):
                 for place in self._requirement(start, text):
-                    yield re.sub(r"\\(?=['\"])", "", text.strip()), place._replace(key=key, quote=quote)
+                    yield (
+                        re.sub(r"\\(?=['\"])", "", text.strip()),
+                        place._replace(key=key, quote=quote),
+                    )
 
     def _requirement(self, start: int, text: str) -> Iterator[Place]:
         if len(text) <= MAX_REQUIREMENT_LENGTH and (match := _RANGE.match(text)):

@@ -75,7 +75,8 @@ def bounded(text: str, version: Version, *, is_cap: bool = False) -> str:
         parts = [each.strip() for each in text.split("|") if each.strip()]
         kept = (e for e in parts if admits(e, version) or (floor_of(e) < version) == is_cap)
         return " || ".join(
-            bounded(each, version, is_cap=is_cap) if admits(each, version) else each for each in kept
+            bounded(each, version, is_cap=is_cap) if admits(each, version) else each
+            for each in kept
         )
     if not is_cap and floor_of(text) >= version:
         return text

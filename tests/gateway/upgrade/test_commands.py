@@ -1,0 +1,156 @@
+"""The commands of an upgrade plan. tests/interop runs them with the real tools."""
+
+import shlex
+
+import pytest
+
+from tests.gateway.upgrade.capped_project import (
+    notes_of,
+    poetry_lock,
+    publish_packages,
+    pyproject,
+    uv_lock,
+)
+from tests.support.file_edits import edited
+from tests.support.upgrades import locked, moves, upgrade
+
+SCRIPT = '# /// script\n# dependencies = ["lib<2"]\n# ///\n'
+PDM_LOCK = '[metadata]\nlock_version = "4.5"\n[[package]]\nname = "lib"\nversion = "1.4.2"\n'
+SECTIONS = "[project.optional-dependencies]\nx = []\n[dependency-groups]\ndev = []\n"
+
+
+@pytest.fixture
+def gateway(start, pypi, osv):
+    publish_packages(pypi, osv, fix_needs_python=">=3.9")
+    return start(osv_url=osv.url)
+
+
+def test_uv_is_given_each_package_that_moves_or_is_added(gateway):
+    files = {"pyproject.toml": pyproject("app"), "uv.lock": uv_lock("app 1.0, gone 1.0, lib 1.4.2")}
+    plan = upgrade(gateway, files)
+    assert moves(plan) == "app 1.0>2.0, gone 1.0>, lib 1.4.2>2.3.1, new >1.0"
+    flags = (f"--upgrade-package {each}" for each in ("app==2.0", "lib==2.3.1", "new==1.0"))
+    assert (plan["edits"], plan["commands"]) == ([], [f"uv lock {' '.join(flags)}", "uv sync"])
+
+
+@pytest.mark.parametrize(
+    "files", ["other==1.0", {"pyproject.toml": pyproject("other"), "uv.lock": uv_lock("other 1.0")}]
+)
+def test_with_nothing_to_do_there_are_no_commands(gateway, files):
+    plan = upgrade(gateway, files)
+    assert (plan["changes"], plan["edits"], plan["commands"]) == ([], [], [])
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        ("lib==1.4.2", ["pip install -r requirements.txt"]),
+        ("lib<2", ["pip install -r requirements.txt lib==2.3.1"]),
+        ({"a.txt": "-r b.txt", "b.txt": "lib==1.4.2"}, ["pip install -r a.txt"]),
+        ({"sub/pyproject.toml": pyproject("lib==1.4.2")}, ["pip install ./sub"]),
+        (
+            {"requirements.txt": "other", "pyproject.toml": pyproject("lib==1.4.2")},
+            ["pip install -r requirements.txt ."],
+        ),
+        (
+            {"requirements.txt": "-e .", "pyproject.toml": pyproject("lib==1.4.2")},
+            ["pip install -r requirements.txt"],
+        ),
+        ({"a.py": SCRIPT}, ["uv sync --script a.py --upgrade-package lib==2.3.1"]),
+        (
+            {"a.py": SCRIPT, "a.py.lock": uv_lock()},
+            ["uv lock --script a.py --upgrade-package lib==2.3.1", "uv sync --script a.py"],
+        ),
+        (
+            {"a b/pyproject.toml": pyproject("lib<2", more="[tool.uv]\npackage = false")},
+            ["uv lock --directory 'a b' --upgrade-package lib==2.3.1", "uv sync --directory 'a b'"],
+        ),
+    ],
+)
+def test_the_commands_are_for_the_project_s_own_tool(gateway, files, commands):
+    assert upgrade(gateway, files)["commands"] == commands
+
+
+@pytest.mark.parametrize(
+    ("lock", "last"),
+    [
+        ({}, "pip install '.[x]' --group pyproject.toml:dev lib==2.3.1"),
+        ({"uv.lock": uv_lock()}, "uv sync --extra x --no-default-groups --group dev"),
+        ({"poetry.lock": poetry_lock()}, "poetry sync --extras x --only dev --only main"),
+        ({"pdm.lock": PDM_LOCK}, "pdm sync --clean --group dev --group x"),
+    ],
+)
+def test_the_chosen_extras_and_groups_are_installed(gateway, lock, last):
+    files = {"pyproject.toml": pyproject("lib<2", more=SECTIONS), **lock}
+    assert upgrade(gateway, files, extras=["x"], groups=["dev"])["commands"][-1] == last
+
+
+@pytest.mark.parametrize(
+    ("path", "word"),
+    [("a; touch $(b).txt", "a; touch $(b).txt"), ("--pre", "./--pre"), ("file:r", "./file:r")],
+)
+def test_a_path_is_one_argument_and_no_option(gateway, path, word):
+    [command] = upgrade(gateway, {path: "lib==1.4.2"})["commands"]
+    assert command == shlex.join(["pip", "install", "-r", word])
+
+
+@pytest.mark.parametrize(
+    ("files", "note"),
+    [
+        ({"<stdin>": "lib==1.4.2"}, "There are no commands"),
+        ({"a\nb.txt": "lib==1.4.2"}, "There are no commands"),
+        ({"old.lock": uv_lock()}, "Make it again with lib==2.3.1."),
+        (locked(["lib"], "lib 1.4.2"), "Make it again with lib==2.3.1."),
+        (
+            {"Pipfile.lock": '{"_meta": {}, "default": {"lib": {"version": "==1.4.2"}}}'},
+            "`pipenv upgrade lib==2.3.1`",
+        ),
+    ],
+)
+def test_without_commands_a_note_says_what_to_do(gateway, files, note):
+    plan = upgrade(gateway, files)
+    assert (moves(plan), plan["commands"]) == ("lib 1.4.2>2.3.1", [])
+    assert note in notes_of(plan)
+
+
+def test_uv_adds_what_the_project_has_no_place_for(gateway):
+    files = {"pyproject.toml": pyproject(), "uv.lock": 'version = 1\nrequires-python = ">=3.9"'}
+    plan = upgrade(gateway, files, requirements=["new>=1"])
+    assert plan["commands"][:2] == [
+        "uv add --frozen 'new>=1'",
+        "uv lock --upgrade-package new==1.0",
+    ]
+    plan = upgrade(gateway, {"pyproject.toml": pyproject()}, requirements=["new>=1"])
+    assert "Add new>=1 to the project by hand." in notes_of(plan)
+
+
+def test_uv_moves_only_the_pythons_that_the_fix_supports(gateway):
+    plan = upgrade(
+        gateway, {"pyproject.toml": pyproject("lib", python=">=3.8"), "uv.lock": uv_lock()}
+    )
+    assert shlex.split(plan["commands"][0])[-1] == 'lib==2.3.1; python_full_version >= "3.9"'
+    assert plan["edits"] == []
+    assert "Elsewhere uv picks the releases, which may still be vulnerable" in notes_of(plan)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lock"),
+    [
+        ("lib==1.4.2", "lib==2.3.1", {"uv.lock": uv_lock()}),
+        ("lib", "lib", {"poetry.lock": poetry_lock()}),
+        ("lib", "lib", {"pdm.lock": PDM_LOCK}),
+    ],
+)
+def test_older_pythons_are_given_up_if_they_can_have_no_release(gateway, old, new, lock):
+    files = {"pyproject.toml": pyproject(old, python=">=3.8,<4"), **lock}
+    plan = upgrade(gateway, files)
+    assert edited(files, plan)["pyproject.toml"] == pyproject(new, python=">=3.9,<4")
+    assert "lib needs Python 3.9" in notes_of(plan)
+    assert ";" not in "".join(plan["commands"])
+
+
+def test_pdm_gets_no_commands_for_a_move_to_another_python(gateway):
+    files = {"pyproject.toml": pyproject("lib", python=">=3.9,<3.12"), "pdm.lock": PDM_LOCK}
+    plan = upgrade(gateway, files)
+    assert edited(files, plan)["pyproject.toml"] == pyproject("lib", python=">=3.9,<3.13")
+    assert (plan["commands"], "Make it again with lib==2.3.1." in notes_of(plan)) == ([], True)
