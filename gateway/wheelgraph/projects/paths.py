@@ -14,6 +14,11 @@ def normalized_path(path: str) -> str:
     return path and posixpath.normpath(path.replace("\\", "/"))
 
 
+def key_of(path: str) -> str:
+    """The name under which a given file is known."""
+    return normalized_path(path).encode(errors="replace").decode()  # It need not be UTF-8 on disk.
+
+
 def name_of(path: str) -> str:
     return PureWindowsPath(path).name  # It splits at either kind of slash.
 

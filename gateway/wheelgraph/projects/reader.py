@@ -21,7 +21,7 @@ from wheelgraph.projects.items import (
     skip,
 )
 from wheelgraph.projects.layout import Layout, layout_of, project_of_line, unreferenced
-from wheelgraph.projects.paths import beside, is_address, name_of, normalized_path
+from wheelgraph.projects.paths import beside, is_address, key_of, name_of
 from wheelgraph.projects.policy import read_project_policy
 from wheelgraph.projects.project import Project, ProjectBuilder
 from wheelgraph.projects.pyproject import PROJECT_FORMATS, Pyproject, project_at
@@ -41,11 +41,11 @@ def read_project(
     """The project that the files make up. `parse` stands in for `parse_file`."""
     texts: dict[str, str] = {}
     for path, text in request.files:
-        if texts.setdefault(key := _key_of(path), text) != text:
+        if texts.setdefault(key := key_of(path), text) != text:
             raise BadInputError("files", f"{quoted(key)} is given twice, with two texts.")
     files = Files(texts, parse or partial(formats.parse_file, most_items=scope.most_items))
     try:
-        paths = [*dict.fromkeys(map(_key_of, request.paths))]
+        paths = [*dict.fromkeys(map(key_of, request.paths))]
         # An audit takes each path that was named for a project of its own.
         groups = [[path] for path in paths] if scope.is_audit else [paths]
         if not paths:
@@ -77,10 +77,6 @@ def _joined_layout(files: Files, paths: Iterable[str], *, is_audit: bool) -> Lay
         main |= dict.fromkeys(layout.main)
         others |= dict.fromkeys(layout.others)
     return Layout([*main], [path for path in others if path not in main])
-
-
-def _key_of(path: str) -> str:
-    return normalized_path(path).encode(errors="replace").decode()  # It need not be UTF-8 on disk.
 
 
 def _read_layout(layout: Layout, files: Files, scope: Scope) -> Project:

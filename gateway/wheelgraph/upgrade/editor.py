@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from wheelgraph.projects.paths import normalized_path
+from wheelgraph.projects.paths import key_of
 from wheelgraph.upgrade.places import Place, SourceText
 from wheelgraph_schema.model.dependencies import read_dependency
 from wheelgraph_schema.model.projects import ProjectFile
@@ -26,7 +26,7 @@ class Editor:
     """The files of a request. Each place gets one edit, however often it is changed."""
 
     def __init__(self, files: Iterable[ProjectFile]) -> None:
-        self._files = {normalized_path(each.path): each for each in files}
+        self._files = {key_of(each.path): each for each in files}
         self._sources: dict[str, SourceText] = {}
         self._drafts: dict[Place, Draft] = {}
         self._lines: list[RequirementEdit] = []
@@ -103,10 +103,7 @@ def _entry(requirement: str, beside: Place) -> str:
     if beside.is_poetry:
         dependency = read_dependency(requirement)
         value = json.dumps(dependency.specifier or "*")
-        more = {"extras": dependency.extras, "markers": dependency.marker}
-        if fields := [f"{key} = {json.dumps(given)}" for key, given in more.items() if given]:
-            value = f"{{ version = {value}, {', '.join(fields)} }}"
+        if dependency.extras:
+            value = f"{{ version = {value}, extras = {json.dumps(dependency.extras)} }}"
         return f"{dependency.name} = {value}"
-    if beside.quote == "'" and "'" not in requirement:
-        return f"'{requirement}'"
-    return json.dumps(requirement) if beside.quote else requirement
+    return beside.quote + requirement + beside.quote

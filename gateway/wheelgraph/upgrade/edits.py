@@ -74,7 +74,8 @@ class RequirementEdits:
             hashes = await self._hashes(name) if item.hashes else []
             if hashes and not change:
                 if item.hashes.isdisjoint(hashes):
-                    self.notes.append(f"No file of {name} {version} has a hash that was listed.")
+                    warning = "Find out why before you accept the new ones."
+                    self.notes.append(f"No file of {name} {version} has a listed hash. {warning}")
                 hashes = sorted({*hashes, *filter(_DIGEST.fullmatch, item.hashes)})
             places = self._editor.source(item.path).places_of(item)
             # A bare name in a setup.py might also be a keyword.

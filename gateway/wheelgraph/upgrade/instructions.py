@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wheelgraph.projects.items import Skipped, shown
-from wheelgraph.projects.paths import normalized_path
+from wheelgraph.projects.paths import key_of
 from wheelgraph.upgrade.commands import commands_for, marker_for_forks, pins_of, tool_of
 from wheelgraph.upgrade.editor import Editor
 from wheelgraph.upgrade.edits import RequirementEdits
@@ -63,7 +63,7 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
     if tool == "poetry":
         notes.append("The commands are for Poetry 2. In Poetry 1, `lock` needs `--no-update`.")
 
-    edited = {normalized_path(each.path) for each in edits} | {*(project.roots if tool else ())}
+    edited = {key_of(each.path) for each in edits} | {*(project.roots if tool else ())}
     skipped = [
         each
         for each in project.skipped
@@ -77,7 +77,7 @@ def _notes_on_files(
 ) -> Iterator[str]:
     if upgrade.lock and upgrade.project.declared is None:
         yield "The project's own ranges were not read. Widen any that excludes a planned version."
-    for path in dict.fromkeys(normalized_path(each.path) for each in edits):
+    for path in dict.fromkeys(key_of(each.path) for each in edits):
         has_source = path.endswith(".txt") and editor.source(f"{path[:-4]}.in").text
         if has_source or _COMPILED.search(editor.source(path).text[:1000]):
             yield (

@@ -87,8 +87,8 @@ def test_a_range_keeps_its_style(after_in_lock, old, new):
         ('lib = "^0.9 || ^0.10 || >=0.11,<2"', 'lib = "^0.9 || ^0.10 || >=0.11,<2 || >=0.11,<3"'),
         ('lib = {extras = ["x"], version = "^1"}', 'lib = {extras = ["x"], version = "^2.3.1"}'),
         (
-            'lib = [{version = "~1.3", platform = "win32"}, {version = "^1", platform = "linux"}]',
-            'lib = [{version = "~1.3", platform = "win32"}, {version = "^2.3.1", platform = "linux"}]',
+            'lib = [{version = "~1.3", platform = "win32"},\n {version = "^1", python = ">3"}]',
+            'lib = [{version = "~1.3", platform = "win32"},\n {version = "^2.3.1", python = ">3"}]',
         ),
         (
             '[tool.poetry.group.dev.dependencies.lib]\nversion = "^1"',
@@ -193,6 +193,11 @@ def test_a_package_that_stays_gets_the_hash_of_its_file_for_the_target(after, py
     pypi.publish("fast", {"1.0": release(*map(wheel, tags), requires_dist=[])})
     hashes = [f" --hash=sha256:{sha256(f'fast-1.0-{each}.whl')}" for each in tags]
     assert after(f"fast==1.0{hashes[0]}\n") == f"fast==1.0{''.join(sorted(hashes))}\n"
+
+
+def test_hashes_that_are_of_no_file_get_a_warning(gateway):
+    plan = upgrade(gateway, f"other==1.0 --hash=sha256:{'0' * 64}\n")
+    assert "No file of other 1.0 has a listed hash" in notes_of(plan)
 
 
 @pytest.mark.parametrize(
