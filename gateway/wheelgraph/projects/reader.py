@@ -6,7 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from wheelgraph.projects import formats, tool_settings
-from wheelgraph.projects.declared import declared_by
+from wheelgraph.projects.declared import add_declared
 from wheelgraph.projects.files import Files, ParsedFile, blaming
 from wheelgraph.projects.items import (
     Effect,
@@ -21,7 +21,7 @@ from wheelgraph.projects.items import (
     skip,
 )
 from wheelgraph.projects.layout import Layout, layout_of, project_of_line, unreferenced
-from wheelgraph.projects.paths import beside, is_address, name_of, normalized_path
+from wheelgraph.projects.paths import beside, is_address, key_of, name_of
 from wheelgraph.projects.policy import read_project_policy
 from wheelgraph.projects.project import Project, ProjectBuilder
 from wheelgraph.projects.pyproject import PROJECT_FORMATS, Pyproject, project_at
@@ -41,11 +41,11 @@ def read_project(
     """The project that the files make up. `parse` stands in for `parse_file`."""
     texts: dict[str, str] = {}
     for path, text in request.files:
-        if texts.setdefault(key := _key_of(path), text) != text:
+        if texts.setdefault(key := key_of(path), text) != text:
             raise BadInputError("files", f"{quoted(key)} is given twice, with two texts.")
     files = Files(texts, parse or partial(formats.parse_file, most_items=scope.most_items))
     try:
-        paths = [*dict.fromkeys(map(_key_of, request.paths))]
+        paths = [*dict.fromkeys(map(key_of, request.paths))]
         # An audit takes each path that was named for a project of its own.
         groups = [[path] for path in paths] if scope.is_audit else [paths]
         if not paths:
@@ -77,10 +77,6 @@ def _joined_layout(files: Files, paths: Iterable[str], *, is_audit: bool) -> Lay
         main |= dict.fromkeys(layout.main)
         others |= dict.fromkeys(layout.others)
     return Layout([*main], [path for path in others if path not in main])
-
-
-def _key_of(path: str) -> str:
-    return normalized_path(path).encode(errors="replace").decode()  # It need not be UTF-8 on disk.
 
 
 def _read_layout(layout: Layout, files: Files, scope: Scope) -> Project:
@@ -150,6 +146,8 @@ class _Installation:
         for path, is_locked in self._settings.items():
             self._read_settings(path, is_locked=is_locked)
         self._builder.project.lacks_lock = self._unlocked.follows_installer
+        self._builder.project.roots = {path: files.format(path) for path in roots}
+        self._builder.project.project_files += self._unlocked.paths
         return self._builder.project
 
     def _read_lock(self, path: str, name: str, projects: list[Pyproject]) -> list[Pyproject]:
@@ -164,11 +162,8 @@ class _Installation:
             self._add(path, lock.read(files.content(path), scope, meant))
             if source in files:
                 self._add(path, lock.changes(files, path, source, scope))
-            project = self._builder.project
             if scope.is_upgrade and meant:
-                found = declared_by(files, meant, scope, project.requirements)
-                if found is not None:
-                    project.declared = [*(project.declared or ()), *found]
+                add_declared(self._builder.project, files, meant, scope)
         for each in workspace_of(files, own.path).projects if own else ():
             self._add_settings(tool_settings.settings_in(each), is_locked=True)
         self._settings[own.path if own else path] = True
