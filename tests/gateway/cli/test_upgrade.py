@@ -80,8 +80,22 @@ def test_it_prints_the_plan_and_writes_no_file(run):
         "    Release: https://pypi.example/project/app/2.0/\n"
     )
     assert "    Fixes 1 (high): A-1\n" in out
+    assert "Edits\n  requirements.txt, line 1:\n  - app==1.0\n  + app==2.0\n" in out
+    assert "Commands\n  pip install -r requirements.txt\n" in out
     assert out.splitlines()[-1] == json.loads(run("--format", "json")[1])["summary"]
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"requirements.txt": PINS}
+
+
+def test_an_edit_shows_each_line_that_it_replaces_or_adds(run):
+    hashed = run("--format", "requirements", "--ignore", "A-1", text="lib==1.0")[1]
+    out = run("--format", "markdown", "--require", "app", text=hashed)[1]
+    [diff] = re.findall("```diff\n(.*?)```", out, re.S)
+    assert re.sub("sha256:.*", "", diff).splitlines() == [
+        "requirements.txt, line 2:",
+        *("- lib==1.0 \\", "-     --hash=", "+ lib==2.0 \\", "+     --hash="),
+        "requirements.txt, at the end:",
+        *("+ app==3.0 \\", "+     --hash="),
+    ]
 
 
 def test_a_project_that_needs_nothing_gets_one_line(run):
@@ -235,9 +249,18 @@ def test_markdown_keeps_the_text_of_sources_and_files_as_text(pypi, osv, run, ma
     written = report(markup)
     blocks, links, text = parsed(written)
     assert written.count("MARK") > 2
+    assert blocks.count("fence") == 2
     assert blocks == parsed(report("plain"))[0]
     assert [link.split("/")[2] for link in links] == ["osv.dev", "x.example"]
     assert not re.search(r"[@#$<&|/]|www|GH-|:\w", text)
+
+
+def test_an_odd_version_stays_in_its_cell(pypi, run):
+    odd = release(wheel(filename="lib-1-py3-none-any.whl"), requires_dist=[])
+    pypi.publish("lib", {"1|@MARK": odd, "2.0": release(requires_dist=[])})
+    out = run("--format", "markdown", "--require", "lib>=2", text="lib===1|@MARK")[1]
+    cells = re.findall("<td>(.*)</td>", MarkdownIt().enable("table").render(out))
+    assert cells == ["lib", "<code>1|@MARK</code>", "2.0", "requested"]
 
 
 def test_an_audit_names_the_command_only_if_it_shows_a_fix(osv, run, tmp_path):

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from wheelgraph.cli.shared.printing import table
 from wheelgraph_schema.model.plain_text import harmless
 
-_WORD = re.compile(r"(\(*)(\S+?)([).,:;]{0,3})(?!\S)")
-# GitHub makes a link of www.NAME and of GH-12, and a list of a line that begins with "1.".
+_WORD = re.compile(r"([(']{0,3})(\S+?)([)'.,:;]{0,3})(?!\S)")
+# GitHub makes a link of www.NAME and of GH-12.
 _PLAIN_WORD = re.compile(r"(?!www|gh-\d)[a-z\d]+(?:(?:[-_']|\.(?=\d))[a-z\d]+)*", re.I | re.A)
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?!\S)")
 
 
 class Terminal:
-    """Plain lines. What `text` and `link` give may be passed to `item`; the rest take raw text."""
+    """Plain lines. `item` takes what `text`, `link` and `advisory` give. The rest take any text."""
 
     def text(self, text: str) -> str:
         return text
@@ -46,7 +45,7 @@ class Markdown(Terminal):
 
     def text(self, text: str) -> str:
         """Each unusual word becomes code, since a backslash does not stop a mention or a link."""
-        return _LIST_NUMBER.sub(r"\1\\\2", _WORD.sub(_as_text, harmless(text).strip()))
+        return _WORD.sub(_as_text, harmless(text).strip())
 
     def link(self, label: str, url: str | None) -> str:
         # The API's addresses have no space, backslash or angle bracket.
