@@ -162,14 +162,14 @@ def _check(audit, plan, moves):
         raise SystemExit(f"the plan is wrong: {planned.items() ^ moves.items()}")
 
 
-def report(rounds=ROUNDS):
+def report():
     runs, answers = defaultdict(list), {}
     with upstream(LATENCY, module=__name__) as flags, tempfile.TemporaryDirectory() as folder:
         url = flags[1]
         locked, moves = httpx.get(f"{url}/project", trust_env=False).json()
         _write_project(Path(folder), locked)
         httpx.get(f"{url}/requests", trust_env=False)
-        for _ in range(rounds):
+        for _ in range(ROUNDS):
             for command in ("upgrade", "audit"):
                 answers[command], figures = _measure(command, folder, url)
                 runs[command].append(figures)
