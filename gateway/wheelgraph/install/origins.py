@@ -16,17 +16,24 @@ from wheelgraph_schema.types.release import Release
 async def index_mismatch(
     release: Release, listed: Sequence[Listed], project: Project
 ) -> str | None:
+    """As `known_mismatch`, with an outage as one more reason."""
+    try:
+        return await known_mismatch(release, listed, project)
+    except UpstreamUnavailableError as error:
+        return f"may come from another index. {error.message}"
+
+
+async def known_mismatch(
+    release: Release, listed: Sequence[Listed], project: Project
+) -> str | None:
     """Why an installer may take this package from another index, as words to follow its name.
 
     `listed` has the project's requirements and constraints on it.
     """
-    try:
-        mismatch = await _find_mismatch(release, listed, project)
-        if mismatch and (hashes := frozenset().union(*(each.hashes for each in listed))):
-            files = await release.files_from(PYPI)
-            return None if any(file.has_hash_among(hashes) for file in files) else mismatch
-    except UpstreamUnavailableError as error:
-        return f"may come from another index. {error.message}"
+    mismatch = await _find_mismatch(release, listed, project)
+    if mismatch and (hashes := frozenset().union(*(each.hashes for each in listed))):
+        files = await release.files_from(PYPI)
+        return None if any(file.has_hash_among(hashes) for file in files) else mismatch
     return mismatch
 
 

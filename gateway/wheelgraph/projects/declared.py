@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec.structs import replace
-from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.files import Files
-from wheelgraph.projects.items import Listed, Skipped, pinned_version
+from wheelgraph.projects.items import Effect, Listed, Skipped, pinned_version, skip
 from wheelgraph.projects.project import Project
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import Scope, normalized
@@ -34,6 +33,30 @@ def add_declared(project: Project, files: Files, meant: Pyproject, scope: Scope)
     declared, everything = _listed(chosen.items()), whole.items()
     project.project_files += whole.paths
     project.declared_skipped += [item for _, item in everything if isinstance(item, Skipped)]
+
+    def constraints(texts: Iterable[object]) -> list[Listed]:
+        found = chosen.constraints(each for each in texts if isinstance(each, str))
+        return _listed((workspace.root.path, item) for item in found)
+
+    overrides, pdm = (
+        constraints(uv.override_dependencies),
+        workspace.root.tables.tool.pdm.resolution,
+    )
+    project.overridden |= normalized([*(each.name for each in overrides), *pdm.overrides])
+    project.excluded |= normalized(
+        [*(e.name for e in constraints(uv.exclude_dependencies)), *pdm.excludes]
+    )
+    scoped = [
+        e for e in (*uv.override_dependencies, *uv.exclude_dependencies) if not isinstance(e, str)
+    ]
+    if scoped or uv.dependency_metadata:
+        text = (
+            "tool.uv.dependency-metadata" if uv.dependency_metadata else "a table in uv's overrides"
+        )
+        unread = skip(
+            None, text, "An upgrade goes by the index's metadata instead.", Effect.MAY_DIFFER
+        )
+        project.skipped.append(replace(unread, path=workspace.root.path))
     if not meant.declares_project or any(each.has_unknown_dependencies for each in chosen.chosen):
         return
 
@@ -49,16 +72,11 @@ def add_declared(project: Project, files: Files, meant: Pyproject, scope: Scope)
             dependency = replace(item.dependency, extras=())
             declared.append(replace(item, dependency=dependency, is_constraint=True))
 
-    def constraints(texts: Iterable[object]) -> list[Listed]:
-        found = chosen.constraints(each for each in texts if isinstance(each, str))
-        return _listed((workspace.root.path, item) for item in found)
-
     # An override takes the place of every other range.
-    overrides = constraints(uv.override_dependencies)
-    pdm_overrides = workspace.root.tables.tool.pdm.resolution.overrides
-    overridden = {*(each.name for each in overrides), *map(canonicalize_name, pdm_overrides)}
     declared = [
-        replace(e, dependency=replace(e.dependency, specifier=None)) if e.name in overridden else e
+        replace(e, dependency=replace(e.dependency, specifier=None))
+        if e.name in project.overridden
+        else e
         for e in declared
     ]
     declared += [*overrides, *constraints(uv.constraint_dependencies)]

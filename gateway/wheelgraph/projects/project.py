@@ -56,6 +56,10 @@ class Project:
     """The requirements and constraints from which its lock file was made, if the files tell."""
     declared_skipped: list[Skipped] = field(default_factory=list)
     """What was skipped beside those, such as the ranges for other machines."""
+    overridden: set[str] = field(default_factory=set)
+    """The packages on which only the project's ranges count, and not those of other packages."""
+    excluded: set[str] = field(default_factory=set)
+    """The packages that its installer leaves out, whatever needs them."""
     roots: dict[str, str | None] = field(default_factory=dict)
     """The files from which it is installed, each with its format."""
     project_files: list[str] = field(default_factory=list)

@@ -3,11 +3,13 @@
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace as with_fields
+from itertools import compress
 
 from msgspec.structs import replace
 
 from wheelgraph.install.finder import CandidateFinder
-from wheelgraph.install.origins import index_mismatch, index_mismatch_of_missing
+from wheelgraph.install.origins import index_mismatch_of_missing, known_mismatch
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.requirements import Requirement, applying, requirements_of
 from wheelgraph.install.resolver import resolve
@@ -50,7 +52,7 @@ class Baseline:
         self.needs: dict[Name, list[Requirement]] = {}
         """What each package needs on the target. Those nearer to the project come first."""
         self.left_alone: set[Name] = set()
-        """The packages that do not come from the gateway's indexes."""
+        """The packages that no plan touches, as they do not come from the gateway's indexes."""
         self.skipped: list[Skipped] = []
         self._followed: set[str] = set()
 
@@ -61,12 +63,12 @@ class Baseline:
             for each in project.skipped
             if each.name and each.reason != NOT_INSTALLED and each.effect is not Effect.MAY_DIFFER
         } - {each.name for each in project.requirements}
+        self.left_alone.update(map(Name, project.excluded))
         pins = self._pins()
         # A resolution and a walk go level by level, so what they will read is fetched at once.
         await gather(self._add(name, version) for name, version in pins.items())
         if not self.is_whole:
-            picks = [each.release for each in (await resolve(self._finder, project)).plan.entries]
-            unpinned = (each for each in picks if each.package_name not in pins)
+            unpinned = [each for each in await self._resolved() if each.package_name not in pins]
             await gather(self._add(each.package_name, each.version) for each in unpinned)
         await self._walk(self.roots)
         # A repository may need these, or a release whose dependencies are unknown.
@@ -74,6 +76,15 @@ class Baseline:
         rest = [e for e in locked if project.declared is None or e.name not in self.needs]
         self.roots += rest
         await self._walk(rest)
+
+    async def _resolved(self) -> list[Release]:
+        """pip's picks for those of the requirements that have a release for the target."""
+        finder, asked = self._finder, self._project.requirements
+        best = await finder.context.gather(
+            finder.best(each.name, [read_range(each.dependency.specifier)]) for each in asked
+        )
+        fitting = with_fields(self._project, requirements=[*compress(asked, best)])
+        return [each.release for each in (await resolve(finder, fitting)).plan.entries]
 
     def _pins(self) -> dict[Name, str]:
         pins = {}
@@ -99,7 +110,7 @@ class Baseline:
         if release is None:
             mismatch = await index_mismatch_of_missing(package, listed, project)
         else:
-            mismatch = await index_mismatch(release, listed, project)
+            mismatch = await known_mismatch(release, listed, project)
         if mismatch or (release is None and name in self._policy.packages):
             self._leave_alone(name, f"It {mismatch or 'is not in the index.'}")
             return

@@ -6,6 +6,7 @@ from wheelgraph.install.conflicts import in_words, why_unusable
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.requirements import Candidate, applying
 from wheelgraph.install.versions import Bits
+from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.planner import Outcome
 from wheelgraph.upgrade.vulnerabilities import KnownVulnerability
 from wheelgraph_schema.model.dependencies import Dependency
@@ -20,7 +21,7 @@ async def blockers_of(outcome: Outcome) -> list[UpgradeBlocker]:
     baseline, (_, picks, excused) = outcome.baseline, outcome.solution
     blockers = []
     for name in sorted({*picks, *excused} - baseline.left_alone):
-        await outcome.finder.context.checkpoint()
+        await checkpoint()
         if name in excused:
             reason = await _why_it_does_not_install(outcome, name)
             found = [(None, reason), *((e.record, reason) for e in _present(outcome, name))]
@@ -108,6 +109,7 @@ async def obstacle(
     outcome: Outcome, name: Name, version: str, chain: Sequence[Name] = ()
 ) -> str | None:
     """Why the plan does not take a release. `chain` has the packages that would need it."""
+    await checkpoint()
     finder, provider, pick = outcome.finder, outcome.provider, outcome.solution.picks.get(name)
     candidate = await finder.candidate(name, version)
     if (problem := await why_not_on_target(outcome, name, version)) or candidate is None:

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 
 from wheelgraph.install.requirements import Candidate
 from wheelgraph.projects.items import pinned_version
+from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.blockers import nearest, needs, obstacle, unmet_requests, why_not_on_target
 from wheelgraph.upgrade.planner import Outcome
 from wheelgraph.upgrade.search import changed_names
@@ -26,7 +27,7 @@ async def changes_of(outcome: Outcome) -> list[UpgradeChange]:
         if name not in reasons and (text := _link_to(outcome, name, reasons))
     }:
         reasons |= found
-        await outcome.finder.context.checkpoint()
+        await checkpoint()
     return [
         await _change(outcome, name, reasons.get(name) or await _other_reason(outcome, name))
         for name in names
@@ -40,6 +41,7 @@ def _fixed(outcome: Outcome, name: Name) -> list[KnownVulnerability]:
 
 async def _own_reason(outcome: Outcome, name: Name) -> _Reason | None:
     """Why a package must change, whatever the others do."""
+    await checkpoint()
     baseline, pick = outcome.baseline, outcome.solution.picks.get(name)
     today, bit = baseline.releases.get(name), baseline.bits[name]
     for each in unmet_requests(outcome, name, bit):
@@ -111,6 +113,7 @@ async def _remarks(outcome: Outcome, pick: Candidate, reason: UpgradeReason) -> 
 
 
 async def _change(outcome: Outcome, name: Name, reason: _Reason) -> UpgradeChange:
+    await checkpoint()
     today, pick = outcome.baseline.releases.get(name), outcome.solution.picks.get(name)
     remarks = [each async for each in _remarks(outcome, pick, reason[0])] if pick else [_UNNEEDED]
     return UpgradeChange(

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Collection, Iterable, Iterator, Mapping, Sequence
 
-from wheelgraph.install.finder import CandidateFinder
+from msgspec.structs import replace
+
+from wheelgraph.install.finder import CandidateFinder, Declared
 from wheelgraph.install.lookahead import Lookahead
 from wheelgraph.install.provider import Provider
 from wheelgraph.install.ranges import read_range
@@ -30,7 +32,18 @@ class UpgradeFinder(CandidateFinder):
         self, context: Context, options: ResolveOptions, project: Project, baseline: Baseline
     ) -> None:
         super().__init__(context, options, Project(options=project.options))
+        self._project = project
         self._baseline = baseline
+
+    async def declared(self, candidate: Candidate) -> Declared:
+        declared, project = await super().declared(candidate), self._project
+        if declared.dependencies and (project.overridden or project.excluded):
+            kept = (each for each in declared.dependencies if each.name not in project.excluded)
+            needs = [
+                replace(e, specifier=None) if e.name in project.overridden else e for e in kept
+            ]
+            declared = self.known_declarations[candidate] = declared._replace(dependencies=needs)
+        return declared
 
     async def _is_in_time(self, release: Release, file: File) -> bool:
         today = self._baseline.releases.get(release.package_name)

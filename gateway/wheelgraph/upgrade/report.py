@@ -12,7 +12,7 @@ from wheelgraph.projects.scope import listing
 from wheelgraph.upgrade.blockers import blockers_of
 from wheelgraph.upgrade.changes import changes_of
 from wheelgraph.upgrade.instructions import instructions_for
-from wheelgraph.upgrade.planned import Upgrade
+from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph.upgrade.planner import Outcome
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.types.audit_policy import Policy

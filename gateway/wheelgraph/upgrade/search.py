@@ -9,6 +9,7 @@ from wheelgraph.install.requirements import Candidate, Pin, Requirement
 from wheelgraph.install.rounds import Rounds, TooManyRoundsError
 from wheelgraph.install.versions import Bits
 from wheelgraph.runtime.budget import running_budget
+from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.baseline import Baseline
 from wheelgraph.upgrade.provider import UpgradeProvider
 from wheelgraph_schema.model.names import Name
@@ -95,6 +96,7 @@ class UpgradeSearch:
         """Tries for a cheaper solution with each goal that is missed. Gives those that are met."""
         limits, tried = _limits_of([*self._required, *kept]), set()
         while goal := next((e for e in tier() if not (e in tried or self._best.meets(e))), None):
+            await checkpoint()
             tried.add(goal)
             usable = self._provider.usable(goal.name, goal.bits & limits.get(goal.name, -1))
             if goal.name in self._best.excused or (goal.bits and not usable):

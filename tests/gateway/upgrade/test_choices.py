@@ -237,6 +237,8 @@ def test_what_does_not_resolve_on_the_target_still_has_its_dependencies(gateway,
     pypi.publish("app", {"1": release(requires_python="<3.9", **needs), "2": release(**needs)})
     pypi.publish("lib", ["1", "2"])
     assert moves(upgrade(gateway, "app<2")) == "app 1>2"
+    publish(pypi, "strict", {"1": ["lib<2"]})
+    assert moves(upgrade(gateway, "lib\napp<2\nstrict")) == "app 1>2"
 
 
 def test_the_cutoff_holds_only_for_what_moves(gateway, pypi, osv):
@@ -298,3 +300,18 @@ def test_a_release_from_before_the_targets_python_gets_a_note(gateway, pypi):
     pypi.publish("fresh", {"1": listing("3.12"), "2": listing("3.12")})
     [note] = upgrade(gateway, "old==1\nsilent==1\nfresh==1")["installPlan"]["notes"]
     assert "though their latest releases do: 'old'." in note
+
+
+def test_the_installers_overrides_and_exclusions_hold(gateway, pypi, osv):
+    publish(pypi, "app", {"1": ["lib<2", "unwanted"], "2": ["lib"]})
+    pypi.publish("lib", ["1", "2", "3"]), pypi.publish("unwanted")
+    osv.publish("lib", advisory("A", "lib", fixed="3"))
+    files = locked(["app"], "app 1, lib 2")
+    files["pyproject.toml"] += """[tool.uv]
+    override-dependencies = ["lib>=2"]
+    exclude-dependencies = ["unwanted"]
+    """
+    plan = upgrade(gateway, files)
+    assert (moves(plan), plan["isComplete"]) == ("lib 2>3", True)
+    files["pyproject.toml"] += 'dependency-metadata = [{ name = "app", requires-dist = [] }]'
+    assert not upgrade(gateway, files)["isComplete"]

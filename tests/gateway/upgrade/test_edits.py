@@ -195,9 +195,10 @@ def test_a_package_that_stays_gets_the_hash_of_its_file_for_the_target(after, py
     assert after(f"fast==1.0{hashes[0]}\n") == f"fast==1.0{''.join(sorted(hashes))}\n"
 
 
-def test_hashes_that_are_of_no_file_get_a_warning(gateway):
+def test_hashes_that_are_of_no_file_are_not_replaced(gateway):
     plan = upgrade(gateway, f"other==1.0 --hash=sha256:{'0' * 64}\n")
-    assert "No file of other 1.0 has a listed hash" in notes_of(plan)
+    assert "No file of that release has one of its hashes" in notes_of(plan)
+    assert (plan["edits"], plan["isComplete"]) == ([], False)
 
 
 @pytest.mark.parametrize(

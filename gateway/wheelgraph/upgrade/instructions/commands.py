@@ -8,8 +8,8 @@ from wheelgraph.projects.formats import LOCKS
 from wheelgraph.projects.items import LOCAL_PROJECT, NOT_INSTALLED
 from wheelgraph.projects.paths import folder_of, inside, is_address, name_of
 from wheelgraph.projects.pyproject import PYPROJECT, SCRIPT
-from wheelgraph.upgrade.editor import Editor
-from wheelgraph.upgrade.planned import Upgrade
+from wheelgraph.upgrade.instructions.editor import Editor
+from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import read_dependency
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
 

@@ -4,14 +4,15 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
+from msgspec.structs import replace
 from packaging.version import Version
 
-from wheelgraph.projects.items import NOT_INSTALLED, Listed, pinned_version, shown
+from wheelgraph.projects.items import NOT_INSTALLED, Effect, Listed, pinned_version, shown, skip
 from wheelgraph.runtime.work import checkpoint
-from wheelgraph.upgrade.editor import Editor
-from wheelgraph.upgrade.places import Place
-from wheelgraph.upgrade.planned import Upgrade
-from wheelgraph.upgrade.range_edits import admits, bounded, widened
+from wheelgraph.upgrade.instructions.editor import Editor
+from wheelgraph.upgrade.instructions.places import Place
+from wheelgraph.upgrade.instructions.ranges import admits, bounded, widened
+from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import PYPI, UpgradeReason
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
@@ -26,6 +27,7 @@ class RequirementEdits:
     def __init__(self, upgrade: Upgrade, editor: Editor) -> None:
         self._upgrade, self._editor, project = upgrade, editor, upgrade.project
         self.notes: list[str] = []
+        self.skipped = list(project.skipped)
         self.to_add: list[str] = []
         """The requirements for which no file has a place."""
         self.pinned: set[str] = set()
@@ -74,8 +76,13 @@ class RequirementEdits:
             hashes = await self._hashes(name) if item.hashes else []
             if hashes and not change:
                 if item.hashes.isdisjoint(hashes):
-                    warning = "Find out why before you accept the new ones."
-                    self.notes.append(f"No file of {name} {version} has a listed hash. {warning}")
+                    # New hashes would hide what the old ones are there to show.
+                    reason = "No file of that release has one of its hashes. Find out why."
+                    found = skip(
+                        item.line, item.dependency.requirement, reason, Effect.MAY_DIFFER, item.name
+                    )
+                    self.skipped.append(replace(found, path=item.path))
+                    continue
                 hashes = sorted({*hashes, *filter(_DIGEST.fullmatch, item.hashes)})
             places = self._editor.source(item.path).places_of(item)
             # A bare name in a setup.py might also be a keyword.

@@ -7,10 +7,10 @@ from packaging.version import Version
 
 from wheelgraph.projects.poetry_syntax import specifiers
 from wheelgraph.runtime.work import checkpoint
-from wheelgraph.upgrade.editor import Editor
-from wheelgraph.upgrade.places import PYTHON, Place
-from wheelgraph.upgrade.planned import Upgrade
-from wheelgraph.upgrade.range_edits import admits, bounded, floor_of, widened
+from wheelgraph.upgrade.instructions.editor import Editor
+from wheelgraph.upgrade.instructions.places import PYTHON, Place
+from wheelgraph.upgrade.instructions.ranges import admits, bounded, floor_of, widened
+from wheelgraph.upgrade.instructions.upgrade import Upgrade
 
 _OF_LOCK = re.compile(r'^requires-python = "(.*)"', re.M)
 

@@ -7,11 +7,16 @@ from typing import NamedTuple
 
 from wheelgraph.projects.items import Skipped, shown
 from wheelgraph.projects.paths import key_of
-from wheelgraph.upgrade.commands import commands_for, marker_for_forks, pins_of, tool_of
-from wheelgraph.upgrade.editor import Editor
-from wheelgraph.upgrade.edits import RequirementEdits
-from wheelgraph.upgrade.planned import Upgrade
-from wheelgraph.upgrade.pythons import PythonEdits
+from wheelgraph.upgrade.instructions.commands import (
+    commands_for,
+    marker_for_forks,
+    pins_of,
+    tool_of,
+)
+from wheelgraph.upgrade.instructions.editor import Editor
+from wheelgraph.upgrade.instructions.pythons import PythonEdits
+from wheelgraph.upgrade.instructions.requirements import RequirementEdits
+from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.types.upgrade import RequirementEdit
 
 _COMPILED = re.compile(r"^#.*\bpip[ -]compile\b", re.M)
@@ -40,7 +45,7 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
         tool = None  # Its commands keep the Pythons for which the lock file was made.
     edits = editor.edits()
     if not (edits or upgrade.changes or requirements.to_add):
-        return Instructions([], [], requirements.notes, project.skipped)
+        return Instructions([], [], requirements.notes, requirements.skipped)
 
     notes = [*requirements.notes, *pythons.notes, *_notes_on_files(upgrade, editor, edits)]
     if tool != "uv":
@@ -66,7 +71,7 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
     edited = {key_of(each.path) for each in edits} | {*(project.roots if tool else ())}
     skipped = [
         each
-        for each in project.skipped
+        for each in requirements.skipped
         if not (pythons.admits_target and each.text.startswith("Python ") and each.path in edited)
     ]
     return Instructions(edits, commands, notes, skipped)

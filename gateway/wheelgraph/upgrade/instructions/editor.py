@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wheelgraph.projects.paths import key_of
-from wheelgraph.upgrade.places import Place, SourceText
+from wheelgraph.upgrade.instructions.places import Place, SourceText
 from wheelgraph_schema.model.dependencies import read_dependency
 from wheelgraph_schema.model.projects import ProjectFile
 from wheelgraph_schema.types.upgrade import RequirementEdit
