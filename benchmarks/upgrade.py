@@ -36,7 +36,7 @@ TARGET = ("--python", "3.12", "--platform", "manylinux_2_36_x86_64")
 
 
 def _graph():
-    """What each package needs. All can be reached from the first `DIRECT`, and there is no cycle."""
+    """What each package needs. The first `DIRECT` of them lead to all the others."""
     draw, needs = random.Random(1), {name: set() for name in NAMES}
     for number, name in enumerate(NAMES[DIRECT:], DIRECT):
         for parent in draw.sample(NAMES[:number], draw.choice([1, 1, 2, 3, 5])):
