@@ -10,6 +10,7 @@ from wheelgraph.projects import parsing, pyproject, setup_files
 from wheelgraph.projects.files import Files, ParsedFile, StructuredFile
 from wheelgraph.projects.items import MALFORMED, Item, Skipped, UnreadableFileError
 from wheelgraph.projects.locks import content_hashes, pdm, pipenv, poetry, pylock, uv, uv_inputs
+from wheelgraph.projects.locks.lines import add_lines
 from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.paths import beside, name_of, suffix_of
 from wheelgraph.projects.pyproject import PYPROJECT, SCRIPT, Pyproject
@@ -102,7 +103,9 @@ def parse_file(path: str, text: str, most_items: int | None = None) -> ParsedFil
         raise OtherFormatError(f"is {kind}")
     if is_structured(path, text):
         syntax, content = parsing.parse(text)
-        return StructuredFile(_format_of(name, syntax, content), content)
+        if (kind := _format_of(name, syntax, content)) in LOCKS:
+            add_lines(text, syntax, content)
+        return StructuredFile(kind, content)
     items = list(islice(read_requirements(text), most_items and most_items + 1))
     malformed = [item for item in items if getattr(item, "reason", None) == MALFORMED]
     is_cut_short = most_items is not None and len(items) > most_items

@@ -161,7 +161,7 @@ class _Installation:
         covered = [each for each in projects if workspace_of(files, each.path).root is own]
         with blaming(path):
             meant = covered[0] if len(covered) == 1 else own
-            self._add(path, lock.read(files.content(path), scope, meant))
+            self._add(path, lock.read(files.content(path), scope, meant), is_lock=True)
             if source in files:
                 self._add(path, lock.changes(files, path, source, scope))
             project = self._builder.project
@@ -195,8 +195,8 @@ class _Installation:
         self._settings_added.update((settings.path, repr(each)) for each in new)
         self._add(settings.path, new)
 
-    def _add(self, path: str, items: Iterable[Item]) -> None:
-        for item in self._counted(items):
+    def _add(self, path: str, items: Iterable[Item], *, is_lock: bool = False) -> None:
+        for item in self._counted(items, is_lock=is_lock):
             assert not isinstance(item, Include)  # Only requirements files have those.
             self._builder.add(path, item)
 
@@ -258,9 +258,10 @@ class _Installation:
                 return self._unlocked.follow(item, project)
         return item
 
-    def _counted(self, items: Iterable[Item]) -> Iterator[Item]:
+    def _counted(self, items: Iterable[Item], *, is_lock: bool = False) -> Iterator[Item]:
         for item in items:
-            # What has no line is bounded by its own file, and may be a lock's local project.
-            self._count += item.line is not None or isinstance(item, Listed)
+            # What a lock skips, such as its local projects, is bounded by its own file. So is
+            # what has no line.
+            self._count += isinstance(item, Listed) or not (is_lock or item.line is None)
             self._scope.check_size(self._count)
             yield item

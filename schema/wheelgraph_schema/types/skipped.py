@@ -10,7 +10,9 @@ class SkippedRequirement:
     path: str | None = field(
         "The file that has it; null for a gap in the resolution, and in `auditRequirements`."
     )
-    line: int | None = field("From 1; null unless it is in a requirements file.")
+    line: int | None = field(
+        "From 1; null unless it is a line of a requirements file or a package of a lock file."
+    )
     name: str | None = field("The package that it is about, normalized, if there is one.")
     text: str = field("As written, with any password or query in an address hidden.")
     reason: str = field("Why, for a person to read.")

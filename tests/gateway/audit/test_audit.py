@@ -176,9 +176,10 @@ def test_what_could_not_be_checked_is_never_clean(pypi, piwheels, gateway):
 def test_lock_files_are_told_apart_by_content(pypi, gateway, text):
     text = text.replace("https://index.example", pypi.url)
     found = audit(gateway, text, LINUX)
-    assert [(e["line"], e["name"], e["version"]) for e in found["entries"]] == [
-        (None, "vulnerable", "1.0"),
-        (None, "sound", "2.0"),
+    lines = ["", *text.lower().splitlines()]
+    assert [(lines[e["line"]], e["name"], e["version"]) for e in found["entries"]] == [
+        ('name = "vulnerable"', "vulnerable", "1.0"),
+        ('name = "sound"', "sound", "2.0"),
     ]
     skipped = [(each["text"].partition("=")[0], each["mayInstall"]) for each in found["skipped"]]
     assert skipped == [("mine", False), ("forked", True)]

@@ -16,6 +16,7 @@ from wheelgraph.projects.items import (
     UnreadableFileError,
     skip,
 )
+from wheelgraph.projects.locks.lines import line_of
 from wheelgraph.projects.parsing import Content
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import Scope
@@ -104,9 +105,10 @@ def read_packages(entries: Sequence[Any], shape: type[P], scope: Scope) -> list[
         except (msgspec.ValidationError, UnicodeError) as error:
             name = entry.get("name") if isinstance(entry, dict) else entry
             reason = f"Its table is not valid: {quoted(str(error))}."
-            packages.append(Locked(shape(), skip(None, quoted(name), reason)))
+            packages.append(Locked(shape(), skip(line_of(entry), quoted(name), reason)))
         else:
-            packages.append(Locked(table, _item(table, _origin(entry))))
+            item = replace(_item(table, _origin(entry)), line=line_of(entry))
+            packages.append(Locked(table, item))
     scope.check_size(sum(getattr(item, "reason", "") != LOCAL_PROJECT for _, item in packages))
     for name, count in Counter(item.name for _, item in packages if item.name).most_common(1):
         if count > MAX_ENTRIES_OF_A_NAME:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from wheelgraph.projects.items import UNNAMED_INDEX, Effect, Item, Listed, Options, Skipped, skip
+from wheelgraph.projects.locks.lines import TableAtLine, line_of
 from wheelgraph.projects.locks.packages import (
     PackageTable,
     check_format,
@@ -100,9 +101,10 @@ def _group_name(category: str, scope: Scope) -> str:
 def _unless_same(item: Listed, category: str, taken: Listed) -> Iterator[Skipped]:
     if category != "default" and item.dependency.specifier != taken.dependency.specifier:
         reason = "Two categories differ on it, so the order in which they are installed decides."
-        yield skip(None, item.dependency.requirement, reason, Effect.MAY_DIFFER, item.name)
+        yield skip(item.line, item.dependency.requirement, reason, Effect.MAY_DIFFER, item.name)
 
 
 def _as_table(name: str, entry: Any) -> dict[str, Any]:
     """The entry with its name in it, as other lock files have them."""
-    return {**(entry if isinstance(entry, dict) else {"version": entry}), "name": name}
+    table = entry if isinstance(entry, dict) else {"version": entry}
+    return TableAtLine({**table, "name": name}, line_of(entry))
