@@ -54,6 +54,7 @@ lock: .venv/dev.stamp
 	$(LOCK) --group dev -c requirements-otel.txt -c requirements-build.txt -o requirements-dev.txt
 	$(LOCK) tests/interop/projects/requirements.in -o tests/interop/projects/requirements.txt
 	$(LOCK) tests/interop/kubernetes/requirements.in -o tests/interop/kubernetes/requirements.txt
+	$(LOCK) tests/interop/ci/requirements.in -o tests/interop/ci/requirements.txt
 	$(LOCK) tests/interop/pandas/requirements.in -o tests/interop/pandas/requirements.txt
 	$(LOCK) benchmarks/peers/requirements.in -o benchmarks/peers/requirements.txt
 	$(LOCK) pyproject.toml --extra otel --resolution lowest-direct -o $(LOWEST)/requirements.txt

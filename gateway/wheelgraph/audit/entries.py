@@ -56,6 +56,7 @@ class AuditBuilder:
         self._skipped = list(project.skipped)
         self._resolved: dict[str, list[str]] = {}
         """The names that need each package of the plan."""
+        self._with_unknown_needs: set[str] = set()
         self._advisories_lock = asyncio.Lock()
         self._has_advisories = False
         self._origins: list[_Origin] = []
@@ -85,6 +86,8 @@ class AuditBuilder:
             return {}
         self._skipped += [skip(None, name, text, name=name) for name, text in gaps]
         self._resolved = {e.release.package_name: e.required_by_names for e in plan.entries}
+        unknown = (each for each in plan.entries if not each.dependencies_known)
+        self._with_unknown_needs = {each.release.package_name for each in unknown}
         picks = {entry.release.package_name: entry.release for entry in plan.entries}
         # Another package may have brought in a version that the project does not allow.
         for each in unfit:
@@ -114,6 +117,20 @@ class AuditBuilder:
                 self.entries.append(entry := self._entry_of_dependency(release))
                 self._origins.append(_Origin(entry, listed[name], self._project))
         self._name_dependents()
+        self._name_needs()
+
+    def _name_needs(self) -> None:
+        """Sets `needs` from the lock file, or else from the plan."""
+        planned = defaultdict(set)
+        for name, dependents in self._resolved.items():
+            for each in dependents:
+                planned[each].add(name)
+        for entry, listed, _ in self._origins:
+            if listed and listed[0].needs is not None:
+                # PDM locks a release again for each set of its extras.
+                entry.needs = {*(entry.needs or ()), *listed[0].needs} - {entry.name}
+            elif entry.name in self._resolved and entry.name not in self._with_unknown_needs:
+                entry.needs = planned[entry.name] - {entry.name}
 
     def _name_dependents(self) -> None:
         """Sets `required_by_names` from the plan and the lock file, as far as they tell."""
@@ -153,6 +170,9 @@ class AuditBuilder:
             target=self._target,
             policy=self._policy,
             load_advisories=self._load_advisories,
+            is_listed=True,
+            is_direct=not item.is_locked,
+            hashes=item.hashes,
             path=item.path or None,
             line=item.line,
             requirement=item.dependency.requirement,

@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from wheelgraph.audit.cyclonedx import as_cyclonedx
 from wheelgraph.audit.entries import AuditBuilder
 from wheelgraph.audit.omissions import has_unlocked, omissions
+from wheelgraph.audit.sarif import as_sarif
 from wheelgraph.install.policy import policy_in_force
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.projects.project import Project
@@ -46,7 +48,14 @@ class AuditService:
             entries=made.entries,
             find_skipped=made.find_skipped,
             left_out=list(omissions(whole, options)),
+            paths=[each.path for each in request.files],
         )
+
+    async def sarif(self, audit: RequirementsAudit) -> str:
+        return await as_sarif(audit)
+
+    async def cyclonedx(self, audit: RequirementsAudit) -> str:
+        return await as_cyclonedx(audit)
 
 
 async def _build(context: Context, project: Project, options: AuditOptions) -> AuditBuilder:

@@ -3,11 +3,12 @@
 import argparse
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.audit_report import report
 from wheelgraph.cli.shared.policy import add_policy, read_policy
-from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
+from wheelgraph.cli.shared.printing import Json, warn, write, write_json, write_lines
 from wheelgraph.cli.shared.project_files import (
     add_choices,
     audit_mode_of,
@@ -34,6 +35,8 @@ query (
   $transitive: Boolean!
   $anyMachine: Boolean! = false
   $policy: AuditPolicyInput
+  $sarif: Boolean! = false
+  $cyclonedx: Boolean! = false
 ) {
   auditProject(
     files: $files
@@ -55,10 +58,14 @@ query (
     }
     skipped { path line name text reason mayInstall isAccepted }
     policyPath policyProblems unmatchedIgnores unmatchedIgnoredPackages
+    sarif @include(if: $sarif)
+    cyclonedx @include(if: $cyclonedx)
   }
 }"""
 
 _EXIT_STATUS = {AuditVerdict.CLEAN: 0, AuditVerdict.VULNERABLE: 1, AuditVerdict.INCOMPLETE: 2}
+_DOCUMENTS = ("sarif", "cyclonedx")
+"""The formats that are each a field of the audit."""
 _UNMATCHED = {
     "unmatchedIgnores": ("ignore", "--ignore", "ignore"),
     "unmatchedIgnoredPackages": ("ignorePackages", "--ignore-package", "ignore-packages"),
@@ -68,6 +75,7 @@ _UNMATCHED = {
 EXAMPLES = """\
   wheelgraph audit
   wheelgraph audit requirements.txt --transitive --fail-on high --ignore CVE-2025-0001
+  wheelgraph audit --format sarif > audit.sarif
   pip freeze | wheelgraph audit - --target rpi-bookworm-armv7
 
 The exit status is 1 when something is vulnerable; else 2 when something could not be checked."""
@@ -92,7 +100,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="The same as PATH.",
     )
     parser.add_argument(
-        "--format", choices=["table", "json"], default="table", help="Default: table."
+        "--format", choices=["table", "json", *_DOCUMENTS], default="table", help="Default: table."
     )
     parser.add_argument(
         "--transitive",
@@ -107,6 +115,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     paths = list(dict.fromkeys([*arguments.paths, *arguments.files] or ["."]))
+    if is_document := arguments.format in _DOCUMENTS:
+        if paths[1:]:
+            raise CommandError(
+                f"--format {arguments.format} describes one project. Name one path, such as the "
+                "folder that has these files, or run the command for each"
+            )
+        paths = [_from_here(paths[0])]
     policy = read_policy(arguments)
     machine = cache(partial(read_target, arguments))
     is_given = is_target_given(arguments)
@@ -125,6 +140,7 @@ def run(arguments: argparse.Namespace) -> int:
                     "transitive": is_resolved,
                     "anyMachine": is_locked and not is_given,
                     "policy": policy,
+                    **{name: name == arguments.format for name in _DOCUMENTS},
                 }
                 audits[path] = _audit(ask, variables_of(request) | variables)
             except CommandError as error:
@@ -145,11 +161,20 @@ def run(arguments: argparse.Namespace) -> int:
         for given, file in unmatched:
             what = f"{file}: {given} in {key}" if file else f"{flag} {given}"
             warn(f"warning: {what} matches nothing")
-    if arguments.format == "json":
+    if is_document:
+        if audit[arguments.format] is None:
+            raise CommandError(audit["errors"][arguments.format])
+        write(audit[arguments.format])
+    elif arguments.format == "json":
         write_json(audit)
     else:
         write_lines(report(audit, has_target=has_target, names_files=files > 1))
     return _EXIT_STATUS[audit["verdict"]]
+
+
+def _from_here(path: str) -> str:
+    """An absolute path below the current folder as a relative one, which a document can keep."""
+    return str(Path(path).relative_to(Path.cwd())) if Path.cwd() in Path(path).parents else path
 
 
 def _audit(ask: Ask, variables: Json) -> Json:

@@ -27,6 +27,8 @@ class RequirementsAudit:
     find_skipped: Private[Callable[[], Awaitable[list[SkippedRequirement]]]]
     left_out: Private[Sequence[str]]
     """Sentences on what the audit was not asked to check."""
+    paths: Private[Sequence[str]]
+    """Those of the files that were given."""
     known_skipped: Private[list[SkippedRequirement] | None] = None
     known_outcomes: Private[list[EntryOutcome] | None] = None
 
@@ -41,7 +43,7 @@ class RequirementsAudit:
         if any(each.is_quarantined for each in judged) or found > await self._count_too_mild():
             return AuditVerdict.VULNERABLE
         is_unchecked = any(each.unchecked_reason for each in judged)
-        if is_unchecked or any(map(self._leaves_a_gap, await self.skipped())):
+        if is_unchecked or any(map(self.leaves_a_gap, await self.skipped())):
             return AuditVerdict.INCOMPLETE
         return AuditVerdict.CLEAN
 
@@ -107,6 +109,17 @@ class RequirementsAudit:
         names = {each.name for each in await self.skipped()} | {each.name for each in self.entries}
         return [given for name, given in self.policy.packages.items() if name not in names]
 
+    @resolver("The findings as SARIF 2.1.0, with all that could not be checked.")
+    async def sarif(self) -> str | None:
+        return await self.context.service(AUDITOR).sarif(self)
+
+    @resolver(
+        "The entries as a CycloneDX 1.6 document in JSON, with licences, hashes, links and "
+        "vulnerabilities."
+    )
+    async def cyclonedx(self) -> str | None:
+        return await self.context.service(AUDITOR).cyclonedx(self)
+
     async def _outcomes(self) -> list[EntryOutcome]:
         if self.known_outcomes is None:
             self.known_outcomes = await self.context.gather(e.outcome() for e in self.entries)
@@ -117,7 +130,7 @@ class RequirementsAudit:
         work = (entry.count_too_mild() for entry, outcome in outcomes if outcome.vulnerabilities)
         return sum(await self.context.gather(work))
 
-    def _leaves_a_gap(self, skipped: SkippedRequirement) -> bool:
+    def leaves_a_gap(self, skipped: SkippedRequirement) -> bool:
         # A resolution that failed is neither a line nor a package, so no policy allows it.
         is_allowed = self.policy.allows_skipped and self.entries and (skipped.path or skipped.name)
         return skipped.may_install and not (is_allowed or skipped.is_accepted)
@@ -143,6 +156,10 @@ class Auditor(Protocol):
     async def audit(
         self, context: Context, request: ProjectRequest, options: AuditOptions
     ) -> RequirementsAudit: ...
+
+    async def sarif(self, audit: RequirementsAudit) -> str: ...
+
+    async def cyclonedx(self, audit: RequirementsAudit) -> str: ...
 
 
 AUDITOR: Service[Auditor] = Service("auditor")

@@ -1,6 +1,6 @@
 """One release in an audit, and what is known against it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence, Set
 from typing import NamedTuple
 
 import strawberry
@@ -41,13 +41,21 @@ class RequirementsAuditEntry:
     """Starts fetching OSV's documents for all of its audit's entries, once."""
     match: Private[Release | None] = None
     """The release that is checked, once it has been found."""
+    is_listed: Private[bool] = False
+    """Whether a file names it."""
+    is_direct: Private[bool] = False
+    """Whether a file other than a lock file names it."""
+    hashes: Private[Set[str]] = frozenset()
+    """Those that its file allows, as in sha256:ab12."""
+    needs: Private[Set[str] | None] = None
+    """The names of its dependencies, if a lock file or a resolution gives them."""
     known_findings: Private[Findings | None] = None
     known_outcome: Private[EntryOutcome | None] = None
     path: str | None = field(
         "The file that names it; null for a resolved dependency, and in `auditRequirements`."
     )
     line: int | None = field(
-        "From 1, in the requirements file that names it; null where there is no such line."
+        "From 1, in the requirements file or lock file that names it; null for any other."
     )
     requirement: str = field(
         "As written, without its comment and options; name==version for a resolved dependency."
