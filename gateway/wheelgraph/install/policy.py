@@ -19,7 +19,7 @@ def policy_in_force(context: Context, project: Project, given: Policy) -> Policy
     now = datetime.fromtimestamp(clock.to_unix(clock.now()), UTC)
     ids, reasons, problems = {}, {}, list(own.problems)
     for each in own.ignore:
-        reason = " ".join(each.reason.split())
+        reason = each.reason
         if each.until is not None:
             if each.until < now.date():
                 problems.append(f"The entry for {quoted(each.id)} expired after {each.until}.")
@@ -27,8 +27,7 @@ def policy_in_force(context: Context, project: Project, given: Policy) -> Policy
             end = datetime.combine(each.until, time.max, UTC)
             context.loader.expire_response_in((end - now).total_seconds())
             reason += f" (until {each.until})"
-        key = each.id.strip().upper()
-        ids[key], reasons[key] = each.id, reason
+        ids[each.id.upper()], reasons[each.id.upper()] = each.id, reason
     return given._replace(
         fail_on=own.fail_on if own.fail_on and not given.has_fail_on else given.fail_on,
         ids={**ids, **given.ids},

@@ -17,17 +17,23 @@ from wheelgraph.projects.workspaces import workspace_of
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
 from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.names import Name, parse_name
+from wheelgraph_schema.model.plain_text import harmless
 
 _TOOL = "wheelgraph"
 
 
-class IgnoredAdvisory(Struct, frozen=True, forbid_unknown_fields=True):
+class IgnoredAdvisory(Struct, forbid_unknown_fields=True):
     """An entry of `ignore`."""
 
     id: str
     reason: str
     until: date | None = None
     """The last day on which it holds."""
+
+    def __post_init__(self) -> None:
+        self.id, self.reason = (" ".join(harmless(each).split()) for each in (self.id, self.reason))
+        if not (self.id and self.reason):
+            raise ValueError(f"its {'reason' if self.id else 'id'} is blank")
 
 
 @dataclass
@@ -63,10 +69,7 @@ class ProjectPolicy:
                 given = each.get("id") if isinstance(each, dict) else each
                 label = f" ({quoted(given)})" if isinstance(given, str) else ""
                 with self._reporting(f"Entry {number} of ignore{label}"):
-                    entry = convert(each, IgnoredAdvisory)
-                    if not (entry.id.strip() and entry.reason.strip()):
-                        raise ValueError(f"its {'reason' if entry.id.strip() else 'id'} is blank")
-                    self.ignore.append(entry)
+                    self.ignore.append(convert(each, IgnoredAdvisory))
         else:
             raise ValueError("the keys are fail-on, ignore and ignore-packages")
 

@@ -129,9 +129,9 @@ class RequirementsAuditEntry:
 
     @resolver(
         "For each of `acceptedIds`, in order, the reason that the project's `[tool.wheelgraph]` "
-        "gives, with its last day; null where it gives none."
+        "gives, with its last day; empty where it gives none."
     )
-    async def accepted_reasons(self) -> list[str | None]:
+    async def accepted_reasons(self) -> list[str]:
         found = (await self.outcome()).vulnerabilities
         return [self.policy.reason_for(each) for each in found if self.policy.accepts(each)]
 

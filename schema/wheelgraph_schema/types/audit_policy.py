@@ -58,8 +58,9 @@ class Policy(NamedTuple):
         is_ignored = any(name.upper() in self.ids for name in vulnerability.names)
         return is_ignored or vulnerability.package_name in self.packages
 
-    def reason_for(self, vulnerability: Vulnerability) -> str | None:
-        return next(filter(None, (self.reasons.get(e.upper()) for e in vulnerability.names)), None)
+    def reason_for(self, vulnerability: Vulnerability) -> str:
+        """It is empty if the project gives none."""
+        return next(filter(None, (self.reasons.get(e.upper()) for e in vulnerability.names)), "")
 
 
 def policy_of(context: Context, given: AuditPolicyInput | None) -> Policy:

@@ -10,6 +10,7 @@ import pytest
 from tests.support.gateways import call_command, run_command
 from tests.support.osv import affected, record
 from tests.support.plans import publish
+from wheelgraph import Client, Settings
 
 QUERY = """query ($files: [ProjectFileInput!]!, $paths: [String!], $policy: AuditPolicyInput) {
   auditProject(files: $files, paths: $paths, policy: $policy) {
@@ -128,12 +129,24 @@ def test_a_bad_key_accepts_nothing(audit, text, cause):
     assert (cause in problem, found["verdict"]) == (True, "VULNERABLE")
 
 
+def test_a_reason_is_one_line_of_printable_text(pypi, piwheels, osv):
+    text = f'{PROJECT}{TABLE}ignore = [{{ id = " A-1\ud800", reason = """a\n  b\ud800""" }}]'
+    query = (
+        "query ($text: String!) { auditRequirements(text: $text) { entries { acceptedReasons } } }"
+    )
+    settings = Settings(pypi_url=pypi.url, piwheels_url=piwheels.url, osv_url=osv.url)
+    with Client(settings) as client:
+        found = client.query(query, {"text": text})
+    assert found == {"data": {"auditRequirements": {"entries": [{"acceptedReasons": ["a b"]}]}}}
+
+
 def test_an_entry_holds_through_its_last_day_and_no_cached_response_outlives_it(audit, let_age):
-    let_age(ahead := 2 * DAY - time.time() % DAY - 100)
+    # Fifty seconds before midnight, as no document may expire first.
+    let_age(ahead := 2 * DAY - time.time() % DAY - 50)
     today = datetime.fromtimestamp(time.time() + ahead, UTC).date()
     policy = f'{TABLE}ignore = [{{ id = "A-1", reason = "x", until = {today} }}]'
     assert [audit(policy)["verdict"] for _ in range(3)] == ["CLEAN"] * 3
-    let_age(101)
+    let_age(51)
     assert audit(policy)["verdict"] == "VULNERABLE"
 
 

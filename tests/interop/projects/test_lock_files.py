@@ -105,3 +105,17 @@ def test_a_pdm_lock_without_markers(pypi, source_flags, start_tool):
     _, plan = run_json("resolve", pdm.folder, "--extra=fast", "--group=docs", *source_flags)
     assert [tuple(entry["release"].values()) for entry in plan["entries"]] == expected
     assert (len(expected) > 3, plan["isComplete"]) == (True, True)
+
+
+@pytest.mark.parametrize("kind", TOOLS)
+def test_each_entry_has_the_line_of_its_name(pypi, source_flags, start_tool, kind):
+    tool = start_tool(kind)
+    tool.lock(generate(pypi, 0, tool))
+    entries = run_json("audit", tool.folder, *source_flags)[1]["entries"]
+    assert len(entries) > 3
+    for each in entries:
+        lines = (tool.folder / each["path"]).read_text().split("\n")[each["line"] - 1 :]
+        assert lines[0].strip() in (f'name = "{each["name"]}"', f'"{each["name"]}": {{')
+        assert (each["version"] or "") in next(
+            line for line in lines if '"version":' in line or line.startswith("version")
+        )
