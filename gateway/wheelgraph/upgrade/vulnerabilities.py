@@ -121,8 +121,7 @@ class Vulnerabilities:
         known, policy = self._known[record.package_name], self._policy
         if record.advisory_id not in known:
             severity = advisories.rating_of(record).severity
-            is_mild = severity and severity.is_milder_than(policy.fail_on) and not record.is_malware
-            must_be_fixed = not (policy.accepts(record) or is_mild)
+            must_be_fixed = not (policy.accepts(record) or policy.is_too_mild(record, severity))
             known[record.advisory_id] = KnownVulnerability(record, severity, must_be_fixed)
         return known[record.advisory_id]
 

@@ -199,12 +199,12 @@ class RequirementsAuditEntry:
     async def count_too_mild(self) -> int:
         """How many of its vulnerabilities are not accepted, but are rated below `failOn`."""
         policy, found = self.policy, (await self.outcome()).vulnerabilities
-        left = [each for each in found if not (policy.accepts(each) or each.is_malware)]
+        left = [each for each in found if not policy.accepts(each)]
         if not left or policy.fail_on is VulnerabilitySeverity.LOW:
             return 0
-        advisories = await if_up(self.subject.osv_advisories(is_optional=True))
-        severities = [advisories.rating_of(each).severity for each in left] if advisories else []
-        return sum(each.is_milder_than(policy.fail_on) for each in severities if each)
+        if (advisories := await if_up(self.subject.osv_advisories(is_optional=True))) is None:
+            return 0
+        return sum(policy.is_too_mild(each, advisories.rating_of(each).severity) for each in left)
 
 
 async def _find_pinned(package: Package, text: str) -> Release | None:

@@ -58,6 +58,12 @@ class Policy(NamedTuple):
         is_ignored = any(name.upper() in self.ids for name in vulnerability.names)
         return is_ignored or vulnerability.package_name in self.packages
 
+    def is_too_mild(
+        self, vulnerability: Vulnerability, rated: VulnerabilitySeverity | None
+    ) -> bool:
+        """Whether it is below `fail_on`. Malware never is, nor is what has no rating."""
+        return bool(rated and rated.is_milder_than(self.fail_on) and not vulnerability.is_malware)
+
     def reason_for(self, vulnerability: Vulnerability) -> str:
         """It is empty if the project gives none."""
         return next(filter(None, (self.reasons.get(e.upper()) for e in vulnerability.names)), "")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wheelgraph.projects.paths import key_of
-from wheelgraph.upgrade.instructions.places import Place, SourceText
+from wheelgraph.upgrade.instructions.places import SourceText, TextPlace
 from wheelgraph_schema.model.dependencies import read_dependency
 from wheelgraph_schema.model.projects import ProjectFile
 from wheelgraph_schema.types.upgrade import RequirementEdit
@@ -28,7 +28,7 @@ class Editor:
     def __init__(self, files: Iterable[ProjectFile]) -> None:
         self._files = {key_of(each.path): each for each in files}
         self._sources: dict[str, SourceText] = {}
-        self._drafts: dict[Place, Draft] = {}
+        self._drafts: dict[TextPlace, Draft] = {}
         self._lines: list[RequirementEdit] = []
 
     def source(self, path: str) -> SourceText:
@@ -37,7 +37,7 @@ class Editor:
             self._sources[path] = SourceText(path, file.text if file else "")
         return self._sources[path]
 
-    def draft(self, place: Place) -> Draft:
+    def draft(self, place: TextPlace) -> Draft:
         text = self.source(place.path).text
         return self._drafts.setdefault(place, Draft(text[place.low : place.high]))
 
@@ -52,7 +52,7 @@ class Editor:
             RequirementEdit(path=self._files[path].path, line=None, before="", after=after)
         )
 
-    def insert(self, places: Iterable[Place], requirement: str) -> bool:
+    def insert(self, places: Iterable[TextPlace], requirement: str) -> bool:
         """Adds a requirement before the first of these places that can take one, if any can."""
         for place in places:
             if self._separator(place) is not None:
@@ -64,7 +64,7 @@ class Editor:
         """By file and line, and then the lines to add."""
         return [edit for place in sorted(self._drafts) for edit in self._edit(place)] + self._lines
 
-    def _separator(self, place: Place) -> str | None:
+    def _separator(self, place: TextPlace) -> str | None:
         """What stands between the entries of a place's list. None if it is in no list."""
         source = self.source(place.path)
         lead = source.line_before(place.start - len(place.quote))
@@ -75,7 +75,7 @@ class Editor:
             return f"{',' * bool(place.quote)}{source.newline}{lead}"
         return ", " if place.quote and lead.rstrip().endswith(("[", ",")) else None
 
-    def _edit(self, place: Place) -> Iterator[RequirementEdit]:
+    def _edit(self, place: TextPlace) -> Iterator[RequirementEdit]:
         source, draft = self.source(place.path), self._drafts[place]
         text, start, end, new_range = source.text, place.start, place.end, draft.range
         lead = source.line_before(start)
@@ -98,7 +98,7 @@ class Editor:
             yield RequirementEdit(path=path, line=line, before=text[start:end], after=after)
 
 
-def _entry(requirement: str, beside: Place) -> str:
+def _entry(requirement: str, beside: TextPlace) -> str:
     """A requirement in the form of its neighbour."""
     if beside.is_poetry:
         dependency = read_dependency(requirement)

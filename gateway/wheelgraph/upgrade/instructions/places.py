@@ -39,7 +39,7 @@ _OF_POETRY = re.compile(r"tool/poetry/(?:group/[^/]*/|dev-)?dependencies/([^/]*)
 _PYTHON_KEYS = ("project/requires-python", "requires-python", "python_requires")
 
 
-class Place(NamedTuple):
+class TextPlace(NamedTuple):
     """A requirement in a file's text, by its offsets."""
 
     path: str
@@ -64,7 +64,7 @@ class SourceText:
         self.path, self.text = path, text
         self.newline = "\r\n" if "\r\n" in text else "\n"
         self._starts = [0, *accumulate(map(len, text.splitlines(keepends=True)))]
-        self._places: dict[str, list[Place]] | None = None
+        self._places: dict[str, list[TextPlace]] | None = None
 
     def line_at(self, offset: int) -> int:
         return bisect(self._starts, offset)
@@ -73,7 +73,7 @@ class SourceText:
         """The text from the start of a line to an offset in it."""
         return self.text[self._starts[self.line_at(offset) - 1] : offset]
 
-    def places_of(self, item: Listed) -> list[Place]:
+    def places_of(self, item: Listed) -> list[TextPlace]:
         if item.line is None:
             found = self.places.get(item.dependency.requirement.strip(), [])
             return [*found, *self.places.get(_poetry_key(item), [])]
@@ -81,7 +81,7 @@ class SourceText:
         assert line is not None  # Every part of the pattern is optional.
         return [*self._requirement(line.start(1), line[1].rstrip("\\ \t\r\n"))]
 
-    def hashes_after(self, place: Place) -> list[re.Match[str]]:
+    def hashes_after(self, place: TextPlace) -> list[re.Match[str]]:
         """The `--hash` options that follow a requirement. Group 1 is all before the value."""
         found: list[re.Match[str]] = []
         while match := _HASH.match(self.text, found[-1].end() if found else place.end):
@@ -89,7 +89,7 @@ class SourceText:
         return found
 
     @property
-    def places(self) -> dict[str, list[Place]]:
+    def places(self) -> dict[str, list[TextPlace]]:
         """The places in a file that declares a project, by what they say."""
         if self._places is None:
             self._places = {}
@@ -97,17 +97,20 @@ class SourceText:
                 self._places.setdefault(meaning, []).append(place)
         return self._places
 
-    def _search(self) -> Iterator[tuple[str, Place]]:
+    def _search(self) -> Iterator[tuple[str, TextPlace]]:
         name = name_of(self.path)
         is_toml = name not in ("setup.cfg", "setup.py")
         for key, start, text, quote in self._in_toml() if is_toml else self._in_setup_file():
             end, of_poetry = start + len(text), _OF_POETRY.fullmatch(key)
             if key in _PYTHON_KEYS or (of_poetry and of_poetry[1] == "python"):
-                yield PYTHON, Place(self.path, start, start, end, end, key, quote)
+                yield PYTHON, TextPlace(self.path, start, start, end, end, key, quote)
             elif of_poetry:
                 item = PoetryDependency(text).requirement(of_poetry[1])
                 if isinstance(item, Listed):
-                    yield _poetry_key(item), Place(self.path, start, start, end, end, key, quote)
+                    yield (
+                        _poetry_key(item),
+                        TextPlace(self.path, start, start, end, end, key, quote),
+                    )
             elif not is_toml or _LISTS.fullmatch(key):
                 for place in self._requirement(start, text):
                     yield (
@@ -115,10 +118,10 @@ class SourceText:
                         place._replace(key=key, quote=quote),
                     )
 
-    def _requirement(self, start: int, text: str) -> Iterator[Place]:
+    def _requirement(self, start: int, text: str) -> Iterator[TextPlace]:
         if len(text) <= MAX_REQUIREMENT_LENGTH and (match := _RANGE.match(text)):
             low, high = match.span(1) if match[1] else (match.end(), match.end())
-            yield Place(self.path, start, start + low, start + high, start + len(text))
+            yield TextPlace(self.path, start, start + low, start + high, start + len(text))
 
     def _in_setup_file(self) -> Iterator[tuple[str, int, str, str]]:
         """The key, offset, text and quote of each value."""

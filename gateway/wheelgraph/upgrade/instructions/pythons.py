@@ -8,7 +8,7 @@ from packaging.version import Version
 from wheelgraph.projects.poetry_syntax import specifiers
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.instructions.editor import Editor
-from wheelgraph.upgrade.instructions.places import PYTHON, Place
+from wheelgraph.upgrade.instructions.places import PYTHON, TextPlace
 from wheelgraph.upgrade.instructions.ranges import admits, bounded, floor_of, widened
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 
@@ -20,7 +20,7 @@ class PythonEdits:
 
     def __init__(self, upgrade: Upgrade, editor: Editor) -> None:
         self._upgrade, self._editor = upgrade, editor
-        self._places: list[Place] = []
+        self._places: list[TextPlace] = []
         self.notes: list[str] = []
         self.admits_target = False
         """Whether a range that excluded the target was edited."""

@@ -10,7 +10,7 @@ from packaging.version import Version
 from wheelgraph.projects.items import NOT_INSTALLED, Effect, Listed, pinned_version, shown, skip
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.instructions.editor import Editor
-from wheelgraph.upgrade.instructions.places import Place
+from wheelgraph.upgrade.instructions.places import TextPlace
 from wheelgraph.upgrade.instructions.ranges import admits, bounded, widened
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import Dependency
@@ -93,7 +93,9 @@ class RequirementEdits:
                 what = f"{shown(item.dependency.requirement)} in {shown(item.path)}"
                 self.notes.append(f"{what} could not be edited. Change it by hand for {version}.")
 
-    def _edit(self, item: Listed, place: Place, version: Version, hashes: Sequence[str]) -> bool:
+    def _edit(
+        self, item: Listed, place: TextPlace, version: Version, hashes: Sequence[str]
+    ) -> bool:
         """Whether the requirement in this place could be changed."""
         source, change = self._editor.source(item.path), self._changes.get(item.name)
         old = source.text[place.low : place.high]
@@ -171,7 +173,7 @@ class RequirementEdits:
         elif not editor.insert(self._main_list(), requirement):
             self.to_add.append(requirement)
 
-    def _main_list(self) -> list[Place]:
+    def _main_list(self) -> list[TextPlace]:
         """The places of the project's own dependencies, if it has them in TOML."""
         found = self._editor.source(self._upgrade.project_file or "").places
         places = sorted(place for each in found.values() for place in each)
