@@ -1,6 +1,6 @@
 """One release in an audit, and what is known against it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence, Set
 from typing import NamedTuple
 
 import strawberry
@@ -41,13 +41,21 @@ class RequirementsAuditEntry:
     """Starts fetching OSV's documents for all of its audit's entries, once."""
     match: Private[Release | None] = None
     """The release that is checked, once it has been found."""
+    is_listed: Private[bool] = False
+    """Whether a file names it."""
+    is_direct: Private[bool] = False
+    """Whether a file other than a lock file names it."""
+    hashes: Private[Set[str]] = frozenset()
+    """Those that its file allows, as in sha256:ab12."""
+    needs: Private[Set[str] | None] = None
+    """The names of its dependencies, if a lock file or a resolution gives them."""
     known_findings: Private[Findings | None] = None
     known_outcome: Private[EntryOutcome | None] = None
     path: str | None = field(
         "The file that names it; null for a resolved dependency, and in `auditRequirements`."
     )
     line: int | None = field(
-        "From 1, in the requirements file that names it; null where there is no such line."
+        "From 1, in the requirements file or lock file that names it; null for any other."
     )
     requirement: str = field(
         "As written, without its comment and options; name==version for a resolved dependency."
@@ -121,9 +129,9 @@ class RequirementsAuditEntry:
 
     @resolver(
         "For each of `acceptedIds`, in order, the reason that the project's `[tool.wheelgraph]` "
-        "gives, with its last day; null where it gives none."
+        "gives, with its last day; empty where it gives none."
     )
-    async def accepted_reasons(self) -> list[str | None]:
+    async def accepted_reasons(self) -> list[str]:
         found = (await self.outcome()).vulnerabilities
         return [self.policy.reason_for(each) for each in found if self.policy.accepts(each)]
 
@@ -191,12 +199,12 @@ class RequirementsAuditEntry:
     async def count_too_mild(self) -> int:
         """How many of its vulnerabilities are not accepted, but are rated below `failOn`."""
         policy, found = self.policy, (await self.outcome()).vulnerabilities
-        left = [each for each in found if not (policy.accepts(each) or each.is_malware)]
+        left = [each for each in found if not policy.accepts(each)]
         if not left or policy.fail_on is VulnerabilitySeverity.LOW:
             return 0
-        advisories = await if_up(self.subject.osv_advisories(is_optional=True))
-        severities = [advisories.rating_of(each).severity for each in left] if advisories else []
-        return sum(each.is_milder_than(policy.fail_on) for each in severities if each)
+        if (advisories := await if_up(self.subject.osv_advisories(is_optional=True))) is None:
+            return 0
+        return sum(policy.is_too_mild(each, advisories.rating_of(each).severity) for each in left)
 
 
 async def _find_pinned(package: Package, text: str) -> Release | None:
