@@ -9,10 +9,11 @@ _PLAN = """query (
   $files: [ProjectFileInput!]!, $target: InstallTargetInput!, $extras: [String!], $groups: [String!]
   $requirements: [String!], $keep: [String!], $policy: AuditPolicyInput, $paths: [String!]
   $publishedBefore: DateTime, $allowSourceBuilds: Boolean! = true
+  $preferSupported: Boolean! = false
 ) {
   planUpgrade(
     files: $files, target: $target, extras: $extras, groups: $groups, paths: $paths
-    requirements: $requirements, keep: $keep, policy: $policy
+    requirements: $requirements, keep: $keep, policy: $policy, preferSupported: $preferSupported
     publishedBefore: $publishedBefore, allowSourceBuilds: $allowSourceBuilds
   ) {
     isSolved isComplete summary commands

@@ -22,6 +22,7 @@ query (
   $allowSourceBuilds: Boolean!
   $requirements: [String!]
   $keep: [String!]
+  $preferSupported: Boolean!
   $policy: AuditPolicyInput
 ) {
   planUpgrade(
@@ -34,6 +35,7 @@ query (
     allowSourceBuilds: $allowSourceBuilds
     requirements: $requirements
     keep: $keep
+    preferSupported: $preferSupported
     policy: $policy
   ) {
     isSolved isComplete summary
@@ -58,7 +60,7 @@ fragment Vulnerability on PackageVulnerability {
 
 EXAMPLES = """\
   wheelgraph upgrade
-  wheelgraph upgrade requirements.txt --python 3.14 --wheels-only
+  wheelgraph upgrade requirements.txt --python 3.14 --prefer-supported
   wheelgraph upgrade --require 'django>=5' --keep celery --format markdown
 
 It writes no file. The exit status is 1 when something still stands in the way; else 2 when
@@ -89,6 +91,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="A package that must not move. May be repeated.",
     )
     parser.add_argument(
+        "--prefer-supported",
+        action="store_true",
+        help="Also move releases that have no wheel for the target, or do not list its Python, "
+        "if later ones do. Use it to move to a new Python.",
+    )
+    parser.add_argument(
         "--format",
         choices=["table", "json", "markdown", "requirements"],
         default="table",
@@ -111,6 +119,7 @@ def run(arguments: argparse.Namespace) -> int:
     variables |= {
         "requirements": arguments.require,
         "keep": split_commas(arguments.keep),
+        "preferSupported": arguments.prefer_supported,
         "policy": read_policy(arguments),
     }
     plan, errors = run_query(arguments, "Planning", _UPGRADE, variables)

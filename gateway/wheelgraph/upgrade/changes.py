@@ -54,6 +54,9 @@ async def _own_reason(outcome: Outcome, name: Name) -> _Reason | None:
         what = f"{len(more) + 1} vulnerabilities" if more else first.record.advisory_id
         end = f", which {pick.release.version} does not have" if pick else ""
         return UpgradeReason.VULNERABLE, f"{name} {today.version} has {what}{end}."
+    for goal, reason in outcome.support.items():
+        if pick and goal.name == name and pick.bit & goal.bits:
+            return UpgradeReason.TARGET, reason
     for each in (item.dependency for item in baseline.declared if item.name == name):
         if pick and not outcome.allows(each, bit):
             return UpgradeReason.DEPENDENCY, f"{needs('The project', each)}."
@@ -103,6 +106,8 @@ async def _remarks(outcome: Outcome, pick: Candidate, reason: UpgradeReason) -> 
         version = await nearest(outcome, name, enough)
         if problem := await obstacle(outcome, name, version):
             yield f"It goes past {version}, as {problem}."
+        elif any(goal.name == name for goal in outcome.support):
+            yield f"It goes past {version}, to a release that supports the target."
     if name in baseline.releases and not pick.bit & baseline.later[name]:
         yield "This is a downgrade, as no later release works with the rest."
     for each in dict.fromkeys(e.dependency for e in baseline.declared if e.name == name):

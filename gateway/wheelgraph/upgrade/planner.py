@@ -1,7 +1,7 @@
 """Turns a project and the goals of a request into the versions of a plan."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelgraph.install.finder import CandidateFinder
@@ -13,11 +13,12 @@ from wheelgraph.runtime.budget import running_budget
 from wheelgraph.upgrade.baseline import Baseline
 from wheelgraph.upgrade.provider import UpgradeLookahead, UpgradeProvider
 from wheelgraph.upgrade.search import Goal, Solution, UpgradeSearch
+from wheelgraph.upgrade.support import support_goals
 from wheelgraph.upgrade.vulnerabilities import Vulnerabilities
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.types.audit_policy import Policy
+from wheelgraph_schema.types.upgrade import UpgradeGoals
 
 
 class Outcome(NamedTuple):
@@ -28,6 +29,8 @@ class Outcome(NamedTuple):
     baseline: Baseline
     vulnerabilities: Vulnerabilities
     requested: Sequence[Dependency]
+    support: Mapping[Goal, str]
+    """The reason for each goal that moves a package to a release made for the target."""
     solution: Solution
     needed_by: dict[Name | None, list[tuple[Candidate, Dependency]]]
     """The picks that need each package, with what they ask of it."""
@@ -44,10 +47,10 @@ async def find_outcome(
     finder: CandidateFinder,
     baseline: Baseline,
     requested: Sequence[Dependency],
-    keep: frozenset[Name],
-    policy: Policy,
+    wanted: UpgradeGoals,
 ) -> Outcome:
-    gather, vulnerabilities = finder.context.gather, Vulnerabilities(finder, baseline, policy)
+    gather, keep = finder.context.gather, wanted.keep
+    vulnerabilities = Vulnerabilities(finder, baseline, wanted.policy)
     asked = [each.dependency for each in baseline.roots] + [*requested]
     # Ranges are goals of their own, as the plan may have to miss them.
     roots = [Requirement(each.name, each.extras) for each in requirements_of(asked)]
@@ -63,10 +66,13 @@ async def find_outcome(
     provider = UpgradeProvider(finder, lookahead, baseline, vulnerabilities, requested, kept)
     goals = [*map(Goal, names), *await _range_goals(finder, baseline, requested)]
     ranges = await _range_goals(finder, baseline, [each.dependency for each in baseline.declared])
+    support = await support_goals(finder, baseline) if wanted.prefers_supported else {}
     try:
         while True:
             search = UpgradeSearch(provider, baseline, roots)
-            solution = await search.run([*goals, *_fixes(baseline, vulnerabilities)], ranges)
+            solution = await search.run(
+                [*goals, *_fixes(baseline, vulnerabilities)], [*support], ranges
+            )
             new = (e for name, e in solution.picks.items() if e.bit != baseline.bits[name])
             if not any(await gather(vulnerabilities.check(each.release) for each in new)):
                 break
@@ -84,7 +90,9 @@ async def find_outcome(
         for each in applying(declared, finder.options.target, pin.extras):
             if (pin.candidate, each) not in needed_by[each.name]:
                 needed_by[each.name].append((pin.candidate, each))
-    return Outcome(finder, provider, baseline, vulnerabilities, requested, solution, needed_by)
+    return Outcome(
+        finder, provider, baseline, vulnerabilities, requested, support, solution, needed_by
+    )
 
 
 def _in_range(finder: CandidateFinder, name: Name, specifier: str | None) -> Bits:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace as with_fields
+from itertools import compress
 
 from msgspec.structs import replace
 
@@ -14,11 +15,10 @@ from wheelgraph.upgrade.changes import changes_of
 from wheelgraph.upgrade.instructions import instructions_for
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph.upgrade.planner import Outcome
+from wheelgraph.upgrade.support import predates
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
-from wheelgraph_schema.types.release import Release
-from wheelgraph_schema.types.support import PythonSupport
 from wheelgraph_schema.types.upgrade import UpgradeBlocker, UpgradeChange, UpgradePlan
 
 
@@ -35,7 +35,6 @@ async def report_of(
     met = [each for each, pick in picked if pick and outcome.allows(each, pick.bit)]
     how = await instructions_for(Upgrade(request, project, plan.target, met, changes, entries))
 
-    untested = await _note_on_classifiers(outcome)
     unbuilt = [name for name, each in entries.items() if each.needs_build]
 
     if stuck := [each.explanation for each in blockers if each.vulnerability is None]:
@@ -44,7 +43,13 @@ async def report_of(
         )
     skipped = [*how.skipped, *baseline.skipped]
     left_out = [each.note for each in skipped if each.may_install]
-    plan.notes = [*policy.problems, *how.notes, *left_out, *plan.notes, *untested]
+    plan.notes = [
+        *policy.problems,
+        *how.notes,
+        *left_out,
+        *plan.notes,
+        *await _note_on_support(outcome),
+    ]
     plan.is_complete &= not left_out
     # A lock file settles the dependencies of what it has, but not those of a new release.
     changed = {each.name for each in changes}
@@ -82,24 +87,17 @@ async def _resolution_of(outcome: Outcome, project: Project) -> Resolution:
     return await plan_of(outcome.finder, after, outcome.provider, outcome.solution.pins, [])
 
 
-async def _note_on_classifiers(outcome: Outcome) -> list[str]:
-    """Few releases cap their Python, so this is the only sign that one is too old for it."""
-    python = outcome.finder.options.target.python
-
-    async def is_behind(release: Release) -> bool:
-        async def is_declared(each: Release) -> bool | None:
-            return await PythonSupport(release=each, python=python, files=()).is_declared()
-
-        latest = await is_declared(release) is False and await release.package.latest_release()
-        return bool(latest and await is_declared(latest))
-
-    releases = [each.release for each in outcome.solution.picks.values()]
-    behind = await outcome.finder.context.gather(map(is_behind, releases))
-    if not (names := [e.package_name for e, late in zip(releases, behind, strict=True) if late]):
+async def _note_on_support(outcome: Outcome) -> list[str]:
+    target, picks = outcome.finder.options.target, outcome.solution.picks
+    are_old = await outcome.finder.context.gather(
+        predates(target.python, each.release, each) for each in picks.values()
+    )
+    if not (names := [*compress(picks, are_old)]):
         return []
     return [
-        f"These do not list Python {python.major}.{python.minor} among their classifiers, though "
-        f"their latest releases do: {listing(names)}. If it is new to them, test them well."
+        f"These do not list Python {target.environment['python_version']} as supported, though "
+        f"their latest releases do: {listing(names)}. If the project is moving to that Python, "
+        "plan with --prefer-supported."
     ]
 
 

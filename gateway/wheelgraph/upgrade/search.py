@@ -55,18 +55,21 @@ class UpgradeSearch:
             Goal(name, baseline.bits[name] | baseline.later[name]) for name in baseline.releases
         ]
 
-    async def run(self, goals: Sequence[Goal], ranges: Sequence[Goal]) -> Solution:
-        """A solution. `ranges` are the project's own, which it leaves only for a goal."""
-        await self._meet(goals)
+    async def run(
+        self, goals: Sequence[Goal], lesser: Sequence[Goal], ranges: Sequence[Goal]
+    ) -> Solution:
+        """A solution. The `lesser` goals are worth no downgrade. `ranges` are the project's own."""
 
         def cost(solution: Solution) -> tuple[int, ...]:
             tiers = (self._no_downgrades, ranges)
             misses = (sum(not solution.meets(goal) for goal in tier) for tier in tiers)
             return *misses, len(changed_names(self._baseline, solution))
 
-        kept = await self._prefer(lambda: self._no_downgrades, [], cost)
-        kept += await self._prefer(lambda: ranges, kept, cost)
-        await self._prefer(self._no_changes, kept, cost)
+        await self._meet(goals)
+        await self._prefer(lambda: self._no_downgrades, cost)
+        await self._meet(lesser)
+        await self._prefer(lambda: ranges, cost)
+        await self._prefer(self._no_changes, cost)
         return self._best
 
     async def _meet(self, goals: Sequence[Goal]) -> None:
@@ -88,13 +91,10 @@ class UpgradeSearch:
         return [Goal(name, self._baseline.bits[name]) for name in names]
 
     async def _prefer(
-        self,
-        tier: Callable[[], Sequence[Goal]],
-        kept: Sequence[Goal],
-        cost: Callable[[Solution], tuple[int, ...]],
-    ) -> list[Goal]:
-        """Tries for a cheaper solution with each goal that is missed. Gives those that are met."""
-        limits, tried = _limits_of([*self._required, *kept]), set()
+        self, tier: Callable[[], Sequence[Goal]], cost: Callable[[Solution], tuple[int, ...]]
+    ) -> None:
+        """Tries for a cheaper solution with each goal that is missed. Requires those then met."""
+        limits, tried = _limits_of(self._required), set()
         while goal := next((e for e in tier() if not (e in tried or self._best.meets(e))), None):
             await checkpoint()
             tried.add(goal)
@@ -104,13 +104,13 @@ class UpgradeSearch:
             # Other packages may have to give way. If that gains nothing, they are held.
             with suppress(TooManyRoundsError):
                 for held in ((), [*filter(self._best.meets, tier())]):
-                    found = await self._solve(self._required, [*kept, *held, goal], goal.name)
+                    found = await self._solve(self._required, [*held, goal], goal.name)
                     if found is None:
                         break
                     if cost(found) < cost(self._best):
                         self._best = found
                         break
-        return [*filter(self._best.meets, tier())]
+        self._required += [each for each in tier() if self._best.meets(each)]
 
     async def _solve(
         self, required: Sequence[Goal], preferred: Sequence[Goal], *contested: Name

@@ -45,7 +45,7 @@ class UpgradeService:
             await baseline.load()
             _check_names(requested, goals.keep, project, baseline)
             finder = UpgradeFinder(context, options, project, baseline)
-            outcome = await find_outcome(finder, baseline, requested, goals.keep, policy)
+            outcome = await find_outcome(finder, baseline, requested, goals._replace(policy=policy))
             return await report_of(outcome, request, project, policy)
 
 

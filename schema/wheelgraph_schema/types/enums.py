@@ -124,7 +124,7 @@ _declare(
     UpgradeReason,
     "Why a plan changes a package.",
     VULNERABLE="It has a vulnerability that the change fixes.",
-    TARGET="It does not install on the target.",
+    TARGET="It does not install on the target or, with `preferSupported`, was not made for it.",
     REQUESTED="The `requirements` ask for it.",
     DEPENDENCY="Another change needs it, or the project's own requirements do.",
 )

@@ -92,6 +92,7 @@ class UpgradeGoals(NamedTuple):
     requirements: Sequence[str]
     keep: frozenset[Name]
     policy: Policy
+    prefers_supported: bool
 
 
 class Planner(Protocol):
@@ -139,6 +140,13 @@ class UpgradeQueries:
             Timestamp | None, about("Move to nothing that was published later.")
         ] = None,
         allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
+        prefer_supported: Annotated[
+            bool,
+            about(
+                "True also moves a release that has no wheel for the target, or no classifier for "
+                "its Python, if a later one has. Use it to move to a new Python."
+            ),
+        ] = False,
         paths: PathsArgument = None,
     ) -> UpgradePlan | None:
         context = info.context
@@ -146,6 +154,6 @@ class UpgradeQueries:
         context.check_list_size(len(requirements or ()), "requirements")
         context.check_list_size(len(keep or ()), "keep")
         kept = frozenset(parse_name(each, "keep") for each in keep or ())
-        goals = UpgradeGoals(requirements or (), kept, policy_of(context, policy))
+        goals = UpgradeGoals(requirements or (), kept, policy_of(context, policy), prefer_supported)
         options = ResolveOptions(target_of(target), published_before, allow_source_builds)
         return await context.service(PLANNER).plan(context, request, options, goals)

@@ -160,7 +160,7 @@ def test_standard_input_extras_and_groups(moves, monkeypatch):
 def test_a_source_build_is_named_and_can_be_ruled_out(pypi, run, moves):
     old = release(sdist(), wheel("cp39-cp39-manylinux_2_17_x86_64"), requires_dist=["lib"])
     pypi.publish("native", {"1.0": old, "2.0": release(requires_dist=["lib"])})
-    assert "--wheels-only\n  native 1.0\n" in run(text="native==1.0")[1]
+    assert "where it can)\n  native 1.0\n" in run(text="native==1.0")[1]
     assert moves("--wheels-only", text="native==1.0") == (0, {"native": "2.0"})
 
 

@@ -291,15 +291,31 @@ def test_a_change_says_why_it_goes_so_far(gateway, pypi, osv):
     )
 
 
-def test_a_release_from_before_the_targets_python_gets_a_note(gateway, pypi):
-    def listing(*pythons):
-        return release(classifiers=[f"Programming Language :: Python :: {e}" for e in pythons])
+def test_releases_that_were_made_for_the_target_can_be_preferred(gateway, pypi):
+    def listing(*pythons, **more):
+        names = [f"Programming Language :: Python :: {each}" for each in pythons]
+        return release(classifiers=names, **more)
 
-    pypi.publish("old", {"1": listing("3.8"), "2": listing("3.8", "3.12")})
-    pypi.publish("silent", {"1": listing("3.8"), "2": listing("3.9")})
-    pypi.publish("fresh", {"1": listing("3.12"), "2": listing("3.12")})
-    [note] = upgrade(gateway, "old==1\nsilent==1\nfresh==1")["installPlan"]["notes"]
-    assert "though their latest releases do: 'old'." in note
+    old, new, source = listing("3.8"), listing("3.8", "3.12"), release(sdist(), requires_dist=[])
+    built = listing("3.8", files=[wheel("cp312-cp312-manylinux_2_17_x86_64")])
+    packages = {
+        "frame": [old, old, old, new, new],
+        "native": [source, source, release(), release()],
+        "silent": [old, listing("3.9")],
+        "built": [built, new],
+        "plain": [source, source],
+        "costly": [old, listing("3.12", requires_dist=["silent<1"])],
+    }
+    for name, releases in packages.items():
+        pypi.publish(name, {"0": old} | {str(n): each for n, each in enumerate(releases, 1)})
+    pins = "\n".join(f"{name}==1" for name in packages)
+    plan = upgrade(gateway, pins)
+    assert moves(plan) == ""
+    assert "their latest releases do: 'costly', 'frame'." in plan["installPlan"]["notes"][-1]
+    plan = upgrade(gateway, pins, preferSupported=True)
+    assert (moves(plan), plan["blockers"]) == ("frame 1>4, native 1>3", [])
+    assert reasons(plan)["frame"] == ("TARGET", "frame 1 does not list Python 3.12 as supported.")
+    assert "their latest releases do: 'costly'." in plan["installPlan"]["notes"][-1]
 
 
 def test_the_installers_overrides_and_exclusions_hold(gateway, pypi, osv):

@@ -12,6 +12,7 @@ from tests.gateway.upgrade.capped_project import (
     uv_lock,
 )
 from tests.support.file_edits import edited
+from tests.support.indexes import release
 from tests.support.upgrades import locked, moves, upgrade
 
 SCRIPT = '# /// script\n# dependencies = ["lib<2"]\n# ///\n'
@@ -31,6 +32,12 @@ def test_uv_is_given_each_package_that_moves_or_is_added(gateway):
     assert moves(plan) == "app 1.0>2.0, gone 1.0>, lib 1.4.2>2.3.1, new >1.0"
     flags = (f"--upgrade-package {each}" for each in ("app==2.0", "lib==2.3.1", "new==1.0"))
     assert (plan["edits"], plan["commands"]) == ([], [f"uv lock {' '.join(flags)}", "uv sync"])
+
+
+def test_uv_is_told_the_python_that_the_project_moves_to(gateway, pypi):
+    pypi.publish("old", {"1.0": release(requires_python="<3.10"), "2.0": release()})
+    plan = upgrade(gateway, {"pyproject.toml": pyproject("old"), "uv.lock": uv_lock("old 1.0")})
+    assert plan["commands"] == ["uv lock --upgrade-package old==2.0", "uv sync --python 3.12"]
 
 
 @pytest.mark.parametrize(

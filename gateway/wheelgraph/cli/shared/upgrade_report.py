@@ -80,7 +80,10 @@ class UpgradeReport:
         for title, texts in (
             ("Notes", [note for note in installed["notes"] if not note.endswith(reasons)]),
             ("Skipped", map(_skipped, installed["skipped"])),
-            ("To be built from source there, unless you plan with --wheels-only", unbuilt),
+            (
+                "To be built from source there (--prefer-supported avoids that where it can)",
+                unbuilt,
+            ),
         ):
             lines = [line for text in texts for line in markup.item(markup.text(text))]
             yield from self._section(title, lines)

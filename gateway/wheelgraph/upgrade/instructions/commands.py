@@ -11,6 +11,7 @@ from wheelgraph.projects.pyproject import PYPROJECT, SCRIPT
 from wheelgraph.upgrade.instructions.editor import Editor
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import read_dependency
+from wheelgraph_schema.model.enums import UpgradeReason
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
 
 _LOCKED_BY = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
@@ -92,9 +93,15 @@ def _of_uv(upgrade: Upgrade, pins: Sequence[str], to_add: Sequence[str]) -> list
     is_script = name_of(path) != PYPROJECT
     where = ["--script", _argument(path)] if is_script else _in_folder("--directory", path)
     additions = [["uv", "add", *where, "--frozen", *to_add]] if to_add else []
+    # uv would otherwise keep the Python that the project's environment has.
+    is_move = any(each.reason is UpgradeReason.TARGET for each in upgrade.changes)
+    series = (
+        upgrade.target.environment["python_version"] + "t" * upgrade.target.python.is_free_threaded
+    )
+    chosen = ["--python", series] * is_move
     if is_script and not upgrade.lock:
-        return [*additions, ["uv", "sync", *where, *upgrades]]
-    chosen = _flags("--extra", request.extras or ())
+        return [*additions, ["uv", "sync", *where, *chosen, *upgrades]]
+    chosen += _flags("--extra", request.extras or ())
     if request.groups is not None:
         chosen += ["--no-default-groups", *_flags("--group", request.groups)]
     elif request.extras is None and len(upgrade.project.roots) == 1:
