@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from wheelgraph.projects.files import Files
 from wheelgraph.projects.items import Effect, Listed, Skipped, pinned_version, skip
+from wheelgraph.projects.poetry_syntax import PoetryDependency
 from wheelgraph.projects.project import Project
 from wheelgraph.projects.pyproject import Pyproject
 from wheelgraph.projects.scope import Scope, normalized
@@ -31,6 +32,7 @@ def add_declared(project: Project, files: Files, meant: Pyproject, scope: Scope)
         if each is meant or takes_members:
             chosen.add_chosen(each, all_extras & extras, all_groups & groups)
     declared, everything = _listed(chosen.items()), whole.items()
+    project.has_conflicts = bool(uv.conflicts)
     project.project_files += whole.paths
     project.declared_skipped += [item for _, item in everything if isinstance(item, Skipped)]
 
@@ -38,11 +40,14 @@ def add_declared(project: Project, files: Files, meant: Pyproject, scope: Scope)
         found = chosen.constraints(each for each in texts if isinstance(each, str))
         return _listed((workspace.root.path, item) for item in found)
 
-    overrides, pdm = (
-        constraints(uv.override_dependencies),
-        workspace.root.tables.tool.pdm.resolution,
-    )
-    project.overridden |= normalized([*(each.name for each in overrides), *pdm.overrides])
+    pdm = workspace.root.tables.tool.pdm.resolution
+    # PDM's are written as in Poetry, where a bare version is a pin.
+    of_pdm = (PoetryDependency(str(text)).requirement(name) for name, text in pdm.overrides.items())
+    overrides = constraints(uv.override_dependencies)
+    overrides += [
+        replace(e, is_constraint=True) for e in _listed((workspace.root.path, e) for e in of_pdm)
+    ]
+    project.overridden |= {each.name for each in overrides}
     project.excluded |= normalized(
         [*(e.name for e in constraints(uv.exclude_dependencies)), *pdm.excludes]
     )

@@ -25,6 +25,7 @@ _LOCAL_ADDRESS = re.compile(r"@\s*+file://(?:/\$\{PROJECT_ROOT\}/)?([^\s;#]++)")
 
 MALFORMED = "Not a PEP 508 requirement, such as flask==3.0.0."
 NOT_INSTALLED = "It is not installed on the target, or not with these extras and groups."
+INSTALLED_SEPARATELY = "It is installed separately. Name it to plan that."
 LOCAL_PROJECT = "A local project. It is no release, so only its dependencies are taken."
 NOT_FROM_AN_INDEX = "Its source is not an index."
 PYPI_INDEX = "pypi"

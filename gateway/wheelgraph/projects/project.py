@@ -56,6 +56,8 @@ class Project:
     """The requirements and constraints from which its lock file was made, if the files tell."""
     declared_skipped: list[Skipped] = field(default_factory=list)
     """What was skipped beside those, such as the ranges for other machines."""
+    has_conflicts: bool = False
+    """Whether some of its extras or groups exclude one another."""
     overridden: set[str] = field(default_factory=set)
     """The packages on which only the project's ranges count, and not those of other packages."""
     excluded: set[str] = field(default_factory=set)

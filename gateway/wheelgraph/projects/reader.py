@@ -9,6 +9,7 @@ from wheelgraph.projects import formats, tool_settings
 from wheelgraph.projects.declared import add_declared
 from wheelgraph.projects.files import Files, ParsedFile, blaming
 from wheelgraph.projects.items import (
+    INSTALLED_SEPARATELY,
     Effect,
     Include,
     Item,
@@ -95,7 +96,7 @@ def _add_other(project: Project, path: str, files: Files, scope: Scope) -> None:
             other.path = path
             project.others.append(other)
             return
-        reason = "It is installed separately. Name it to plan that."
+        reason = INSTALLED_SEPARATELY
         is_harmless = bool(project.requirements) and files.format(path) is None
     except UnreadableFileError as error:
         reason, is_harmless = f"{shown(error.path or path)} {error}.", False

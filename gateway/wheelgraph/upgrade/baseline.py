@@ -83,7 +83,16 @@ class Baseline:
         best = await finder.context.gather(
             finder.best(each.name, [read_range(each.dependency.specifier)]) for each in asked
         )
-        fitting = with_fields(self._project, requirements=[*compress(asked, best)])
+        # Another release of one of the others would bring dependencies that were never there.
+        others = [
+            replace(e, is_constraint=True) for e, fits in zip(asked, best, strict=True) if not fits
+        ]
+        fitting = with_fields(
+            self._project,
+            requirements=[*compress(asked, best)],
+            constraints=[*self._project.constraints, *others],
+        )
+        finder = CandidateFinder(finder.context, finder.options, fitting) if others else finder
         return [each.release for each in (await resolve(finder, fitting)).plan.entries]
 
     def _pins(self) -> dict[Name, str]:

@@ -1,6 +1,6 @@
 """Says what still stands in the way of a plan, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from wheelgraph.install.conflicts import in_words, why_unusable
 from wheelgraph.install.ranges import read_range
@@ -11,6 +11,7 @@ from wheelgraph.upgrade.planner import Outcome
 from wheelgraph.upgrade.vulnerabilities import KnownVulnerability
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.versions import finals_first
 from wheelgraph_schema.types.upgrade import UpgradeBlocker
 
 _DEEPEST_CHAIN = 4
@@ -26,7 +27,7 @@ async def blockers_of(outcome: Outcome) -> list[UpgradeBlocker]:
             reason = await _why_it_does_not_install(outcome, name)
             found = [(None, reason), *((e.record, reason) for e in _present(outcome, name))]
         else:
-            unmet = unmet_requests(outcome, name, picks[name].bit)
+            unmet = [e for e in outcome.requested if e.name == name and not outcome.meets(e)]
             found = [(None, await _why_not_as_requested(outcome, name, each)) for each in unmet]
             for each in outcome.vulnerabilities.of(name, picks[name].bit):
                 if each.must_be_fixed:
@@ -39,7 +40,7 @@ def _present(outcome: Outcome, name: Name) -> list[KnownVulnerability]:
     return [each for each in outcome.vulnerabilities.present(name) if each.must_be_fixed]
 
 
-def unmet_requests(outcome: Outcome, name: Name, bit: Bits) -> list[Dependency]:
+def requests_against(outcome: Outcome, name: Name, bit: Bits) -> list[Dependency]:
     return [
         each for each in outcome.requested if each.name == name and not outcome.allows(each, bit)
     ]
@@ -78,21 +79,26 @@ async def _why_not_as_requested(outcome: Outcome, name: Name, request: Dependenc
 async def _why_not_fixed(outcome: Outcome, pick: Candidate, known: KnownVulnerability) -> str:
     name = pick.release.package_name
     start = "" if known.is_present else f"The plan brings it in with {pick}. "
-    fixed = outcome.finder.known_versions[name].all & ~known.bits & -pick.bit
-    if not fixed:
+    versions = outcome.finder.known_versions[name]
+    if not (fixed := versions.all & ~known.bits & -pick.bit):
         return f"{start}No {'later ' * bool(start)}release fixes it."
-    version = await nearest(outcome, name, fixed)
+    version = await _first_usable(outcome, name, finals_first(versions.rising(fixed)))
     reason = await obstacle(outcome, name, version)
     return f"{start}The fix is in {version}, but {reason or _CONFLICT}."
 
 
 async def nearest(outcome: Outcome, name: Name, bits: Bits) -> str:
-    """The first of some versions that a plan could take, or else the first that it would try."""
-    versions = [each for part in outcome.provider.in_order(name, bits) for each in part]
-    for version in versions:
+    """The one of some versions that a plan would try first."""
+    in_order = (each for part in outcome.provider.in_order(name, bits) for each in part)
+    return await _first_usable(outcome, name, in_order)
+
+
+async def _first_usable(outcome: Outcome, name: Name, versions: Iterable[str]) -> str:
+    """The first that a plan could take, or else the first of all."""
+    for version in (listed := [*versions]):
         if await outcome.provider.candidate(name, version):
             return version
-    return versions[0]
+    return listed[0]
 
 
 async def why_not_on_target(outcome: Outcome, name: Name, version: str) -> str | None:
@@ -118,7 +124,7 @@ async def obstacle(
         return f"{candidate} {objection}"
     if not provider.usable(name, candidate.bit):
         return f"{name} is kept at {outcome.baseline.releases[name].version}"
-    if unmet := unmet_requests(outcome, name, candidate.bit):
+    if unmet := [*filter(outcome.meets, requests_against(outcome, name, candidate.bit))]:
         return f"{unmet[0].requirement.strip()} was requested"
     if caps := await _caps_on(outcome, candidate, chain):
         return in_words(caps)
@@ -156,6 +162,7 @@ async def _unmet_need(outcome: Outcome, candidate: Candidate, chain: Sequence[Na
     extras = {
         extra for pin in pins if pin.candidate is picks.get(chain[-1]) for extra in pin.extras
     }
+    extras.update(extra for e in outcome.requested if e.name == chain[-1] for extra in e.extras)
     declared = (await finder.declared(candidate)).dependencies
     for each in applying(declared, finder.options.target, extras):
         if each.name is None or each.name in (*chain, *excused) or len(chain) > _DEEPEST_CHAIN:

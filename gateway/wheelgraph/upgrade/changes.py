@@ -5,7 +5,13 @@ from collections.abc import AsyncIterator
 from wheelgraph.install.requirements import Candidate
 from wheelgraph.projects.items import pinned_version
 from wheelgraph.runtime.work import checkpoint
-from wheelgraph.upgrade.blockers import nearest, needs, obstacle, unmet_requests, why_not_on_target
+from wheelgraph.upgrade.blockers import (
+    nearest,
+    needs,
+    obstacle,
+    requests_against,
+    why_not_on_target,
+)
 from wheelgraph.upgrade.planner import Outcome
 from wheelgraph.upgrade.search import changed_names
 from wheelgraph.upgrade.vulnerabilities import KnownVulnerability
@@ -44,8 +50,8 @@ async def _own_reason(outcome: Outcome, name: Name) -> _Reason | None:
     await checkpoint()
     baseline, pick = outcome.baseline, outcome.solution.picks.get(name)
     today, bit = baseline.releases.get(name), baseline.bits[name]
-    for each in unmet_requests(outcome, name, bit):
-        if pick and outcome.allows(each, pick.bit):
+    for each in requests_against(outcome, name, bit):
+        if outcome.meets(each):
             return UpgradeReason.REQUESTED, f"The request asks for {each.requirement.strip()}."
     if today and bit and (problem := await why_not_on_target(outcome, name, today.version)):
         return UpgradeReason.TARGET, f"{problem}."
@@ -101,7 +107,7 @@ async def _remarks(outcome: Outcome, pick: Candidate, reason: UpgradeReason) -> 
     for known in _fixed(outcome, name):
         enough &= ~known.bits if known.must_be_fixed else -1
     for each in outcome.requested:
-        enough &= outcome.in_range(each) if each.name == name else -1
+        enough &= outcome.in_range(each) if each.name == name and outcome.meets(each) else -1
     if enough and reason in (UpgradeReason.VULNERABLE, UpgradeReason.REQUESTED):
         version = await nearest(outcome, name, enough)
         if problem := await obstacle(outcome, name, version):

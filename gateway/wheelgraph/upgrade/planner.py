@@ -1,7 +1,7 @@
 """Turns a project and the goals of a request into the versions of a plan."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from wheelgraph.install.finder import CandidateFinder
@@ -36,11 +36,13 @@ class Outcome(NamedTuple):
     """The picks that need each package, with what they ask of it."""
 
     def in_range(self, dependency: Dependency) -> Bits:
-        assert dependency.name is not None
-        return _in_range(self.finder, dependency.name, dependency.specifier)
+        return _goal_of(self.finder, dependency).bits
 
     def allows(self, dependency: Dependency, bit: Bits) -> bool:
         return bool(bit & self.in_range(dependency))
+
+    def meets(self, request: Dependency) -> bool:
+        return self.solution.meets(_goal_of(self.finder, request))
 
 
 async def find_outcome(
@@ -51,9 +53,10 @@ async def find_outcome(
 ) -> Outcome:
     gather, keep = finder.context.gather, wanted.keep
     vulnerabilities = Vulnerabilities(finder, baseline, wanted.policy)
-    asked = [each.dependency for each in baseline.roots] + [*requested]
-    # Ranges are goals of their own, as the plan may have to miss them.
-    roots = [Requirement(each.name, each.extras) for each in requirements_of(asked)]
+    # Ranges and requested extras are goals of their own, as the plan may have to miss them.
+    asked = requirements_of(each.dependency for each in baseline.roots)
+    roots = [Requirement(each.name, each.extras) for each in asked]
+    roots += [Requirement(each.name) for each in requested if each.name]
     roots += map(Requirement, sorted(keep & baseline.releases.keys()))
     names = [*dict.fromkeys([*baseline.needs, *(each.name for each in roots)])]
     names = [name for name in names if name not in baseline.left_alone]
@@ -64,15 +67,14 @@ async def find_outcome(
     kept = (keep & baseline.releases.keys()) | missing.difference(each.name for each in requested)
     lookahead = UpgradeLookahead(finder, baseline)
     provider = UpgradeProvider(finder, lookahead, baseline, vulnerabilities, requested, kept)
-    goals = [*map(Goal, names), *await _range_goals(finder, baseline, requested)]
-    ranges = await _range_goals(finder, baseline, [each.dependency for each in baseline.declared])
+    musts = [*map(Goal, names), *(_goal_of(finder, each) for each in requested)]
+    ranges = await _declared_ranges(finder, baseline)
     support = await support_goals(finder, baseline) if wanted.prefers_supported else {}
     try:
         while True:
+            malware, fixes = _fixes(vulnerabilities)
             search = UpgradeSearch(provider, baseline, roots)
-            solution = await search.run(
-                [*goals, *_fixes(baseline, vulnerabilities)], [*support], ranges
-            )
+            solution = await search.run([*musts, *malware], fixes, [*support], ranges)
             new = (e for name, e in solution.picks.items() if e.bit != baseline.bits[name])
             if not any(await gather(vulnerabilities.check(each.release) for each in new)):
                 break
@@ -95,27 +97,25 @@ async def find_outcome(
     )
 
 
-def _in_range(finder: CandidateFinder, name: Name, specifier: str | None) -> Bits:
-    return finder.known_versions[name].in_range(read_range(specifier))
+def _goal_of(finder: CandidateFinder, dependency: Dependency) -> Goal:
+    assert dependency.name is not None
+    bits = finder.known_versions[dependency.name].in_range(read_range(dependency.specifier))
+    return Goal(dependency.name, bits, dependency.extras)
 
 
-async def _range_goals(
-    finder: CandidateFinder, baseline: Baseline, dependencies: Sequence[Dependency]
-) -> list[Goal]:
-    ranges = [(e.name, e.specifier) for e in dependencies if e.name and e.specifier]
-    ranges = [each for each in ranges if each[0] not in baseline.left_alone]
-    await finder.context.gather(finder.versions(name) for name, _ in ranges)
-    return [*dict.fromkeys(Goal(each[0], _in_range(finder, *each)) for each in ranges)]
+async def _declared_ranges(finder: CandidateFinder, baseline: Baseline) -> list[Goal]:
+    own = [
+        e for e in baseline.declared if e.dependency.specifier and e.name not in baseline.left_alone
+    ]
+    await finder.context.gather(finder.versions(each.name) for each in own)
+    return [*dict.fromkeys(_goal_of(finder, each.dependency)._replace(extras=()) for each in own)]
 
 
-def _fixes(baseline: Baseline, vulnerabilities: Vulnerabilities) -> Iterator[Goal]:
-    """A goal for each vulnerability, the most urgent first."""
+def _fixes(vulnerabilities: Vulnerabilities) -> tuple[list[Goal], list[Goal]]:
+    """A goal for each piece of malware, and one for each other vulnerability."""
+    malware: list[Goal] = []
+    others: list[Goal] = []
     for each in vulnerabilities.to_fix():
-        name, barred = each.record.package_name, each.bits
-        if name in baseline.releases:
-            # A downgrade is no fix if it has a vulnerability that going forward would avoid.
-            onward = baseline.bits[name] | baseline.later[name]
-            for other in vulnerabilities.of(name):
-                if other.must_be_fixed and onward & ~other.bits:
-                    barred |= other.bits & ~onward
-        yield Goal(name, ~barred)
+        goal = Goal(each.record.package_name, ~each.bits)
+        (malware if each.record.is_malware else others).append(goal)
+    return malware, others

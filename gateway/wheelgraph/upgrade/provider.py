@@ -83,6 +83,7 @@ class UpgradeProvider(Provider):
         self._baseline = baseline
         self._vulnerabilities = vulnerabilities
         self.kept = kept
+        self._requested = {each.name for each in requested}
         asked = [*(each.dependency for each in baseline.declared), *requested]
         self._with_prereleases = {
             *(each.name for each in asked if read_range(each.specifier).names_prerelease),
@@ -152,6 +153,14 @@ class UpgradeProvider(Provider):
             return "is yanked"
         if not bit & self.known_versions[name].standard:
             return "has a version that is not PEP 440"
+        variant = (
+            baseline.releases[name].version.partition("+")[2] if name in baseline.releases else ""
+        )
+        if (
+            variant not in ("", candidate.release.version.partition("+")[2])
+            and name not in self._requested
+        ):
+            return f"is not a +{variant} build"
         is_allowed = self.rules[name].prereleases
         is_allowed = name in self._with_prereleases if is_allowed is None else is_allowed
         if is_prerelease(candidate.release.version) and not is_allowed:

@@ -7,15 +7,18 @@ from itertools import compress
 from msgspec.structs import replace
 
 from wheelgraph.install.resolver import Resolution, plan_of, skipped_requirement
-from wheelgraph.projects.items import NOT_INSTALLED, Listed, Skipped, skip
+from wheelgraph.projects.items import INSTALLED_SEPARATELY, NOT_INSTALLED, Listed, Skipped, skip
 from wheelgraph.projects.project import Project
 from wheelgraph.projects.scope import listing
 from wheelgraph.upgrade.blockers import blockers_of
 from wheelgraph.upgrade.changes import changes_of
+from wheelgraph.upgrade.elsewhere import caps_elsewhere
 from wheelgraph.upgrade.instructions import instructions_for
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph.upgrade.planner import Outcome
 from wheelgraph.upgrade.support import predates
+from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
@@ -25,23 +28,20 @@ from wheelgraph_schema.types.upgrade import UpgradeBlocker, UpgradeChange, Upgra
 async def report_of(
     outcome: Outcome, request: ProjectRequest, project: Project, policy: Policy
 ) -> UpgradePlan:
-    baseline, picks = outcome.baseline, outcome.solution.picks
+    baseline = outcome.baseline
     changes, blockers = await changes_of(outcome), await blockers_of(outcome)
-    plan, gaps = await _resolution_of(outcome, project)
+    met = [*filter(outcome.meets, outcome.requested)]
+    plan, gaps = await _resolution_of(outcome, project, met)
     entries: dict[str, InstallPlanEntry] = {
         each.release.package_name: each for each in plan.entries
     }
-    picked = ((each, picks.get(each.name)) for each in outcome.requested if each.name)
-    met = [each for each, pick in picked if pick and outcome.allows(each, pick.bit)]
     how = await instructions_for(Upgrade(request, project, plan.target, met, changes, entries))
-
-    unbuilt = [name for name, each in entries.items() if each.needs_build]
 
     if stuck := [each.explanation for each in blockers if each.vulnerability is None]:
         plan = InstallPlan(
             target=plan.target, is_solved=False, explanation=" ".join(stuck), notes=plan.notes
         )
-    skipped = [*how.skipped, *baseline.skipped]
+    skipped = [*how.skipped, *baseline.skipped, *await caps_elsewhere(outcome, project)]
     left_out = [each.note for each in skipped if each.may_install]
     plan.notes = [
         *policy.problems,
@@ -66,7 +66,7 @@ async def report_of(
         is_solved=plan.is_solved,
         is_complete=not any(e.may_install and e.name not in policy.packages for e in doubts),
         summary=" ".join(
-            [*_counts(plan, changes, blockers, unbuilt), *_omissions(project, skipped)]
+            [*_counts(outcome, plan, changes, blockers), *_omissions(project, skipped)]
         ),
         changes=changes,
         edits=how.edits,
@@ -76,11 +76,13 @@ async def report_of(
     )
 
 
-async def _resolution_of(outcome: Outcome, project: Project) -> Resolution:
+async def _resolution_of(
+    outcome: Outcome, project: Project, met: Sequence[Dependency]
+) -> Resolution:
     """The install plan. Its roots have no ranges, since the project's own may be edited."""
     roots = [
         Listed(None, each.name, replace(each, requirement=each.name, specifier=None))
-        for each in (*(root.dependency for root in outcome.baseline.roots), *outcome.requested)
+        for each in (*(root.dependency for root in outcome.baseline.roots), *met)
         if each.name
     ]
     after = Project(roots, options=with_fields(project.options, requires_hashes=False))
@@ -94,10 +96,10 @@ async def _note_on_support(outcome: Outcome) -> list[str]:
     )
     if not (names := [*compress(picks, are_old)]):
         return []
+    advice = " If the project is moving to that Python, plan with --prefer-supported."
     return [
         f"These do not list Python {target.environment['python_version']} as supported, though "
-        f"their latest releases do: {listing(names)}. If the project is moving to that Python, "
-        "plan with --prefer-supported."
+        f"their latest releases do: {listing(names)}.{'' if outcome.support else advice}"
     ]
 
 
@@ -108,19 +110,22 @@ def _unchecked(outcome: Outcome) -> Iterator[Skipped]:
 
 
 def _counts(
+    outcome: Outcome,
     plan: InstallPlan,
     changes: Sequence[UpgradeChange],
     blockers: Sequence[UpgradeBlocker],
-    unbuilt: Sequence[str],
 ) -> Iterator[str]:
+    picks, known = outcome.solution.picks, outcome.vulnerabilities
+    accepted = sum(not e.must_be_fixed for name in picks for e in known.of(name, picks[name].bit))
     fixed = sum(len(each.fixes) for each in changes)
     left = sum(each.vulnerability is not None for each in blockers)
     yield f"{len(changes):,} change{'s' * (len(changes) != 1)} for {plan.target.label}."
-    if fixed or left:
-        yield f"Vulnerabilities: {fixed:,} fixed, {left:,} left."
+    if fixed or left or accepted:
+        more = f", {accepted:,} accepted by the policy" if accepted else ""
+        yield f"Vulnerabilities: {fixed:,} fixed, {left:,} left{more}."
     if stuck := {each.name for each in blockers if each.vulnerability is None}:
         yield f"These do not install there as asked: {listing(stuck)}."
-    if unbuilt:
+    if unbuilt := [name for name, each in picks.items() if each.file.kind is not WHEEL]:
         yield f"These must be built from source there, which may fail: {listing(unbuilt)}."
     if count := sum(each.may_install for each in plan.skipped):
         yield f"{count:,} skipped or not checked."
@@ -129,6 +134,10 @@ def _counts(
 def _omissions(project: Project, skipped: Sequence[Skipped]) -> Iterator[str]:
     if others := {each.text for each in skipped if each.reason == NOT_INSTALLED}:
         yield f"These are for other machines or groups, and were not checked: {listing(others)}."
+    if files := {each.text for each in skipped if each.reason == INSTALLED_SEPARATELY}:
+        yield f"These files were not planned. Name them too if they share pins: {listing(files)}."
+    if project.lacks_lock:
+        yield "No lock file was read. If there is one, name its folder, as its versions may differ."
     if project.unchosen_extras:
         yield f"These extras were not chosen: {listing(project.unchosen_extras)}."
     if project.unchosen_groups:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from wheelgraph.install.exhaustive_search import ExhaustiveSearch
-from wheelgraph.install.requirements import Candidate, Pin, Requirement
+from wheelgraph.install.requirements import Candidate, Extras, Pin, Requirement
 from wheelgraph.install.rounds import Rounds, TooManyRoundsError
 from wheelgraph.install.versions import Bits
 from wheelgraph.runtime.budget import running_budget
@@ -20,6 +20,8 @@ class Goal(NamedTuple):
 
     name: Name
     bits: Bits = -1
+    extras: Extras = ()
+    """Those that it must be installed with."""
 
 
 class Solution(NamedTuple):
@@ -32,6 +34,10 @@ class Solution(NamedTuple):
 
     def meets(self, goal: Goal) -> bool:
         pick = self.picks.get(goal.name)
+        if goal.extras and not any(
+            e.candidate is pick and e.extras == goal.extras for e in self.pins
+        ):
+            return False
         return goal.name not in self.excused and (pick is None or bool(pick.bit & goal.bits))
 
 
@@ -56,32 +62,42 @@ class UpgradeSearch:
         ]
 
     async def run(
-        self, goals: Sequence[Goal], lesser: Sequence[Goal], ranges: Sequence[Goal]
+        self,
+        musts: Sequence[Goal],
+        fixes: Sequence[Goal],
+        support: Sequence[Goal],
+        ranges: Sequence[Goal],
     ) -> Solution:
-        """A solution. The `lesser` goals are worth no downgrade. `ranges` are the project's own."""
+        """A solution. Each list of goals gives way to those before it."""
 
         def cost(solution: Solution) -> tuple[int, ...]:
             tiers = (self._no_downgrades, ranges)
             misses = (sum(not solution.meets(goal) for goal in tier) for tier in tiers)
             return *misses, len(changed_names(self._baseline, solution))
 
-        await self._meet(goals)
+        await self._meet(musts, may_downgrade=True)
+        # Downgrades come second, so that none undoes a fix or goes back to an old vulnerability.
+        await self._meet(fixes, may_downgrade=False)
+        met = set(self._required)
+        await self._meet([each for each in fixes if each not in met], may_downgrade=True)
         await self._prefer(lambda: self._no_downgrades, cost)
-        await self._meet(lesser)
+        await self._meet(support, may_downgrade=False)
         await self._prefer(lambda: ranges, cost)
         await self._prefer(self._no_changes, cost)
         return self._best
 
-    async def _meet(self, goals: Sequence[Goal]) -> None:
+    async def _meet(self, goals: Sequence[Goal], *, may_downgrade: bool) -> None:
         """Requires all of the goals at once, or else what it can of each half."""
         if not all(map(self._best.meets, goals)):
-            wanted = [*self._required, *goals]
-            # The first try spares reading old releases.
-            found = await self._solve(wanted, self._no_downgrades) or await self._solve(wanted, ())
+            wanted, picks = [*self._required, *goals], self._best.picks
+            upwards = [e for e in self._no_downgrades if e.name not in picks or self._best.meets(e)]
+            found = await self._solve(wanted, upwards)
+            if found is None and may_downgrade:
+                found = await self._solve(wanted, ())
             if found is None:
                 if half := len(goals) // 2:
-                    await self._meet(goals[:half])
-                    await self._meet(goals[half:])
+                    await self._meet(goals[:half], may_downgrade=may_downgrade)
+                    await self._meet(goals[half:], may_downgrade=may_downgrade)
                 return
             self._best = found
         self._required += goals
@@ -122,7 +138,8 @@ class UpgradeSearch:
         # What must move is pinned first, or each of its new needs would undo all later pins.
         moving = [name for name in limits if not provider.usable(name, limits[name] & today[name])]
         moved = [name for name, pick in self._best.picks.items() if pick.bit != today[name]]
-        asked = provider.without_excused(self._asked)
+        extras = [Requirement(each.name, each.extras) for each in required if each.extras]
+        asked = provider.without_excused([*self._asked, *extras])
         search = ExhaustiveSearch(provider, asked, first={*moving, *moved, *contested})
         pins = await search.run(Rounds(running_budget().settings.max_resolution_rounds))
         if pins is None:
@@ -134,7 +151,7 @@ class UpgradeSearch:
 
 def _limits_of(goals: Iterable[Goal]) -> dict[Name, Bits]:
     limits: dict[Name, Bits] = {}
-    for name, bits in goals:
+    for name, bits, _ in goals:
         limits[name] = limits.get(name, -1) & bits
     return limits
 

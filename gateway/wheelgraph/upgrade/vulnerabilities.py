@@ -30,10 +30,10 @@ class KnownVulnerability:
     """Whether the project has it today."""
     bits: Bits = 0
 
-    def urgency(self) -> tuple[bool, int, bool]:
+    def urgency(self) -> tuple[int, bool]:
         """A sort key. What is not rated may be grave, so it counts as high."""
         level = list(VulnerabilitySeverity).index(self.severity or VulnerabilitySeverity.HIGH)
-        return self.record.is_malware, level, self.is_present
+        return level, self.is_present
 
 
 class Vulnerabilities:

@@ -167,3 +167,38 @@ def test_too_much_work_is_an_error_and_not_a_blocker(start, pypi):
 def test_bad_arguments(gateway, lib, arguments, problem):
     text = "lib==1\nfork @ https://code.example/fork.zip"
     assert problem in refusal(ask_upgrade(gateway, text, **arguments))
+
+
+def test_an_extra_that_cannot_be_had_does_not_stop_the_fix(gateway, pypi, osv):
+    publish(pypi, "lib", {version: ["absent; extra == 'socks'"] for version in "12"})
+    osv.publish("lib", advisory("A", "lib", fixed="2"))
+    plan = upgrade(gateway, "lib==1", requirements=["lib[socks]>=2"])
+    assert (moves(plan), plan["isSolved"], plan["edits"][0]["after"]) == (
+        "lib 1>2",
+        False,
+        "lib==2",
+    )
+    [(_, _, text)] = blockers(plan)
+    assert text.endswith("but lib 2 needs absent, and there is no such release.")
+
+
+def test_the_first_fix_is_named_also_for_an_added_package(gateway, pypi, osv):
+    pypi.publish("app"), pypi.publish("lib", ["1", "2", "3"])
+    osv.publish("lib", advisory("A", "lib", fixed="2"))
+    [(_, _, text)] = blockers(upgrade(gateway, "app==1.0", requirements=["lib<2"]))
+    assert text.endswith("The fix is in 2, but lib<2 was requested.")
+
+
+def test_a_cap_outside_the_plan_makes_it_incomplete(gateway, pypi, lib):
+    publish(pypi, "capping", {"1": ["lib<2"]}), publish(pypi, "easy", {"1": ["lib"]})
+    elsewhere = dict.fromkeys(("capping", "easy"), "os_name == 'nt'")
+    plan = upgrade(gateway, locked(["lib"], "lib 1, capping 1, easy 1", elsewhere))
+    assert (moves(plan), plan["isComplete"], doubts(plan)) == ("lib 1>2", False, ["capping==1"])
+    assert "it needs lib<2, so the project may not lock with lib 2" in str(plan["installPlan"])
+
+
+def test_the_summary_names_what_was_not_read(gateway, lib):
+    files = {"requirements.txt": "lib==1", "requirements-dev.txt": "lib==1"}
+    assert upgrade(gateway, files, paths=["."])["summary"].endswith("'requirements-dev.txt'.")
+    text = '[project]\nname = "a"\ndependencies = ["lib"]\n[tool.uv]\npackage = false'
+    assert "No lock file was read." in upgrade(gateway, {"pyproject.toml": text})["summary"]

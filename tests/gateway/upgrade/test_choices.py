@@ -188,6 +188,7 @@ def test_what_the_policy_accepts_need_not_be_fixed(gateway, pypi, osv):
     for policy in ({"failOn": "HIGH"}, {"ignore": ["cve-1"]}):
         plan = upgrade(gateway, "lib==1", policy=policy)
         assert (moves(plan), plan["blockers"]) == ("lib 1>2", [])
+        assert plan["summary"].endswith("1 fixed, 0 left, 1 accepted by the policy.")
     assert moves(upgrade(gateway, "lib==1", policy={"ignorePackages": ["LIB"]})) == ""
     for until, expected in (("2999-01-01", "lib 1>2"), ("2020-01-01", "lib 1>3")):
         files = locked(["lib"], "lib 1")
@@ -331,3 +332,25 @@ def test_the_installers_overrides_and_exclusions_hold(gateway, pypi, osv):
     assert (moves(plan), plan["isComplete"]) == ("lib 2>3", True)
     files["pyproject.toml"] += 'dependency-metadata = [{ name = "app", requires-dist = [] }]'
     assert not upgrade(gateway, files)["isComplete"]
+
+
+def test_a_pin_that_does_not_install_brings_no_other_releases_dependencies(gateway, pypi):
+    later = {"2": release(), "3": release(requires_dist=["new"])}
+    pypi.publish("old", {"1": release(requires_python="<3.9")} | later)
+    publish(pypi, "app", {"1": ["old"]}), pypi.publish("new")
+    assert moves(upgrade(gateway, "app==1\nold==1")) == "old 1>2"
+
+
+def test_a_downgrade_fixes_what_no_upgrade_can_and_gets_rid_of_malware(gateway, pypi, osv):
+    pypi.publish("lib", {"1": release(), "2": release(), "3": release(yanked=True)})
+    osv.publish("lib", advisory("A", "lib", fixed="3"), advisory("B", "lib", "2", "3"))
+    pypi.publish("taken", ["1", "2"])
+    osv.publish("taken", advisory("C", "taken", fixed="2"), advisory("MAL-1", "taken", "2"))
+    assert moves(upgrade(gateway, "lib==2\ntaken==2")) == "lib 2>1, taken 2>1"
+
+
+def test_a_build_keeps_its_variant(gateway, pypi, osv):
+    pypi.publish("lib", ["1.0+cpu", "1.1", "1.1+cpu", "1.1+cu1"])
+    osv.publish("lib", advisory("A", "lib", fixed="1.1"))
+    plan = upgrade(gateway, "lib==1.0+cpu")
+    assert (moves(plan), plan["edits"][0]["after"]) == ("lib 1.0+cpu>1.1+cpu", "lib==1.1+cpu")

@@ -161,3 +161,40 @@ def test_pdm_gets_no_commands_for_a_move_to_another_python(gateway):
     plan = upgrade(gateway, files)
     assert edited(files, plan)["pyproject.toml"] == pyproject("lib", python=">=3.9,<3.13")
     assert (plan["commands"], "Make it again with lib==2.3.1." in notes_of(plan)) == ([], True)
+
+
+@pytest.mark.parametrize(("old", "new"), [("<2", "<3"), ("1.4.2", "2.3.1"), ("==1.4.2", "==2.3.1")])
+def test_an_override_of_pdm_is_edited(gateway, old, new):
+    text = pyproject("lib", more='[tool.pdm.resolution.overrides]\nLib = "@"\n')
+    files = {"pyproject.toml": text.replace("@", old), "pdm.lock": PDM_LOCK}
+    assert edited(files, upgrade(gateway, files))["pyproject.toml"] == text.replace("@", new)
+
+
+def test_uv_reads_dynamic_dependencies_again(gateway):
+    text = """[project]
+    name = "mine"
+    dynamic = ["dependencies"]
+    [tool.setuptools.dynamic]
+    dependencies = { file = ["deps.txt"] }
+    """
+    plan = upgrade(gateway, {"pyproject.toml": text, "deps.txt": "lib<2", "uv.lock": uv_lock()})
+    assert plan["commands"][0] == "uv lock --upgrade-package lib==2.3.1 --refresh"
+
+
+def test_uv_gets_no_commands_for_one_of_two_extras_that_conflict(gateway):
+    more = """[project.optional-dependencies]
+    old = ["lib<1"]
+    new = ["lib>=1"]
+    [tool.uv]
+    conflicts = [[{ extra = "old" }, { extra = "new" }]]
+    """
+    own = """[[package]]
+    name = "mine"
+    source = { virtual = "." }
+    optional-dependencies.old = [{ name = "lib", version = "0.1" }]
+    optional-dependencies.new = [{ name = "lib", version = "1.4.2" }]
+    """
+    files = {"pyproject.toml": pyproject(more=more), "uv.lock": uv_lock("lib 0.1, lib 1.4.2") + own}
+    plan = upgrade(gateway, files, extras=["new"])
+    assert (moves(plan), plan["commands"]) == ("lib 1.4.2>2.3.1", [])
+    assert "Put lib==2.3.1 in the chosen one" in notes_of(plan)

@@ -131,7 +131,8 @@ def read(document: Content, scope: Scope, pyproject: Pyproject | None) -> Iterat
     extras_of: defaultdict[int, list[str]] = defaultdict(list)
     for node in reached:
         extras_of[node.position] += [node.name] * (node.kind == "extra")
-    of_other_members = graph.of_other_members()
+    # An upgrade locks the whole workspace again, so it must know of them.
+    of_other_members = set() if scope.is_upgrade else graph.of_other_members()
     for position, (_, item) in enumerate(packages):
         if _Node(position) in reached or position not in of_other_members:
             yield admitted(with_extras(item, extras_of[position]), reached.get(_Node(position), NO))

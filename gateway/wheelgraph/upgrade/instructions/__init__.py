@@ -51,6 +51,12 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
     if tool != "uv":
         notes += (f"Add {each} to the project by hand." for each in requirements.to_add)
     marker = marker_for_forks(upgrade) if tool in ("uv", "poetry") else None
+    if marker and project.has_conflicts:
+        notes.append(
+            "There are no commands, as uv cannot set a version for one of two extras or groups "
+            f"that conflict. Put {', '.join(pins.values())} in the chosen one, and lock again."
+        )
+        return Instructions(edits, [], notes, requirements.skipped)
     # All pins get one marker, since an older Python may need an old parent and its old cap.
     if tool == "uv" and (floor := pythons.floor_for(pins)):
         marker = " and ".join(filter(None, [f'python_full_version >= "{floor}"', marker]))
@@ -64,7 +70,7 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
         commands, notes = [], [*notes, _what_to_do(upgrade, [*pins.values()])]
     else:
         unsaid = [e for name, e in pins.items() if tool != "pip" or name not in requirements.pinned]
-        commands = commands_for(upgrade, tool, unsaid, requirements.to_add)
+        commands = commands_for(upgrade, tool, unsaid, requirements.to_add, edits)
     if tool == "poetry":
         notes.append("The commands are for Poetry 2. In Poetry 1, `lock` needs `--no-update`.")
 

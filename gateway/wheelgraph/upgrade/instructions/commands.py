@@ -13,6 +13,7 @@ from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import read_dependency
 from wheelgraph_schema.model.enums import UpgradeReason
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
+from wheelgraph_schema.types.upgrade import RequirementEdit
 
 _LOCKED_BY = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
 _TOOL_TABLE = re.compile(r"^\[\[?tool\.(uv|poetry|pdm)\b(?!\.(?:build|version))", re.M)
@@ -58,13 +59,17 @@ def marker_for_forks(upgrade: Upgrade) -> str | None:
 
 
 def commands_for(
-    upgrade: Upgrade, tool: str, pins: Sequence[str], to_add: Sequence[str]
+    upgrade: Upgrade,
+    tool: str,
+    pins: Sequence[str],
+    to_add: Sequence[str],
+    edits: Sequence[RequirementEdit],
 ) -> list[str]:
     """`to_add` is the requirements that uv is to add to the project first."""
     if tool == "pip":
         commands = _of_pip(upgrade, pins)
     elif tool == "uv":
-        commands = _of_uv(upgrade, pins, to_add)
+        commands = _of_uv(upgrade, pins, to_add, edits)
     else:
         commands = _with_a_group(upgrade, tool, pins)
     return [shlex.join(each) for each in commands]
@@ -87,10 +92,14 @@ def _of_pip(upgrade: Upgrade, pins: Sequence[str]) -> list[_Command]:
     return [["pip", "install", *words, *pins]]
 
 
-def _of_uv(upgrade: Upgrade, pins: Sequence[str], to_add: Sequence[str]) -> list[_Command]:
+def _of_uv(
+    upgrade: Upgrade, pins: Sequence[str], to_add: Sequence[str], edits: Sequence[RequirementEdit]
+) -> list[_Command]:
     request, path = upgrade.request, upgrade.project_file or ""
     upgrades = _flags("--upgrade-package", pins)
     is_script = name_of(path) != PYPROJECT
+    # uv does not notice a change in a file from which a build takes the dependencies.
+    upgrades += ["--refresh"] * (not is_script and any(name_of(e.path) != PYPROJECT for e in edits))
     where = ["--script", _argument(path)] if is_script else _in_folder("--directory", path)
     additions = [["uv", "add", *where, "--frozen", *to_add]] if to_add else []
     # uv would otherwise keep the Python that the project's environment has.

@@ -35,7 +35,10 @@ _LISTS = re.compile(
     r"(project/|tool/(uv|pdm|rye)/|tool/hatch/metadata/hooks/[^/]*/)?"
     r"((optional-|dev-|constraint-|override-)?dependencies|dependency-groups)(/[^/]*)?"
 )
-_OF_POETRY = re.compile(r"tool/poetry/(?:group/[^/]*/|dev-)?dependencies/([^/]*)(?:/version)?")
+_OF_POETRY = re.compile(
+    r"tool/(?:poetry/(?:group/[^/]*/|dev-)?dependencies|pdm/resolution/overrides)"
+    r"/([^/]*)(?:/version)?"
+)
 _PYTHON_KEYS = ("project/requires-python", "requires-python", "python_requires")
 
 

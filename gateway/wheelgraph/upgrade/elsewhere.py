@@ -1,0 +1,43 @@
+"""Checks a plan against what its lock file has for other machines, groups and members."""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from wheelgraph.projects.formats import LOCKS
+from wheelgraph.projects.items import NOT_INSTALLED, Effect, Skipped, pinned_version
+from wheelgraph.projects.project import Project
+from wheelgraph.upgrade.blockers import needs
+from wheelgraph.upgrade.planner import Outcome
+from wheelgraph_schema.model.dependencies import read_dependency
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.versions import read_specifier, satisfies
+
+
+async def caps_elsewhere(outcome: Outcome, project: Project) -> list[Skipped]:
+    """An item for each such release that rules out a change. Its tool locks them all together."""
+    today, finder = outcome.baseline.bits, outcome.finder
+    moved = {name: e for name, e in outcome.solution.picks.items() if e.bit != today[name]}
+    locked: defaultdict[Name, dict[str, Skipped]] = defaultdict(dict)
+    for item in project.skipped if moved else ():
+        if item.name and item.reason == NOT_INSTALLED and project.roots.get(item.path) in LOCKS:
+            version = pinned_version(read_dependency(item.text).specifier)
+            locked[item.name].update({version: item} if version else {})
+
+    async def cap_of(name: Name, version: str) -> Skipped | None:
+        release = await finder.package(name).find_release(version)
+        for each in (await release.find_dependencies() if release else None) or ():
+            if each.name and each.name not in project.overridden and (pick := moved.get(each.name)):
+                # Its own machine may have another version, which then stays.
+                versions = [pick.release.version, *locked.get(each.name, ())]
+                specifier = read_specifier(each.specifier)
+                if each.can_apply({}, ()) and not any(satisfies(v, specifier) for v in versions):
+                    reason = (
+                        f"It is outside the plan, but {needs('it', each)}, so the project may not "
+                        f"lock with {pick}. Plan for the whole project, or for its machine."
+                    )
+                    return replace(locked[name][version], reason=reason, effect=Effect.MAY_DIFFER)
+        return None
+
+    work = (cap_of(name, version) for name, versions in locked.items() for version in versions)
+    return [*filter(None, await finder.context.gather(work))]
