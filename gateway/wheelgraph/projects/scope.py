@@ -183,7 +183,8 @@ def admitted(item: Listed | Skipped, inclusion: Inclusion) -> Listed | Skipped:
     """The item as it stands once its marker is evaluated. Only an unsettled one stays on it."""
     if not inclusion.is_possible:
         text = item.dependency.requirement if isinstance(item, Listed) else item.text
-        return skip(item.line, text, NOT_INSTALLED, Effect.NONE, item.name)
+        skipped = skip(item.line, text, NOT_INSTALLED, Effect.NONE, item.name)
+        return replace(skipped, is_locked_release=isinstance(item, Listed) and item.is_locked)
     if isinstance(item, Skipped):
         return item
     dependency = replace(item.dependency, marker=inclusion.unsettled, condition=None, for_extras=())

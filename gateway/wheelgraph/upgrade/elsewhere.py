@@ -4,8 +4,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from wheelgraph.projects.formats import LOCKS
-from wheelgraph.projects.items import NOT_INSTALLED, Effect, Skipped, pinned_version
+from wheelgraph.projects.items import Effect, Skipped, pinned_version
 from wheelgraph.projects.project import Project
 from wheelgraph.upgrade.blockers import needs
 from wheelgraph.upgrade.planner import Outcome
@@ -20,7 +19,7 @@ async def caps_elsewhere(outcome: Outcome, project: Project) -> list[Skipped]:
     moved = {name: e for name, e in outcome.solution.picks.items() if e.bit != today[name]}
     locked: defaultdict[Name, dict[str, Skipped]] = defaultdict(dict)
     for item in project.skipped if moved else ():
-        if item.name and item.reason == NOT_INSTALLED and project.roots.get(item.path) in LOCKS:
+        if item.name and item.is_locked_release:
             version = pinned_version(read_dependency(item.text).specifier)
             locked[item.name].update({version: item} if version else {})
 

@@ -1,6 +1,7 @@
 """What stands in the way of a plan, and what a plan does not know."""
 
 import pytest
+import tomli_w
 
 from tests.support.gateways import codes
 from tests.support.indexes import release, sdist, wheel
@@ -202,3 +203,21 @@ def test_the_summary_names_what_was_not_read(gateway, lib):
     assert upgrade(gateway, files, paths=["."])["summary"].endswith("'requirements-dev.txt'.")
     text = '[project]\nname = "a"\ndependencies = ["lib"]\n[tool.uv]\npackage = false'
     assert "No lock file was read." in upgrade(gateway, {"pyproject.toml": text})["summary"]
+
+
+def test_another_member_of_a_workspace_can_have_such_a_cap(gateway, pypi, lib):
+    publish(pypi, "capping", {"1": ["lib<2"]})
+    needs = {"a": ["lib"], "b": ["capping"], "capping": ["lib"], "lib": []}
+    packages = [
+        {"name": name, "version": "1", "dependencies": [{"name": each} for each in names]}
+        | ({"source": {"virtual": name}} if name in ("a", "b") else {})
+        for name, names in needs.items()
+    ]
+    files = {
+        "uv.lock": {"version": 1, "manifest": {"members": ["a", "b"]}, "package": packages},
+        "pyproject.toml": {"tool": {"uv": {"workspace": {"members": ["a", "b"]}}}},
+        **{f"{e}/pyproject.toml": {"project": {"name": e, "dependencies": needs[e]}} for e in "ab"},
+    }
+    plan = upgrade(gateway, {path: tomli_w.dumps(e) for path, e in files.items()}, paths=["a"])
+    assert (moves(plan), "capping==1" in doubts(plan)) == ("lib 1>2", True)
+    assert not [each for each in pypi.requests if "/b/" in each.path]
