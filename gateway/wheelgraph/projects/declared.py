@@ -36,32 +36,7 @@ def add_declared(project: Project, files: Files, meant: Pyproject, scope: Scope)
     project.project_files += whole.paths
     project.declared_skipped += [item for _, item in everything if isinstance(item, Skipped)]
 
-    def constraints(texts: Iterable[object]) -> list[Listed]:
-        found = chosen.constraints(each for each in texts if isinstance(each, str))
-        return _listed((workspace.root.path, item) for item in found)
-
-    pdm = workspace.root.tables.tool.pdm.resolution
-    # PDM's are written as in Poetry, where a bare version is a pin.
-    of_pdm = (PoetryDependency(str(text)).requirement(name) for name, text in pdm.overrides.items())
-    overrides = constraints(uv.override_dependencies)
-    overrides += [
-        replace(e, is_constraint=True) for e in _listed((workspace.root.path, e) for e in of_pdm)
-    ]
-    project.overridden |= {each.name for each in overrides}
-    project.excluded |= normalized(
-        [*(e.name for e in constraints(uv.exclude_dependencies)), *pdm.excludes]
-    )
-    scoped = [
-        e for e in (*uv.override_dependencies, *uv.exclude_dependencies) if not isinstance(e, str)
-    ]
-    if scoped or uv.dependency_metadata:
-        text = (
-            "tool.uv.dependency-metadata" if uv.dependency_metadata else "a table in uv's overrides"
-        )
-        unread = skip(
-            None, text, "An upgrade goes by the index's metadata instead.", Effect.MAY_DIFFER
-        )
-        project.skipped.append(replace(unread, path=workspace.root.path))
+    overrides = _add_overrides(project, workspace.root, chosen)
     if not meant.declares_project or any(each.has_unknown_dependencies for each in chosen.chosen):
         return
 
@@ -84,8 +59,37 @@ def add_declared(project: Project, files: Files, meant: Pyproject, scope: Scope)
         else e
         for e in declared
     ]
-    declared += [*overrides, *constraints(uv.constraint_dependencies)]
+    declared += [*overrides, *_constraints(workspace.root, chosen, uv.constraint_dependencies)]
     project.declared = [*(project.declared or ()), *declared]
+
+
+def _add_overrides(project: Project, root: Pyproject, reader: UnlockedProjects) -> list[Listed]:
+    """Records what uv and PDM are told to override or leave out, and gives the overrides."""
+    uv, pdm = root.tables.tool.uv, root.tables.tool.pdm.resolution
+    # PDM's are written as in Poetry, where a bare version is a pin.
+    of_pdm = [
+        (root.path, PoetryDependency(str(v)).requirement(k)) for k, v in pdm.overrides.items()
+    ]
+    overrides = _constraints(root, reader, uv.override_dependencies)
+    overrides += [replace(each, is_constraint=True) for each in _listed(of_pdm)]
+    project.overridden |= {each.name for each in overrides}
+    project.excluded |= normalized(pdm.excludes)
+    project.excluded |= {each.name for each in _constraints(root, reader, uv.exclude_dependencies)}
+    is_plain = all(
+        isinstance(e, str) for e in (*uv.override_dependencies, *uv.exclude_dependencies)
+    )
+    if uv.dependency_metadata or not is_plain:
+        text = "tool.uv.dependency-metadata" if is_plain else "a table in uv's overrides"
+        reason = "An upgrade goes by the index's metadata instead."
+        project.skipped.append(replace(skip(None, text, reason, Effect.MAY_DIFFER), path=root.path))
+    return overrides
+
+
+def _constraints(
+    root: Pyproject, reader: UnlockedProjects, given: Iterable[object]
+) -> list[Listed]:
+    found = reader.constraints(each for each in given if isinstance(each, str))
+    return _listed((root.path, item) for item in found)
 
 
 def _listed(found: Iterable[tuple[str, object]]) -> list[Listed]:

@@ -102,18 +102,18 @@ class UpgradeProvider(Provider):
 
     def usable(self, name: Name, bits: Bits) -> Bits:
         """Those of some versions that may be taken, as far as they have been tried."""
-        return (
-            bits & ~self._unusable[name] & (self._baseline.bits[name] if name in self.kept else -1)
-        )
+        bits &= self._baseline.bits[name] if name in self.kept else -1
+        return bits & ~self._unusable[name]
 
     def allowed(self, need: Requirement, versions: VersionList) -> Bits:
-        return self.usable(need.name, versions.in_range(need.range)) & self._limits.get(
-            need.name, -1
-        )
+        return self._within_limits(need.name, versions.in_range(need.range))
+
+    def _within_limits(self, name: Name, bits: Bits) -> Bits:
+        return self.usable(name, bits & self._limits.get(name, -1))
 
     async def matches(self, criterion: Criterion) -> AsyncGenerator[Pin, None]:
         name, extras, _, ranges, ruled_out = criterion
-        bits = self.usable(name, ~ruled_out) & self._limits.get(name, -1)
+        bits = self._within_limits(name, ~ruled_out)
         for each in ranges:
             bits &= each.bits
         for versions in self.in_order(name, bits):
@@ -153,13 +153,9 @@ class UpgradeProvider(Provider):
             return "is yanked"
         if not bit & self.known_versions[name].standard:
             return "has a version that is not PEP 440"
-        variant = (
-            baseline.releases[name].version.partition("+")[2] if name in baseline.releases else ""
-        )
-        if (
-            variant not in ("", candidate.release.version.partition("+")[2])
-            and name not in self._requested
-        ):
+        today = baseline.releases.get(name)
+        variant = _variant_of(today) if today and name not in self._requested else ""
+        if variant not in ("", _variant_of(candidate.release)):
             return f"is not a +{variant} build"
         is_allowed = self.rules[name].prereleases
         is_allowed = name in self._with_prereleases if is_allowed is None else is_allowed
@@ -168,7 +164,7 @@ class UpgradeProvider(Provider):
         if any(each.record.is_malware for each in self._vulnerabilities.of(name, bit)):
             return "is malware"
         # Many old releases would otherwise seem to fit everything.
-        is_earlier = name in baseline.releases and not bit & baseline.later[name]
+        is_earlier = today and not bit & baseline.later[name]
         if is_earlier and (await self._finder.declared(candidate)).dependencies is None:
             return "publishes no list of its dependencies"
         return None
@@ -188,3 +184,8 @@ class UpgradeProvider(Provider):
                     Requirement(e.name, e.extras) for e in self._baseline.needs.get(need.name, ())
                 ]
         return [each for each in found if each.name not in self._excused]
+
+
+def _variant_of(release: Release) -> str:
+    """The local part of its version, such as the `cpu` of 2.5.0+cpu."""
+    return release.version.partition("+")[2]

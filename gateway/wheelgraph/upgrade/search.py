@@ -34,9 +34,7 @@ class Solution(NamedTuple):
 
     def meets(self, goal: Goal) -> bool:
         pick = self.picks.get(goal.name)
-        if goal.extras and not any(
-            e.candidate is pick and e.extras == goal.extras for e in self.pins
-        ):
+        if goal.extras and goal.extras not in (e.extras for e in self.pins if e.candidate is pick):
             return False
         return goal.name not in self.excused and (pick is None or bool(pick.bit & goal.bits))
 
@@ -144,9 +142,8 @@ class UpgradeSearch:
         pins = await search.run(Rounds(running_budget().settings.max_resolution_rounds))
         if pins is None:
             return None
-        return Solution(
-            pins, {e.candidate.release.package_name: e.candidate for e in pins}, excused
-        )
+        picks = {each.candidate.release.package_name: each.candidate for each in pins}
+        return Solution(pins, picks, excused)
 
 
 def _limits_of(goals: Iterable[Goal]) -> dict[Name, Bits]:
