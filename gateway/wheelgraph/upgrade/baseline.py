@@ -116,6 +116,8 @@ class Baseline:
         release = await package.find_release(version)
         if release is None and (local := next((each for each in alike if "+" in each), None)):
             release = package.listed(local)
+        if release is not None and release.version not in versions.ascending:
+            release = None  # piwheels goes on listing what PyPI has deleted.
         if release is None:
             mismatch = await index_mismatch_of_missing(package, listed, project)
         else:

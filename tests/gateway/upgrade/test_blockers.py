@@ -221,3 +221,13 @@ def test_another_member_of_a_workspace_can_have_such_a_cap(gateway, pypi, lib):
     plan = upgrade(gateway, {path: tomli_w.dumps(e) for path, e in files.items()}, paths=["a"])
     assert (moves(plan), "capping==1" in doubts(plan)) == ("lib 1>2", True)
     assert not [each for each in pypi.requests if "/b/" in each.path]
+
+
+def test_a_release_that_only_piwheels_still_lists_is_not_taken_for_the_next(
+    gateway, pypi, piwheels
+):
+    pypi.publish("lib", ["1.0", "1.2"]), piwheels.publish("lib", ["1.0", "1.1", "1.2"])
+    plan = upgrade(gateway, "lib==1.1")
+    assert (plan["isSolved"], plan["edits"]) == (False, [])
+    assert blockers(plan)[0][2].startswith("The index has no release 1.1 of lib.")
+    assert moves(upgrade(gateway, "lib==1.1", requirements=["lib>1.1"])) == "lib 1.1>1.2"
