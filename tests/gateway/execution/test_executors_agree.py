@@ -6,6 +6,7 @@ import dis
 import json
 import os
 import random
+import re
 import shutil
 from itertools import pairwise
 from pathlib import Path
@@ -117,9 +118,8 @@ def comparable(response):
         # The gateway adds a code to graphql-core's own objections.
         if error.get("extensions") == {"code": "BAD_USER_INPUT"} or "path" not in error:
             error.pop("extensions", None)
-        # Of the documents that one field reads side by side, it names the first to fail.
-        elif error.get("extensions", {}).get("code") == "UPSTREAM_UNAVAILABLE":
-            error |= {"message": "", "extensions": {"code": "UPSTREAM_UNAVAILABLE"}}
+        # `changesSince` reads two releases side by side, and names the first to fail.
+        error["message"] = re.sub(r"(?<=does not give the publisher) of \S+", "", error["message"])
     extensions = {k: v for k, v in response.get("extensions", {}).items() if k != "warnings"}
     # Under a null, which errors were met before the one that caused it depends on timing too.
     reachable = [error for error in errors if is_reachable(response, error)]
