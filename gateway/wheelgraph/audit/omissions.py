@@ -20,10 +20,7 @@ def omissions(project: Project, options: AuditOptions) -> Iterator[str]:
         yield f"Machines other than {options.target.label} were left out."
     if project.lacks_lock:
         yield "There is no lock file, so its installer may choose other versions."
-    if project.unchosen_extras:
-        yield f"These extras were not chosen: {listing(project.unchosen_extras)}."
-    if project.unchosen_groups:
-        yield f"These groups were not chosen: {listing(project.unchosen_groups)}."
+    yield from project.notes_on_unchosen()
     if has_unlocked(project) and not options.resolves:
         yield "Only what is listed was checked, without its dependencies."
 

@@ -66,7 +66,7 @@ async def explain_failure(finder: CandidateFinder, failure: NoSolutionError) -> 
     if all(each.name in named for each in failure.blamed):
         return explanation
     blamed = dict.fromkeys(map(_wording, failure.blamed))
-    return f"{explanation} In the request, the trouble lies with {in_words([*blamed])}."
+    return f"{explanation} In the request, the trouble lies with {join_clauses([*blamed])}."
 
 
 async def advice_on(finder: CandidateFinder, failure: UndecidedError) -> str:
@@ -93,7 +93,7 @@ def _who_needs_what(causes: Sequence[Cause], constraints: Sequence[str]) -> str:
     clauses += [
         f"a constraint allows only {text.partition(';')[0].strip()}" for text in constraints
     ]
-    text = in_words(clauses)
+    text = join_clauses(clauses)
     return f"T{text[1:]}" if text.startswith("the request") else text
 
 
@@ -106,7 +106,8 @@ def _who_needs(identifier: str, candidates: set[Candidate]) -> str:
     return f"{len(candidates)} releases of {identifier} from {span} need"
 
 
-def in_words(clauses: list[str]) -> str:
+def join_clauses(clauses: list[str]) -> str:
+    """The clauses as "a, b and c". A long list is cut short."""
     if len(clauses) > _MOST_CLAUSES:
         clauses = [*clauses[:_MOST_CLAUSES], f"so on ({len(clauses) - _MOST_CLAUSES} more)"]
     return f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]

@@ -122,7 +122,7 @@ class ExhaustiveSearch:
         for need in needs:
             await checkpoint()
             self._needs.setdefault(need.identifier, need)
-            parent = {pin.identifier: self._provider.sharing(pin, need)} if pin else {}
+            parent = {pin.identifier: self._provider.versions_with_need(pin, need)} if pin else {}
             allowed = self._provider.allowed(need, await self._provider.versions(need.name))
             found.append(parent | {need.identifier: parent.get(need.identifier, _ANY) & ~allowed})
         return found

@@ -30,7 +30,7 @@ class Provider:
         self.rules = finder.rules
         self.known_versions = finder.known_versions
         self._pins: dict[tuple[Candidate, Extras], Pin] = {}
-        self._sharing: dict[tuple[str, str, Range], Bits] = {}
+        self._versions_with_need: dict[tuple[str, str, Range], Bits] = {}
         self.known_dependencies: dict[Pin, list[Requirement]] = {}
         self.without_files: dict[tuple[Name, str], None] = {}
         """The releases that the search would have tried, had they a file for the target."""
@@ -44,10 +44,12 @@ class Provider:
         """The versions that would meet a need."""
         return versions.in_ranges([need.range, *self.rules[need.name].ranges])
 
-    def sharing(self, pin: Pin, need: Requirement) -> Bits:
+    def versions_with_need(self, pin: Pin, need: Requirement) -> Bits:
         """The versions known to have the same need as a pin. A conflict over it holds for all."""
         key = pin.identifier, need.identifier, need.range
-        self._sharing[key] = bits = self._sharing.get(key, 0) | pin.candidate.bit
+        self._versions_with_need[key] = bits = (
+            self._versions_with_need.get(key, 0) | pin.candidate.bit
+        )
         return bits
 
     def pin(self, candidate: Candidate, extras: Extras) -> Pin:

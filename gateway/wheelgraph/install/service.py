@@ -31,7 +31,9 @@ class ResolverService:
             project = Project()
             for text in requirements:
                 await context.checkpoint()
-                if applying([(listed := read_argument(text)).dependency], options.target):
+                if applying(
+                    [(listed := read_requirement_argument(text)).dependency], options.target
+                ):
                     project.requirements.append(listed)
             return (await resolve(CandidateFinder(context, options, project), project)).plan
 
@@ -70,7 +72,7 @@ async def _note_other_indexes(plan: InstallPlan, finder: CandidateFinder, projec
         plan.notes, plan.is_complete = [*plan.notes, *notes], False
 
 
-def read_argument(text: str) -> Listed:
+def read_requirement_argument(text: str) -> Listed:
     """One of the `requirements` of a query."""
     dependency = read_dependency(text)
     if dependency.is_direct_reference or names_an_archive(text):

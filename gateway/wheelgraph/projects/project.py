@@ -1,7 +1,7 @@
 """A project once it has been read: all that its files ask of an installer."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from wheelgraph.projects.items import (
 )
 from wheelgraph.projects.options import INDEX_OPTIONS, InstallerOptions
 from wheelgraph.projects.policy import ProjectPolicy
-from wheelgraph.projects.scope import IndexNames
+from wheelgraph.projects.scope import IndexNames, listing
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.urls import index_root
 
@@ -77,6 +77,18 @@ class Project:
     @property
     def installations(self) -> list["Project"]:
         return [self, *self.others]
+
+    @property
+    def own_ranges(self) -> list[Listed]:
+        """The requirements and constraints that its authors wrote, and not those of a lock file."""
+        listed = (*self.requirements, *self.constraints, *(self.declared or ()))
+        return [each for each in listed if not each.is_locked]
+
+    def notes_on_unchosen(self) -> Iterator[str]:
+        """A sentence on the extras that were not chosen, and one on the groups."""
+        for kind, names in (("extras", self.unchosen_extras), ("groups", self.unchosen_groups)):
+            if names:
+                yield f"These {kind} were not chosen: {listing(names)}."
 
     @property
     def not_installed(self) -> set[Name]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace as with_fields
 from itertools import compress
 
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.origins import index_mismatch_of_missing, known_mismatch
 from wheelgraph.install.ranges import read_range
-from wheelgraph.install.requirements import Requirement, applying, requirements_of
+from wheelgraph.install.requirements import Candidate, Requirement, applying, requirements_of
 from wheelgraph.install.resolver import resolve
 from wheelgraph.install.versions import Bits
 from wheelgraph.projects.items import NOT_INSTALLED, Effect, Listed, Skipped, pinned_version, skip
@@ -22,7 +22,7 @@ from wheelgraph_schema.model.versions import canonical_version, read_specifier, 
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import ResolveOptions
 from wheelgraph_schema.types.release import Release
-from wheelgraph_schema.types.release_selection import best_match
+from wheelgraph_schema.types.release_selection import best_match, pinned_release
 
 _SEVERAL_VERSIONS = "It is locked at several versions. Choose extras and groups that settle it."
 
@@ -37,12 +37,12 @@ class Baseline:
         self._policy = policy
         self._finder = CandidateFinder(context, options._replace(published_before=None), project)
         self._listed = project.listed_by_name()
-        own = [*project.requirements, *project.constraints, *(project.declared or ())]
-        self.declared = [each for each in own if not each.is_locked]
-        """The requirements and constraints that the project's authors wrote."""
-        self.is_whole = all(each.is_locked or each.hashes for each in project.requirements)
+        self.own_ranges = project.own_ranges
+        self.lists_all_packages = all(
+            each.is_locked or each.hashes for each in project.requirements
+        )
         """Whether its installer takes nothing but what the files list."""
-        self.roots = [each for each in self.declared if not each.is_constraint]
+        self.roots = [each for each in self.own_ranges if not each.is_constraint]
         """What the project needs, whichever versions are taken."""
         self.releases: dict[Name, Release] = {}
         self.bits: defaultdict[Name, Bits] = defaultdict(int)
@@ -67,7 +67,7 @@ class Baseline:
         pins = self._pins()
         # A resolution and a walk go level by level, so what they will read is fetched at once.
         await gather(self._add(name, version) for name, version in pins.items())
-        if not self.is_whole:
+        if not self.lists_all_packages:
             unpinned = [each for each in await self._resolved() if each.package_name not in pins]
             await gather(self._add(each.package_name, each.version) for each in unpinned)
         await self._walk(self.roots)
@@ -76,6 +76,10 @@ class Baseline:
         rest = [e for e in locked if project.declared is None or e.name not in self.needs]
         self.roots += rest
         await self._walk(rest)
+
+    def moved(self, picks: Mapping[Name, Candidate]) -> dict[Name, Candidate]:
+        """Those of the picks that are not today's release, including the added ones."""
+        return {name: pick for name, pick in picks.items() if pick.bit != self.bits[name]}
 
     async def _resolved(self) -> list[Release]:
         """pip's picks for those of the requirements that have a release for the target."""
@@ -111,11 +115,7 @@ class Baseline:
         package = finder.package(name)
         await package.prefetch_advisories()
         versions = await finder.versions(name)
-        # As in pip, a pin of 1.0 also finds 1.0+cpu.
-        alike = versions.descending(versions.in_range(read_range(f"=={version}")))
-        release = await package.find_release(version)
-        if release is None and (local := next((each for each in alike if "+" in each), None)):
-            release = package.listed(local)
+        release = await pinned_release(package, version)
         if release is not None and release.version not in versions.ascending:
             release = None  # piwheels goes on listing what PyPI has deleted.
         if release is None:
@@ -147,7 +147,7 @@ class Baseline:
             new = {e.identifier: e for e in level[::-1] if e.identifier not in self._followed}
             self._followed.update(new)
             level = [each for each in reversed(new.values()) if each.name not in self.left_alone]
-            if not self.is_whole:
+            if not self.lists_all_packages:
                 unknown = {each.name: each for each in level if each.name not in self.releases}
                 await self._finder.context.gather(map(self._guess, unknown.values()))
             found = await self._finder.context.gather(map(self._needs_of, level))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from wheelgraph.install.conflicts import in_words, why_unusable
+from wheelgraph.install.conflicts import join_clauses, why_unusable
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.requirements import Candidate, applying
 from wheelgraph.install.versions import Bits
@@ -46,7 +46,8 @@ def requests_against(outcome: Outcome, name: Name, bit: Bits) -> list[Dependency
     ]
 
 
-def needs(who: object, dependency: Dependency) -> str:
+def describe_need(who: object, dependency: Dependency) -> str:
+    """Words such as "flask 1.1.4 needs Jinja2<3.0"."""
     # Old metadata has the range in brackets.
     wanted = dependency.requirement.partition(";")[0].replace(" (", "").strip(") ")
     return f"{who} needs {wanted}"
@@ -127,7 +128,7 @@ async def obstacle(
     if unmet := [*filter(outcome.meets, requests_against(outcome, name, candidate.bit))]:
         return f"{unmet[0].requirement.strip()} was requested"
     if caps := await _caps_on(outcome, candidate, chain):
-        return in_words(caps)
+        return join_clauses(caps)
     for each in outcome.vulnerabilities.of(name, candidate.bit):
         if each.must_be_fixed and not (pick and pick.bit & each.bits):
             return f"{candidate} has {each.record.advisory_id}"
@@ -136,25 +137,30 @@ async def obstacle(
 
 async def _caps_on(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]) -> list[str]:
     """The picks that rule a release out. If some of them cannot give way, only those."""
-    name, finder, picks = candidate.release.package_name, outcome.finder, outcome.solution.picks
+    name = candidate.release.package_name
+    is_lower = name in outcome.solution.picks and candidate.bit < outcome.solution.picks[name].bit
     firm, others = [], []
     for parent, dependency in outcome.needed_by[name]:
         own = parent.release.package_name
         if own in (*chain, name) or outcome.allows(dependency, candidate.bit):
             continue
-        others.append(cap := needs(parent, dependency))
-        if name in picks and candidate.bit < picks[name].bit:
-            continue  # This is a floor.
-        later = outcome.provider.usable(own, finder.known_versions[own].all & -parent.bit)
-        for version in finder.known_versions[own].descending(later):
-            if latest := await outcome.provider.candidate(own, version):
-                declared = (await finder.declared(latest)).dependencies
-                on_it = (e for e in applying(declared, finder.options.target) if e.name == name)
-                if latest is parent or not all(outcome.allows(e, candidate.bit) for e in on_it):
-                    is_kept = own in outcome.provider.kept
-                    firm.append(f"{cap} ({'it is kept' if is_kept else 'no upgrade lifts that'})")
-                break
+        others.append(cap := describe_need(parent, dependency))
+        if not is_lower and await _still_excludes(outcome, parent, candidate):
+            is_kept = own in outcome.provider.kept
+            firm.append(f"{cap} ({'it is kept' if is_kept else 'no upgrade lifts that'})")
     return firm or others
+
+
+async def _still_excludes(outcome: Outcome, parent: Candidate, candidate: Candidate) -> bool:
+    """Whether even the highest release that a parent may move to rules out a candidate."""
+    finder, own, name = outcome.finder, parent.release.package_name, candidate.release.package_name
+    versions = finder.known_versions[own]
+    for version in versions.descending(outcome.provider.usable(own, versions.all & -parent.bit)):
+        if latest := await outcome.provider.candidate(own, version):
+            declared = (await finder.declared(latest)).dependencies
+            on_it = (e for e in applying(declared, finder.options.target) if e.name == name)
+            return latest is parent or not all(outcome.allows(e, candidate.bit) for e in on_it)
+    return False
 
 
 async def _unmet_need(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]) -> str | None:
@@ -169,9 +175,9 @@ async def _unmet_need(outcome: Outcome, candidate: Candidate, chain: Sequence[Na
             continue
         bits = (await finder.versions(each.name)).in_range(read_range(each.specifier))
         if not bits:
-            return f"{needs(candidate, each)}, and there is no such release"
+            return f"{describe_need(candidate, each)}, and there is no such release"
         if each.name not in picks or not bits & picks[each.name].bit:
             version = await nearest(outcome, each.name, bits)
             if reason := await obstacle(outcome, each.name, version, chain):
-                return f"{needs(candidate, each)}, and {reason}"
+                return f"{describe_need(candidate, each)}, and {reason}"
     return None

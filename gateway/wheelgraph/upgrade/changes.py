@@ -6,8 +6,8 @@ from wheelgraph.install.requirements import Candidate
 from wheelgraph.projects.items import pinned_version
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.blockers import (
+    describe_need,
     nearest,
-    needs,
     obstacle,
     requests_against,
     why_not_on_target,
@@ -55,17 +55,17 @@ async def _own_reason(outcome: Outcome, name: Name) -> _Reason | None:
             return UpgradeReason.REQUESTED, f"The request asks for {each.requirement.strip()}."
     if today and bit and (problem := await why_not_on_target(outcome, name, today.version)):
         return UpgradeReason.TARGET, f"{problem}."
-    if today and any(each.must_be_fixed for each in _fixed(outcome, name)):
-        first, *more = _fixed(outcome, name)
-        what = f"{len(more) + 1} vulnerabilities" if more else first.record.advisory_id
+    fixed = _fixed(outcome, name)
+    if today and any(each.must_be_fixed for each in fixed):
+        what = f"{len(fixed)} vulnerabilities" if fixed[1:] else fixed[0].record.advisory_id
         end = f", which {pick.release.version} does not have" if pick else ""
         return UpgradeReason.VULNERABLE, f"{name} {today.version} has {what}{end}."
     for goal, reason in outcome.support.items():
         if pick and goal.name == name and pick.bit & goal.bits:
             return UpgradeReason.TARGET, reason
-    for each in (item.dependency for item in baseline.declared if item.name == name):
+    for each in (item.dependency for item in baseline.own_ranges if item.name == name):
         if pick and not outcome.allows(each, bit):
-            return UpgradeReason.DEPENDENCY, f"{needs('The project', each)}."
+            return UpgradeReason.DEPENDENCY, f"{describe_need('The project', each)}."
     return None
 
 
@@ -75,7 +75,7 @@ def _link_to(outcome: Outcome, name: Name, explained: dict[Name, _Reason]) -> st
     for each in baseline.needs.get(name, ()):
         if each.name not in explained or each.declared is None:
             continue
-        start = needs(f"{name} {baseline.releases[name].version}", each.declared)
+        start = describe_need(f"{name} {baseline.releases[name].version}", each.declared)
         if (other := picks.get(each.name)) is None:
             return f"{start}, which has to go."
         if not outcome.allows(each.declared, other.bit):
@@ -85,7 +85,7 @@ def _link_to(outcome: Outcome, name: Name, explained: dict[Name, _Reason]) -> st
     for parent, dependency in outcome.needed_by[name]:
         is_explained = parent.release.package_name in explained
         if is_explained and not outcome.allows(dependency, baseline.bits[name]):
-            return f"{needs(parent, dependency)}."
+            return f"{describe_need(parent, dependency)}."
     return None
 
 
@@ -96,12 +96,12 @@ async def _other_reason(outcome: Outcome, name: Name) -> _Reason:
     if today is not None:
         text = await obstacle(outcome, name, today.version)
     elif parents := outcome.needed_by[name]:
-        text = needs(*parents[0])
+        text = describe_need(*parents[0])
     return UpgradeReason.DEPENDENCY, f"{text or 'The other changes need it'}."
 
 
 async def _remarks(outcome: Outcome, pick: Candidate, reason: UpgradeReason) -> AsyncIterator[str]:
-    """What a reviewer would not expect of a change."""
+    """Sentences on what may surprise in a change, such as a downgrade or a new vulnerability."""
     baseline, name = outcome.baseline, pick.release.package_name
     enough = baseline.later[name] & (pick.bit - 1)
     for known in _fixed(outcome, name):
@@ -116,7 +116,7 @@ async def _remarks(outcome: Outcome, pick: Candidate, reason: UpgradeReason) -> 
             yield f"It goes past {version}, to a release that supports the target."
     if name in baseline.releases and not pick.bit & baseline.later[name]:
         yield "This is a downgrade, as no later release works with the rest."
-    for each in dict.fromkeys(e.dependency for e in baseline.declared if e.name == name):
+    for each in dict.fromkeys(e.dependency for e in baseline.own_ranges if e.name == name):
         if not (pinned_version(each.specifier) or pick.bit & outcome.in_range(each)):
             yield f"It leaves the project's range {each.specifier}."
     if new := [e for e in outcome.vulnerabilities.of(name, pick.bit) if not e.is_present]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wheelgraph.projects.items import Effect, Skipped, pinned_version
 from wheelgraph.projects.project import Project
-from wheelgraph.upgrade.blockers import needs
+from wheelgraph.upgrade.blockers import describe_need
 from wheelgraph.upgrade.planner import Outcome
 from wheelgraph_schema.model.dependencies import read_dependency
 from wheelgraph_schema.model.names import Name
@@ -14,14 +14,16 @@ from wheelgraph_schema.model.versions import read_specifier, satisfies
 
 
 async def caps_elsewhere(outcome: Outcome, project: Project) -> list[Skipped]:
-    """An item for each such release that rules out a change. Its tool locks them all together."""
-    today, finder = outcome.baseline.bits, outcome.finder
-    moved = {name: e for name, e in outcome.solution.picks.items() if e.bit != today[name]}
+    """A skipped item for each locked release outside the plan whose ranges rule out a change.
+
+    The project's tool locks all releases together, so it may refuse that change.
+    """
+    finder, moved = outcome.finder, outcome.baseline.moved(outcome.solution.picks)
     locked: defaultdict[Name, dict[str, Skipped]] = defaultdict(dict)
     for item in project.skipped if moved else ():
-        if item.name and item.is_locked_release:
-            version = pinned_version(read_dependency(item.text).specifier)
-            locked[item.name].update({version: item} if version else {})
+        version = item.is_locked_release and pinned_version(read_dependency(item.text).specifier)
+        if item.name and version:
+            locked[item.name][version] = item
 
     async def cap_of(name: Name, version: str) -> Skipped | None:
         release = await finder.package(name).find_release(version)
@@ -32,8 +34,8 @@ async def caps_elsewhere(outcome: Outcome, project: Project) -> list[Skipped]:
                 specifier = read_specifier(each.specifier)
                 if each.can_apply({}, ()) and not any(satisfies(v, specifier) for v in versions):
                     reason = (
-                        f"It is outside the plan, but {needs('it', each)}, so the project may not "
-                        f"lock with {pick}. Plan for the whole project, or for its machine."
+                        f"It is outside the plan, but {describe_need('it', each)}, so the project "
+                        f"may not lock with {pick}. Plan for the whole project, or for its machine."
                     )
                     return replace(locked[name][version], reason=reason, effect=Effect.MAY_DIFFER)
         return None

@@ -18,7 +18,7 @@ from wheelgraph.upgrade.vulnerabilities import Vulnerabilities
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.errors import LimitExceededError
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.types.upgrade import UpgradeGoals
+from wheelgraph_schema.types.upgrade import UpgradeOptions
 
 
 class Outcome(NamedTuple):
@@ -49,7 +49,7 @@ async def find_outcome(
     finder: CandidateFinder,
     baseline: Baseline,
     requested: Sequence[Dependency],
-    wanted: UpgradeGoals,
+    wanted: UpgradeOptions,
 ) -> Outcome:
     gather, keep = finder.context.gather, wanted.keep
     vulnerabilities = Vulnerabilities(finder, baseline, wanted.policy)
@@ -67,15 +67,15 @@ async def find_outcome(
     kept = (keep & baseline.releases.keys()) | missing.difference(each.name for each in requested)
     lookahead = UpgradeLookahead(finder, baseline)
     provider = UpgradeProvider(finder, lookahead, baseline, vulnerabilities, requested, kept)
-    musts = [*map(Goal, names), *(_goal_of(finder, each) for each in requested)]
+    essential = [*map(Goal, names), *(_goal_of(finder, each) for each in requested)]
     ranges = await _declared_ranges(finder, baseline)
     support = await support_goals(finder, baseline) if wanted.prefers_supported else {}
     try:
         while True:
             malware, fixes = _fixes(vulnerabilities)
             search = UpgradeSearch(provider, baseline, roots)
-            solution = await search.run([*musts, *malware], fixes, [*support], ranges)
-            new = (e for name, e in solution.picks.items() if e.bit != baseline.bits[name])
+            solution = await search.run([*essential, *malware], fixes, [*support], ranges)
+            new = baseline.moved(solution.picks).values()
             if not any(await gather(vulnerabilities.check(each.release) for each in new)):
                 break
     except TooManyRoundsError:
@@ -105,7 +105,9 @@ def _goal_of(finder: CandidateFinder, dependency: Dependency) -> Goal:
 
 async def _declared_ranges(finder: CandidateFinder, baseline: Baseline) -> list[Goal]:
     own = [
-        e for e in baseline.declared if e.dependency.specifier and e.name not in baseline.left_alone
+        e
+        for e in baseline.own_ranges
+        if e.dependency.specifier and e.name not in baseline.left_alone
     ]
     await finder.context.gather(finder.versions(each.name) for each in own)
     return [*dict.fromkeys(_goal_of(finder, each.dependency)._replace(extras=()) for each in own)]

@@ -84,7 +84,7 @@ class UpgradeProvider(Provider):
         self._vulnerabilities = vulnerabilities
         self.kept = kept
         self._requested = {each.name for each in requested}
-        asked = [*(each.dependency for each in baseline.declared), *requested]
+        asked = [*(each.dependency for each in baseline.own_ranges), *requested]
         self._with_prereleases = {
             *(each.name for each in asked if read_range(each.specifier).names_prerelease),
             *(name for name, each in baseline.releases.items() if is_prerelease(each.version)),
@@ -97,7 +97,7 @@ class UpgradeProvider(Provider):
         """Allows only these versions, and treats the `excused` packages as already installed."""
         if excused != self._excused:
             self.known_dependencies.clear()
-            self._sharing.clear()
+            self._versions_with_need.clear()
         self._limits, self._excused = limits, excused
 
     def usable(self, name: Name, bits: Bits) -> Bits:

@@ -53,7 +53,7 @@ async def report_of(
     plan.is_complete &= not left_out
     # A lock file settles the dependencies of what it has, but not those of a new release.
     changed = {each.name for each in changes}
-    in_doubt = (gap for gap in gaps if gap.name in changed or not baseline.is_whole)
+    in_doubt = (gap for gap in gaps if gap.name in changed or not baseline.lists_all_packages)
     skipped += [skip(None, name, text, name=name) for name, text in in_doubt]
     unchecked = [*_unchecked(outcome)]
     plan.skipped = [
@@ -138,7 +138,4 @@ def _omissions(project: Project, skipped: Sequence[Skipped]) -> Iterator[str]:
         yield f"These files were not planned. Name them too if they share pins: {listing(files)}."
     if project.lacks_lock:
         yield "No lock file was read. If there is one, name its folder, as its versions may differ."
-    if project.unchosen_extras:
-        yield f"These extras were not chosen: {listing(project.unchosen_extras)}."
-    if project.unchosen_groups:
-        yield f"These groups were not chosen: {listing(project.unchosen_groups)}."
+    yield from project.notes_on_unchosen()

@@ -16,7 +16,7 @@ from wheelgraph_schema.model.names import Name
 
 
 class Goal(NamedTuple):
-    """That a package installs at one of some versions, unless nothing needs it."""
+    """A condition on a plan: a package has one of these versions, or nothing needs it."""
 
     name: Name
     bits: Bits = -1
@@ -40,7 +40,7 @@ class Solution(NamedTuple):
 
 
 class UpgradeSearch:
-    """Meets as many goals as it can, the earlier ones first, and then changes little.
+    """A search that meets as many goals as it can, and then changes as little as it can.
 
     The resolver's exhaustive search tries each package's versions from today's upwards, and passes
     over one only when it cannot work. So no change of any solution can be dropped or lowered alone.
@@ -61,7 +61,7 @@ class UpgradeSearch:
 
     async def run(
         self,
-        musts: Sequence[Goal],
+        essential: Sequence[Goal],
         fixes: Sequence[Goal],
         support: Sequence[Goal],
         ranges: Sequence[Goal],
@@ -73,7 +73,7 @@ class UpgradeSearch:
             misses = (sum(not solution.meets(goal) for goal in tier) for tier in tiers)
             return *misses, len(changed_names(self._baseline, solution))
 
-        await self._meet(musts, may_downgrade=True)
+        await self._meet(essential, may_downgrade=True)
         # Downgrades come second, so that none undoes a fix or goes back to an old vulnerability.
         await self._meet(fixes, may_downgrade=False)
         met = set(self._required)
@@ -135,7 +135,7 @@ class UpgradeSearch:
         provider.restrict(limits, excused)
         # What must move is pinned first, or each of its new needs would undo all later pins.
         moving = [name for name in limits if not provider.usable(name, limits[name] & today[name])]
-        moved = [name for name, pick in self._best.picks.items() if pick.bit != today[name]]
+        moved = self._baseline.moved(self._best.picks)
         extras = [Requirement(each.name, each.extras) for each in required if each.extras]
         asked = provider.without_excused([*self._asked, *extras])
         search = ExhaustiveSearch(provider, asked, first={*moving, *moved, *contested})
@@ -155,5 +155,5 @@ def _limits_of(goals: Iterable[Goal]) -> dict[Name, Bits]:
 
 def changed_names(baseline: Baseline, solution: Solution) -> list[Name]:
     """The packages that a solution moves, adds or removes, sorted."""
-    moved = [name for name, pick in solution.picks.items() if pick.bit != baseline.bits[name]]
+    moved = baseline.moved(solution.picks)
     return sorted([*moved, *baseline.releases.keys() - solution.picks.keys() - solution.excused])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from wheelgraph.install.policy import policy_in_force
 from wheelgraph.install.project_reader import ProjectReader
 from wheelgraph.install.requirements import applying
-from wheelgraph.install.service import read_argument
+from wheelgraph.install.service import read_requirement_argument
 from wheelgraph.projects.project import Project
 from wheelgraph.runtime.budget import running_budget
 from wheelgraph.upgrade.baseline import Baseline
@@ -18,7 +18,7 @@ from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.types.install import ResolveOptions
-from wheelgraph_schema.types.upgrade import UpgradeGoals, UpgradePlan
+from wheelgraph_schema.types.upgrade import UpgradeOptions, UpgradePlan
 
 
 class UpgradeService:
@@ -32,20 +32,22 @@ class UpgradeService:
         context: Context,
         request: ProjectRequest,
         options: ResolveOptions,
-        goals: UpgradeGoals,
+        wanted: UpgradeOptions,
     ) -> UpgradePlan:
         async with running_budget().large_job():
             requested = []
-            for text in goals.requirements:
+            for text in wanted.requirements:
                 await context.checkpoint()
-                requested += applying([read_argument(text).dependency], options.target)
+                requested += applying([read_requirement_argument(text).dependency], options.target)
             project = await self._projects.read(request, options.target, is_upgrade=True)
-            policy = policy_in_force(context, project, goals.policy)
+            policy = policy_in_force(context, project, wanted.policy)
             baseline = Baseline(context, options, project, policy)
             await baseline.load()
-            _check_names(requested, goals.keep, project, baseline)
+            _check_names(requested, wanted.keep, project, baseline)
             finder = UpgradeFinder(context, options, project, baseline)
-            outcome = await find_outcome(finder, baseline, requested, goals._replace(policy=policy))
+            outcome = await find_outcome(
+                finder, baseline, requested, wanted._replace(policy=policy)
+            )
             return await report_of(outcome, request, project, policy)
 
 

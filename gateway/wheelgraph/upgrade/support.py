@@ -39,7 +39,11 @@ async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goa
 
 
 async def predates(python: Python, release: Release, candidate: Candidate | None) -> bool:
-    """Whether neither its classifiers nor its wheel name a Python that the latest release lists."""
+    """Whether a release seems older than a Python.
+
+    It does if the latest release has a classifier for that Python, and this one has neither that
+    classifier nor a wheel built for it.
+    """
     if candidate and python.abi() in candidate.file.abi_tags:
         return False
     latest = await _declares(python, release) is False and await release.package.latest_release()

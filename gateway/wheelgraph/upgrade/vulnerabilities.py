@@ -47,8 +47,8 @@ class Vulnerabilities:
         self.unchecked: dict[tuple[Name, str], str] = {}
         """Why the vulnerabilities of a release could not all be learned."""
 
-    def of(self, name: Name, bits: Bits = -1) -> list[KnownVulnerability]:
-        """Those of any of these versions."""
+    def of(self, name: Name, bits: Bits) -> list[KnownVulnerability]:
+        """The vulnerabilities that any of these versions has."""
         return [each for each in self._known[name].values() if each.bits & bits]
 
     def present(self, name: Name) -> list[KnownVulnerability]:

@@ -12,7 +12,7 @@ from wheelgraph_schema.model.advisories import Vulnerability, first_to_fix_all
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
+from wheelgraph_schema.model.versions import read_version, version_key
 from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.declare import field, resolver
@@ -208,13 +208,8 @@ class RequirementsAuditEntry:
 
 
 async def _find_pinned(package: Package, text: str) -> Release | None:
-    """The release with this version, else one that differs from it only in a local part."""
-    if (release := await package.find_release(text)) or (version := read_version(text)) is None:
-        return release
-    if version.local:
+    """The release that a pin installs. If the index lacks a pinned 1.0+cpu, 1.0 stands for it."""
+    release, version = await release_selection.pinned_release(package, text), read_version(text)
+    if release is None and version is not None and version.local:
         return await package.find_release(version.public)
-    pin = read_specifier(f"=={version}")
-    for each in reversed(await package.current_versions()):
-        if "+" in each and satisfies(each, pin):
-            return package.listed(each)
-    return None
+    return release

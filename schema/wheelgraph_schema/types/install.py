@@ -20,6 +20,8 @@ from wheelgraph_schema.types.scalars import ByteCount
 from wheelgraph_schema.types.skipped import SkippedRequirement
 from wheelgraph_schema.types.target import TargetArgument, target_of
 
+SourceBuildsArgument = Annotated[bool, about("False: choose among wheels only.")]
+
 
 class ResolveOptions(NamedTuple):
     """Which files a resolution may choose from."""
@@ -162,7 +164,7 @@ class InstallQueries:
         published_before: Annotated[
             Timestamp | None, about("Ignore what was published later.")
         ] = None,
-        allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
+        allow_source_builds: SourceBuildsArgument = True,
     ) -> InstallPlan | None:
         info.context.check_list_size(len(requirements), "requirements")
         options = ResolveOptions(target_of(target), published_before, allow_source_builds)

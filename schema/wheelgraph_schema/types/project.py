@@ -12,7 +12,12 @@ from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.types.audit import AUDITOR, AuditOptions, RequirementsAudit
 from wheelgraph_schema.types.audit_policy import AuditPolicyInput, policy_of
 from wheelgraph_schema.types.declare import Info, about, resolver
-from wheelgraph_schema.types.install import RESOLVER, InstallPlan, ResolveOptions
+from wheelgraph_schema.types.install import (
+    RESOLVER,
+    InstallPlan,
+    ResolveOptions,
+    SourceBuildsArgument,
+)
 from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
 
 MAX_PATH_LENGTH = 4096
@@ -94,7 +99,7 @@ class ProjectQueries:
         published_before: Annotated[
             Timestamp | None, about("Ignore what was published later.")
         ] = None,
-        allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
+        allow_source_builds: SourceBuildsArgument = True,
         allow_skipped: Annotated[
             bool,
             about(

@@ -8,7 +8,14 @@ from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource
 from wheelgraph_schema.model.pythons import Python
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
-from wheelgraph_schema.model.versions import finals_first, is_prerelease, satisfies, version_key
+from wheelgraph_schema.model.versions import (
+    finals_first,
+    is_prerelease,
+    read_specifier,
+    read_version,
+    satisfies,
+    version_key,
+)
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.file import File
@@ -99,6 +106,18 @@ async def final_before(release: "Release") -> "Release | None":
     descending = reversed(await release.package.current_versions())
     below = (v for v in descending if version_key(v)[:2] < own and not is_prerelease(v))
     return next(map(release.package.listed, below), None)
+
+
+async def pinned_release(package: "Package", text: str) -> "Release | None":
+    """The release with this version. As in pip, a pin of 1.0 also finds 1.0+cpu."""
+    release, version = await package.find_release(text), read_version(text)
+    if release or version is None or version.local:
+        return release
+    pin = read_specifier(f"=={version}")
+    for each in reversed(await package.current_versions()):
+        if "+" in each and satisfies(each, pin):
+            return package.listed(each)
+    return None
 
 
 async def best_match(

@@ -14,7 +14,7 @@ from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.types.audit_policy import AuditPolicyInput, Policy, policy_of
 from wheelgraph_schema.types.changes import ReleaseChanges
 from wheelgraph_schema.types.declare import Info, about, field, resolver
-from wheelgraph_schema.types.install import InstallPlan, ResolveOptions
+from wheelgraph_schema.types.install import InstallPlan, ResolveOptions, SourceBuildsArgument
 from wheelgraph_schema.types.project import (
     ExtrasArgument,
     FilesArgument,
@@ -86,7 +86,7 @@ class UpgradePlan:
     )
 
 
-class UpgradeGoals(NamedTuple):
+class UpgradeOptions(NamedTuple):
     """What must hold after an upgrade, besides the project's own requirements."""
 
     requirements: Sequence[str]
@@ -103,7 +103,7 @@ class Planner(Protocol):
         context: Context,
         request: ProjectRequest,
         options: ResolveOptions,
-        goals: UpgradeGoals,
+        wanted: UpgradeOptions,
     ) -> UpgradePlan: ...
 
 
@@ -139,7 +139,7 @@ class UpgradeQueries:
         published_before: Annotated[
             Timestamp | None, about("Move to nothing that was published later.")
         ] = None,
-        allow_source_builds: Annotated[bool, about("False: choose among wheels only.")] = True,
+        allow_source_builds: SourceBuildsArgument = True,
         prefer_supported: Annotated[
             bool,
             about(
@@ -154,6 +154,8 @@ class UpgradeQueries:
         context.check_list_size(len(requirements or ()), "requirements")
         context.check_list_size(len(keep or ()), "keep")
         kept = frozenset(parse_name(each, "keep") for each in keep or ())
-        goals = UpgradeGoals(requirements or (), kept, policy_of(context, policy), prefer_supported)
+        wanted = UpgradeOptions(
+            requirements or (), kept, policy_of(context, policy), prefer_supported
+        )
         options = ResolveOptions(target_of(target), published_before, allow_source_builds)
-        return await context.service(PLANNER).plan(context, request, options, goals)
+        return await context.service(PLANNER).plan(context, request, options, wanted)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.gateways import call_command, run_command
+from tests.support.gateways import run_command
 from tests.support.osv import affected, record
 from tests.support.plans import publish
 from wheelgraph import Client, Settings
@@ -56,17 +56,6 @@ def audit(gateway):
         return gateway.data(QUERY, files=files, **variables)["auditProject"]
 
     return audit_of
-
-
-@pytest.fixture
-def run(source_flags, osv):
-    def run_audit(files, *arguments):
-        for name, text in files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_text(text)
-        return call_command("audit", *arguments, *source_flags, "--osv-url", osv.url)
-
-    return run_audit
 
 
 def test_a_policy_in_format_1(audit):

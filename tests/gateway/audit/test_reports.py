@@ -1,11 +1,9 @@
 """An audit as SARIF and as CycloneDX. tests/interop/ci checks both against their schemas."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from tests.support.gateways import call_command
 from tests.support.plans import LINUX
 from tests.support.projects import wheel_hash
 from tests.support.reports import HASH, LOCK, MIXED, VECTOR, publish_packages, report, report_text
@@ -32,17 +30,6 @@ def sarif(gateway):
 @pytest.fixture
 def bom(gateway):
     return lambda files, **variables: report(gateway, "cyclonedx", files, **variables)
-
-
-@pytest.fixture
-def run(source_flags, osv):
-    def run_audit(files, *arguments):
-        for name, text in files.items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_text(text)
-        return call_command("audit", *arguments, *source_flags, "--osv-url", osv.url)
-
-    return run_audit
 
 
 def places(run):

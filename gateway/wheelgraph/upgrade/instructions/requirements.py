@@ -34,8 +34,7 @@ class RequirementEdits:
         self.forced: set[str] = set()
         """The packages whose old versions the files no longer allow."""
         self._changes = {each.name: each for each in upgrade.changes}
-        own = [*project.requirements, *project.constraints, *(project.declared or ())]
-        self._own = [each for each in own if not each.is_locked]
+        self._own = project.own_ranges
         self._listed: defaultdict[str, list[Listed]] = defaultdict(list)
         for item in self._own:
             self._listed[item.name].append(item)

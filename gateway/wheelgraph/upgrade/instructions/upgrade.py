@@ -1,4 +1,4 @@
-"""A planned upgrade, as those who write its edits and commands need it."""
+"""A planned upgrade, from which the edits and the commands are written."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
