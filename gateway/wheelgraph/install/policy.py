@@ -29,7 +29,7 @@ def policy_in_force(context: Context, project: Project, given: Policy) -> Policy
             reason += f" (until {each.until})"
         ids[each.id.upper()], reasons[each.id.upper()] = each.id, reason
     return given._replace(
-        fail_on=own.fail_on if own.fail_on and not given.has_fail_on else given.fail_on,
+        fail_on=given.fail_on or own.fail_on,
         ids={**ids, **given.ids},
         packages={**own.packages, **given.packages},
         reasons=reasons,

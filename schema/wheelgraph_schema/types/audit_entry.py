@@ -200,7 +200,7 @@ class RequirementsAuditEntry:
         """How many of its vulnerabilities are not accepted, but are rated below `failOn`."""
         policy, found = self.policy, (await self.outcome()).vulnerabilities
         left = [each for each in found if not policy.accepts(each)]
-        if not left or policy.fail_on is VulnerabilitySeverity.LOW:
+        if not left or policy.fail_on in (None, VulnerabilitySeverity.LOW):
             return 0
         if (advisories := await if_up(self.subject.osv_advisories(is_optional=True))) is None:
             return 0

@@ -41,12 +41,11 @@ class AuditPolicyInput:
 class Policy(NamedTuple):
     """A policy that has been checked. Each mapping leads from a normal form to what was given."""
 
-    fail_on: VulnerabilitySeverity = VulnerabilitySeverity.LOW
+    fail_on: VulnerabilitySeverity | None = None
+    """None if neither the client nor the project sets it. Every severity then fails."""
     ids: Mapping[str, str] = {}
     packages: Mapping[Name, str] = {}
     allows_skipped: bool = False
-    has_fail_on: bool = False
-    """Whether the client gave `fail_on`, which then replaces the project's."""
     reasons: Mapping[str, str] = {}
     """Why the project accepts those of `ids` that it lists."""
     path: str | None = None
@@ -62,7 +61,8 @@ class Policy(NamedTuple):
         self, vulnerability: Vulnerability, rated: VulnerabilitySeverity | None
     ) -> bool:
         """Whether it is below `fail_on`. Malware never is, nor is what has no rating."""
-        return bool(rated and rated.is_milder_than(self.fail_on) and not vulnerability.is_malware)
+        is_milder = rated and self.fail_on and rated.is_milder_than(self.fail_on)
+        return bool(is_milder and not vulnerability.is_malware)
 
     def reason_for(self, vulnerability: Vulnerability) -> str:
         """It is empty if the project gives none."""
@@ -79,9 +79,8 @@ def policy_of(context: Context, given: AuditPolicyInput | None) -> Policy:
     if not all(map(str.strip, ids)):
         raise BadInputError("policy", "an id in `ignore` is empty.")
     return Policy(
-        given.fail_on or VulnerabilitySeverity.LOW,
+        given.fail_on or None,
         {each.strip().upper(): each for each in ids},
         {parse_name(each, "policy"): each for each in packages},
         bool(given.allow_skipped),
-        has_fail_on=bool(given.fail_on),
     )
