@@ -34,13 +34,13 @@ class Instructions(NamedTuple):
 
 async def instructions_for(upgrade: Upgrade) -> Instructions:
     project, editor = upgrade.project, Editor(upgrade.request.files)
-    tool, pins = tool_of(upgrade, editor), pins_of(upgrade)
+    tool = tool_of(upgrade, editor)
     requirements, pythons = RequirementEdits(upgrade, editor), PythonEdits(upgrade, editor)
     await requirements.make()
     await pythons.admit_target()
     if tool not in (None, "pip"):
         # Only uv can lock another release for older Pythons, and only if the ranges allow one.
-        pythons.raise_floor(requirements.forced if tool == "uv" else pins)
+        pythons.raise_floor(requirements.forced if tool == "uv" else pins_of(upgrade))
     if tool == "pdm" and upgrade.lock and pythons.admits_target:
         tool = None  # Its commands keep the Pythons for which the lock file was made.
     edits = editor.edits()
@@ -50,13 +50,34 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
     notes = [*requirements.notes, *pythons.notes, *_notes_on_files(upgrade, editor, edits)]
     if tool != "uv":
         notes += (f"Add {each} to the project by hand." for each in requirements.to_add)
+    commands, more = _commands_and_notes(upgrade, tool, requirements, pythons, edits)
+
+    changed = {key_of(each.path) for each in edits} | {*(project.roots if commands else ())}
+    skipped = [
+        each
+        for each in requirements.skipped
+        if not (pythons.admits_target and each.text.startswith("Python ") and each.path in changed)
+    ]
+    return Instructions(edits, commands, [*notes, *more], skipped)
+
+
+def _commands_and_notes(
+    upgrade: Upgrade,
+    tool: str | None,
+    requirements: RequirementEdits,
+    pythons: PythonEdits,
+    edits: Sequence[RequirementEdit],
+) -> tuple[list[str], list[str]]:
+    """The commands to run after the edits. Where there are none, a note says what to do."""
+    pins, notes = pins_of(upgrade), []
+    if tool is None:
+        return [], [_what_to_do(upgrade, [*pins.values()])]
     marker = marker_for_forks(upgrade) if tool in ("uv", "poetry") else None
-    if marker and project.has_conflicts:
-        notes.append(
+    if marker and upgrade.project.has_conflicts:
+        return [], [
             "There are no commands, as uv cannot set a version for one of two extras or groups "
             f"that conflict. Put {', '.join(pins.values())} in the chosen one, and lock again."
-        )
-        return Instructions(edits, [], notes, requirements.skipped)
+        ]
     # All pins get one marker, since an older Python may need an old parent and its old cap.
     if tool == "uv" and (floor := pythons.floor_for(pins)):
         marker = " and ".join(filter(None, [f'python_full_version >= "{floor}"', marker]))
@@ -66,21 +87,10 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
             f"The commands set the planned versions where {marker}. Elsewhere {tool} picks the "
             "releases, which may still be vulnerable, so audit the new lock file."
         )
-    if tool is None:
-        commands, notes = [], [*notes, _what_to_do(upgrade, [*pins.values()])]
-    else:
-        unsaid = [e for name, e in pins.items() if tool != "pip" or name not in requirements.pinned]
-        commands = commands_for(upgrade, tool, unsaid, requirements.to_add, edits)
     if tool == "poetry":
         notes.append("The commands are for Poetry 2. In Poetry 1, `lock` needs `--no-update`.")
-
-    edited = {key_of(each.path) for each in edits} | {*(project.roots if tool else ())}
-    skipped = [
-        each
-        for each in requirements.skipped
-        if not (pythons.admits_target and each.text.startswith("Python ") and each.path in edited)
-    ]
-    return Instructions(edits, commands, notes, skipped)
+    unsaid = [e for name, e in pins.items() if tool != "pip" or name not in requirements.pinned]
+    return commands_for(upgrade, tool, unsaid, requirements.to_add, edits), notes
 
 
 def _notes_on_files(
