@@ -136,7 +136,7 @@ def test_uv_moves_only_the_pythons_that_the_fix_supports(gateway):
         gateway, {"pyproject.toml": pyproject("lib", python=">=3.8"), "uv.lock": uv_lock()}
     )
     assert shlex.split(plan["commands"][0])[-1] == 'lib==2.3.1; python_full_version >= "3.9"'
-    assert plan["edits"] == []
+    assert (plan["edits"], plan["commands"][1]) == ([], "uv sync --python 3.12")
     assert "Elsewhere uv picks the releases, which may still be vulnerable" in notes_of(plan)
 
 

@@ -280,7 +280,7 @@ def test_a_move_to_another_python_edits_the_project_s_range(gateway, old, new):
     plan = upgrade(gateway, files, LINUX | {"python": "3.14"})
     assert edited(files, plan)["pyproject.toml"] == pyproject("other", python=new)
     assert "does not support" not in notes_of(plan)
-    assert plan["commands"] == ["uv lock", "uv sync"]
+    assert plan["commands"] == ["uv lock", "uv sync --python 3.14"]
 
 
 @pytest.mark.parametrize(

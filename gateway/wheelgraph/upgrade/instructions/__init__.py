@@ -17,6 +17,7 @@ from wheelgraph.upgrade.instructions.editor import Editor
 from wheelgraph.upgrade.instructions.pythons import PythonEdits
 from wheelgraph.upgrade.instructions.requirements import RequirementEdits
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
+from wheelgraph_schema.model.enums import UpgradeReason
 from wheelgraph_schema.types.upgrade import RequirementEdit
 
 _COMPILED = re.compile(r"^#.*\bpip[ -]compile\b", re.M)
@@ -90,7 +91,14 @@ def _commands_and_notes(
     if tool == "poetry":
         notes.append("The commands are for Poetry 2. In Poetry 1, `lock` needs `--no-update`.")
     unsaid = [e for name, e in pins.items() if tool != "pip" or name not in requirements.pinned]
-    return commands_for(upgrade, tool, unsaid, requirements.to_add, edits), notes
+    # uv keeps the Python of the project's environment, on which a marker may rule the pins out.
+    is_move = pythons.admits_target or any(
+        e.reason is UpgradeReason.TARGET for e in upgrade.changes
+    )
+    commands = commands_for(
+        upgrade, tool, unsaid, requirements.to_add, edits, needs_python=is_move or bool(marker)
+    )
+    return commands, notes
 
 
 def _notes_on_files(

@@ -11,7 +11,6 @@ from wheelgraph.projects.pyproject import PYPROJECT, SCRIPT
 from wheelgraph.upgrade.instructions.editor import Editor
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import read_dependency
-from wheelgraph_schema.model.enums import UpgradeReason
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
 from wheelgraph_schema.types.upgrade import RequirementEdit
 
@@ -64,12 +63,14 @@ def commands_for(
     pins: Sequence[str],
     to_add: Sequence[str],
     edits: Sequence[RequirementEdit],
+    *,
+    needs_python: bool,
 ) -> list[str]:
-    """`to_add` is the requirements that uv is to add to the project first."""
+    """For uv, `to_add` is what to add first, and `needs_python` asks for the target's Python."""
     if tool == "pip":
         commands = _of_pip(upgrade, pins)
     elif tool == "uv":
-        commands = _of_uv(upgrade, pins, to_add, edits)
+        commands = _of_uv(upgrade, pins, to_add, edits, needs_python=needs_python)
     else:
         commands = _with_a_group(upgrade, tool, pins)
     return [shlex.join(each) for each in commands]
@@ -93,7 +94,12 @@ def _of_pip(upgrade: Upgrade, pins: Sequence[str]) -> list[_Command]:
 
 
 def _of_uv(
-    upgrade: Upgrade, pins: Sequence[str], to_add: Sequence[str], edits: Sequence[RequirementEdit]
+    upgrade: Upgrade,
+    pins: Sequence[str],
+    to_add: Sequence[str],
+    edits: Sequence[RequirementEdit],
+    *,
+    needs_python: bool,
 ) -> list[_Command]:
     request, path = upgrade.request, upgrade.project_file or ""
     upgrades = _flags("--upgrade-package", pins)
@@ -102,12 +108,10 @@ def _of_uv(
     upgrades += ["--refresh"] * (not is_script and any(name_of(e.path) != PYPROJECT for e in edits))
     where = ["--script", _argument(path)] if is_script else _in_folder("--directory", path)
     additions = [["uv", "add", *where, "--frozen", *to_add]] if to_add else []
-    # uv would otherwise keep the Python that the project's environment has.
-    is_move = any(each.reason is UpgradeReason.TARGET for each in upgrade.changes)
     series = (
         upgrade.target.environment["python_version"] + "t" * upgrade.target.python.is_free_threaded
     )
-    chosen = ["--python", series] * is_move
+    chosen = ["--python", series] * needs_python
     if is_script and not upgrade.lock:
         return [*additions, ["uv", "sync", *where, *chosen, *upgrades]]
     chosen += _flags("--extra", request.extras or ())
