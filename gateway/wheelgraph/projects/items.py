@@ -82,8 +82,8 @@ class Skipped(Struct, frozen=True, gc=False):
     folder: str | None = None
     """The path that it names, as written. If a project is there, that is read in its place."""
     extras: tuple[str, ...] = ()
-    is_locked_release: bool = False
-    """Whether a lock file has it from an index, but not for this installation."""
+    is_from_index: bool = False
+    """Whether it asks for a release of an index, but not for this installation."""
 
     @property
     def may_install(self) -> bool:

@@ -184,7 +184,7 @@ def admitted(item: Listed | Skipped, inclusion: Inclusion) -> Listed | Skipped:
     if not inclusion.is_possible:
         text = item.dependency.requirement if isinstance(item, Listed) else item.text
         skipped = skip(item.line, text, NOT_INSTALLED, Effect.NONE, item.name)
-        return replace(skipped, is_locked_release=isinstance(item, Listed) and item.is_locked)
+        return replace(skipped, is_from_index=isinstance(item, Listed))
     if isinstance(item, Skipped):
         return item
     dependency = replace(item.dependency, marker=inclusion.unsettled, condition=None, for_extras=())

@@ -10,6 +10,11 @@ from tests.support.projects import refusal
 from tests.support.standin import Resource
 from tests.support.upgrades import advisory, ask_upgrade, locked, moves, upgrade
 
+WINDOWS = "; os_name == 'nt'"
+POETRY_FORKS = """[tool.poetry.dependencies]
+lib = [{ version = "1", platform = "linux" }, { version = "1", platform = "win32" }]
+"""
+
 
 def blockers(plan):
     return [
@@ -193,9 +198,35 @@ def test_the_first_fix_is_named_also_for_an_added_package(gateway, pypi, osv):
 def test_a_cap_outside_the_plan_makes_it_incomplete(gateway, pypi, lib):
     publish(pypi, "capping", {"1": ["lib<2"]}), publish(pypi, "easy", {"1": ["lib"]})
     elsewhere = dict.fromkeys(("capping", "easy"), "os_name == 'nt'")
-    plan = upgrade(gateway, locked(["lib"], "lib 1, capping 1, easy 1", elsewhere))
-    assert (moves(plan), plan["isComplete"], doubts(plan)) == ("lib 1>2", False, ["capping==1"])
-    assert "it needs lib<2, so the project may not lock with lib 2" in str(plan["installPlan"])
+    for files, capping in (
+        (locked(["lib"], "lib 1, capping 1, easy 1", elsewhere), "capping==1"),
+        (f"lib==1\ncapping==1{WINDOWS}\neasy==1{WINDOWS}", f"capping==1{WINDOWS}"),
+    ):
+        plan = upgrade(gateway, files)
+        assert (moves(plan), plan["isComplete"], doubts(plan)) == ("lib 1>2", False, [capping])
+        assert "it needs lib<2, so the project may not work with lib 2" in str(plan["installPlan"])
+
+
+@pytest.mark.parametrize(
+    ("files", "asked", "contradicted"),
+    [
+        (f"lib==1\nlib==1{WINDOWS}", [], [f"lib==1{WINDOWS}"]),
+        (f"lib==1{WINDOWS}", ["lib>=2"], [f"lib==1{WINDOWS}"]),
+        (f"app\nlib<2{WINDOWS}", [], [f"lib<2{WINDOWS}"]),
+        (locked(["lib==1", f"lib<2{WINDOWS}"], "lib 1"), [], [f"lib<2{WINDOWS}"]),
+        (f"lib==1\nlib>=1{WINDOWS}", [], []),
+        (f"lib==1; os_name != 'nt'\nlib==1{WINDOWS}", [], []),
+        ({"pyproject.toml": POETRY_FORKS}, [], []),
+        (locked(["lib<2", f"lib<2{WINDOWS}"], "lib 1"), [], []),
+    ],
+)
+def test_an_edit_that_contradicts_a_line_for_another_machine_makes_it_incomplete(
+    gateway, pypi, lib, files, asked, contradicted
+):
+    publish(pypi, "app", {"1": ["lib"], "2": ["lib<2"]})
+    plan = upgrade(gateway, files, requirements=asked)
+    assert plan["changes"][-1]["after"] == "2"
+    assert (plan["isComplete"], doubts(plan)) == (not contradicted, contradicted)
 
 
 def test_the_summary_names_what_was_not_read(gateway, lib):

@@ -13,7 +13,7 @@ from wheelgraph.upgrade.instructions.editor import Editor
 from wheelgraph.upgrade.instructions.places import TextPlace
 from wheelgraph.upgrade.instructions.ranges import admits, bounded, widened
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
-from wheelgraph_schema.model.dependencies import Dependency
+from wheelgraph_schema.model.dependencies import Dependency, read_dependency
 from wheelgraph_schema.model.enums import PYPI, UpgradeReason
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
 from wheelgraph_schema.types.upgrade import UpgradeChange
@@ -33,6 +33,8 @@ class RequirementEdits:
         self.pinned: set[str] = set()
         self.forced: set[str] = set()
         """The packages whose old versions the files no longer allow."""
+        self._forced_everywhere: dict[str | None, Version] = {}
+        """The planned versions of those that a line without a marker forces."""
         self._changes = {each.name: each for each in upgrade.changes}
         self._own = project.own_ranges
         self._listed: defaultdict[str, list[Listed]] = defaultdict(list)
@@ -64,13 +66,26 @@ class RequirementEdits:
             if (change := self._changes.get(item.name or "")) and change.after
             if item.may_install and item.reason != NOT_INSTALLED
         )
+        self._report_contradicted()
+
+    def _report_contradicted(self) -> None:
+        """Marks the ranges for other machines that exclude what an edit forces on all machines."""
+        project = self._upgrade.project
+        for item in project.declared_skipped if self._upgrade.lock else project.skipped:
+            version = self._forced_everywhere.get(item.name) if item.is_from_index else None
+            if version and _excludes(read_dependency(item.text), version):
+                reason = (
+                    f"It is outside the plan, but excludes {version}, which the edits ask for on "
+                    "every machine. Change it too, or give the edited line a marker."
+                )
+                self.skipped.append(replace(item, reason=reason, effect=Effect.MAY_DIFFER))
 
     async def _change(self, name: str, version: Version) -> None:
         entry, change = self._upgrade.entries[name], self._changes.get(name)
         for item in self._listed[name]:
             await checkpoint()
             lacks_hash = bool(item.hashes) and not entry.file.has_hash_among(item.hashes)
-            if not (_excludes(item, version) or lacks_hash or self._needs_bound(change)):
+            if not (_excludes(item.dependency, version) or lacks_hash or self._needs_bound(change)):
                 continue
             hashes = await self._hashes(name) if item.hashes else []
             if hashes and not change:
@@ -99,7 +114,7 @@ class RequirementEdits:
         source, change = self._editor.source(item.path), self._changes.get(item.name)
         old = source.text[place.low : place.high]
         new = widened(old, version)
-        if not admits(new, version) or (new == old and _excludes(item, version)):
+        if not admits(new, version) or (new == old and _excludes(item.dependency, version)):
             return False
         # Other options between a requirement and its hashes may hold a password.
         if hashes and len(source.hashes_after(place)) < len(item.hashes):
@@ -109,6 +124,9 @@ class RequirementEdits:
         before = read_version(change.before or "") if change else None
         if not (before and admits(new, before)):
             self.forced.add(item.name)
+            # In Poetry's table, a package has several ranges only if each has a marker.
+            if not (place.is_poetry or read_dependency(item.dependency.requirement).marker):
+                self._forced_everywhere[item.name] = version
         draft = self._editor.draft(place)
         draft.range, draft.hashes = new, hashes
         return True
@@ -146,6 +164,7 @@ class RequirementEdits:
         else:
             return
         self.forced.add(name)
+        self._forced_everywhere[name] = version
 
     def _neighbours(self, name: str) -> list[Listed]:
         """The requirements that lead to a package, so that it is added to the same list."""
@@ -189,8 +208,8 @@ class RequirementEdits:
         return hashes
 
 
-def _excludes(item: Listed, version: Version) -> bool:
-    return not satisfies(str(version), read_specifier(item.dependency.specifier))
+def _excludes(dependency: Dependency, version: Version) -> bool:
+    return not satisfies(str(version), read_specifier(dependency.specifier))
 
 
 def _is_downgrade(change: UpgradeChange) -> bool:
