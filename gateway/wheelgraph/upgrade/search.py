@@ -104,6 +104,11 @@ class UpgradeSearch:
         names = dict.fromkeys([*self._baseline.releases, *self._best.picks])
         return [Goal(name, self._baseline.bits[name]) for name in names]
 
+    def _no_older_additions(self) -> list[Goal]:
+        """Goals by which no added package goes back to an old release, just to add one fewer."""
+        picks, today = self._best.picks, self._baseline.releases
+        return [Goal(name, -pick.bit) for name, pick in picks.items() if name not in today]
+
     async def _prefer(
         self, tier: Callable[[], Sequence[Goal]], cost: Callable[[Solution], tuple[int, ...]]
     ) -> None:
@@ -115,10 +120,11 @@ class UpgradeSearch:
             usable = self._provider.usable(goal.name, goal.bits & limits.get(goal.name, -1))
             if goal.name in self._best.excused or (goal.bits and not usable):
                 continue
+            newest = () if goal.bits else self._no_older_additions()
             # Other packages may have to give way. If that gains nothing, they are held.
             with suppress(TooManyRoundsError):
                 for held in ((), [*filter(self._best.meets, tier())]):
-                    found = await self._solve(self._required, [*held, goal], goal.name)
+                    found = await self._solve(self._required, [*newest, *held, goal], goal.name)
                     if found is None:
                         break
                     if cost(found) < cost(self._best):

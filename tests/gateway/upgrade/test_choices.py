@@ -214,6 +214,15 @@ def test_a_request_wins_over_the_projects_ranges(gateway, pypi):
     assert reasons(plan)["plugin"][1] == "plugin 1 needs frame<5, and the plan takes frame 5."
 
 
+def test_an_added_package_is_older_only_to_spare_one_of_the_project_s_own(gateway, pypi):
+    publish(pypi, "web", {"1": [], "2": ["signals"], "3": ["signals", "lib>=2"]})
+    publish(pypi, "login", {"1": ["web"]})
+    pypi.publish("signals", ["1"]), pypi.publish("lib", ["1", "2"])
+    assert moves(upgrade(gateway, "lib==2", requirements=["web"])) == "signals >1, web >3"
+    plan = upgrade(gateway, "lib==1", requirements=["login"])
+    assert moves(plan) == "login >1, signals >1, web >2"
+
+
 def test_a_move_to_another_python(gateway, pypi):
     def built(*pythons):
         return release(
