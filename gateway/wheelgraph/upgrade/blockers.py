@@ -63,7 +63,8 @@ async def _why_it_does_not_install(outcome: Outcome, name: Name) -> str:
         advice = "If it is private, ignore the package. If not, require another version."
         return f"The index has no release {today.version} of {name}. {advice}"
     version = today.version if today else await nearest(outcome, name, versions.all)
-    reason = await obstacle(outcome, name, version) or f"{name} {version} does not fit: {_CONFLICT}"
+    reason = await obstacle(outcome, name, version, is_essential=True)
+    reason = reason or f"{name} {version} does not fit: {_CONFLICT}"
     if name in outcome.provider.kept:
         return f"{reason}, and {name} is kept."
     return f"{reason}. No other release of {name} works either."
@@ -73,7 +74,7 @@ async def _why_not_as_requested(outcome: Outcome, name: Name, request: Dependenc
     start = f"The request asks for {request.requirement.strip()}"
     if not (bits := outcome.in_range(request)):
         return f"{start}, but {name} has no such release."
-    reason = await obstacle(outcome, name, await nearest(outcome, name, bits))
+    reason = await obstacle(outcome, name, await nearest(outcome, name, bits), is_essential=True)
     return f"{start}, but {reason or _CONFLICT}."
 
 
@@ -113,9 +114,17 @@ async def why_not_on_target(outcome: Outcome, name: Name, version: str) -> str |
 
 
 async def obstacle(
-    outcome: Outcome, name: Name, version: str, chain: Sequence[Name] = ()
+    outcome: Outcome,
+    name: Name,
+    version: str,
+    chain: Sequence[Name] = (),
+    *,
+    is_essential: bool = False,
 ) -> str | None:
-    """Why the plan does not take a release. `chain` has the packages that would need it."""
+    """Why the plan does not take a release. `chain` has the packages that would need it.
+
+    A plan takes what is essential despite its vulnerabilities, so those are then no reason.
+    """
     await checkpoint()
     finder, provider, pick = outcome.finder, outcome.provider, outcome.solution.picks.get(name)
     candidate = await finder.candidate(name, version)
@@ -129,10 +138,10 @@ async def obstacle(
         return f"{unmet[0].requirement.strip()} was requested"
     if caps := await _caps_on(outcome, candidate, chain):
         return join_clauses(caps)
-    for each in outcome.vulnerabilities.of(name, candidate.bit):
+    for each in () if is_essential else outcome.vulnerabilities.of(name, candidate.bit):
         if each.must_be_fixed and not (pick and pick.bit & each.bits):
             return f"{candidate} has {each.record.advisory_id}"
-    return await _unmet_need(outcome, candidate, [*chain, name])
+    return await _unmet_need(outcome, candidate, [*chain, name], is_essential=is_essential)
 
 
 async def _caps_on(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]) -> list[str]:
@@ -145,25 +154,27 @@ async def _caps_on(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]
         if own in (*chain, name) or outcome.allows(dependency, candidate.bit):
             continue
         others.append(cap := describe_need(parent, dependency))
-        if not is_lower and await _still_excludes(outcome, parent, candidate):
+        if not is_lower and await _still_caps(outcome, parent, candidate):
             is_kept = own in outcome.provider.kept
             firm.append(f"{cap} ({'it is kept' if is_kept else 'no upgrade lifts that'})")
     return firm or others
 
 
-async def _still_excludes(outcome: Outcome, parent: Candidate, candidate: Candidate) -> bool:
-    """Whether even the highest release that a parent may move to rules out a candidate."""
+async def _still_caps(outcome: Outcome, parent: Candidate, candidate: Candidate) -> bool:
+    """Whether even the highest release that a parent may move to caps a package below this one."""
     finder, own, name = outcome.finder, parent.release.package_name, candidate.release.package_name
     versions = finder.known_versions[own]
     for version in versions.descending(outcome.provider.usable(own, versions.all & -parent.bit)):
         if latest := await outcome.provider.candidate(own, version):
             declared = (await finder.declared(latest)).dependencies
             on_it = (e for e in applying(declared, finder.options.target) if e.name == name)
-            return latest is parent or not all(outcome.allows(e, candidate.bit) for e in on_it)
+            return latest is parent or not all(outcome.allows(e, -candidate.bit) for e in on_it)
     return False
 
 
-async def _unmet_need(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]) -> str | None:
+async def _unmet_need(
+    outcome: Outcome, candidate: Candidate, chain: Sequence[Name], *, is_essential: bool
+) -> str | None:
     finder, (pins, picks, excused) = outcome.finder, outcome.solution
     extras = {
         extra for pin in pins if pin.candidate is picks.get(chain[-1]) for extra in pin.extras
@@ -178,6 +189,8 @@ async def _unmet_need(outcome: Outcome, candidate: Candidate, chain: Sequence[Na
             return f"{describe_need(candidate, each)}, and there is no such release"
         if each.name not in picks or not bits & picks[each.name].bit:
             version = await nearest(outcome, each.name, bits)
-            if reason := await obstacle(outcome, each.name, version, chain):
+            if reason := await obstacle(
+                outcome, each.name, version, chain, is_essential=is_essential
+            ):
                 return f"{describe_need(candidate, each)}, and {reason}"
     return None

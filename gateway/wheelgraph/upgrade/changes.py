@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 from wheelgraph.install.requirements import Candidate
+from wheelgraph.install.versions import Bits
 from wheelgraph.projects.items import pinned_version
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.blockers import (
@@ -79,7 +80,8 @@ def _link_to(outcome: Outcome, name: Name, explained: dict[Name, _Reason]) -> st
         if (other := picks.get(each.name)) is None:
             return f"{start}, which has to go."
         if not outcome.allows(each.declared, other.bit):
-            is_fix = explained[each.name][0] is UpgradeReason.VULNERABLE
+            is_vulnerable = explained[each.name][0] is UpgradeReason.VULNERABLE
+            is_fix = is_vulnerable and not _passed_over(outcome, other)
             end = f"the fix is in {other.release.version}" if is_fix else f"the plan takes {other}"
             return f"{start}, and {end}."
     for parent, dependency in outcome.needed_by[name]:
@@ -100,20 +102,28 @@ async def _other_reason(outcome: Outcome, name: Name) -> _Reason:
     return UpgradeReason.DEPENDENCY, f"{text or 'The other changes need it'}."
 
 
+def _passed_over(outcome: Outcome, pick: Candidate) -> Bits:
+    """The versions between today's and a pick that have its fixes, and are as requested."""
+    name = pick.release.package_name
+    bits = outcome.baseline.later[name] & (pick.bit - 1)
+    for known in _fixed(outcome, name):
+        bits &= ~known.bits if known.must_be_fixed else -1
+    for each in outcome.requested:
+        bits &= outcome.in_range(each) if each.name == name and outcome.meets(each) else -1
+    return bits
+
+
 async def _remarks(outcome: Outcome, pick: Candidate, reason: UpgradeReason) -> AsyncIterator[str]:
     """Sentences on what may surprise in a change, such as a downgrade or a new vulnerability."""
     baseline, name = outcome.baseline, pick.release.package_name
-    enough = baseline.later[name] & (pick.bit - 1)
-    for known in _fixed(outcome, name):
-        enough &= ~known.bits if known.must_be_fixed else -1
-    for each in outcome.requested:
-        enough &= outcome.in_range(each) if each.name == name and outcome.meets(each) else -1
+    enough = _passed_over(outcome, pick)
     if enough and reason in (UpgradeReason.VULNERABLE, UpgradeReason.REQUESTED):
         version = await nearest(outcome, name, enough)
-        if problem := await obstacle(outcome, name, version):
-            yield f"It goes past {version}, as {problem}."
-        elif any(goal.name == name for goal in outcome.support):
-            yield f"It goes past {version}, to a release that supports the target."
+        causes = [f"as {problem}"] if (problem := await obstacle(outcome, name, version)) else []
+        if any(e.name == name and pick.bit & e.bits and enough & ~e.bits for e in outcome.support):
+            causes.append("to a release that was made for the target")
+        if causes:
+            yield f"It goes past {version}, {', and '.join(causes)}."
     if name in baseline.releases and not pick.bit & baseline.later[name]:
         yield "This is a downgrade, as no later release works with the rest."
     for each in dict.fromkeys(e.dependency for e in baseline.own_ranges if e.name == name):

@@ -5,6 +5,7 @@ import tomli_w
 
 from tests.support.gateways import codes
 from tests.support.indexes import release, sdist, wheel
+from tests.support.osv import affected, record
 from tests.support.plans import publish
 from tests.support.projects import refusal
 from tests.support.standin import Resource
@@ -85,6 +86,24 @@ def test_a_request_that_cannot_be_met_is_unsolved(gateway, pypi, lib):
         "The request asks for frame>=5, but plugin 1 needs frame<5 (no upgrade lifts that).",
         "The request asks for lib>9, but lib has no such release.",
     ]
+
+
+def test_a_vulnerability_is_never_blamed_for_an_unmet_request(gateway, pypi, osv):
+    publish(pypi, "frame", {"4.0": [], "4.1": [], "5.0": ["base>=2"], "5.1": ["base>=2"]})
+    pypi.publish("base", ["1", "2"])
+    ranges = affected("introduced 4", "fixed 4.1", "introduced 5", "fixed 5.1", name="frame")
+    osv.publish("frame", record("A", ranges))
+    plan = upgrade(gateway, "frame==4.0\nbase==1", requirements=["frame>=5"], keep=["base"])
+    [(_, _, text)] = blockers(plan)
+    assert text.endswith("but frame 5.0 needs base>=2, and base is kept at 1.")
+
+
+def test_a_cap_that_an_upgrade_would_lift_is_not_said_to_stay(gateway, pypi, osv):
+    publish(pypi, "app", {"1": ["lib<2"], "2": ["lib>=3", "base>=2"]})
+    pypi.publish("lib", ["1", "2", "3"]), pypi.publish("base", ["1", "2"])
+    osv.publish("lib", advisory("A", "lib", fixed="2"))
+    [(_, _, text)] = blockers(upgrade(gateway, "app==1\nlib==1\nbase==1", keep=["base"]))
+    assert text == "The fix is in 2, but app 1 needs lib<2."
 
 
 def test_a_private_package_is_not_replaced_by_its_namesake(gateway, pypi, lib):

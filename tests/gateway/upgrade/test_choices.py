@@ -301,6 +301,19 @@ def test_a_change_says_why_it_goes_so_far(gateway, pypi, osv):
     )
 
 
+def test_a_release_beyond_the_fix_is_not_called_the_fix(gateway, pypi, osv):
+    made_for = release(classifiers=["Programming Language :: Python :: 3.12"])
+    old = release(classifiers=["Programming Language :: Python :: 3.8"])
+    pypi.publish("frame", {"3.1": old, "3.2": old, "4.0": old, "5.0": made_for})
+    publish(pypi, "api", {"1": ["frame<5"], "2": ["frame>=4"]})
+    osv.publish("frame", advisory("A", "frame", fixed="3.2"))
+    found = reasons(upgrade(gateway, "api==1\nframe==3.1", preferSupported=True))
+    assert found["api"][1] == "api 1 needs frame<5, and the plan takes frame 5.0."
+    assert found["frame"][1].endswith(
+        "It goes past 3.2, as api 2 needs frame>=4, and to a release that was made for the target."
+    )
+
+
 def test_releases_that_were_made_for_the_target_can_be_preferred(gateway, pypi):
     def listing(*pythons, **more):
         names = [f"Programming Language :: Python :: {each}" for each in pythons]
