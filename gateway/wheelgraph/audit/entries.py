@@ -171,7 +171,7 @@ class AuditBuilder:
             policy=self._policy,
             load_advisories=self._load_advisories,
             is_listed=True,
-            is_direct=not item.is_locked,
+            is_direct=not item.is_locked or item.name in self._project.direct_names,
             hashes=item.hashes,
             path=item.path or None,
             line=item.line,

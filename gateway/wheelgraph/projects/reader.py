@@ -163,6 +163,13 @@ class _Installation:
             self._add(path, lock.read(files.content(path), scope, meant), is_lock=True)
             if source in files:
                 self._add(path, lock.changes(files, path, source, scope))
+            if meant:
+                own_needs = meant.declared(scope.extras.taken, scope.groups.taken, scope)
+                self._builder.project.direct_names.update(
+                    item.name
+                    for item, inclusion in own_needs
+                    if item.name and inclusion.is_possible
+                )
             if scope.is_upgrade and meant:
                 add_declared(self._builder.project, files, meant, scope)
         for each in workspace_of(files, own.path).projects if own else ():

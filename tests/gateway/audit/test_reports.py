@@ -183,6 +183,13 @@ def test_the_graph_and_hashes_of_a_lock(bom):
     ]
 
 
+def test_the_project_beside_a_lock_tells_which_dependencies_are_its_own(bom):
+    for needs, own in (('"app", "Lib"', [APP, LIB]), ('"app"', [APP])):
+        project = f'[project]\nname = "mine"\ndependencies = [{needs}]'
+        found = bom({"uv.lock": LOCK, "pyproject.toml": project})
+        assert found["dependencies"][0] == {"ref": "project", "dependsOn": own}
+
+
 def test_unknown_dependencies_are_not_given_as_none(bom):
     source, top = "pkg:pypi/source@1.0", "pkg:pypi/top@1.0"
     found = bom({"requirements.txt": "top\nlib"}, target=LINUX)
