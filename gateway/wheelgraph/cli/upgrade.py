@@ -93,8 +93,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--prefer-supported",
         action="store_true",
-        help="Also move releases that have no wheel for the target, or do not list its Python, "
-        "if later ones do. Use it to move to a new Python.",
+        help="Also move releases that have no wheel for the target, or seem older than its "
+        "Python, to later ones. Use it to move to a new Python.",
     )
     parser.add_argument(
         "--format",

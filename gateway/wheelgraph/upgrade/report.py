@@ -16,12 +16,14 @@ from wheelgraph.upgrade.elsewhere import caps_elsewhere
 from wheelgraph.upgrade.instructions import instructions_for
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph.upgrade.planner import Outcome
-from wheelgraph.upgrade.support import predates
+from wheelgraph.upgrade.support import predates_python
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import WHEEL
+from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
+from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.upgrade import UpgradeBlocker, UpgradeChange, UpgradePlan
 
 
@@ -48,6 +50,7 @@ async def report_of(
         *how.notes,
         *left_out,
         *plan.notes,
+        *_note_on_dependents(outcome),
         *await _note_on_support(outcome),
     ]
     plan.is_complete &= not left_out
@@ -92,15 +95,34 @@ async def _resolution_of(
 async def _note_on_support(outcome: Outcome) -> list[str]:
     target, picks = outcome.finder.options.target, outcome.solution.picks
     are_old = await outcome.finder.context.gather(
-        predates(target.python, each.release, each) for each in picks.values()
+        predates_python(outcome.finder, each) for each in picks.values()
     )
     if not (names := [*compress(picks, are_old)]):
         return []
     advice = " If the project is moving to that Python, plan with --prefer-supported."
     return [
-        f"These do not list Python {target.environment['python_version']} as supported, though "
-        f"their latest releases do: {listing(names)}.{'' if outcome.support else advice}"
+        f"These seem older than Python {target.environment['python_version']}, and have later "
+        f"releases: {listing(names)}.{'' if outcome.support else advice}"
     ]
+
+
+def _note_on_dependents(outcome: Outcome) -> list[str]:
+    """Names what is likeliest to break: an old release seldom caps what came after it."""
+    baseline, names = outcome.baseline, set[Name]()
+    moved = baseline.moved(outcome.solution.picks)
+    for name in moved.keys() & baseline.releases.keys():
+        if _major(moved[name].release) != _major(baseline.releases[name]):
+            names.update(parent.release.package_name for parent, _ in outcome.needed_by[name])
+    if not (behind := [each for each in names - moved.keys() if baseline.later[each]]):
+        return []
+    return [
+        "These stay, though they have later releases and a package that they need moves to "
+        f"another major version. Test them first: {listing(behind)}."
+    ]
+
+
+def _major(release: Release) -> str:
+    return release.version.partition(".")[0]
 
 
 def _unchecked(outcome: Outcome) -> Iterator[Skipped]:

@@ -20,6 +20,7 @@ from wheelgraph_schema.types.support import PythonSupport
 async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goal, str]:
     """A goal for each sign that today's release lacks and a later one has, with its reason."""
     target = finder.options.target
+    series = target.environment["python_version"]
 
     async def goals_for(name: Name) -> dict[Goal, str]:
         today, later = baseline.releases[name], baseline.later[name]
@@ -28,26 +29,64 @@ async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goa
         has_wheel = candidate and candidate.file.kind is WHEEL
         if not has_wheel and (bits := await _with_wheels(finder, name, later)):
             goals[Goal(name, bits)] = f"{start} has no wheel for {target.label}."
-        is_old = await predates(target.python, today, candidate)
-        if is_old and (bits := await _declaring(finder, name, later)):
-            series = target.environment["python_version"]
-            goals[Goal(name, bits)] = f"{start} does not list Python {series} as supported."
+        if await _lacks_classifier(target.python, today, candidate):
+            if bits := await _declaring(finder, name, later):
+                goals[Goal(name, bits)] = f"{start} does not list Python {series} as supported."
+        elif bits := await _newer_than_python(finder, today, candidate, later):
+            goals[Goal(name, bits)] = f"{start} was published before Python {series}."
         return goals
 
     found = await finder.context.gather(map(goals_for, sorted(baseline.releases)))
     return {goal: reason for each in found for goal, reason in each.items()}
 
 
-async def predates(python: Python, release: Release, candidate: Candidate | None) -> bool:
-    """Whether a release seems older than a Python.
+async def predates_python(finder: CandidateFinder, pick: Candidate) -> bool:
+    """Whether a pick seems older than the target's Python, and a later release is less so."""
+    if await _lacks_classifier(finder.options.target.python, pick.release, pick):
+        return True
+    later = finder.known_versions[pick.release.package_name].all & -(pick.bit << 1)
+    return bool(await _newer_than_python(finder, pick.release, pick, later))
 
-    It does if the latest release has a classifier for that Python, and this one has neither that
-    classifier nor a wheel built for it.
-    """
-    if candidate and python.abi() in candidate.file.abi_tags:
+
+async def _lacks_classifier(python: Python, release: Release, candidate: Candidate | None) -> bool:
+    """Whether it has no wheel or classifier for a Python that the latest release lists."""
+    if _is_built_for(python, candidate):
         return False
     latest = await _declares(python, release) is False and await release.package.latest_release()
     return bool(latest and await _declares(python, latest))
+
+
+async def _newer_than_python(
+    finder: CandidateFinder, release: Release, candidate: Candidate | None, later: Bits
+) -> Bits:
+    """The versions from the first that is newer than the Python, or else from the last.
+
+    There are none if the release is itself newer, or has a wheel or a classifier for that Python.
+    """
+    python, name, bits = finder.options.target.python, release.package_name, 0
+    if _is_built_for(python, candidate) or not await _is_older(python, release):
+        return 0
+    if await _declares(python, release):
+        return 0
+    for version in finder.known_versions[name].rising(later):
+        await checkpoint()
+        each = await finder.candidate(name, version)
+        if each and not (each.is_yanked or is_prerelease(version)):
+            bits = later & -each.bit
+            if not await _is_older(python, each.release):
+                break
+    return bits
+
+
+def _is_built_for(python: Python, candidate: Candidate | None) -> bool:
+    return candidate is not None and python.abi() in candidate.file.abi_tags
+
+
+async def _is_older(python: Python, release: Release) -> bool:
+    # Since 3.8, a Python has come out each October (PEP 602).
+    came_out = f"{2011 + python.minor}-10-01"
+    published = await release.published_at() if (python.major, python.minor) >= (3, 8) else None
+    return published is not None and published < came_out
 
 
 async def _declares(python: Python, release: Release) -> bool | None:

@@ -143,8 +143,8 @@ class UpgradeQueries:
         prefer_supported: Annotated[
             bool,
             about(
-                "True also moves a release that has no wheel for the target, or no classifier for "
-                "its Python, if a later one has. Use it to move to a new Python."
+                "True also moves a release that has no wheel for the target, or seems older than "
+                "its Python by its classifiers or its date. Use it to move to a new Python."
             ),
         ] = False,
         paths: PathsArgument = None,

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.gateway.upgrade.capped_project import notes_of
 from tests.support.indexes import metadata_text, release, sdist, wheel
 from tests.support.osv import affected, record
 from tests.support.plans import picks, publish
@@ -334,11 +335,44 @@ def test_releases_that_were_made_for_the_target_can_be_preferred(gateway, pypi):
     pins = "\n".join(f"{name}==1" for name in packages)
     plan = upgrade(gateway, pins)
     assert moves(plan) == ""
-    assert "their latest releases do: 'costly', 'frame'." in plan["installPlan"]["notes"][-1]
+    assert "have later releases: 'costly', 'frame'." in plan["installPlan"]["notes"][-1]
     plan = upgrade(gateway, pins, preferSupported=True)
     assert (moves(plan), plan["blockers"]) == ("frame 1>4, native 1>3", [])
     assert reasons(plan)["frame"] == ("TARGET", "frame 1 does not list Python 3.12 as supported.")
-    assert "their latest releases do: 'costly'." in plan["installPlan"]["notes"][-1]
+    assert "have later releases: 'costly'." in plan["installPlan"]["notes"][-1]
+
+
+def test_dates_tell_of_support_where_classifiers_do_not(gateway, pypi):
+    def of(year, **more):
+        return release(date=f"{year}-06-01T00:00:00Z", **more)
+
+    packages = {
+        "frame": [of(2022), of(2023), of(2024, yanked=True), of(2024), of(2025)],
+        "dormant": [of(2020), of(2021), of(2022)],
+        "finished": [of(2020)],
+        "recent": [of(2024), of(2025)],
+        "early": [of(2023, classifiers=["Programming Language :: Python :: 3.12"]), of(2025)],
+    }
+    for name, releases in packages.items():
+        pypi.publish(name, {str(n): each for n, each in enumerate(releases, 1)})
+    pins = "\n".join(f"{name}==1" for name in packages)
+    plan = upgrade(gateway, pins)
+    assert moves(plan) == ""
+    assert "Python 3.12, and have later releases: 'dormant', 'frame'." in notes_of(plan)
+    plan = upgrade(gateway, pins, preferSupported=True)
+    assert (moves(plan), notes_of(plan)) == ("dormant 1>3, frame 1>4", "")
+    assert reasons(plan)["frame"] == ("TARGET", "frame 1 was published before Python 3.12.")
+
+
+@pytest.mark.parametrize(("fix", "is_noted"), [("1.1", False), ("2.0", True)])
+def test_what_stays_beside_a_new_major_version_gets_a_note(gateway, pypi, osv, fix, is_noted):
+    pypi.publish("frame", ["1.0", "1.1", "2.0"])
+    publish(pypi, "plugin", {"1": ["frame"], "2": ["frame"]})
+    publish(pypi, "current", {"1": ["frame"]})
+    osv.publish("frame", advisory("A", "frame", fixed=fix))
+    plan = upgrade(gateway, "frame==1.0\nplugin==1\ncurrent==1")
+    assert moves(plan) == f"frame 1.0>{fix}"
+    assert ("Test them first: 'plugin'." in notes_of(plan)) == is_noted
 
 
 def test_the_installers_overrides_and_exclusions_hold(gateway, pypi, osv):
