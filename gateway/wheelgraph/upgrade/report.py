@@ -16,7 +16,7 @@ from wheelgraph.upgrade.elsewhere import caps_elsewhere
 from wheelgraph.upgrade.instructions import instructions_for
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph.upgrade.planner import Outcome
-from wheelgraph.upgrade.support import predates_python
+from wheelgraph.upgrade.support import predates
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import WHEEL
 from wheelgraph_schema.model.names import Name
@@ -95,7 +95,7 @@ async def _resolution_of(
 async def _note_on_support(outcome: Outcome) -> list[str]:
     target, picks = outcome.finder.options.target, outcome.solution.picks
     are_old = await outcome.finder.context.gather(
-        predates_python(outcome.finder, each) for each in picks.values()
+        predates(target.python, each) for each in picks.values()
     )
     if not (names := [*compress(picks, are_old)]):
         return []

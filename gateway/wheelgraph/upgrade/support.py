@@ -32,7 +32,9 @@ async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goa
         if await _lacks_classifier(target.python, today, candidate):
             if bits := await _declaring(finder, name, later):
                 goals[Goal(name, bits)] = f"{start} does not list Python {series} as supported."
-        elif bits := await _newer_than_python(finder, today, candidate, later):
+        elif await _is_too_early(target.python, today, candidate) and (
+            bits := await _published_since(finder, name, later)
+        ):
             goals[Goal(name, bits)] = f"{start} was published before Python {series}."
         return goals
 
@@ -40,12 +42,12 @@ async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goa
     return {goal: reason for each in found for goal, reason in each.items()}
 
 
-async def predates_python(finder: CandidateFinder, pick: Candidate) -> bool:
-    """Whether a pick seems older than the target's Python, and a later release is less so."""
-    if await _lacks_classifier(finder.options.target.python, pick.release, pick):
-        return True
-    later = finder.known_versions[pick.release.package_name].all & -(pick.bit << 1)
-    return bool(await _newer_than_python(finder, pick.release, pick, later))
+async def predates(python: Python, pick: Candidate) -> bool:
+    """Whether a pick seems older than a Python, and is not its package's latest release."""
+    release = pick.release
+    return await _lacks_classifier(python, release, pick) or (
+        await _is_too_early(python, release, pick) and not await release.is_latest()
+    )
 
 
 async def _lacks_classifier(python: Python, release: Release, candidate: Candidate | None) -> bool:
@@ -56,26 +58,11 @@ async def _lacks_classifier(python: Python, release: Release, candidate: Candida
     return bool(latest and await _declares(python, latest))
 
 
-async def _newer_than_python(
-    finder: CandidateFinder, release: Release, candidate: Candidate | None, later: Bits
-) -> Bits:
-    """The versions from the first that is newer than the Python, or else from the last.
-
-    There are none if the release is itself newer, or has a wheel or a classifier for that Python.
-    """
-    python, name, bits = finder.options.target.python, release.package_name, 0
+async def _is_too_early(python: Python, release: Release, candidate: Candidate | None) -> bool:
+    """Whether it has no wheel or classifier for a Python, and was published before that was."""
     if _is_built_for(python, candidate) or not await _is_older(python, release):
-        return 0
-    if await _declares(python, release):
-        return 0
-    for version in finder.known_versions[name].rising(later):
-        await checkpoint()
-        each = await finder.candidate(name, version)
-        if each and not (each.is_yanked or is_prerelease(version)):
-            bits = later & -each.bit
-            if not await _is_older(python, each.release):
-                break
-    return bits
+        return False
+    return not await _declares(python, release)
 
 
 def _is_built_for(python: Python, candidate: Candidate | None) -> bool:
@@ -114,3 +101,16 @@ async def _declaring(finder: CandidateFinder, name: Name, among: Bits) -> Bits:
         else:
             low = middle + 1
     return among & -versions.bit_of(finals[low]) if low < len(finals) else 0
+
+
+async def _published_since(finder: CandidateFinder, name: Name, among: Bits) -> Bits:
+    """The versions from the first that is newer than the Python, or else from the last."""
+    bits = 0
+    for version in finder.known_versions[name].rising(among):
+        await checkpoint()
+        candidate = await finder.candidate(name, version)
+        if candidate and not (candidate.is_yanked or is_prerelease(version)):
+            bits = among & -candidate.bit
+            if not await _is_older(finder.options.target.python, candidate.release):
+                break
+    return bits
