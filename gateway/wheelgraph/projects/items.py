@@ -83,7 +83,7 @@ class Skipped(Struct, frozen=True, gc=False):
     """The path that it names, as written. If a project is there, that is read in its place."""
     extras: tuple[str, ...] = ()
     is_from_index: bool = False
-    """Whether it asks for a release of an index, but not for this installation."""
+    """Whether it is an ordinary requirement, skipped only as it does not apply to the target."""
 
     @property
     def may_install(self) -> bool:

@@ -51,7 +51,7 @@ class Project:
     """The file that stands for it, if it is one of `others`."""
     policy: ProjectPolicy | None = None
     direct_names: set[Name] = field(default_factory=set)
-    """The packages that the project beside its lock file names itself."""
+    """Its direct dependencies, by the file beside its lock file. Only an audit reads them."""
     unchosen_extras: set[str] = field(default_factory=set)
     unchosen_groups: set[str] = field(default_factory=set)
     declared: list[Listed] | None = None

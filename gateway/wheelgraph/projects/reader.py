@@ -163,7 +163,7 @@ class _Installation:
             self._add(path, lock.read(files.content(path), scope, meant), is_lock=True)
             if source in files:
                 self._add(path, lock.changes(files, path, source, scope))
-            if meant:
+            if scope.is_audit and meant:
                 own_needs = meant.declared(scope.extras.taken, scope.groups.taken, scope)
                 self._builder.project.direct_names.update(
                     item.name
