@@ -60,3 +60,7 @@ def advisory(advisory_id, name, introduced="0", fixed=None, **fields):
 def moves(plan):
     """The changes, as in "app 1>2, new >1, old 1>"."""
     return ", ".join(f"{e['name']} {e['before'] or ''}>{e['after'] or ''}" for e in plan["changes"])
+
+
+def notes_of(plan):
+    return " ".join(plan["installPlan"]["notes"])

@@ -47,9 +47,8 @@ class Provider:
     def versions_with_need(self, pin: Pin, need: Requirement) -> Bits:
         """The versions known to have the same need as a pin. A conflict over it holds for all."""
         key = pin.identifier, need.identifier, need.range
-        self._versions_with_need[key] = bits = (
-            self._versions_with_need.get(key, 0) | pin.candidate.bit
-        )
+        bits = self._versions_with_need.get(key, 0) | pin.candidate.bit
+        self._versions_with_need[key] = bits
         return bits
 
     def pin(self, candidate: Candidate, extras: Extras) -> Pin:

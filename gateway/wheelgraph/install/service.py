@@ -31,9 +31,8 @@ class ResolverService:
             project = Project()
             for text in requirements:
                 await context.checkpoint()
-                if applying(
-                    [(listed := read_requirement_argument(text)).dependency], options.target
-                ):
+                listed = read_requirement_argument(text)
+                if applying([listed.dependency], options.target):
                     project.requirements.append(listed)
             return (await resolve(CandidateFinder(context, options, project), project)).plan
 

@@ -123,7 +123,8 @@ async def obstacle(
 ) -> str | None:
     """Why the plan does not take a release. `chain` has the packages that would need it.
 
-    A plan takes what is essential despite its vulnerabilities, so those are then no reason.
+    `is_essential` is for a package that must install or was requested. The plan would take a
+    vulnerable release of that, so a vulnerability is then never the reason.
     """
     await checkpoint()
     finder, provider, pick = outcome.finder, outcome.provider, outcome.solution.picks.get(name)
@@ -161,7 +162,7 @@ async def _caps_on(outcome: Outcome, candidate: Candidate, chain: Sequence[Name]
 
 
 async def _still_caps(outcome: Outcome, parent: Candidate, candidate: Candidate) -> bool:
-    """Whether even the highest release that a parent may move to caps a package below this one."""
+    """Whether a parent's cap would stay below a candidate, however far that parent moved up."""
     finder, own, name = outcome.finder, parent.release.package_name, candidate.release.package_name
     versions = finder.known_versions[own]
     for version in versions.descending(outcome.provider.usable(own, versions.all & -parent.bit)):

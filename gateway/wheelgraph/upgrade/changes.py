@@ -103,7 +103,7 @@ async def _other_reason(outcome: Outcome, name: Name) -> _Reason:
 
 
 def _passed_over(outcome: Outcome, pick: Candidate) -> Bits:
-    """The versions between today's and a pick that have its fixes, and are as requested."""
+    """The versions between today's and a pick that have the same fixes, and meet the requests."""
     name = pick.release.package_name
     bits = outcome.baseline.later[name] & (pick.bit - 1)
     for known in _fixed(outcome, name):

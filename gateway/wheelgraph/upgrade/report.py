@@ -107,7 +107,7 @@ async def _note_on_support(outcome: Outcome) -> list[str]:
 
 
 def _note_on_dependents(outcome: Outcome) -> list[str]:
-    """Names what is likeliest to break: an old release seldom caps what came after it."""
+    """A note on the packages that stay while a dependency moves to another major version."""
     baseline, names = outcome.baseline, set[Name]()
     moved = baseline.moved(outcome.solution.picks)
     for name in moved.keys() & baseline.releases.keys():

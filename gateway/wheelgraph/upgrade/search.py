@@ -105,7 +105,7 @@ class UpgradeSearch:
         return [Goal(name, self._baseline.bits[name]) for name in names]
 
     def _no_older_additions(self) -> list[Goal]:
-        """Goals by which no added package goes back to an old release, just to add one fewer."""
+        """A goal for each added package, that it keeps its release or takes a later one."""
         picks, today = self._best.picks, self._baseline.releases
         return [Goal(name, -pick.bit) for name, pick in picks.items() if name not in today]
 
@@ -120,6 +120,7 @@ class UpgradeSearch:
             usable = self._provider.usable(goal.name, goal.bits & limits.get(goal.name, -1))
             if goal.name in self._best.excused or (goal.bits and not usable):
                 continue
+            # No added package may go back to an old release just so that one fewer is added.
             newest = () if goal.bits else self._no_older_additions()
             # Other packages may have to give way. If that gains nothing, they are held.
             with suppress(TooManyRoundsError):

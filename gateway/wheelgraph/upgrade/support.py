@@ -20,7 +20,7 @@ from wheelgraph_schema.types.support import PythonSupport
 async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goal, str]:
     """A goal for each sign that today's release lacks and a later one has, with its reason."""
     target = finder.options.target
-    series = target.environment["python_version"]
+    python, series = target.python, target.environment["python_version"]
 
     async def goals_for(name: Name) -> dict[Goal, str]:
         today, later = baseline.releases[name], baseline.later[name]
@@ -29,10 +29,12 @@ async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goa
         has_wheel = candidate and candidate.file.kind is WHEEL
         if not has_wheel and (bits := await _with_wheels(finder, name, later)):
             goals[Goal(name, bits)] = f"{start} has no wheel for {target.label}."
-        if await _lacks_classifier(target.python, today, candidate):
+        if _is_built_for(python, candidate):
+            return goals
+        if await _only_latest_declares(python, today):
             if bits := await _declaring(finder, name, later):
                 goals[Goal(name, bits)] = f"{start} does not list Python {series} as supported."
-        elif await _is_too_early(target.python, today, candidate) and (
+        elif await _is_older_and_undeclared(python, today) and (
             bits := await _published_since(finder, name, later)
         ):
             goals[Goal(name, bits)] = f"{start} was published before Python {series}."
@@ -44,32 +46,29 @@ async def support_goals(finder: CandidateFinder, baseline: Baseline) -> dict[Goa
 
 async def predates(python: Python, pick: Candidate) -> bool:
     """Whether a pick seems older than a Python, and is not its package's latest release."""
-    release = pick.release
-    return await _lacks_classifier(python, release, pick) or (
-        await _is_too_early(python, release, pick) and not await release.is_latest()
+    if _is_built_for(python, pick):
+        return False
+    return await _only_latest_declares(python, pick.release) or (
+        await _is_older_and_undeclared(python, pick.release) and not await pick.release.is_latest()
     )
-
-
-async def _lacks_classifier(python: Python, release: Release, candidate: Candidate | None) -> bool:
-    """Whether it has no wheel or classifier for a Python that the latest release lists."""
-    if _is_built_for(python, candidate):
-        return False
-    latest = await _declares(python, release) is False and await release.package.latest_release()
-    return bool(latest and await _declares(python, latest))
-
-
-async def _is_too_early(python: Python, release: Release, candidate: Candidate | None) -> bool:
-    """Whether it has no wheel or classifier for a Python, and was published before that was."""
-    if _is_built_for(python, candidate) or not await _is_older(python, release):
-        return False
-    return not await _declares(python, release)
 
 
 def _is_built_for(python: Python, candidate: Candidate | None) -> bool:
     return candidate is not None and python.abi() in candidate.file.abi_tags
 
 
+async def _only_latest_declares(python: Python, release: Release) -> bool:
+    """Whether a release has no classifier for a Python, though its package's latest release has."""
+    latest = await _declares(python, release) is False and await release.package.latest_release()
+    return bool(latest and await _declares(python, latest))
+
+
+async def _is_older_and_undeclared(python: Python, release: Release) -> bool:
+    return await _is_older(python, release) and not await _declares(python, release)
+
+
 async def _is_older(python: Python, release: Release) -> bool:
+    """Whether a release was published before a Python came out."""
     # Since 3.8, a Python has come out each October (PEP 602).
     came_out = f"{2011 + python.minor}-10-01"
     published = await release.published_at() if (python.major, python.minor) >= (3, 8) else None
@@ -104,7 +103,7 @@ async def _declaring(finder: CandidateFinder, name: Name, among: Bits) -> Bits:
 
 
 async def _published_since(finder: CandidateFinder, name: Name, among: Bits) -> Bits:
-    """The versions from the first that is newer than the Python, or else from the last."""
+    """The versions from the first one published after the Python, or from the last if none was."""
     bits = 0
     for version in finder.known_versions[name].rising(among):
         await checkpoint()

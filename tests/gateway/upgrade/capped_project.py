@@ -33,7 +33,3 @@ def uv_lock(pins="lib 1.4.2", python=">=3.9"):
 def poetry_lock(python="*"):
     package = '[[package]]\nname = "lib"\nversion = "1.4.2"\ngroups = ["main"]\n'
     return f'{package}[metadata]\nlock-version = "2.1"\npython-versions = "{python}"\n'
-
-
-def notes_of(plan):
-    return " ".join(plan["installPlan"]["notes"])

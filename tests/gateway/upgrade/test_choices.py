@@ -2,11 +2,10 @@
 
 import pytest
 
-from tests.gateway.upgrade.capped_project import notes_of
 from tests.support.indexes import metadata_text, release, sdist, wheel
 from tests.support.osv import affected, record
 from tests.support.plans import picks, publish
-from tests.support.upgrades import advisory, locked, moves, upgrade
+from tests.support.upgrades import advisory, locked, moves, notes_of, upgrade
 
 
 def reasons(plan):

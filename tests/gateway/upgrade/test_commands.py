@@ -5,7 +5,6 @@ import shlex
 import pytest
 
 from tests.gateway.upgrade.capped_project import (
-    notes_of,
     poetry_lock,
     publish_packages,
     pyproject,
@@ -13,7 +12,7 @@ from tests.gateway.upgrade.capped_project import (
 )
 from tests.support.file_edits import edited
 from tests.support.indexes import release
-from tests.support.upgrades import locked, moves, upgrade
+from tests.support.upgrades import locked, moves, notes_of, upgrade
 
 SCRIPT = '# /// script\n# dependencies = ["lib<2"]\n# ///\n'
 PDM_LOCK = '[metadata]\nlock_version = "4.5"\n[[package]]\nname = "lib"\nversion = "1.4.2"\n'

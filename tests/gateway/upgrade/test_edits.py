@@ -3,7 +3,6 @@
 import pytest
 
 from tests.gateway.upgrade.capped_project import (
-    notes_of,
     poetry_lock,
     publish_packages,
     pyproject,
@@ -13,7 +12,7 @@ from tests.support.file_edits import edited
 from tests.support.indexes import release, sha256, wheel
 from tests.support.plans import LINUX, publish
 from tests.support.projects import wheel_hash
-from tests.support.upgrades import advisory, moves, upgrade
+from tests.support.upgrades import advisory, moves, notes_of, upgrade
 
 OLD = wheel_hash("lib", "1.4.2")
 NEW = sorted([wheel_hash("lib", "2.3.1"), f"sha256:{sha256('lib-2.3.1.tar.gz')}"])

@@ -91,12 +91,11 @@ def _commands_and_notes(
     if tool == "poetry":
         notes.append("The commands are for Poetry 2. In Poetry 1, `lock` needs `--no-update`.")
     unsaid = [e for name, e in pins.items() if tool != "pip" or name not in requirements.pinned]
-    # uv keeps the Python of the project's environment, on which a marker may rule the pins out.
-    is_move = pythons.admits_target or any(
-        e.reason is UpgradeReason.TARGET for e in upgrade.changes
-    )
+    is_move = any(each.reason is UpgradeReason.TARGET for each in upgrade.changes)
+    # Unless it is told, uv keeps the environment's Python, where the pins may not apply.
+    needs_python = is_move or pythons.admits_target or bool(marker)
     commands = commands_for(
-        upgrade, tool, unsaid, requirements.to_add, edits, needs_python=is_move or bool(marker)
+        upgrade, tool, unsaid, requirements.to_add, edits, needs_python=needs_python
     )
     return commands, notes
 

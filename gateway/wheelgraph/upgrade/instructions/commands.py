@@ -9,9 +9,10 @@ from wheelgraph.projects.items import LOCAL_PROJECT, NOT_INSTALLED
 from wheelgraph.projects.paths import folder_of, inside, is_address, name_of
 from wheelgraph.projects.pyproject import PYPROJECT, SCRIPT
 from wheelgraph.upgrade.instructions.editor import Editor
+from wheelgraph.upgrade.instructions.ranges import excludes
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import read_dependency
-from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
+from wheelgraph_schema.model.versions import read_version
 from wheelgraph_schema.types.upgrade import RequirementEdit
 
 _LOCKED_BY = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm"}
@@ -51,7 +52,7 @@ def marker_for_forks(upgrade: Upgrade) -> str | None:
     planned = {each.name: each.after for each in upgrade.changes if each.before and each.after}
     for item in (*upgrade.project.skipped, *upgrade.project.declared_skipped):
         version = planned.get(item.name or "") if item.reason == NOT_INSTALLED else None
-        if version and not satisfies(version, read_specifier(read_dependency(item.text).specifier)):
+        if version and excludes(read_dependency(item.text), version):
             environment = upgrade.target.environment
             return " and ".join(f'{key} == "{environment[key]}"' for key in _MACHINE)
     return None
@@ -66,7 +67,11 @@ def commands_for(
     *,
     needs_python: bool,
 ) -> list[str]:
-    """For uv, `to_add` is what to add first, and `needs_python` asks for the target's Python."""
+    """The shell commands with which a tool installs the pins.
+
+    Only uv takes `to_add`, the requirements to add first, and `needs_python`, which has it switch
+    to the target's Python.
+    """
     if tool == "pip":
         commands = _of_pip(upgrade, pins)
     elif tool == "uv":

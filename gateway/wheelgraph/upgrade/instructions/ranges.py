@@ -5,6 +5,7 @@ import re
 from packaging.version import Version
 
 from wheelgraph.projects.poetry_syntax import specifiers
+from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies
 
 _CLAUSE = re.compile(
@@ -17,6 +18,10 @@ _LOWEST = Version("0")
 def admits(text: str, version: Version) -> bool:
     alternatives = specifiers(text.replace("\\", " "))
     return any(satisfies(str(version), read_specifier(each)) for each in alternatives)
+
+
+def excludes(dependency: Dependency, version: Version | str) -> bool:
+    return not satisfies(str(version), read_specifier(dependency.specifier))
 
 
 def floor_of(text: str) -> Version:

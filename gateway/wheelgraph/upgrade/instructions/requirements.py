@@ -11,11 +11,11 @@ from wheelgraph.projects.items import NOT_INSTALLED, Effect, Listed, pinned_vers
 from wheelgraph.runtime.work import checkpoint
 from wheelgraph.upgrade.instructions.editor import Editor
 from wheelgraph.upgrade.instructions.places import TextPlace
-from wheelgraph.upgrade.instructions.ranges import admits, bounded, widened
+from wheelgraph.upgrade.instructions.ranges import admits, bounded, excludes, widened
 from wheelgraph.upgrade.instructions.upgrade import Upgrade
 from wheelgraph_schema.model.dependencies import Dependency, read_dependency
 from wheelgraph_schema.model.enums import PYPI, UpgradeReason
-from wheelgraph_schema.model.versions import read_specifier, read_version, satisfies, version_key
+from wheelgraph_schema.model.versions import read_version, version_key
 from wheelgraph_schema.types.upgrade import UpgradeChange
 
 _DIGEST = re.compile(r"\w+:\w+", re.ASCII)
@@ -34,7 +34,7 @@ class RequirementEdits:
         self.forced: set[str] = set()
         """The packages whose old versions the files no longer allow."""
         self._forced_everywhere: dict[str | None, Version] = {}
-        """The planned versions of those that a line without a marker forces."""
+        """The planned version of each forced package whose line has no marker."""
         self._changes = {each.name: each for each in upgrade.changes}
         self._own = project.own_ranges
         self._listed: defaultdict[str, list[Listed]] = defaultdict(list)
@@ -73,7 +73,7 @@ class RequirementEdits:
         project = self._upgrade.project
         for item in project.declared_skipped if self._upgrade.lock else project.skipped:
             version = self._forced_everywhere.get(item.name) if item.is_from_index else None
-            if version and _excludes(read_dependency(item.text), version):
+            if version and excludes(read_dependency(item.text), version):
                 reason = (
                     f"It is outside the plan, but excludes {version}, which the edits ask for on "
                     "every machine. Change it too, or give the edited line a marker."
@@ -85,7 +85,7 @@ class RequirementEdits:
         for item in self._listed[name]:
             await checkpoint()
             lacks_hash = bool(item.hashes) and not entry.file.has_hash_among(item.hashes)
-            if not (_excludes(item.dependency, version) or lacks_hash or self._needs_bound(change)):
+            if not (excludes(item.dependency, version) or lacks_hash or self._needs_bound(change)):
                 continue
             hashes = await self._hashes(name) if item.hashes else []
             if hashes and not change:
@@ -114,7 +114,7 @@ class RequirementEdits:
         source, change = self._editor.source(item.path), self._changes.get(item.name)
         old = source.text[place.low : place.high]
         new = widened(old, version)
-        if not admits(new, version) or (new == old and _excludes(item.dependency, version)):
+        if not admits(new, version) or (new == old and excludes(item.dependency, version)):
             return False
         # Other options between a requirement and its hashes may hold a password.
         if hashes and len(source.hashes_after(place)) < len(item.hashes):
@@ -206,10 +206,6 @@ class RequirementEdits:
         if not hashes:
             self.notes.append(f"The index gives no hash for {name}. Add one with `pip hash`.")
         return hashes
-
-
-def _excludes(dependency: Dependency, version: Version) -> bool:
-    return not satisfies(str(version), read_specifier(dependency.specifier))
 
 
 def _is_downgrade(change: UpgradeChange) -> bool:
