@@ -6,7 +6,7 @@ from typing import Any
 from wheelgraph.search.records import Input
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher
-from wheelgraph.sources.ecosystems import DESCRIPTIONS_ON_A_PAGE
+from wheelgraph.sources.ecosystems.lists import DESCRIPTIONS_ON_A_PAGE
 from wheelgraph.sources.registry import Registry
 from wheelgraph.transport.messages import FetchError
 from wheelgraph_schema.context import Document

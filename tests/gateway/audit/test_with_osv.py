@@ -106,7 +106,7 @@ def test_an_audit_asks_in_one_batch_and_keeps_the_answers(audit, pins, osv, tmp_
 
 
 def test_a_long_list_is_split(audit, pins, osv, monkeypatch):
-    monkeypatch.setattr("wheelgraph.sources.osv.MAX_BATCH_SIZE", 12)
+    monkeypatch.setattr("wheelgraph.sources.osv.queries.MAX_BATCH_SIZE", 12)
     assert (audit(pins), [*map(len, osv.batches)]) == (FOUND, [12, 12, 6])
 
 

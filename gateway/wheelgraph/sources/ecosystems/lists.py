@@ -1,59 +1,27 @@
-"""ecosyste.ms, which knows the dependents of packages, and the words that describe them."""
+"""The lists of packages that ecosyste.ms gives: dependents, and the most downloaded."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Any
 
-from wheelgraph.settings import default_pypi_url
 from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind
-from wheelgraph.sources.outside import DailyFigures, OutsideSource
+from wheelgraph.sources.outside import DailyFigures
 from wheelgraph.transport.messages import NOT_THE_DOCUMENT, FetchError, FetchResult, Request, Send
 from wheelgraph_schema.documents import catalog
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.popularity import Description, ListedPackage
 from wheelgraph_schema.types.listing import MAX_LIST_SIZE
 
+if TYPE_CHECKING:
+    from wheelgraph.sources.ecosystems import Ecosystems
+
 DESCRIPTIONS_ON_A_PAGE = 1000
 
 _MOST_DOWNLOADED = "sort=downloads&order=desc"
-_MAX_GRAPHQL_INT = 2**31 - 1
 
 
-class Ecosystems(OutsideSource):
-    """The package service of ecosyste.ms. Its data is under CC BY-SA 4.0."""
-
-    name, label = "ECOSYSTEMS", "ecosyste.ms"
-    setting = "ecosystems_url"
-    public_url = "https://packages.ecosyste.ms"
-
-    @cached_property
-    def packages_url(self) -> str:
-        registry = urlsplit(default_pypi_url()).hostname
-        return f"{self.url}/api/v1/registries/{registry}/packages"
-
-    def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        return [_DependentCount(self), _Dependents(self), _Descriptions(self)]
-
-
-class _DependentCount(DailyFigures[int]):
-    source: Ecosystems
-    document = catalog.DEPENDENT_COUNT
-
-    async def fetch(self, key: Name, send: Send) -> FetchResult:
-        return await send(Request(f"{self.source.packages_url}/{key}"))
-
-    def parse(self, key: Name, result: FetchResult) -> int | None:
-        record = values.mapping(values.decode_json(result.body))
-        if "dependent_packages_count" not in record:
-            raise FetchError(NOT_THE_DOCUMENT)
-        count = values.count(record["dependent_packages_count"])
-        return count if count is None or count <= _MAX_GRAPHQL_INT else None
-
-
-class _Dependents(DailyFigures[Sequence[ListedPackage]]):
-    source: Ecosystems
+class Dependents(DailyFigures[Sequence[ListedPackage]]):
+    source: "Ecosystems"
     document = catalog.DEPENDENTS
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
@@ -70,10 +38,10 @@ class _Dependents(DailyFigures[Sequence[ListedPackage]]):
         return sorted(found, key=lambda each: -(each.monthly_downloads or 0))[:MAX_LIST_SIZE]
 
 
-class _Descriptions(DocumentKind[int, Sequence[Description]]):
+class Descriptions(DocumentKind[int, Sequence[Description]]):
     """A page of the most downloaded packages, by its number from 1."""
 
-    source: Ecosystems
+    source: "Ecosystems"
     document = catalog.DESCRIPTIONS
 
     async def fetch(self, key: int, send: Send) -> FetchResult:
