@@ -35,9 +35,11 @@ from wheelgraph_schema.types.fixed_release import find_fixed_release
 from wheelgraph_schema.types.listing import (
     HOW_MANY,
     PackageDependents,
+    PackageListing,
     load_ranking,
     parse_list_size,
 )
+from wheelgraph_schema.types.lookalikes import lookalikes_of
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.release import Release, builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.release_selection import ReleaseFilter
@@ -263,6 +265,13 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         size = parse_list_size(first)
         self.context.loader.check_enabled(DEPENDENTS, self.name)
         return PackageDependents(name=self.name, size=size) if await self.is_public() else None
+
+    @resolver(
+        "Far more popular packages whose names this one could be mistaken for, from the ranking. "
+        "It is a hint, and no accusation."
+    )
+    async def lookalikes(self) -> list[PackageListing] | None:
+        return await lookalikes_of(self)
 
     def listed(self, version: str) -> Release:
         """The release with this spelling, without a check that it exists."""
