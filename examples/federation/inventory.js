@@ -19,6 +19,10 @@ export function inventorySchema(pinsByService) {
   }));
   const using = (name, fits = () => true) =>
     services.filter(({ pins }) => pins.some((p) => p.packageName === normalize(name) && fits(p)));
+  const deployments = services.flatMap((service) => service.pins.map((pin) => ({ service, pin })));
+  // Without a list of versions, any pin of the package may be affected.
+  const affects = ({ name, affectedVersions: versions }, pin) =>
+    name === pin.packageName && (!Array.isArray(versions) || versions.includes(pin.version));
 
   const resolvers = {
     Query: { services: () => services },
@@ -28,6 +32,12 @@ export function inventorySchema(pinsByService) {
       // When a required field fails, Apollo's gateway sends null and Hive's sends the error.
       isLicenseApproved: ({ inferredLicenseExpression: license }) =>
         typeof license === "string" ? approvedLicenses.has(license) : null,
+    },
+    PackageVulnerability: {
+      deployments: ({ affectedPackages: packages }) =>
+        Array.isArray(packages)
+          ? deployments.filter(({ pin }) => packages.some((each) => affects(each, pin)))
+          : null,
     },
   };
   return buildSubgraphSchema({ typeDefs, resolvers });

@@ -25,6 +25,7 @@ from wheelgraph_schema.types.query import NodeQueries, PackageQueries
 from wheelgraph_schema.types.scalars import scalar_map
 from wheelgraph_schema.types.search import SearchQueries
 from wheelgraph_schema.types.upgrade import UpgradeQueries
+from wheelgraph_schema.types.vulnerability import VulnerabilityQueries
 
 _ROOTS: tuple[Any, ...] = (
     PackageQueries,
@@ -34,6 +35,7 @@ _ROOTS: tuple[Any, ...] = (
     AuditQueries,
     ProjectQueries,
     UpgradeQueries,
+    VulnerabilityQueries,
     NodeQueries,
 )
 

@@ -2,9 +2,10 @@
 
 import json
 
-from tests.support.standin import Resource, StandIn, json_resource
+from tests.support.standin import NOT_FOUND, Resource, StandIn, json_resource
 
 QUERY, BATCH = "/v1/query", "/v1/querybatch"
+BY_ID = "/v1/vulns/"
 
 
 def affected(*events, name="lib", ecosystem="PyPI", kind="ECOSYSTEM", **fields):
@@ -30,6 +31,8 @@ class Osv(StandIn):
         self._pages = {}
         self.routes[QUERY] = lambda request: json_resource(self._page(json.loads(request.body)))
         self.routes[BATCH] = self._answer_batch
+        self.fallback = self._answer_id
+        self._records = {}
 
     @property
     def names(self):
@@ -47,6 +50,32 @@ class Osv(StandIn):
 
     def publish_pages(self, name, *pages):
         self._pages[name] = pages
+        self.publish_by_id(*(each for page in pages for each in page if isinstance(each, dict)))
+
+    def publish_by_id(self, *records):
+        """Records that no query by package gives, as is so with those that are withdrawn."""
+        self._records |= {each["id"]: each for each in records if "id" in each}
+
+    @property
+    def ids(self):
+        return [path.removeprefix(BY_ID) for path in self.paths if path.startswith(BY_ID)]
+
+    def _answer_id(self, request):
+        if not request.path.startswith(BY_ID):
+            return NOT_FOUND
+        wanted = request.path.removeprefix(BY_ID)
+        # OSV works out each record's aliases from all the records that lead to it.
+        group, size = {wanted}, 0
+        while size < (size := len(group)):
+            for each in self._records.values():
+                names = {each["id"], *each.get("aliases", ())}
+                group |= names if names & group else set()
+        aliases = sorted(group - {wanted})
+        if wanted in self._records:
+            return json_resource(self._records[wanted] | {"aliases": aliases})
+        others = f", but the following aliases were: {' '.join(aliases)}" if aliases else ""
+        error = {"code": 5, "message": f"Vulnerability not found{others}"}
+        return Resource(json.dumps(error).encode(), status=404)
 
     def _answer_batch(self, request):
         if len(queries := json.loads(request.body)["queries"]) > 1000:

@@ -212,7 +212,7 @@ class Transport:
                 return await self._bodies.read(response, request.max_size or self._body_limit)
             except TooLargeError:
                 return None
-        if response.status_code != 200:
+        if response.status_code != 200 and not (request.reads_404 and response.status_code == 404):
             await drain(response)
             return b""
         limit = min(self._body_limit, request.max_size or self._body_limit)
@@ -234,7 +234,7 @@ class Transport:
         if status == 304 and ("if-none-match" in sent or "if-modified-since" in sent):
             return FetchResult(304, url)
         if status in (404, 410):
-            return FetchResult(404, url)
+            return FetchResult(404, url, body)
         if status in (401, 403):
             raise (FetchError if status == 401 else _RefusedError)(f"it refused access ({status})")
         if status == 407:

@@ -22,6 +22,8 @@ class Request(Struct, frozen=True):
     tries: int = MAX_TRIES
     is_guess: bool = False
     """It may not exist. Hosts such as S3 answer 403 for what they lack, so that counts as 404."""
+    reads_404: bool = False
+    """Keeps the body of a 404, for a source that says more there."""
     byte_range: str | None = None
     """Such as 0-99. The answer is a 206, a 416 for any refusal, or a 200 within `max_size`."""
 

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX
 from wheelgraph_schema.documents.records import ProjectRecord
+from wheelgraph_schema.model.advisories import AdvisoryKey
 from wheelgraph_schema.model.contents import WheelInside
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI
 from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.model.osv import Advisories
+from wheelgraph_schema.model.osv import Advisories, OsvEntry
 from wheelgraph_schema.model.popularity import Description, ListedPackage, Ranking, RecentDownloads
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ BUILDS: Document[Name, ProjectRecord] = Document(PIWHEELS, "project")
 BUILT_METADATA: Document[FileDocumentKey, Metadata] = Document(PIWHEELS, "metadata")
 BUILT_WHEEL: Document[FileDocumentKey, WheelInside] = Document(PIWHEELS, "wheel")
 ADVISORIES: Document[Name, Advisories] = Document("OSV", "advisories")
+ADVISORY: Document[AdvisoryKey, OsvEntry] = Document("OSV", "ids")
 
 RANKING: Document[None, Ranking] = Document("RANKING", "ranking")
 RECENT_DOWNLOADS: Document[Name, RecentDownloads] = Document("PYPISTATS", "recent")

@@ -1,15 +1,34 @@
 """Known vulnerabilities, and which advisories are about the same one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NewType
 
 from msgspec import Struct
 from msgspec.structs import replace
 from packaging.version import Version
 
+from wheelgraph_schema.model.errors import BadInputError, quoted
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.model.versions import read_version, version_key
+
+AdvisoryKey = NewType("AdvisoryKey", str)
+"""An advisory's id in lower case, as ids are compared and looked up."""
+
+_ID = re.compile(r"(?=.{,100}$)[a-z0-9]+-[a-z0-9][a-z0-9_.:-]*")  # OSV takes no longer one.
+
+
+def read_advisory_id(text: str) -> AdvisoryKey | None:
+    return AdvisoryKey(key) if _ID.fullmatch(key := text.strip().lower()) else None
+
+
+def parse_advisory_id(text: str, argument: str) -> AdvisoryKey:
+    if (key := read_advisory_id(text)) is None:
+        examples = "CVE-2024-3772 or GHSA-mr82-8j83-vxmv"
+        raise BadInputError(argument, f"{quoted(text)} is not an id, such as {examples}.")
+    return key
 
 
 class Vulnerability(Struct, frozen=True, gc=False):
@@ -32,6 +51,9 @@ class Vulnerability(Struct, frozen=True, gc=False):
     @property
     def is_malware(self) -> bool:
         return any(name.startswith("MAL-") for name in self.names)
+
+    def has_id(self, key: AdvisoryKey) -> bool:
+        return any(name.lower() == key for name in self.names)
 
     def is_same(self, other: "Vulnerability") -> bool:
         shares_a_name = not set(self.names).isdisjoint(other.names)

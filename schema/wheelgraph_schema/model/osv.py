@@ -28,6 +28,17 @@ class OsvRecord(Struct, frozen=True):
     versions: Sequence[str]
     unknown: Sequence[Interval]
     """Where its ranges cannot be read."""
+    references: Sequence[tuple[str, str]]
+    """Each is a type and an address, which has not been checked."""
+    cwe_ids: Sequence[str]
+
+
+class OsvEntry(Struct, frozen=True):
+    """What OSV has under one id: its aliases, and a record for each of its Python packages."""
+
+    advisory_id: str
+    aliases: tuple[str, ...]
+    records: Sequence[OsvRecord]
 
 
 class Advisory(Struct, frozen=True):
@@ -37,6 +48,8 @@ class Advisory(Struct, frozen=True):
     published_at: Timestamp | None
     affected: AffectedVersions
     rating: Rating = Rating()
+    references: Sequence[tuple[str, str]] = ()
+    cwe_ids: Sequence[str] = ()
 
 
 class Advisories:
@@ -91,6 +104,11 @@ class Advisories:
     def date_of(self, vulnerability: Vulnerability) -> Timestamp | None:
         return _earliest(self.about(vulnerability))
 
+    def find(self, wanted: Vulnerability) -> Advisory | None:
+        """The one with this id, or else the preferred one of those that share an alias."""
+        twins = sorted(self.about(wanted), key=lambda each: preference(each.vulnerability))
+        return self._by_name.get(wanted.advisory_id) or next(iter(twins), None)
+
     def about(self, vulnerability: Vulnerability) -> list[Advisory]:
         """There can be several, when the index knows of an alias that OSV does not."""
         named = (self._by_name.get(name) for name in vulnerability.names)
@@ -139,6 +157,8 @@ def _merge(group: Sequence[Vulnerability], by_id: dict[str, OsvRecord]) -> Advis
         published_at=_earliest(records),
         affected=affected,
         rating=merge_ratings([record.rating for record in records]),
+        references=[each for record in records for each in record.references],
+        cwe_ids=[each for record in records for each in record.cwe_ids],
     )
 
 

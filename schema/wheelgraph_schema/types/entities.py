@@ -8,7 +8,9 @@ import strawberry
 from strawberry.federation.schema import FederationAny
 
 from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents.advisories import find_advisories
 from wheelgraph_schema.documents.package import if_up
+from wheelgraph_schema.model.advisories import parse_advisory_id
 from wheelgraph_schema.model.errors import BadInputError, UpstreamUnavailableError, quoted
 from wheelgraph_schema.model.files import kind_of
 from wheelgraph_schema.model.keys import FileKey, parse_id, parse_purl
@@ -19,6 +21,11 @@ from wheelgraph_schema.types.file import File, UnreachableFile
 from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.query import package_named, package_of_purl, parse_release_purl
 from wheelgraph_schema.types.release import Release
+from wheelgraph_schema.types.vulnerability import (
+    PackageVulnerability,
+    UnreachableVulnerability,
+    VulnerabilityById,
+)
 
 _ARGUMENT = "representations"
 
@@ -38,6 +45,7 @@ def entity_queries(type_prefix: str, added: dict[str, type]) -> type:
         f"{type_prefix}Package": _package,
         f"{type_prefix}Release": _release,
         f"{type_prefix}File": _file,
+        f"{type_prefix}PackageVulnerability": _vulnerability,
     }
 
     def ours(info: Info, representations: Representations) -> Iterator[object]:
@@ -49,7 +57,7 @@ def entity_queries(type_prefix: str, added: dict[str, type]) -> type:
         others = dict.fromkeys(added, partial(_added_entity, info))
         return _find_each(info.context, finders | others, representations)
 
-    members: Any = (File, Package, Release, *added.values())
+    members: Any = (File, Package, PackageVulnerability, Release, *added.values())
     union = strawberry.union("_Entity", description="What a federation router can ask for by key.")
     entity: Any = Annotated[Union[members], union]  # noqa: UP007  `|` cannot take a tuple.
     description = "For federation routers: an object for each well-formed key, in order."
@@ -124,3 +132,12 @@ async def _file(context: Context, key: Representation) -> File:
         return await Package(parsed.name, context).find_file(parsed) or File(*known)
     except UpstreamUnavailableError as error:
         return UnreachableFile(*known, outage=error)
+
+
+async def _vulnerability(context: Context, key: Representation) -> PackageVulnerability:
+    text = _key_field(key, "advisoryId")
+    try:
+        matches = await find_advisories(context, parse_advisory_id(text, _ARGUMENT))
+    except UpstreamUnavailableError as error:
+        return UnreachableVulnerability(text, error)
+    return VulnerabilityById(text, matches)

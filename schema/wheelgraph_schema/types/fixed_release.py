@@ -7,14 +7,29 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from wheelgraph_schema.documents.package import if_up
-from wheelgraph_schema.model.advisories import Vulnerability
+from wheelgraph_schema.model.advisories import Vulnerability, parse_advisory_id
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.osv import Advisories
 from wheelgraph_schema.model.versions import is_prerelease, read_version, version_key
+from wheelgraph_schema.types.findings import findings_of
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.package import Package
     from wheelgraph_schema.types.release import Release
+
+
+async def fix_for(release: "Release", advisory_id: str | None) -> "Release | None":
+    """The value of `Release.fixedRelease`. A null can say "no need", so not knowing is an error."""
+    package = release.package
+    key = None if advisory_id is None else parse_advisory_id(advisory_id, "vulnerabilityId")
+    if (found := await findings_of(release)) is None:
+        if await package.find_release(release.version) is None:
+            return None
+        raise (await package.index()).unavailable(package.name, "it gives no advisories")
+    known = [each for each in found.current if key is None or each.has_id(key)]
+    if not known and found.gap:
+        raise found.gap
+    return await find_fixed_release(package, release.version, known)
 
 
 async def find_fixed_release(

@@ -18,6 +18,7 @@ from wheelgraph_schema.model.enums import (
     PackageStatus,
     ReleaseOrder,
     SourceState,
+    VulnerabilitySeverity,
 )
 from wheelgraph_schema.model.metadata import NO_METADATA, Metadata
 from wheelgraph_schema.model.names import Name
@@ -26,6 +27,7 @@ from wheelgraph_schema.model.pythons import Python, parse_python
 from wheelgraph_schema.model.times import Timestamp, timestamp_at
 from wheelgraph_schema.model.versions import parse_specifier, parse_version
 from wheelgraph_schema.types import release_selection
+from wheelgraph_schema.types.advisory import PackageAdvisory, advisories_of
 from wheelgraph_schema.types.connection import ReleaseConnection
 from wheelgraph_schema.types.core_metadata import SUMMARY, CoreMetadata
 from wheelgraph_schema.types.declare import about, field, resolver, struct
@@ -47,11 +49,11 @@ from wheelgraph_schema.types.scalars import DownloadCount
 from wheelgraph_schema.types.source import SourceReport
 from wheelgraph_schema.types.target import CompatibleArgument, target_of
 from wheelgraph_schema.types.trust import PypiAccount
-from wheelgraph_schema.types.vulnerability import PackageAdvisory
 
 SourceArgument = Annotated[
     PackageSource | None, about("Only what this source lists; its outage is then an error.")
 ]
+SpecifierArgument = Annotated[str | None, about("A PEP 440 specifier, such as >=1.8,<2.")]
 BeforeArgument = Annotated[Timestamp | None, about("Only those known to be earlier than this.")]
 PythonArgument = Annotated[
     str | None, about("Only those with a file whose requiresPython admits this, such as 3.8.")
@@ -146,15 +148,20 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     # It has no `reads`, as a prefetch would send the name to OSV unchecked.
     @resolver(
         "Every vulnerability that any of its releases has had, newest first: those in OSV, "
-        "and any other that the index gives for the latest release."
+        "and any other that the index gives for the latest release, or for `version`."
     )
-    async def advisories(self) -> list[PackageAdvisory] | None:
-        if (in_osv := await self.osv_advisories()) is None:
-            return None
-        latest = project.latest if (project := await if_up(self.project())) else None
-        version, reported = (latest.version, latest.vulnerabilities) if latest else ("", None)
-        found = in_osv.newest_first(version, reported or ())
-        return [PackageAdvisory(package=self, advisory=each) for each in found]
+    async def advisories(
+        self,
+        version: Annotated[
+            str | None, about("Only those that affect this version, or whose ranges may.")
+        ] = None,
+        minimum_severity: Annotated[
+            VulnerabilitySeverity | None,
+            about("Leaves out those rated lower. Malware stays, and so does what is not rated."),
+        ] = None,
+        first: Annotated[int | None, about("How many to take; all by default.")] = None,
+    ) -> list[PackageAdvisory] | None:
+        return await advisories_of(self, version, minimum_severity, first)
 
     @resolver(
         "The release that PyPI shows as latest; by the same rule from piwheels where PyPI "
@@ -168,15 +175,17 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         compatible_with: CompatibleArgument = None,
         published_before: BeforeArgument = None,
         supports_python: PythonArgument = None,
+        specifier: SpecifierArgument = None,
     ) -> Release | None:
         is_plain = compatible_with is None and published_before is None and supports_python is None
-        if is_plain and source is not PIWHEELS:
+        if is_plain and not specifier and source is not PIWHEELS:
             project = self.loaded_project or await if_up(self.project())
             if project is not None and project.latest is not None:
                 return Release(self.name, self, project.latest.version)
         target, python = target_of(compatible_with, "compatibleWith"), _python_of(supports_python)
+        in_range = parse_specifier(specifier or "")
         return await release_selection.latest(
-            self, ReleaseFilter(source, target, published_before, python)
+            self, ReleaseFilter(source, target, published_before, python, specifier=in_range)
         )
 
     @resolver(
@@ -199,7 +208,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         last: Annotated[int | None, about("How many to take from the end.")] = None,
         before: Annotated[str | None, about("Only those before this cursor.")] = None,
         source: SourceArgument = None,
-        specifier: Annotated[str | None, about("A PEP 440 specifier, such as >=1.8,<2.")] = None,
+        specifier: SpecifierArgument = None,
         published_after: Annotated[
             Timestamp | None, about("Only those known to be later than this.")
         ] = None,

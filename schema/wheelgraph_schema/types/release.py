@@ -35,8 +35,9 @@ from wheelgraph_schema.types.core_metadata import CoreMetadata
 from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.findings import findings_of
+from wheelgraph_schema.types.fixed_release import fix_for
 from wheelgraph_schema.types.node import ID, Node
-from wheelgraph_schema.types.references import PackageRef
+from wheelgraph_schema.types.references import PackageRef, ReleaseRef
 from wheelgraph_schema.types.support import (
     PythonSupport,
     ReleaseCompatibility,
@@ -186,6 +187,19 @@ class Release(Node, CoreMetadata, eq=False):
         if (found := await findings_of(self)) is None:
             return None
         return [*found.current, *found.withdrawn] if include_withdrawn else found.current
+
+    @resolver(
+        "The lowest later release, not yanked, that fixes all of its vulnerabilities, as in an "
+        "audit. Null when there is none or no need.",
+        same_package=True,
+    )
+    async def fixed_release(
+        self,
+        vulnerability_id: Annotated[
+            str | None, about("Any id of one vulnerability, to consider that one alone.")
+        ] = None,
+    ) -> ReleaseRef | None:
+        return await fix_for(self, vulnerability_id)
 
     @resolver(
         "The file an installer would take there: the best wheel, else the source archive.",

@@ -52,12 +52,14 @@ IDS = [
     pack("File:demo-units:1.1:PIWHEELS:demo_units-1.1.0-py3-none-any.whl"),
     "nonsense",
 ]
+ADVISORY_IDS = ["cve-2099-0001", "DEMO-2025-0002", "CVE-1-1", "?"]
 ENTITIES = [
     *({"__typename": "Package", "name": name} for name in NAMES[2:]),
     *({"__typename": "File", "id": each} for each in IDS[1:4]),
     {"__typename": "Release", "purl": "pkg:pypi/demo-units@1"},
     {"__typename": "Release", "packageName": "demo-plots", "version": "9"},
     {"__typename": "Nothing"},
+    *({"__typename": "PackageVulnerability", "advisoryId": each} for each in ADVISORY_IDS),
     {"__typename": "Team", "label": "found"},
 ]
 TARGETS = [
@@ -68,7 +70,8 @@ TARGETS = [
 SAMPLES = {
     "name": NAMES,
     "names": [NAMES, NAMES[:2], []],
-    "id": IDS,
+    "id": IDS + ADVISORY_IDS,
+    "vulnerabilityId": ADVISORY_IDS,
     "representations": [ENTITIES, ENTITIES[5:9]],
     "version": ["1", "1.1.0", "2.1", "3.12", ">"],
     "purl": ["pkg:pypi/demo-units@1.0.0", "pkg:pypi/demo-arrays@2", "x"],

@@ -67,6 +67,16 @@ def test_from_wheelgraph_into_the_inventory(example):
     ]
 
 
+def test_from_a_cve_to_the_services_and_the_version_that_each_needs(example):
+    found = example.data((EXAMPLE / "queries/exposure.graphql").read_text())["vulnerability"]
+    pin = {"packageName": "demo-units", "version": "1.0.0", "fixedRelease": {"version": "1.1.0"}}
+    assert found == {
+        "advisoryId": "DEMO-2025-0001",
+        "severity": "HIGH",
+        "deployments": [{"service": {"name": "greenhouse"}, "pin": pin}],
+    }
+
+
 def test_there_and_back_again_through_node_and_an_interface(example):
     key = example.package("demo-weather-station", "id")["id"]
     found = example.data(

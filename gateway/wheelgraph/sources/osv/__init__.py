@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wheelgraph.sources.base import DocumentKind
+from wheelgraph.sources.osv.ids import IdQuery
 from wheelgraph.sources.osv.queries import PackageQuery
 from wheelgraph.sources.outside import OutsideSource
 from wheelgraph_schema.documents.catalog import ADVISORIES
@@ -18,4 +19,4 @@ class Osv(OutsideSource):
     concurrency = 16
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        return [PackageQuery(self)]
+        return [PackageQuery(self), IdQuery(self)]

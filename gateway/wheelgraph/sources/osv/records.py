@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from wheelgraph.sources.values import label, mapping, objects, text, texts
+from wheelgraph.sources.values import label, mapping, objects, shared_label, text, texts
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.affected import ALL_VERSIONS, read_range
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
@@ -22,7 +22,7 @@ _PAGES_ON_THE_WEB = "https://osv.dev/vulnerability"
 def read_record(name: Name, entry: dict[str, Any]) -> OsvRecord | None:
     if (advisory_id := label(entry.get("id"))) is None:
         return None
-    affected = [each for each in objects(entry.get("affected")) if _is_about(name, each)]
+    affected = [each for each in objects(entry.get("affected")) if _package_of(each) == name]
     ranges = [
         _read_events(listed)
         for each in affected
@@ -32,13 +32,18 @@ def read_record(name: Name, entry: dict[str, Any]) -> OsvRecord | None:
     versions = [version for each in affected for version in texts(each.get("versions")) or ()]
     # An empty range says nothing, which matters only if the record has no other word.
     read = [read_range(events) for events in ranges if events]
+    references = [
+        (shared_label(each.get("type")) or "WEB", url)
+        for each in objects(entry.get("references"))
+        if (url := text(each.get("url")))
+    ]
     vulnerability = Vulnerability(
         advisory_id=advisory_id,
         package_name=name,
         aliases=texts(entry.get("aliases")) or (),
         summary=text(entry.get("summary")),
         details=text(entry.get("details")),
-        url=_page_of(advisory_id, entry.get("references")),
+        url=_page_of(advisory_id, references),
         fixed_in=tuple(
             v for events in ranges for kind, v in events if kind == "fixed" and read_version(v)
         ),
@@ -53,14 +58,20 @@ def read_record(name: Name, entry: dict[str, Any]) -> OsvRecord | None:
         unknown=[each for _, unknown in read for each in unknown]
         if read or versions
         else [ALL_VERSIONS],
+        references=references,
+        cwe_ids=texts(mapping(entry.get("database_specific")).get("cwe_ids")) or (),
     )
 
 
-def _is_about(name: Name, affected: dict[str, Any]) -> bool:
-    """A record can cover several packages, even of other languages."""
+def packages_in(entry: dict[str, Any]) -> set[Name]:
+    """The Python packages of a record, which can cover several, even of other languages."""
+    return {*filter(None, map(_package_of, objects(entry.get("affected"))))}
+
+
+def _package_of(affected: dict[str, Any]) -> Name | None:
     package = mapping(affected.get("package"))
     is_python = package.get("ecosystem") == ECOSYSTEM
-    return is_python and read_name(label(package.get("name")) or "") == name
+    return read_name(label(package.get("name")) or "") if is_python else None
 
 
 def _read_events(listed: dict[str, Any]) -> list[tuple[str, str]]:
@@ -78,8 +89,8 @@ def _read_rating(entry: dict[str, Any], affected: Sequence[dict[str, Any]]) -> R
     )
 
 
-def _page_of(advisory_id: str, references: object) -> str:
+def _page_of(advisory_id: str, references: Sequence[tuple[str, str]]) -> str:
     """The reference that is named after the advisory, or else its page on OSV."""
     ending = f"/{quote(advisory_id, safe='')}"
-    urls = (safe_url(each.get("url")) for each in objects(references))
+    urls = (safe_url(url) for _, url in references)
     return next((url for url in urls if url and url.endswith(ending)), _PAGES_ON_THE_WEB + ending)

@@ -1,0 +1,66 @@
+"""Finds a vulnerability by any of its ids, with all the packages that have it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wheelgraph_schema.context import Context
+from wheelgraph_schema.documents.catalog import ADVISORY
+from wheelgraph_schema.documents.package import PackageDocuments
+from wheelgraph_schema.model.advisories import (
+    AdvisoryKey,
+    Vulnerability,
+    preference,
+    read_advisory_id,
+)
+from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.osv import Advisories, Advisory, OsvEntry, OsvRecord
+
+
+class AdvisoryMatch(NamedTuple):
+    """A vulnerability as it concerns one package."""
+
+    package: PackageDocuments
+    advisory: Advisory
+    among: Advisories
+    records: Sequence[OsvRecord]
+    """Those that OSV gave by id."""
+
+
+async def find_advisories(context: Context, key: AdvisoryKey) -> list[AdvisoryMatch]:
+    """A match for each package that has the vulnerability. The first is the nearest to the id."""
+    if (asked := await context.loader.load(ADVISORY, key)) is None:
+        return []
+    # OSV lists an alias's aliases too, so there is no need to follow them further.
+    aliases = dict.fromkeys(filter(None, map(read_advisory_id, asked.aliases)))
+    others = await context.gather(context.loader.load(ADVISORY, each) for each in aliases)
+    by_package: defaultdict[Name, list[OsvRecord]] = defaultdict(list)
+    for record in (record for entry in (asked, *others) if entry for record in entry.records):
+        by_package[record.vulnerability.package_name].append(record)
+    found = await context.gather(
+        _match(PackageDocuments(name, context), asked, records)
+        for name, records in by_package.items()
+    )
+    matches = [*filter(None, found)]
+    current = [each for each in matches if each.advisory.vulnerability.withdrawn_at is None]
+    named = {record.vulnerability.package_name for record in asked.records}
+
+    def distance(match: AdvisoryMatch) -> tuple[object, ...]:
+        own, name = match.advisory.vulnerability, match.package.name
+        return (own.advisory_id != asked.advisory_id, name not in named, preference(own), name)
+
+    return sorted(current or matches, key=distance)
+
+
+async def _match(
+    package: PackageDocuments, asked: OsvEntry, records: Sequence[OsvRecord]
+) -> AdvisoryMatch | None:
+    """The package's own document comes first, so that the id is the one that its releases give.
+
+    That lacks an advisory that is withdrawn or newer than it, and is not read for a private name.
+    """
+    wanted = Vulnerability(asked.advisory_id, package.name, asked.aliases)
+    for among in (await package.osv_advisories(is_optional=True), Advisories(records)):
+        if among and (advisory := among.find(wanted)):
+            return AdvisoryMatch(package, advisory, among, records)
+    return None
