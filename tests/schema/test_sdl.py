@@ -66,4 +66,6 @@ def keys_in(sdl):
 def test_every_released_key_is_still_there():
     released = keys_in((EXPORTS / "released-subgraph.graphql").read_text())
     assert ("Release", "packageName version", True) in released
-    assert released - keys_in(print_sdl(subgraph=True)) == set()
+    kept = keys_in(print_sdl(subgraph=True))
+    # A key that routers can now resolve by still serves those that could not.
+    assert released - kept - {(name, fields, False) for name, fields, _ in kept} == set()

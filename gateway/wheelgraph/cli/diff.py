@@ -9,7 +9,7 @@ from wheelgraph.cli.shared.run_query import run_query
 from wheelgraph_schema.model.enums import WheelSystem
 
 _DIFF = """
-query ($name: String!, $old: String!, $new: String!) {
+query ($name: String!, $old: String!, $new: String!, $notes: Int!) {
   package(name: $name) {
     name indexName
     release(version: $new) {
@@ -20,14 +20,16 @@ query ($name: String!, $old: String!, $new: String!) {
         license { before after }
         publisher { before after } isPublisherKnown
         addedExtras removedExtras
-        dependencies { name before { requirement } after { requirement } }
+        dependencies { name before { requirement forExtras } after { requirement forExtras } }
         addedWheels { ...Wheels } removedWheels { ...Wheels }
         systemMinimums { system architecture before after }
         fixedVulnerabilities { ...Vulnerability } newVulnerabilities { ...Vulnerability }
+        releaseNotes(first: $notes) { ...Notes }
       }
     }
   }
 }"""
+_MOST_NOTES = 100
 _VALUES = {"Python": "requiresPython", "Licence": "license", "Publisher": "publisher"}
 _LISTS = {
     "Extras": ["addedExtras", "removedExtras"],
@@ -51,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     variables = {"name": arguments.name, "old": arguments.old, "new": arguments.new}
+    variables["notes"] = _MOST_NOTES
     for version in (arguments.old, arguments.new):
         name, _ = release_report.read_pin(f"{arguments.name}=={version}")
     package, errors = run_query(arguments, "Comparing", _DIFF + release_report.FRAGMENTS, variables)
@@ -68,13 +71,22 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         heading = f"{name} {changes['since']['version']} to {release['version']}"
         differences = _differences(changes, failures, package["indexName"])
-        write_lines([heading, *differences, *_the_rest(changes, failures)])
+        write_lines([heading, *differences, *_the_rest(changes, failures), *_notes(changes)])
     return failures.report()
 
 
 def _differences(changes: Json, failures: Failures, index_name: str | None) -> list[str]:
     def vulnerabilities(field: str) -> list[str]:
         return release_report.vulnerability_table(changes[field] or (), failures)
+
+    def requirements(*, of_extras: bool) -> list[str]:
+        return [
+            f"{sign} {each['requirement']}"
+            for change in changes["dependencies"] or ()
+            for sign, side, other in (("-", "before", "after"), ("+", "after", "before"))
+            for each in change[side]
+            if each not in change[other] and bool(each["forExtras"]) == of_extras
+        ]
 
     facts = [
         [label, f"{change['before'] or 'none'} -> {change['after'] or 'none'}"]
@@ -84,13 +96,6 @@ def _differences(changes: Json, failures: Failures, index_name: str | None) -> l
     for label, field in (("New extras", "addedExtras"), ("Removed extras", "removedExtras")):
         if changes[field]:
             facts.append([label, ", ".join(changes[field])])
-    requirements = [
-        f"{sign} {each['requirement']}"
-        for change in changes["dependencies"] or ()
-        for sign, side, other in (("-", "before", "after"), ("+", "after", "before"))
-        for each in change[side]
-        if each not in change[other]
-    ]
     minimums = [
         [
             WheelSystem(each["system"]).label,
@@ -103,7 +108,8 @@ def _differences(changes: Json, failures: Failures, index_name: str | None) -> l
         *(["", *table(facts)] if facts else []),
         *section("New vulnerabilities", vulnerabilities("newVulnerabilities")),
         *section("Fixed vulnerabilities", vulnerabilities("fixedVulnerabilities")),
-        *section("Dependencies", requirements),
+        *section("Dependencies", requirements(of_extras=False)),
+        *section("Dependencies of extras", requirements(of_extras=True)),
         *section(
             "New wheels", release_report.wheel_table(changes["addedWheels"] or (), index_name)
         ),
@@ -119,6 +125,7 @@ def _the_rest(changes: Json, failures: Failures) -> list[str]:
     unproven = None if changes["isPublisherKnown"] else "publisher"
     unknown = [label for label, field in _VALUES.items() if field in failures or field == unproven]
     unknown += [label for label, fields in _LISTS.items() if changes[fields[0]] is None]
+    unknown += ["Release notes"] if "releaseNotes" in failures else []
     parts = {label: [field] for label, field in _VALUES.items()} | _LISTS
     same = [
         k for k, fields in parts.items() if k not in unknown and not any(map(changes.get, fields))
@@ -126,3 +133,9 @@ def _the_rest(changes: Json, failures: Failures) -> list[str]:
     groups = {"Unchanged": same, "Not known": unknown}
     lines = [f"{title}: {', '.join(labels)}." for title, labels in groups.items() if labels]
     return ["", *lines] if lines else []
+
+
+def _notes(changes: Json) -> list[str]:
+    found = changes["releaseNotes"] or ()
+    lines = [line for each in found for line in release_report.notes_section(each)]
+    return [*lines, "", "Older notes are left out."] if len(found) == _MOST_NOTES else lines

@@ -26,7 +26,7 @@ type File @key(fields: "path") { path: String! size: Int! }
 type PyPackage @key(fields: "name") { name: String! notes: [File!]! }"""
 OTHER_KEYS = """
 type Query { component: Component }
-type Component { package: Package release: Release file: File }
+type Component { package: Package release: Release file: File vulnerability: PackageVulnerability }
 type Package @key(fields: "purl", resolvable: false) { purl: String! }
 type Release @key(fields: "purl", resolvable: false) { purl: String! }
 type File @key(fields: "id", resolvable: false) { id: ID! }

@@ -15,10 +15,16 @@ FRAGMENTS = """
 fragment Wheels on WheelSupport { source system architecture minimumSystemVersion pythons }
 fragment Vulnerability on PackageVulnerability {
   advisoryId aliases summary severity isMalware fixedIn
-}"""
+}
+fragment Notes on ReleaseNotes { version url text }"""
 NOT_FOUND, INCOMPLETE = 1, 2
 
 _WORST_FIRST = [*reversed(VulnerabilitySeverity), None]
+_LINES_OF_AN_EXCERPT = 15
+_BACKGROUND = {"repository", "releaseNotes", "lookalikes"}
+"""The fields of outside sources that are left out without a word while those are turned off."""
+_OPTIONAL = {"severity", "fixedRelease", *_BACKGROUND}
+"""The fields whose failure is only a warning."""
 
 
 def add_output_and_sources(parser: argparse.ArgumentParser) -> None:
@@ -45,22 +51,39 @@ class Failures:
     """The fields of a response that could not be found out."""
 
     def __init__(self, errors: Sequence[Json]) -> None:
-        self._messages = dict.fromkeys(error["message"] for error in errors)
-        self._fields = {error["path"][-1] for error in errors}
+        self._errors = [
+            each
+            for each in errors
+            if not (each["extensions"].get("isTurnedOff") and each["path"][-1] in _BACKGROUND)
+        ]
+        self._fields = {error["path"][-1] for error in self._errors}
 
     def __contains__(self, field: str) -> bool:
         return field in self._fields
 
     def report(self) -> int:
-        """Prints the causes, and gives the exit status. OSV is often off, so it does not count."""
-        for message in self._messages:
+        """Prints the causes, and gives the exit status."""
+        for message in dict.fromkeys(each["message"] for each in self._errors):
             warn(f"warning: {message}")
-        return INCOMPLETE if self._fields - {"severity"} else 0
+        return INCOMPLETE if any(_OPTIONAL.isdisjoint(e["path"]) for e in self._errors) else 0
 
 
 def section(title: str, lines: Iterable[str]) -> list[str]:
-    indented = [f"  {line}" for line in lines]
+    indented = [f"  {line}".rstrip() for line in lines]
     return ["", title, *indented] if indented else []
+
+
+def excerpt(text: str) -> list[str]:
+    """The first lines of a long text."""
+    lines = text.strip().splitlines()
+    if (left := len(lines) - _LINES_OF_AN_EXCERPT) <= 1:
+        return lines
+    return [*lines[:_LINES_OF_AN_EXCERPT], f"({left:,} more lines; --format json has them all)"]
+
+
+def notes_section(notes: Json) -> list[str]:
+    lines = [*filter(None, [notes["url"]]), *excerpt(notes["text"])]
+    return section(f"Release notes of {notes['version']}", lines)
 
 
 def wheel_table(rows: Sequence[Json], index_name: str | None) -> list[str]:
@@ -79,16 +102,24 @@ def wheel_table(rows: Sequence[Json], index_name: str | None) -> list[str]:
 
 
 def vulnerability_table(found: Sequence[Json], failures: Failures) -> list[str]:
-    unrated = "rating unknown" if "severity" in failures else "not rated"
     ordered = sorted(found, key=lambda v: (not v["isMalware"], _WORST_FIRST.index(v["severity"])))
     return table(
         [
             [
-                "MALWARE" if each["isMalware"] else each["severity"] or unrated,
+                rating_of(each, failures),
                 each["advisoryId"],
-                f"fixed in {', '.join(each['fixedIn'])}" if each["fixedIn"] else "no fix known",
+                fixes_of(each),
                 each["summary"] or ", ".join(each["aliases"]),
             ]
             for each in ordered
         ]
     )
+
+
+def rating_of(vulnerability: Json, failures: Failures) -> str:
+    unrated = "rating unknown" if "severity" in failures else "not rated"
+    return "MALWARE" if vulnerability["isMalware"] else vulnerability["severity"] or unrated
+
+
+def fixes_of(found: Json) -> str:
+    return f"fixed in {', '.join(found['fixedIn'])}" if found["fixedIn"] else "no fix known"

@@ -29,9 +29,10 @@ class GivenTarget(NamedTuple):
     as_input: dict[str, str | None]
 
 
-def add_target(parser: argparse.ArgumentParser) -> None:
-    about = f"The machine to install on, if not this one: {_HOW}."
-    group = parser.add_argument_group("target", about)
+def add_target(
+    parser: argparse.ArgumentParser, about: str = "The machine to install on, if not this one"
+) -> None:
+    group = parser.add_argument_group("target", f"{about}: {_HOW}.")
     group.add_argument(
         "--target",
         metavar="PRESET",

@@ -1,0 +1,50 @@
+"""What `wheelgraph show` prints about an advisory."""
+
+import re
+
+from wheelgraph.cli.shared.printing import Json, table
+from wheelgraph.cli.shared.release_report import Failures, excerpt, fixes_of, rating_of, section
+
+ADVISORY = """
+query ($id: String!) {
+  vulnerability(id: $id) {
+    advisoryId aliases summary details url isMalware withdrawnAt publishedAt
+    severity cvssScore cvssVector cweIds references { label url }
+    affectedPackages { name affectedRanges affectedVersions fixedIn }
+  }
+}"""
+
+_ID = re.compile(r"[A-Z]+-\d{4}-\d+|GHSA(-\w{4}){3}", re.ASCII)
+
+
+def is_advisory_id(text: str) -> bool:
+    """Whether it has an id's form and capitals. PyPI has packages such as cve-2021-20323."""
+    return _ID.fullmatch(text.strip()) is not None
+
+
+def advisory_lines(found: Json, failures: Failures) -> list[str]:
+    facts = {
+        "Also known as": ", ".join(found["aliases"]),
+        "Severity": rating_of(found, failures),
+        "CVSS": found["cvssVector"] and f"{found['cvssScore']} ({found['cvssVector']})",
+        "Weaknesses": ", ".join(found["cweIds"] or ()),
+        "Published": (found["publishedAt"] or "")[:10],
+        "Page": found["url"],
+    }
+    withdrawn = found["withdrawnAt"] and f"It was withdrawn on {found['withdrawnAt'][:10]}."
+    affected = [[each["name"], _ranges(each), fixes_of(each)] for each in found["affectedPackages"]]
+    return [
+        *filter(None, (found["advisoryId"], found["summary"], withdrawn)),
+        "",
+        *table([[label, value] for label, value in facts.items() if value]),
+        *section("Affected packages", table(affected)),
+        *section("Details", excerpt(found["details"] or "")),
+        *section("References", table([[*each.values()] for each in found["references"] or ()])),
+    ]
+
+
+def _ranges(package: Json) -> str:
+    if package["affectedRanges"] == [">=0"]:
+        return "all versions"
+    doubt = ["perhaps other versions"] if package["affectedVersions"] is None else []
+    return " or ".join([*package["affectedRanges"], *doubt])
