@@ -18,19 +18,20 @@ from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import FetchError
 from wheelgraph_schema.model.keys import package_purl
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.types.release_notes import PAGE_LIMIT
 
 _PACKAGES_AT_ONCE = 8
 
 # A snapshot is whatever answering these takes, so it cannot drift from what answers need.
 _DETAILS = """
 fragment Details on Release {
-  summary dependencyNames dependencies { name }
+  summary dependencyNames dependencies { name } releaseNotes { version }
   files @include(if: $withFiles) { dependencies { name } provenance { url } }
 }"""
 _PACKAGE = """
 query ($name: String!, $withFiles: Boolean! = true) {
   package(name: $name) {
-    status sourceReports { state } advisories { affectedRanges }
+    status sourceReports { state } advisories { affectedRanges } repository { isConfirmed }
     latestRelease { version ...Details }
   }
 }"""
@@ -67,6 +68,7 @@ query ($purl: String!) {
   }
 }"""
 _FEED = "{ recentReleases { version } }"
+_RANKING = "{ popularPackages(first: 0) { __typename } }"
 _PAGE_SIZE = 20
 
 
@@ -110,6 +112,7 @@ class Recorder:
             each
             for each in response.get("errors", [])
             if each["extensions"].get("source") not in self._registry.disabled
+            and each["extensions"].get("limit") != PAGE_LIMIT  # No other try would get further.
         ]
         self.problems |= dict.fromkeys(each["message"] for each in errors + warnings)
         self._unavailable.update(warning["package"] for warning in warnings)
@@ -117,6 +120,9 @@ class Recorder:
 
     async def save_feed(self) -> None:
         await self.ask(_FEED)
+
+    async def save_ranking(self) -> None:
+        await self.ask(_RANKING)
 
     async def save_search(self) -> None:
         """Saves what a search index is built from."""

@@ -116,6 +116,8 @@ async def _record(
             await _save_resolution(recorder, resolution)
         if arguments.search:
             await recorder.save_search()
+        elif wanted or resolution is not None:
+            await recorder.save_ranking()  # `show` and `audit` need it for look-alikes.
         if arguments.feed:
             await recorder.save_feed()
         await asyncio.gather(*(recorder.save_package(*pin, options) for pin in wanted))

@@ -176,7 +176,8 @@ class Settings(BaseSettings):
     osv_url: str | None = _outside_url("The root of OSV's API, for advisories")
     ranking_url: str | None = _outside_url("The file that ranks packages by downloads")
     pypistats_url: str | None = _outside_url("The root of pypistats, for daily downloads")
-    ecosystems_url: str | None = _outside_url("The root of ecosyste.ms, for dependents and words")
+    ecosystems_url: str | None = _outside_url("The root of ecosyste.ms's package service")
+    release_notes_url: str | None = _outside_url("The root of ecosyste.ms's repository service")
     snapshot: Path | None = _setting(
         None, "sources", "DIR", "Answer from this saved folder, with no network."
     )
@@ -315,7 +316,9 @@ class Settings(BaseSettings):
     def _check_index_names(cls, value: list[str], info: Any) -> list[str]:
         return [known_name(name, read_indexes(info.data.get("index", ()))) for name in value]
 
-    @field_validator("osv_url", "ranking_url", "pypistats_url", "ecosystems_url")
+    @field_validator(
+        "osv_url", "ranking_url", "pypistats_url", "ecosystems_url", "release_notes_url"
+    )
     @classmethod
     def _check_outside_url(cls, value: str | None) -> str | None:
         if value is None:

@@ -12,6 +12,7 @@ from wheelgraph.sources.piwheels import Piwheels
 from wheelgraph.sources.pypi import IndexSource
 from wheelgraph.sources.pypistats import Pypistats
 from wheelgraph.sources.ranking import RankingFile
+from wheelgraph.sources.release_notes import RepositoryService
 from wheelgraph.sources.snapshot import read_manifest
 from wheelgraph_schema.context import Document
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Indexes
@@ -24,6 +25,7 @@ SOURCES: list[type[Source]] = [
     RankingFile,
     Pypistats,
     Ecosystems,
+    RepositoryService,
     Osv,
 ]
 

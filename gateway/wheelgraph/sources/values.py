@@ -58,6 +58,15 @@ def split_object(body: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
     return decode_json(body, _MEMBERS.decode)
 
 
+def members(raw: msgspec.Raw, *names: str) -> dict[str, Any]:
+    """These members of an object, decoded, and none of its others. Anything else has none."""
+    try:
+        encoded = split_object(raw)
+    except FetchError:
+        return {}
+    return {name: decode_part(encoded[name]) for name in names if name in encoded}
+
+
 def listable(releases: dict[str, T]) -> dict[str, T]:
     return {version: each for version, each in releases.items() if is_listable(version)}
 

@@ -12,10 +12,12 @@ from wheelgraph_schema.model.metadata import Metadata
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.osv import Advisories
 from wheelgraph_schema.model.popularity import Description, ListedPackage, Ranking, RecentDownloads
+from wheelgraph_schema.model.repositories import NotesPage, RepositoryAddress
 
 if TYPE_CHECKING:
     from wheelgraph_schema.types.announcement import ReleaseAnnouncement
     from wheelgraph_schema.types.downloads import DailyDownloads, DownloadShare
+    from wheelgraph_schema.types.repository import PackageFacts
 
 
 class VersionKey(NamedTuple):
@@ -37,6 +39,14 @@ class FileDocumentKey(NamedTuple):
     """The index did not say that there is such a document."""
 
 
+class NotesPageKey(NamedTuple):
+    """The key of a page of the releases in a package's repository. Pages count from 1."""
+
+    name: Name
+    repository: RepositoryAddress
+    page: int
+
+
 # These are the default index's. `PackageDocuments.index` gives the one that owns a package.
 PROJECT, SIMPLE_PAGE = DEFAULT_INDEX.project, DEFAULT_INDEX.simple_page
 RELEASE_FEED: "Document[None, tuple[ReleaseAnnouncement, ...]]" = Document(PYPI, "updates")
@@ -50,8 +60,9 @@ RECENT_DOWNLOADS: Document[Name, RecentDownloads] = Document("PYPISTATS", "recen
 DAILY_DOWNLOADS: "Document[Name, Sequence[DailyDownloads]]" = Document("PYPISTATS", "daily")
 DOWNLOADS_BY_PYTHON: "Document[Name, Sequence[DownloadShare]]" = Document("PYPISTATS", "pythons")
 DOWNLOADS_BY_SYSTEM: "Document[Name, Sequence[DownloadShare]]" = Document("PYPISTATS", "systems")
-DEPENDENT_COUNT: Document[Name, int] = Document("ECOSYSTEMS", "package")
+PACKAGE_FACTS: "Document[Name, PackageFacts]" = Document("ECOSYSTEMS", "package")
 DEPENDENTS: Document[Name, Sequence[ListedPackage]] = Document("ECOSYSTEMS", "dependents")
 DESCRIPTIONS: Document[int, Sequence[Description]] = Document("ECOSYSTEMS", "descriptions")
+RELEASE_NOTES: Document[NotesPageKey, NotesPage] = Document("RELEASE_NOTES", "releases")
 
 KEYED_BY_NAME = frozenset({PROJECT, SIMPLE_PAGE, BUILDS})

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from wheelgraph_schema.model.repositories import RepositoryAddress, read_address
 from wheelgraph_schema.model.urls import safe_url
 
 # PEP 753's well-known labels, then the usual strays, best first.
@@ -75,6 +76,13 @@ def repository_url(links: Sequence[Link]) -> str | None:
     # Any other link may lead to someone else's, so it counts only if none says otherwise.
     repositories = {_repository_of(link.url) for link in links} - {None}
     return repositories.pop() if len(repositories) == 1 else None
+
+
+def repository_address(url: str) -> RepositoryAddress | None:
+    """The repository that a safe URL points into. On an unknown host, that is its whole path."""
+    host = (urlsplit(url).hostname or "").removeprefix("www.")
+    path = urlsplit((_repository_of(url) or "") if host in _FORGES else url).path
+    return read_address(host, path.partition("/-/")[0].strip("/").removesuffix(".git"))
 
 
 def _repository_of(url: str) -> str | None:

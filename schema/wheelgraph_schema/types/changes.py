@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import strawberry
 from strawberry import Private
 
 from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.dependencies import Dependency
-from wheelgraph_schema.model.enums import PYPI, WheelSystem
-from wheelgraph_schema.model.errors import UpstreamUnavailableError
+from wheelgraph_schema.model.enums import WheelSystem
 from wheelgraph_schema.model.metadata import NO_METADATA
 from wheelgraph_schema.model.versions import read_specifier
 from wheelgraph_schema.model.wheel_matrix import (
@@ -24,8 +23,11 @@ from wheelgraph_schema.types.declare import field, resolver
 from wheelgraph_schema.types.dependency import PackageDependency
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.findings import findings_of
+from wheelgraph_schema.types.listing import HOW_MANY, parse_list_size
 from wheelgraph_schema.types.references import ReleaseRef
+from wheelgraph_schema.types.release_notes import ReleaseNotes, notes_between
 from wheelgraph_schema.types.support import WheelSupport, rows_of
+from wheelgraph_schema.types.trust import publishers_of
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
 
 if TYPE_CHECKING:
@@ -139,6 +141,15 @@ class ReleaseChanges:
         before, after = await self._both(_vulnerabilities)
         return _vulnerabilities_without(after, before)
 
+    @resolver(
+        "Those of each release after the older one, up to the newer one, newest first. "
+        "Null when no repository is known."
+    )
+    async def release_notes(
+        self, first: Annotated[int | None, HOW_MANY] = None
+    ) -> list[ReleaseNotes] | None:
+        return await notes_between(self.since, self.release, parse_list_size(first))
+
     async def _both(self, read: "Callable[[Release], Awaitable[T]]") -> tuple[T, T]:
         """A value of each side, the older first. Their documents are fetched together."""
 
@@ -155,37 +166,20 @@ def _change(before: str | None, after: str | None) -> ReleaseValueChange | None:
     return None if before == after else ReleaseValueChange(before=before, after=after)
 
 
-async def _unknown(release: "Release", what: str) -> UpstreamUnavailableError:
-    """The error for a value that no source gives, as a null would say that it did not change."""
-    reason = f"it does not give the {what} of {release.version}"
-    return (await release.package.index()).unavailable(release.package_name, reason)
-
-
 async def _requires_python(release: "Release") -> str | None:
     if await release.package.in_index(release.version) is None:
-        raise await _unknown(release, "Python requirement")
+        raise await release.not_given("Python requirement")
     return await release.find_requires_python()
 
 
 async def _license(release: "Release") -> str | None:
     if (metadata := await release.metadata()) is NO_METADATA:
-        raise await _unknown(release, "licence")
+        raise await release.not_given("licence")
     return metadata.license_name
 
 
 async def _publisher(release: "Release") -> str | None:
-    """That of the first file with provenance, since one job publishes all of a release's files."""
-    package = release.package
-    files, page = await release.files_from(PYPI), await package.simple_page()
-    if not files and await package.in_index(release.version):
-        return None
-    if page is None or page.listing is None or page.listing.find(release.version) is None:
-        raise await _unknown(release, "publisher")
-    if (file := next((f for f in files if f.filename in page.provenance_urls), None)) is None:
-        return None
-    if (provenance := await file.find_provenance(package.context)) is None:
-        raise await _unknown(release, "publisher")
-    return next((each.repository or each.kind for each in provenance.publishers), None)
+    return next((each.repository or each.kind for each in await publishers_of(release)), None)
 
 
 async def _extras(release: "Release") -> list[str] | None:

@@ -6,7 +6,7 @@ import strawberry
 from strawberry import Private
 
 from wheelgraph_schema.context import Context
-from wheelgraph_schema.documents.catalog import DEPENDENT_COUNT, DEPENDENTS, RANKING
+from wheelgraph_schema.documents.catalog import DEPENDENTS, PACKAGE_FACTS, RANKING
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.popularity import ListedPackage, Ranking
@@ -77,7 +77,8 @@ class PackageDependents:
 
     @resolver("How many there are in all.")
     async def total_count(self, info: Info) -> int | None:
-        return await info.context.loader.load(DEPENDENT_COUNT, self.name)
+        facts = await info.context.loader.load(PACKAGE_FACTS, self.name)
+        return facts.dependent_count if facts else None
 
     @resolver("The most downloaded of them, in order.")
     async def nodes(self, info: Info) -> list[PackageListing] | None:

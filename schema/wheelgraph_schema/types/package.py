@@ -43,6 +43,7 @@ from wheelgraph_schema.types.lookalikes import lookalikes_of
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.release import Release, builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.release_selection import ReleaseFilter
+from wheelgraph_schema.types.repository import SourceRepository, repository_of
 from wheelgraph_schema.types.scalars import DownloadCount
 from wheelgraph_schema.types.source import SourceReport
 from wheelgraph_schema.types.target import CompatibleArgument, target_of
@@ -272,6 +273,10 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
     )
     async def lookalikes(self) -> list[PackageListing] | None:
         return await lookalikes_of(self)
+
+    @resolver("Facts about the repository that the package names. They can be weeks old.")
+    async def repository(self) -> SourceRepository | None:
+        return await repository_of(self)
 
     def listed(self, version: str) -> Release:
         """The release with this spelling, without a check that it exists."""

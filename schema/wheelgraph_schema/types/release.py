@@ -37,6 +37,7 @@ from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.findings import findings_of
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.references import PackageRef
+from wheelgraph_schema.types.release_notes import ReleaseNotes, notes_of
 from wheelgraph_schema.types.support import (
     PythonSupport,
     ReleaseCompatibility,
@@ -240,6 +241,15 @@ class Release(Node, CoreMetadata, eq=False):
         else:
             since = await self.package.find_release(versions.parse_version(version))
         return None if since is None else ReleaseChanges(release=self, since=since)
+
+    @resolver("What its authors wrote about it on their code host. The newest can be missing.")
+    async def release_notes(self) -> ReleaseNotes | None:
+        return found[0] if (found := await notes_of(self.package, [self.version], 1)) else None
+
+    async def not_given(self, what: str) -> UpstreamUnavailableError:
+        """The error for a value that no source gives, as a null would say that there is none."""
+        reason = f"it does not give the {what} of {self.version}"
+        return (await self.package.index()).unavailable(self.package_name, reason)
 
     async def own_files(self) -> Sequence[File]:
         """The files that its authors published, or else those that piwheels built from them."""
