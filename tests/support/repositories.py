@@ -10,8 +10,8 @@ HOST = "code.example"
 
 def check(name, score):
     documentation = {"short": f"About {name}.", "url": "https://scorecard.example/checks"}
-    reason = f"{name} got {score}"
-    return dict(name=name, score=score, reason=reason, details=None, documentation=documentation)
+    rest = {"details": None, "documentation": documentation}
+    return {"name": name, "score": score, "reason": f"{name} got {score}", **rest}
 
 
 def facts(path="acme/lib", host=HOST, **changes):

@@ -21,9 +21,10 @@ from tests.support.indexes import (
     sdist,
     wheel,
 )
+from tests.support.repositories import facts, notes
 from wheelgraph import AsyncClient, Settings
 from wheelgraph.transport.messages import FetchResult
-from wheelgraph_schema.documents.catalog import BUILDS
+from wheelgraph_schema.documents.catalog import BUILDS, RELEASE_NOTES
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "0"))
 fuzz = settings(max_examples=EXAMPLES or 25, derandomize=not EXAMPLES, phases=[Phase.generate])
@@ -35,10 +36,14 @@ query($pi: InstallTargetInput! = {preset: RPI_BOOKWORM_ARMV7}) {
     id displayName pypiUrl pypiSerial piwheelsUrl status organization summary
     pypiAccounts { username role } sourceReports { state fetchedAt }
     latestRelease { version } fitting: latestRelease(compatibleWith: $pi) { version }
+    dependents { totalCount }
+    repository { url isConfirmed isArchived starCount openIssueCount lastPushedAt checkedAt
+      scorecard { score checkedAt checks { name score reason } } }
     dated: releases(orderBy: PUBLISHED_ASC, specifier: ">=0") { edges { cursor } }
     releases { nodes {
       ...Declared id version purl pypiUrl publishedAt isPrerelease isLatest isYanked yankedReason
       sources piwheelsBuildState piwheelsSkipReason bestFile(target: $pi) { filename }
+      releaseNotes { version url text }
       vulnerabilities(includeWithdrawn: true) {
         advisoryId aliases summary details url fixedIn withdrawnAt }
       files {
@@ -90,6 +95,7 @@ def _sound_documents():
         v: release(signed, sdist(), vulnerabilities=[advisory], **info) for v in ("1.0", "2.0")
     }
     publisher = {"kind": "GitHub", "repository": "a/b", "workflow": "ci.yml", "environment": "e"}
+    repository = facts("demo", "acme.example", previous_names=["a/b"])
     built = built_wheel(apt_dependencies=["libz1"], pip_dependencies=["idna"])
     with PyPI() as pypi, Piwheels() as piwheels:
         pypi.url = "https://index.example"
@@ -100,6 +106,8 @@ def _sound_documents():
             "simple": json.loads(pypi.routes["/simple/demo/"].body),
             "piwheels": piwheels.publish("demo", {"2.0": build(built), "3.0": build(files=[])}),
             "provenance": {"attestation_bundles": [{"publisher": publisher}]},
+            "package": {"dependent_packages_count": 1, "repo_metadata": repository},
+            "notes": [notes("demo-2.0"), notes("v1.0")],
         }
 
 
@@ -121,7 +129,8 @@ class Bench:
 
     def __init__(self, **options):
         uncached = dict.fromkeys(["ttl", "not_found_ttl", "cache_size"], 0)
-        nowhere = dict.fromkeys(["pypi_url", "piwheels_url"], "https://index.example")
+        urls = ["pypi_url", "piwheels_url", "ecosystems_url", "release_notes_url"]
+        nowhere = dict.fromkeys(urls, "https://index.example")
         fetcher = None if "snapshot" in options else self
         self._client = AsyncClient(Settings(**uncached, **nowhere, **options), _fetcher=fetcher)
         self._runner = asyncio.Runner()
@@ -138,7 +147,8 @@ class Bench:
         self._runner.close()
 
     async def fetch(self, key, validator):
-        name = "piwheels" if key.kind.document is BUILDS else key.kind.document.name
+        document = key.kind.document
+        name = {BUILDS: "piwheels", RELEASE_NOTES: "notes"}.get(document, document.name)
         if key.package != "demo":
             return FetchResult(404)
         body = self._bodies[name] or self._bodies["simple"]

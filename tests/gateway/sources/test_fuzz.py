@@ -64,7 +64,7 @@ def test_a_value_of_the_wrong_form_is_as_good_as_null_and_loses_no_file(bench, n
     def files(found):
         return {value for path, value in found if path[-1] == "filename" and "files" in path}
 
-    whole = files(answer(("unknown",), b"1"))
+    whole = files(leaves(bench.ask(**in_place_of(name, changed(SOUND[name])))))
     by_key = {path[-1]: path for path, _ in leaves(SOUND[name])}
     for number, (key, path) in enumerate(by_key.items()):
         found = answer(path, [b"1e999", b"[[]]", b"-1", b"9" * 30][number % 4])
