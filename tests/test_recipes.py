@@ -20,7 +20,8 @@ UPGRADING = (ROOT / "docs/upgrading.md").read_text()
 SEEN = {
     "Readiness for a new Python": '"hasBinaryWheel":true',
     "Licences in a tree": '"name":"MIT"',
-    "Abandoned packages": '"status":"ARCHIVED"',
+    "Which of our dependencies are abandoned": '"isArchived":true,"lastPushedAt":"2024-',
+    "Who has this CVE": '["1.0.0"]}]},"greenhouse":{"fixedRelease":{"version":"1.1.0"}}',
     "Vulnerable releases by severity": '"severity":"CRITICAL"',
     "Upgrades with a cooldown": '"publishedAt":"202',
     "What changed": '"fixedVulnerabilities":[{',

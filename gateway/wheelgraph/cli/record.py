@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.audit import AUDIT
+from wheelgraph.cli.shared.advisory_report import ADVISORY, is_advisory_id
 from wheelgraph.cli.shared.options import add_settings, read_settings, starting_up
 from wheelgraph.cli.shared.printing import Json, warn
 from wheelgraph.cli.shared.release_report import read_pin
@@ -33,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "names",
         nargs="*",
         metavar="NAME",
-        help="A package. Its latest release is saved whole, and so is one named as NAME==VERSION.",
+        help="A package. Its latest release is saved whole, and so is one named as NAME==VERSION. "
+        "Or an advisory's id, such as CVE-2024-3772.",
     )
     parser.add_argument(
         "--releases",
@@ -82,7 +84,8 @@ def run(arguments: argparse.Namespace) -> int:
         _, resolution = read_resolution(arguments, arguments.files)
     elif is_target_given(arguments) or arguments.wheels_only or arguments.published_before:
         raise CommandError("a target and its terms are for a resolution, so give -r FILE too")
-    wanted = list(dict.fromkeys(map(read_pin, arguments.names)))
+    names = [each for each in arguments.names if not is_advisory_id(each)]
+    wanted = list(dict.fromkeys(map(read_pin, names)))
     settings = read_settings(arguments, request_timeout=_RECORDING_TIMEOUT)
     from wheelgraph.recorder import Recorder, RecordingOptions  # Slow to import.
     from wheelgraph.sources.snapshot import SnapshotError
@@ -120,7 +123,17 @@ async def _record(
             await recorder.save_ranking()  # `show` and `audit` need it for look-alikes.
         if arguments.feed:
             await recorder.save_feed()
+        for advisory_id in filter(is_advisory_id, arguments.names):
+            await _save_advisory(recorder, advisory_id)
         await asyncio.gather(*(recorder.save_package(*pin, options) for pin in wanted))
+
+
+async def _save_advisory(recorder: "Recorder", advisory_id: str) -> None:
+    response = await recorder.ask(ADVISORY, id=advisory_id)
+    if not (response.get("data") or {}).get("vulnerability"):
+        # The recorder passes over a source that is off, but this one was asked for by name.
+        recorder.problems |= dict.fromkeys(each["message"] for each in response.get("errors", ()))
+        recorder.notes.append(f"No Python package was found to have {advisory_id}.")
 
 
 async def _save_resolution(recorder: "Recorder", variables: Json) -> None:

@@ -4,7 +4,12 @@ import argparse
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared import release_report
-from wheelgraph.cli.shared.advisory_report import ADVISORY, advisory_lines, is_advisory_id
+from wheelgraph.cli.shared.advisory_report import (
+    ADVISORY,
+    advisory_lines,
+    is_advisory_id,
+    may_be_advisory_id,
+)
 from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
 from wheelgraph.cli.shared.release_report import Failures, section
 from wheelgraph.cli.shared.run_query import Ask, open_query_runner, run_query, warn_by_source
@@ -96,7 +101,7 @@ def run(arguments: argparse.Namespace) -> int:
     with open_query_runner(arguments, "Asking") as ask:
         package, errors = ask(_SHOW + release_report.FRAGMENTS, variables)
         if (release := package and package["release" if version else "latestRelease"]) is None:
-            if package is None and is_advisory_id(arguments.subject.upper()):
+            if package is None and may_be_advisory_id(arguments.subject):
                 return _show_advisory(arguments)
             status = Failures(errors).report()
             if package is None:

@@ -66,7 +66,7 @@ def outcomes(sample):
         ("page info", ["type PageInfo", "type TeamConnection", "type ReleaseConnection"]),
         ("exported", ["type PageInfo", "type TeamConnection", "type ReleaseConnection"]),
         ("exported", ["teamRenamed", "releasePublished(", "recentReleases("]),
-        ("other keys", ["type Component", "isWaived"]),
+        ("other keys", ["type Component", "isWaived", "affectedPackages"]),
         ("node", ["type Team implements Node", "releaseByPurl("]),
         ("file", ["type File", "type PyFile", "pyPackage(", "pyNode(", "pyReleasePublished("]),
         ("printed", ["type File", "type PyFile", "pyPackage("]),

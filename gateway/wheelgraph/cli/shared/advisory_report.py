@@ -15,11 +15,17 @@ query ($id: String!) {
 }"""
 
 _ID = re.compile(r"[A-Z]+-\d{4}-\d+|GHSA(-\w{4}){3}", re.ASCII)
+_USUAL_PREFIXES = ("CVE-", "GHSA-", "MAL-", "PYSEC-")
 
 
 def is_advisory_id(text: str) -> bool:
     """Whether it has an id's form and capitals. PyPI has packages such as cve-2021-20323."""
     return _ID.fullmatch(text.strip()) is not None
+
+
+def may_be_advisory_id(text: str) -> bool:
+    """Whether it is a usual id in any letter case. No other name may be sent to OSV as one."""
+    return is_advisory_id(capitals := text.upper()) and capitals.startswith(_USUAL_PREFIXES)
 
 
 def advisory_lines(found: Json, failures: Failures) -> list[str]:
