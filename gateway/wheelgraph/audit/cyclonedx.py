@@ -120,6 +120,7 @@ async def _component(checked: CheckedEntry) -> tuple[Part, bool]:
             unchecked=filter(None, dict.fromkeys(gaps)),
             quarantined=["true"] * outcome.is_quarantined,
             unpinned=[] if entry.version else [entry.requirement],
+            lookalike=checked.lookalikes,
         ),
     }
     return filled(component), not (any(gaps) or outcome.is_quarantined)

@@ -48,6 +48,7 @@ class CheckedEntry(NamedTuple):
     version: str | None
     outcome: EntryOutcome
     findings: Sequence[AuditFinding]
+    lookalikes: Sequence[str]
 
     @property
     def label(self) -> str:
@@ -68,7 +69,8 @@ async def check(entry: RequirementsAuditEntry) -> CheckedEntry:
         findings.append(
             AuditFinding(each, rating, fix, acceptance if entry.policy.accepts(each) else None)
         )
-    return CheckedEntry(entry, release, checked, outcome, findings)
+    lookalikes = [each.name for each in await if_up(entry.lookalikes()) or ()]
+    return CheckedEntry(entry, release, checked, outcome, findings, lookalikes)
 
 
 class RelativePaths:

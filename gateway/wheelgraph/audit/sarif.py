@@ -19,6 +19,7 @@ from wheelgraph.audit.export import (
     own_version,
 )
 from wheelgraph_schema.model.enums import AuditVerdict
+from wheelgraph_schema.model.slips import lookalike_note
 from wheelgraph_schema.types.audit import RequirementsAudit
 from wheelgraph_schema.types.audit_entry import RequirementsAuditEntry
 
@@ -143,11 +144,13 @@ def _listed_above(entries: Sequence[RequirementsAuditEntry]) -> dict[str, Requir
 async def as_sarif(audit: RequirementsAudit) -> str:
     run = _Run(RelativePaths(audit.paths, audit.entries))
     above = _listed_above(audit.entries)
+    notes = [await audit.summary()]
     for checked in await audit.context.gather(map(check, audit.entries)):
         await audit.context.checkpoint()
         entry = checked.entry
         run.add_entry(checked, entry if entry.is_listed else above.get(entry.name))
-    notes = [await audit.summary()]
+        if checked.lookalikes:
+            notes.append(lookalike_note(entry.name, checked.lookalikes))
     for each in await audit.skipped():
         await audit.context.checkpoint()
         text = f"Skipped {each.text}: {each.reason}"
@@ -161,7 +164,9 @@ async def as_sarif(audit: RequirementsAudit) -> str:
     verdict = await audit.verdict()
     invocation = {
         "executionSuccessful": verdict is not AuditVerdict.INCOMPLETE,
-        "toolExecutionNotifications": [{"level": "note", "message": _message(e)} for e in notes],
+        "toolExecutionNotifications": [
+            {"level": "note", "message": _message(e)} for e in dict.fromkeys(notes)
+        ],
     }
     driver = {"name": "Wheelgraph", "version": own_version(), "rules": [*run.rules.values()]}
     whole = {

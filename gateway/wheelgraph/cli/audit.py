@@ -18,6 +18,7 @@ from wheelgraph.cli.shared.project_files import (
 from wheelgraph.cli.shared.run_query import (
     Ask,
     add_source_settings,
+    is_about_ranking,
     open_query_runner,
     warn_by_source,
 )
@@ -35,6 +36,7 @@ query (
   $transitive: Boolean!
   $anyMachine: Boolean! = false
   $policy: AuditPolicyInput
+  $lookalikes: Boolean! = false
   $sarif: Boolean! = false
   $cyclonedx: Boolean! = false
 ) {
@@ -53,6 +55,7 @@ query (
       path line requirement name version isOutdated isQuarantined hasWheel
       requiredByNames uncheckedReason isAccepted acceptedIds acceptedReasons
       release { version }
+      lookalikes @include(if: $lookalikes) { name monthlyDownloads }
       fixedRelease { version } advisedVersion
       vulnerabilities { advisoryId aliases summary url fixedIn severity isMalware }
     }
@@ -140,6 +143,7 @@ def run(arguments: argparse.Namespace) -> int:
                     "transitive": is_resolved,
                     "anyMachine": is_locked and not is_given,
                     "policy": policy,
+                    "lookalikes": True,
                     **{name: name == arguments.format for name in _DOCUMENTS},
                 }
                 audits[path] = _audit(ask, variables_of(request) | variables)
@@ -186,6 +190,8 @@ def _audit(ask: Ask, variables: Json) -> Json:
         for step in steps:
             part = part[step]
         part.setdefault("errors", {})[field] = error["message"]
+    warn_by_source("warning", filter(is_about_ranking, errors))
+    errors = [each for each in errors if not is_about_ranking(each)]
     # OSV is off behind a mirror, which is no failure. The report explains an unknown severity.
     warn_by_source("error", (each for each in errors if each["path"][-1] != "severity"))
     for entry in audit["entries"]:

@@ -6,6 +6,7 @@ from typing import Any
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.printing import table, warn, write_json, write_lines
 from wheelgraph.cli.shared.run_query import add_source_settings, run_query
+from wheelgraph_schema.model.slips import did_you_mean
 
 _SEARCH = """
 query ($text: String!, $first: Int!) {
@@ -63,7 +64,7 @@ def _print(found: dict[str, Any]) -> None:
     elif found["isComplete"]:
         write_lines(["No package matches."])
     if names := [each["name"] for each in found["suggestions"]]:
-        write_lines([f"Did you mean {' or '.join(names)}?"])
+        write_lines([did_you_mean(names)])
     if any(summary for *_, summary in rows):
         write_lines(["", _CREDIT])
 

@@ -9,11 +9,13 @@ from wheelgraph.install.requirements import PYTHON, Candidate, Requirement
 from wheelgraph.install.search import NoSolutionError, UndecidedError
 from wheelgraph.install.state import Cause
 from wheelgraph.install.versions import Bits, VersionList
+from wheelgraph_schema.documents.package import if_up
 from wheelgraph_schema.model.enums import WHEEL, FileKind
 from wheelgraph_schema.model.errors import quoted
 from wheelgraph_schema.model.files import is_named_for
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.plain_text import is_plain_filename, is_plain_version
+from wheelgraph_schema.model.slips import did_you_mean
 from wheelgraph_schema.model.versions import finals_first, version_key
 from wheelgraph_schema.types.install import RequirementConflict
 from wheelgraph_schema.types.release_selection import candidate_files
@@ -52,10 +54,18 @@ async def explain(finder: CandidateFinder, causes: Iterable[Cause]) -> str:
         by_name[cause.requirement.name].append(cause)
     sentences = [
         f"{_who_needs_what(group, _constraints_on(finder, name))}, "
-        f"{await _obstacle(finder, name, group)}."
+        f"{await _obstacle(finder, name, group)}.{await suggestion_for(finder, name)}"
         for name, group in list(by_name.items())[:_MOST_PACKAGES]
     ]
     return " ".join(sentences) or "No set of versions meets every requirement."
+
+
+async def suggestion_for(finder: CandidateFinder, name: Name) -> str:
+    """A sentence to append for a name that has no release, if it may be a slip."""
+    if name == PYTHON or (await finder.versions(name)).ascending:
+        return ""
+    lookalikes = await if_up(finder.package(name).lookalikes())
+    return f" {did_you_mean(each.name for each in lookalikes)}" if lookalikes else ""
 
 
 async def explain_failure(finder: CandidateFinder, failure: NoSolutionError) -> str:

@@ -11,10 +11,11 @@ import msgspec
 
 from wheelgraph.runtime.files import remove_or_empty
 from wheelgraph.search import tables
-from wheelgraph.search.ordering import best_ids
+from wheelgraph.search.ordering import best_ids, most_downloads
 from wheelgraph.search.records import Input, Status
 from wheelgraph.search.suggestions import Suggester
 from wheelgraph.search.tables import select
+from wheelgraph.search.words import name_if_requirement
 from wheelgraph_schema.model.names import Name, read_name
 from wheelgraph_schema.model.popularity import Description, ListedPackage
 
@@ -86,13 +87,14 @@ class SearchIndex:
         if offset >= MAX_HITS:
             return []
         with self._transaction():
-            ids = best_ids(self._db, text, min(offset + limit, MAX_HITS))
+            ids = best_ids(self._db, name_if_requirement(text), min(offset + limit, MAX_HITS))
             return self._hits(ids[offset:])
 
     def suggest(self, text: str) -> list[ListedPackage]:
         """A few ranked packages that the text may be a slip for. None if it names one itself."""
+        text = name_if_requirement(text)
         with self._transaction():
-            return self._hits(self._suggester.suggest(text))
+            return self._hits(self._suggester.suggest(text, most_downloads(self._db, text)))
 
     def summaries(self, names: Iterable[str]) -> dict[str, str]:
         """The summaries that the index has of these packages, under the names as given."""
@@ -160,8 +162,8 @@ class SearchIndex:
 
     @cached_property
     def _suggester(self) -> Suggester:
-        query = f"SELECT id, name FROM packages {_RANKED}"
-        return Suggester(select(self._db, list[tuple[int, str]], query))
+        query = f"SELECT id, name, downloads FROM packages {_RANKED} ORDER BY id"
+        return Suggester(select(self._db, list[tuple[int, str, int]], query))
 
     def _hits(self, ids: Iterable[int]) -> list[ListedPackage]:
         query = (

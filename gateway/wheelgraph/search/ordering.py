@@ -32,6 +32,17 @@ def best_ids(db: sqlite3.Connection, text: str, count: int) -> list[int]:
     return ids
 
 
+def most_downloads(db: sqlite3.Connection, text: str) -> float:
+    """Those of the most popular hit, or 0 if none is ranked. A weak match counts for a part."""
+    words = split_words(text)
+    found = (
+        min(match.weight, 1) * (downloads or 0)
+        for match in (full_matches(words) if words else ())
+        for _, downloads in _rows(db, Tier.RANKED, match, 1)
+    )
+    return max(found, default=0)
+
+
 def _ordered(
     db: sqlite3.Connection, matches: Sequence[Match], scores: dict[int, float], count: int
 ) -> list[int]:

@@ -3,8 +3,16 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.slips import MAX_SUGGESTIONS, SlipFinder
+
+WELL_KNOWN = 5000
+"""How many of the ranking's first names a name may be mistaken for."""
+
+_TIMES_AS_POPULAR = 100
+_MIN_DISTINCTIVE_LENGTH = 4
 
 
 class ListedPackage(Struct, frozen=True):
@@ -30,9 +38,26 @@ class Ranking(Struct, frozen=True):
     rows: Sequence[tuple[Name, int]]
     ranks: dict[Name, int]
     """By name, counted from 1."""
+    well_known: SlipFinder = SlipFinder(())
+
+    def __post_init__(self) -> None:
+        # Not on first use, so that it is made off the event loop and counts in the record's size.
+        force_setattr(self, "well_known", SlipFinder(name for name, _ in self.rows[:WELL_KNOWN]))
 
     def downloads_of(self, name: Name) -> int | None:
         return self.rows[rank - 1][1] if (rank := self.ranks.get(name)) else None
+
+    def lookalikes_of(self, name: Name) -> list[ListedPackage]:
+        """A few far more popular packages that are one slip from a name, in order."""
+        least = (self.downloads_of(name) or 0) * _TIMES_AS_POPULAR
+        near = (self.rows[position] for position in self.well_known.near(name))
+        return [
+            ListedPackage(other, None, downloads)
+            for other, downloads in near
+            if downloads > least
+            # Many sound names are a letter from a short one, as sox and sip are from six.
+            if len(other) >= _MIN_DISTINCTIVE_LENGTH or set(other) == set(name)
+        ][:MAX_SUGGESTIONS]
 
 
 class RecentDownloads(Struct, frozen=True):

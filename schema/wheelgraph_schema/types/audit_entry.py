@@ -17,6 +17,7 @@ from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.declare import field, resolver
 from wheelgraph_schema.types.findings import Findings, findings_of
+from wheelgraph_schema.types.listing import PackageListing
 from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
@@ -94,6 +95,13 @@ class RequirementsAuditEntry:
     @resolver("Whether the index has withdrawn the whole package as unsafe. It is then unchecked.")
     async def is_quarantined(self) -> bool | None:
         return await self.subject.is_quarantined()
+
+    @resolver(
+        "As `Package.lookalikes`, but also for a name that no source has. It never changes the "
+        "verdict. Null for a private package, and for one that `ignorePackages` names."
+    )
+    async def lookalikes(self) -> list[PackageListing] | None:
+        return None if self.is_accepted() else await self.subject.lookalikes()
 
     @resolver("Whether the latest release is higher than that one.")
     async def is_outdated(self) -> bool | None:

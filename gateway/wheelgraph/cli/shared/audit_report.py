@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from wheelgraph.cli.shared.printing import Json, table
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
+from wheelgraph_schema.model.slips import did_you_mean, lookalike_note
 
 _YES_OR_NO = {True: "yes", False: "no", None: "?"}
 _WORST_FIRST = ("malware", *map(str.lower, reversed(VulnerabilitySeverity)), "not rated", "unknown")
@@ -37,6 +38,7 @@ def report(audit: Json, *, has_target: bool, names_files: bool) -> Iterator[str]
         yield _UPGRADE_HINT
     if findings:
         yield ""
+    yield from dict.fromkeys(_lookalike_line(entry) for entry in entries if entry["lookalikes"])
     yield from (_skipped_line(each, names_files=names_files) for each in audit["skipped"])
     yield from audit["summary"].split("\n")
 
@@ -94,6 +96,13 @@ def _fix(entry: Json) -> str:
     if advised := entry["advisedVersion"]:
         return f"{advised} (says the advisory)"
     return "?" if "fixedRelease" in entry.get("errors", {}) else "none known"
+
+
+def _lookalike_line(entry: Json) -> str:
+    names = [each["name"] for each in entry["lookalikes"]]
+    if entry["release"] or entry["isQuarantined"] or "release" in entry.get("errors", {}):
+        return f"Note: {lookalike_note(entry['name'], names)}"
+    return f"Note: {entry['requirement']} was not found. {did_you_mean(names)}"
 
 
 def _skipped_line(skipped: Json, *, names_files: bool) -> str:

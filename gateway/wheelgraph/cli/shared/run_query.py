@@ -82,15 +82,29 @@ def open_query_runner(arguments: argparse.Namespace, activity: str) -> Iterator[
                 response = client.query(query, variables)
         errors = response.get("errors", [])
         messages = {error["message"] for error in errors}
-        warnings = response.get("extensions", {}).get("warnings", ())
+        warnings = _worth_telling(response.get("extensions", {}).get("warnings", ()))
         warn_by_source("warning", (each for each in warnings if each["message"] not in messages))
         value = next(iter((response.get("data") or {}).values()), None)
         if value is None and errors:
             raise_command_error(errors[0])
-        return value, errors
+        return value, _worth_telling(errors)
 
     with open_client(settings.model_copy(update={"type_prefix": ""}), progress) as client:
         yield ask
+
+
+def is_about_ranking(problem: Json) -> bool:
+    return bool(problem.get("extensions", problem).get("source") == "RANKING")
+
+
+def _worth_telling(problems: Iterable[Json]) -> list[Json]:
+    """No command needs the ranking, so nothing has failed if it is off or was not recorded."""
+
+    def is_left_out(problem: Json) -> bool:
+        is_off = problem.get("extensions", {}).get("isTurnedOff")
+        return is_off or "the snapshot holds no" in problem["message"]
+
+    return [each for each in problems if not (is_about_ranking(each) and is_left_out(each))]
 
 
 def warn_by_source(label: str, problems: Iterable[Json]) -> None:
