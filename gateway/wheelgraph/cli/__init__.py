@@ -21,7 +21,7 @@ _COMMANDS = {
     "serve": "Start the server, with GraphiQL.",
     "query": "Run one query and print the JSON. Needs no server.",
     "search": "Find packages by their names, summaries and keywords.",
-    "show": "Describe a package or one of its releases.",
+    "show": "Describe a package, one of its releases, or an advisory.",
     "diff": "Say what changed between two releases of a package.",
     "resolve": "Say what installing a project or some requirements on a machine would take.",
     "audit": "Check a project for known vulnerabilities.",

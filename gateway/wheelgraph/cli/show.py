@@ -16,6 +16,7 @@ from wheelgraph.cli.shared.run_query import Ask, open_query_runner, run_query, w
 from wheelgraph.cli.shared.targets import add_target, is_target_given, read_target
 from wheelgraph_schema.model.keys import release_purl
 from wheelgraph_schema.model.names import Name
+from wheelgraph_schema.model.slips import did_you_mean, lookalike_note
 
 # With a default, `$target` may stand where a value is needed. That field is skipped if it is null.
 _SHOW = """
@@ -143,7 +144,7 @@ def _suggestion(ask: Ask, name: str) -> str:
     """A sentence on what an unknown name may stand for, if there is anything."""
     [package], _ = ask(_MISSING, {"key": {"__typename": "Package", "name": name}})
     names = [each["name"] for each in package["lookalikes"] or ()]
-    return f" Did you mean {' or '.join(names)}?" if names else ""
+    return f" {did_you_mean(names)}" if names else ""
 
 
 def _warn_of_advisories(ask: Ask, name: str, version: str) -> None:
@@ -163,7 +164,7 @@ def _heading(package: Json, release: Json) -> list[str]:
     if package["repository"] and package["repository"]["isArchived"]:
         lines.append("Its repository is archived.")
     if names := [each["name"] for each in package["lookalikes"] or ()]:
-        lines.append(f"Its name is close to the far more popular {' and '.join(names)}.")
+        lines.append(lookalike_note(package["name"], names))
     if release["isYanked"]:
         lines.append(f"This release is yanked: {release['yankedReason'] or 'no reason is given.'}")
     if (latest := package["latestRelease"]) and latest["version"] != release["version"]:

@@ -17,6 +17,7 @@ from wheelgraph.settings import Settings
 from wheelgraph.settings.indexes import as_pairs, read_indexes, read_routes
 from wheelgraph.sources.base import DocumentKey, Fetcher
 from wheelgraph.transport.messages import FetchError, FetchResult, Validator
+from wheelgraph_schema.model.errors import NOT_IN_SNAPSHOT
 from wheelgraph_schema.model.times import timestamp_at
 from wheelgraph_schema.model.urls import safe_url, split_index_url
 
@@ -120,7 +121,7 @@ class SnapshotFetcher:
                 return key.kind.if_not_in_snapshot
             kind = key.kind.document.name
             what = f"document for {key.detail}" if key.detail else f"{kind} document"
-            raise FetchError(f"the snapshot holds no {what}") from None
+            raise FetchError(f"{NOT_IN_SNAPSHOT} {what}") from None
         except (OSError, ValueError, RecursionError):
             name = path.relative_to(self._folder).as_posix()
             raise FetchError(f"{name} in the snapshot is damaged") from None

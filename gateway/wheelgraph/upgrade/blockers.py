@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from wheelgraph.install.conflicts import join_clauses, why_unusable
+from wheelgraph.install.conflicts import join_clauses, suggestion_for, why_unusable
 from wheelgraph.install.ranges import read_range
 from wheelgraph.install.requirements import Candidate, applying
 from wheelgraph.install.versions import Bits
@@ -58,7 +58,8 @@ async def _why_it_does_not_install(outcome: Outcome, name: Name) -> str:
     if await outcome.finder.package(name).is_quarantined():
         return f"The index has quarantined {name} as unsafe."
     if not versions.ascending:
-        return f"No index that the target uses has any release of {name}."
+        suggestion = await suggestion_for(outcome.finder, name)
+        return f"No index that the target uses has any release of {name}.{suggestion}"
     if today and not outcome.baseline.bits[name]:
         advice = "If it is private, ignore the package. If not, require another version."
         return f"The index has no release {today.version} of {name}. {advice}"

@@ -18,7 +18,7 @@ from wheelgraph_schema.documents.records import (
     in_name_order,
 )
 from wheelgraph_schema.model.enums import PIWHEELS, PYPI, PackageSource, PackageStatus
-from wheelgraph_schema.model.errors import TURNED_OFF, UpstreamUnavailableError
+from wheelgraph_schema.model.errors import NOT_IN_SNAPSHOT, TURNED_OFF, UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.osv import Advisories
 from wheelgraph_schema.model.times import Timestamp
@@ -111,7 +111,7 @@ class PackageDocuments(Struct, eq=False):
             return None
         advisories = await self.context.loader.load(ADVISORIES, self.name)
         if advisories is None and not is_optional:
-            reason = "the snapshot holds no advisories document"
+            reason = f"{NOT_IN_SNAPSHOT} advisories document"
             raise UpstreamUnavailableError(osv, osv, self.name, reason)
         return advisories
 

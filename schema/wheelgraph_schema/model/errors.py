@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 TURNED_OFF = "it is turned off in the settings"
+NOT_IN_SNAPSHOT = "the snapshot holds no"
 FAILED_UNEXPECTEDLY = "The gateway failed unexpectedly. Its log says why."
 NO_FEED = "it has no feed of new releases at /rss/updates.xml"
 

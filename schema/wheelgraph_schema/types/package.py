@@ -38,10 +38,10 @@ from wheelgraph_schema.types.listing import (
     HOW_MANY,
     PackageDependents,
     PackageListing,
+    listings,
     load_ranking,
     parse_list_size,
 )
-from wheelgraph_schema.types.lookalikes import lookalikes_of
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.release import Release, builds_for_a_pi, builds_if_listed
 from wheelgraph_schema.types.release_selection import ReleaseFilter
@@ -277,11 +277,15 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         return PackageDependents(name=self.name, size=size) if await self.is_public() else None
 
     @resolver(
-        "Far more popular packages whose names this one could be mistaken for, from the ranking. "
-        "It is a hint, and no accusation."
+        "Up to three far more popular packages whose names this one could be mistaken for, from "
+        "the ranking. It is a hint, and no accusation. Null for a private package."
     )
     async def lookalikes(self) -> list[PackageListing] | None:
-        return await lookalikes_of(self)
+        if not await self.is_public():
+            return None
+        ranking = await load_ranking(self.context)
+        await self.context.checkpoint()
+        return listings(ranking.lookalikes_of(self.name))
 
     @resolver("Facts about the repository that the package names. They can be weeks old.")
     async def repository(self) -> SourceRepository | None:

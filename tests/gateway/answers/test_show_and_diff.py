@@ -209,7 +209,7 @@ def test_show_and_diff_give_the_background(run, outside):
     shown = lines_of(run("show", "colourama", *flags))
     assert shown[2:4] == [
         "Its repository is archived.",
-        "Its name is close to the far more popular colorama.",
+        "colourama could be mistaken for the far more popular colorama.",
     ]
     assert {"Stars 120", "Last push 2026-02-01", "Scorecard 6.5 of 10"} < {*shown}
     printed = [

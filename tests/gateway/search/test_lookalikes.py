@@ -133,6 +133,12 @@ def test_resolve_suggests_a_name_only_for_an_unknown_one(source_flags, ranking):
     assert unknown.stderr.endswith("any release of reqeusts. Did you mean requests?\n")
 
 
+def test_upgrade_suggests_a_name_too(source_flags, tmp_path):
+    (path := tmp_path / "requirements.txt").write_text("reqeusts==1.0")
+    result = call_command("upgrade", path, *source_flags)
+    assert "any release of reqeusts. Did you mean requests?" in result.stdout
+
+
 @pytest.mark.parametrize("fault", ["garbage", "hang"])
 def test_a_ranking_that_fails_is_one_warning(audit, source_flags, ranking, fault):
     ranking.fail(fault)

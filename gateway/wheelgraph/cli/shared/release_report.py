@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.printing import Json, table, warn
-from wheelgraph.cli.shared.run_query import add_source_settings
+from wheelgraph.cli.shared.run_query import add_source_settings, is_unused_source
 from wheelgraph_schema.model.enums import PackageSource, VulnerabilitySeverity, WheelSystem
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
@@ -22,7 +22,7 @@ NOT_FOUND, INCOMPLETE = 1, 2
 _WORST_FIRST = [*reversed(VulnerabilitySeverity), None]
 _LINES_OF_AN_EXCERPT = 15
 _BACKGROUND = {"repository", "releaseNotes", "lookalikes"}
-"""The fields of outside sources that are left out without a word while those are turned off."""
+"""The fields of outside sources that are left out without a word while those are not in use."""
 _OPTIONAL = {"severity", "fixedRelease", *_BACKGROUND}
 """The fields whose failure is only a warning."""
 
@@ -54,7 +54,7 @@ class Failures:
         self._errors = [
             each
             for each in errors
-            if not (each["extensions"].get("isTurnedOff") and each["path"][-1] in _BACKGROUND)
+            if not (is_unused_source(each) and each["path"][-1] in _BACKGROUND)
         ]
         self._fields = {error["path"][-1] for error in self._errors}
 

@@ -13,7 +13,7 @@ from wheelgraph.cli.shared.options import WITHOUT_A_SERVER, add_settings, read_s
 from wheelgraph.cli.shared.printing import Json, warn
 from wheelgraph.settings import Settings
 from wheelgraph.telemetry.events import CacheName, CacheOutcome, Listener
-from wheelgraph_schema.model.errors import BadInputError
+from wheelgraph_schema.model.errors import NOT_IN_SNAPSHOT, BadInputError
 
 if TYPE_CHECKING:
     from wheelgraph.cli.shared.command_client import CommandClient
@@ -97,14 +97,14 @@ def is_about_ranking(problem: Json) -> bool:
     return bool(problem.get("extensions", problem).get("source") == "RANKING")
 
 
+def is_unused_source(problem: Json) -> bool:
+    """Whether an error or a warning only says that a source is off, or was not recorded."""
+    return problem.get("extensions", {}).get("isTurnedOff") or NOT_IN_SNAPSHOT in problem["message"]
+
+
 def _worth_telling(problems: Iterable[Json]) -> list[Json]:
     """No command needs the ranking, so nothing has failed if it is off or was not recorded."""
-
-    def is_left_out(problem: Json) -> bool:
-        is_off = problem.get("extensions", {}).get("isTurnedOff")
-        return is_off or "the snapshot holds no" in problem["message"]
-
-    return [each for each in problems if not (is_about_ranking(each) and is_left_out(each))]
+    return [each for each in problems if not (is_about_ranking(each) and is_unused_source(each))]
 
 
 def warn_by_source(label: str, problems: Iterable[Json]) -> None:
