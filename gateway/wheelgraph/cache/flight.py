@@ -23,7 +23,9 @@ from wheelgraph.cache.shared.codec import SharedCopy
 from wheelgraph.cache.shared.keys import document_key
 from wheelgraph.cache.shared.tier import Claim, SharedTier
 from wheelgraph.runtime import clock
+from wheelgraph.runtime.budget import Budget
 from wheelgraph.runtime.shortages import report_own_failure, shortage_in
+from wheelgraph.runtime.work import running_work
 from wheelgraph.settings import MIB, Settings
 from wheelgraph.sources.base import DocumentKey, Fetcher, on_probable_404
 from wheelgraph.telemetry.events import CacheOutcome, Listener
@@ -36,6 +38,7 @@ OVER_THE_LIMIT = CachedDocument(None, EXPIRED, failure="the request may fetch no
 
 _WAITS_FOR_OTHERS = 2
 _KEPT_FOR_ITS_ETAG = 3600
+_SHARE_FOR_A_SLOW_DOCUMENT = 0.75  # Of the time that a request has left.
 
 
 class Tiers(NamedTuple):
@@ -94,6 +97,9 @@ class Flight:
         """Adds a reader that may be charged, should the source have to be asked."""
         if self._charges is not None:
             self._charges.append(take_fetch)
+        if self.key.kind.timeout_factor > 1 and isinstance(request := running_work(), Budget):
+            timer = self._give_up_in(request.seconds_left * _SHARE_FOR_A_SLOW_DOCUMENT)
+            self.arrival.add_done_callback(lambda _: timer.cancel())
 
     def detach(self) -> None:
         """Keeps the result from every cache. Only those who already wait for it will get it."""
@@ -220,14 +226,14 @@ class Flight:
                 claim.release()
                 if not waits:
                     # Should the holder fail, our own try must not double the readers' wait.
-                    timer = self._loop.call_later(self._settings.upstream_timeout, self._give_up)
-                    timers.callback(timer.cancel)
+                    timers.callback(self._give_up_in(self.key.timeout).cancel)
                 waits += 1
-                await shared.wait_for_holder(claim)
+                await shared.wait_for_holder(claim, self.key.timeout)
 
-    def _give_up(self) -> None:
-        reason = f"it gave no whole answer within {self._settings.upstream_timeout:g} s"
-        self._answer_early(self._fall_back(reason))
+    def _give_up_in(self, seconds: float) -> asyncio.TimerHandle:
+        """Sets a timer that answers the readers as in an outage. The fetch goes on."""
+        reason = f"it gave no whole answer within {round(seconds, 1):g} s"
+        return self._loop.call_later(seconds, lambda: self._answer_early(self._fall_back(reason)))
 
     def _holds(self, copy: SharedCopy | None) -> bool:
         entry = self._entry

@@ -91,6 +91,9 @@ class DocumentKind(ABC, Generic[K, T]):
     """Whether the news of a package's release makes its copy outdated."""
     is_batched = False
     """Whether `fetch` uses `current_batch`. Such a document does not count as a fetch."""
+    timeout_factor: float = 1
+    """Its time-out, as a multiple of `--upstream-timeout`. Above 1, a request stops waiting for it
+    in time to answer without it."""
     if_not_in_snapshot: FetchResult | None = None
     """What a snapshot that lacks the document answers. With None, it fails."""
 
@@ -157,6 +160,10 @@ class DocumentKey:
         self.source, self.kind, self.key = kind.source, kind, key
         self.id = (kind.document, key)
         self.package, self.detail = kind.package(key), kind.detail(key)
+
+    @property
+    def timeout(self) -> float:
+        return self.source.settings.upstream_timeout * self.kind.timeout_factor
 
     @property
     def group(self) -> Hashable:

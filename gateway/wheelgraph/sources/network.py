@@ -38,13 +38,15 @@ class NetworkFetcher:
 
     async def fetch(self, key: DocumentKey, validator: Validator | None) -> FetchResult:
         source, kind = key.source, key.kind
-        if source.rates:
-            await self._rates.wait_for_room(source)
         if source not in self._transports:
             self._transports[source] = self._new_transport(source)
         host = origin_of(kind.location(key.key) or source.url)
         attempt = Attempt(host, key.package or key.id, kind.document.name, key.group)
-        async with self._transports[source].connection(attempt, validator) as send:
+        transport = self._transports[source]
+        if source.rates:
+            transport.check_allowed(attempt)  # What is not sent must not use up the rate.
+            await self._rates.wait_for_room(source)
+        async with transport.connection(attempt, validator, kind.timeout_factor) as send:
             if source.forbidden_means_missing:
                 return await kind.fetch(key.key, partial(_send_as_guess, send))
             return await kind.fetch(key.key, send)

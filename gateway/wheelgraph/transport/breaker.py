@@ -18,6 +18,7 @@ _MAX_FAILED_SUBJECTS = 256
 
 PAUSE_AFTER_A_BARE_429 = 1.0
 LONGEST_PAUSE_ASKED_FOR = 3600.0
+_LONGEST_RATE_WINDOW = 86400
 
 
 class Attempt:
@@ -144,7 +145,7 @@ class Pauses:
         is_rate_limit = status == 429
         seconds = _retry_after(headers)
         if seconds is None:
-            seconds = PAUSE_AFTER_A_BARE_429 if is_rate_limit else 0
+            seconds = (_until_reset(headers) or PAUSE_AFTER_A_BARE_429) if is_rate_limit else 0
         if seconds > 0:
             # A rate limit is the host's word to us; a 503 may be about this document alone.
             key = attempt.host if is_rate_limit else attempt.document
@@ -156,8 +157,17 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     text = headers.get("retry-after", "").strip()
     if text.isascii() and text.replace(".", "", 1).isdigit():
         return float(text)
-    if (moment := _read_date(text)) is None:
-        return None
+    return None if (moment := _read_date(text)) is None else _seconds_until(moment, headers)
+
+
+def _until_reset(headers: Mapping[str, str]) -> float | None:
+    """The seconds until `X-RateLimit-Reset`, if that is a Unix time. Hosts differ in its unit."""
+    text = headers.get("x-ratelimit-reset", "").strip()
+    seconds = _seconds_until(float(text), headers) if text.isascii() and text.isdigit() else 0
+    return seconds if 0 < seconds <= _LONGEST_RATE_WINDOW else None
+
+
+def _seconds_until(moment: float, headers: Mapping[str, str]) -> float:
     # By the source's own clock, which need not agree with ours.
     return moment - (_read_date(headers.get("date", "")) or time.time())
 

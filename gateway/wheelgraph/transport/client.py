@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 from importlib.metadata import version
 from typing import NamedTuple
@@ -87,19 +87,21 @@ class Transport:
 
     @asynccontextmanager
     async def connection(
-        self, attempt: Attempt, validator: Validator | None
+        self, attempt: Attempt, validator: Validator | None, timeout_factor: float
     ) -> AsyncIterator[Send]:
         """A way to send one document's requests, within one time-out from when it has a slot."""
-        self._check_allowed(attempt)
+        timeout = self._timeout * timeout_factor
+        self.check_allowed(attempt)
         async with self._pool.client(attempt.group) as client:
             await checkpoint()
-            self._check_allowed(attempt)
+            self.check_allowed(attempt)
             mark_under_way()  # The answer is cached, in case the client asks again.
-            fetch = _Fetch(client, attempt, validator, time.monotonic() + self._timeout)
-            async with self._record_outcome(attempt):
+            fetch = _Fetch(client, attempt, validator, time.monotonic() + timeout)
+            async with self._record_outcome(attempt, timeout):
                 yield partial(self._send, fetch)
 
-    def _check_allowed(self, attempt: Attempt) -> None:
+    def check_allowed(self, attempt: Attempt) -> None:
+        """Raises `FetchError` if the host or the document is being left alone."""
         if not _can_wait(self._pauses.seconds_left(attempt), self._timeout):
             reason = "it asked for fewer requests, and is being left alone"
         elif (failure := self._breaker.refusal(attempt)) is not None:
@@ -110,18 +112,24 @@ class Transport:
         raise FetchError(reason, is_transient=True)
 
     @asynccontextmanager
-    async def _record_outcome(self, attempt: Attempt) -> AsyncIterator[None]:
+    async def _within(self, timeout: float) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(timeout):
+                yield
+        except TimeoutError:
+            self._report("timeout", timeout)
+            reason = f"it gave no whole answer within {timeout:g} s"
+            raise FetchError(reason, is_transient=True) from None
+
+    @asynccontextmanager
+    async def _record_outcome(self, attempt: Attempt, timeout: float) -> AsyncIterator[None]:
         """Ends the block at the time-out, and tells the breaker how it went."""
         self._breaker.begin(attempt)
         try:
-            async with asyncio.timeout(self._timeout):
+            async with self._within(timeout):
                 yield
-        except TimeoutError:
-            self._report("timeout", self._timeout)
-            reason = f"it gave no whole answer within {self._timeout:g} s"
-            self._breaker.failed(attempt, reason, blames_host=True)
-            raise FetchError(reason, is_transient=True) from None
         except FetchError as error:
+            error.pause = self._pauses.seconds_left(attempt)
             blames_host = not isinstance(error, _RefusedError)
             self._breaker.failed(attempt, error.reason, blames_host=blames_host)
             raise
@@ -131,6 +139,10 @@ class Transport:
             self._breaker.end(attempt)
 
     async def _send(self, fetch: _Fetch, request: Request) -> FetchResult:
+        async with self._within(request.timeout) if request.timeout else nullcontext():
+            return await self._send_with_retries(fetch, request)
+
+    async def _send_with_retries(self, fetch: _Fetch, request: Request) -> FetchResult:
         failures = 0
         while True:
             # Another fetch may be told to pause, or to pause for longer, while this one sleeps.
@@ -190,7 +202,7 @@ class Transport:
             outcome = "ok" if status in _REDIRECTS else _OUTCOMES.get(status, "error")
             return response, body
         except asyncio.CancelledError:
-            unreported = "timeout"  # `_record_outcome` reports it.
+            unreported = "timeout"  # `_within` reports it.
             raise
         except (FetchError, httpx.HTTPError, httpx.InvalidURL, UnicodeError, OSError) as error:
             if shortage := shortage_in(error):

@@ -20,6 +20,8 @@ class Request(Struct, frozen=True):
     is_verbatim: bool = False
     """Leaves credentials in the body, which is needed to check it against a hash."""
     tries: int = MAX_TRIES
+    timeout: float | None = None
+    """A limit on the seconds for all its tries, if it is lower than the document's."""
     is_guess: bool = False
     """It may not exist. Hosts such as S3 answer 403 for what they lack, so that counts as 404."""
     byte_range: str | None = None
@@ -68,6 +70,8 @@ class FetchError(Exception):
         super().__init__(reason)
         self.reason = reason
         self.is_transient = is_transient
+        self.pause = 0.0
+        """The seconds for which the source has asked to be left alone."""
 
 
 class RetryableError(FetchError):

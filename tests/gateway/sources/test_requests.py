@@ -123,6 +123,10 @@ def test_an_index_that_is_not_listening_is_not_named_by_address(gateway, pypi):
         # The source's clock is years behind.
         {"date": "Sun, 06 Nov 1994 08:49:37 GMT", "retry-after": "Sun Nov  6 08:49:38 1994"},
         {"retry-after": "soon"},
+        {"date": "Thu, 01 Jan 1970 00:16:40 GMT", "x-ratelimit-reset": "1001"},
+        # Neither is a Unix time in seconds.
+        {"x-ratelimit-reset": "120"},
+        {"x-ratelimit-reset": "1800000000000"},
     ],
 )
 def test_a_short_pause_is_waited_out(gateway, pypi, headers):
@@ -141,6 +145,17 @@ def test_a_long_pause_holds_for_every_package(gateway, pypi, piwheels, later):
     assert "asked for fewer requests" in failure(gateway, "other")
     assert len(pypi.requests) == 1
     assert gateway.ask('{ package(name: "built") { name } }')["data"]["package"]
+
+
+def test_the_reset_of_a_rate_limit_counts_only_in_a_429(gateway, pypi):
+    headers = {"x-ratelimit-reset": str(int(time.time()) + 120)}
+    pypi.fail(503, times=1, headers=headers)
+    assert is_served(gateway, "demo")
+    pypi.forget_requests()
+    pypi.fail(429, times=1, headers=headers)
+    assert "429" in failure(gateway, "other")
+    assert "asked for fewer requests" in failure(gateway, "third")
+    assert len(pypi.requests) == 1
 
 
 def test_a_pause_asked_with_503_holds_for_that_document_alone(gateway, pypi):

@@ -16,6 +16,7 @@ from wheelgraph.cache.shared.keys import slot_key
 PROBE_INTERVAL = 1.0
 
 _MAX_BATCH = 128
+_MAX_SLOTS_READ = 64
 
 Command = tuple[Any, ...]
 """The name of one of `Store`'s operations, and its arguments."""
@@ -89,9 +90,11 @@ class Store(ABC):
     async def take_slot(self, name: str, count: int, seconds: float) -> float:
         """Takes one of `count` slots for so many seconds, or gives the wait until one is free.
 
-        The result is 0 when it has one, and also when the store is lost.
+        The result is 0 when it has one, and also when the store is lost. Of many slots it reads
+        only a sample, so it may miss the last few that are free.
         """
-        slots = [slot_key(name, number) for number in range(count)]
+        numbers = random.sample(range(count), min(count, _MAX_SLOTS_READ))
+        slots = [slot_key(name, number) for number in numbers]
         while True:
             waits = [wait or 0 for wait in await asyncio.gather(*map(self.seconds_left, slots))]
             if max(waits) > seconds + 1:  # The store's clock has been set back.

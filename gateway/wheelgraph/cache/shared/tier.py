@@ -132,8 +132,8 @@ class SharedTier:
         with contextlib.suppress(ValueError):
             claim.copy = _current_copy(claim.key, await value, claim.generation)
 
-    async def wait_for_holder(self, claim: Claim) -> None:
-        deadline = monotonic() + self._settings.upstream_timeout + LOCK_SECONDS
+    async def wait_for_holder(self, claim: Claim, timeout: float) -> None:
+        deadline = monotonic() + timeout + LOCK_SECONDS
         pause = _FIRST_POLL
         while monotonic() < deadline:
             await asyncio.sleep(pause)

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from wheelgraph.settings import default_pypi_url
-from wheelgraph.sources.base import DocumentKind
+from wheelgraph.sources.base import DocumentKind, Rate
 from wheelgraph.sources.ecosystems.lists import Dependents, Descriptions
 from wheelgraph.sources.ecosystems.package import DependentCount
 from wheelgraph.sources.outside import OutsideSource
@@ -18,6 +18,7 @@ class Ecosystems(OutsideSource):
     name, label = "ECOSYSTEMS", "ecosyste.ms"
     setting = "ecosystems_url"
     public_url = "https://packages.ecosyste.ms"
+    rates = (Rate(5000, 3600),)
 
     @cached_property
     def packages_url(self) -> str:

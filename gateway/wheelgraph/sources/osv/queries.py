@@ -1,6 +1,5 @@
 """OSV's advisories by package."""
 
-import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -20,6 +19,9 @@ from wheelgraph_schema.model.osv import Advisories
 
 MAX_PAGES = 100
 MAX_BATCH_SIZE = 1000
+
+# The multiples of `--upstream-timeout` for a page. OSV works on one for up to 20 s and 35 s.
+_TIMEOUT_FACTORS = {"query": 2.5, "querybatch": 4}
 
 
 class _Page(msgspec.Struct, omit_defaults=True):
@@ -44,6 +46,7 @@ class PackageQuery(PackageDocumentKind[Name, Advisories]):
 
     document = ADVISORIES
     is_batched = True
+    timeout_factor = 30
     if_not_in_snapshot = FetchResult(404)
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
@@ -54,7 +57,7 @@ class PackageQuery(PackageDocumentKind[Name, Advisories]):
         records: list[msgspec.Raw] = []
         room = self.source.settings.max_upstream_size * MIB
         for _ in range(MAX_PAGES):
-            result = await send(Request(f"{self.source.url}/v1/query", json=query))
+            result = await send(self._request("query", query))
             if result.status == 404:  # A package with no advisories is a 200.
                 raise FetchError("it has no /v1/query at the address that --osv-url gives")
             if (room := room - len(result.body)) < 0:
@@ -69,15 +72,17 @@ class PackageQuery(PackageDocumentKind[Name, Advisories]):
     async def _find_empty(self, send: Send, names: Sequence[Name]) -> list[Name]:
         """The packages with no advisories. A batch gives only ids, so the others need a query."""
         queries = {"queries": [*map(_query_for, names)]}
-        # The rest of the time is for asking about this package alone.
-        async with asyncio.timeout(self.source.settings.upstream_timeout * 0.6):
-            answer = await send(Request(f"{self.source.url}/v1/querybatch", json=queries))
+        answer = await send(self._request("querybatch", queries))
         results = values.decode_json(answer.body, _decode_batch).results
         if len(results) != len(names):
             raise FetchError(NOT_THE_DOCUMENT)
         # A result that holds only the token of a further page is not empty.
         pairs = zip(names, results, strict=True)
         return [name for name, result in pairs if result in ({}, {"vulns": []})]
+
+    def _request(self, route: str, body: object) -> Request:
+        timeout = self.source.settings.upstream_timeout * _TIMEOUT_FACTORS[route]
+        return Request(f"{self.source.url}/v1/{route}", json=body, timeout=timeout)
 
     def parse(self, key: Name, result: FetchResult) -> Advisories:
         listed = list(map(values.decode_part, _read_page(result.body).vulns or ()))
