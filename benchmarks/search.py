@@ -6,6 +6,7 @@ import statistics
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import cycle
 from pathlib import Path
 
 import psutil
@@ -24,6 +25,8 @@ SEARCH = """query ($text: String!) { searchPackages(text: $text, first: 20) {
   nodes { name summary monthlyDownloads } suggestions { name } isComplete
 } }"""
 TEXTS_OF_EACH_KIND = 1000
+GIT_TAGS = (1000, 400, 200, 100, 80, 60, 30, 20, 10, 0)
+"""The tags in ecosyste.ms's records, in turn. They make a page of 100 about 12 MiB."""
 
 
 @contextmanager
@@ -33,9 +36,11 @@ def sources(corpus):
         pypi.fallback = answer
         pypi.put_names(corpus.names)
         ranking.publish(downloads := dict(corpus.ranking))
-        for each in corpus.descriptions:
+        for each, tags in zip(corpus.descriptions, cycle(GIT_TAGS)):
             count = downloads[each.name]
-            ecosystems.publish(each.name, each.summary, keywords=each.keywords, downloads=count)
+            ecosystems.publish(
+                each.name, each.summary, keywords=each.keywords, downloads=count, tags=tags
+            )
         yield [
             *("--pypi-url", pypi.url, "--piwheels-url", pypi.url),
             *("--ranking-url", ranking.file_url, "--ecosystems-url", ecosystems.url),

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from wheelgraph.search.files import lock_path, newest_build, remove_old_builds
 from wheelgraph.search.index import InvalidIndexError, SearchIndex, SearchIndexError
 from wheelgraph.search.records import Reply
+from wheelgraph.search.stored_inputs import RefreshableIndex
 from wheelgraph_schema.model.popularity import Description
 
 _open: list[SearchIndex] = []
@@ -41,7 +42,7 @@ def _current(path: Path) -> SearchIndex:
         _open.pop().close()
         remove_old_builds(path)
     if not _open:
-        _open.append(SearchIndex(newest))
+        _open.append(RefreshableIndex(newest))
     return _open[0]
 
 

@@ -6,10 +6,12 @@ from typing import Any
 from msgspec import Struct
 
 from wheelgraph.runtime import clock
+from wheelgraph.transport.messages import Validator
 
 _DAY = 86400
 _FIRST_RETRY = 5
 _LONGEST_RETRY = 3600
+_LIFETIME_OF_AN_EMPTY_LIST = 60
 
 
 class Input(StrEnum):
@@ -37,11 +39,24 @@ class InputState(Struct, frozen=True):
     failure: str | None = None
     clock_setting: clock.Setting | None = None
     """That of the last attempt."""
+    pause: float = 0
+    """The seconds that the source asked for when it failed. The next builder cannot know them."""
+    is_outdated: bool = False
+    validator: Validator | None = None
+    size: int | None = None
+    """The length of the list that is in use."""
+    shrank_at: float | None = None
+    """When the source began to give a much shorter list, which is not in use."""
+    next_page: int = 1
 
     def is_due(self, lifetime: float) -> bool:
+        if self.is_outdated:
+            return True
         if self.failures:
             pause = min(_FIRST_RETRY * 2 ** (self.failures - 1), _LONGEST_RETRY)
-            return not 0 <= self._age_of(self.failed_at) < pause
+            return not 0 <= self._age_of(self.failed_at) < max(pause, self.pause)
+        if self.size == 0:
+            lifetime = _LIFETIME_OF_AN_EMPTY_LIST
         return not 0 <= self._age_of(self.fetched_at or 0) < lifetime
 
     def _age_of(self, attempt: float) -> float:
@@ -58,8 +73,15 @@ class Status(Struct, frozen=True):
         return wanted in self.inputs and self.inputs[wanted].fetched_at is not None
 
     @property
-    def has_all_names(self) -> bool:
-        return all(map(self.has, filter(lists_names, self.inputs)))
+    def is_complete(self) -> bool:
+        """Whether it has all the names, and every other input unless that has failed."""
+        states = self.inputs.items()
+        return all(self.has(k) or (state.failure and not lists_names(k)) for k, state in states)
+
+    @property
+    def awaited(self) -> list[str]:
+        """The inputs that are due, and have either never been fetched or must be checked."""
+        return [k for k in self.due() if not self.has(k) or self.inputs[k].is_outdated]
 
     def due(self, early_by: float = 0) -> list[str]:
         """The inputs that should be fetched now."""

@@ -10,6 +10,7 @@ from time import time
 from typing import Any
 
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from wheelgraph.runtime import clock
 from wheelgraph.runtime.shortages import shortage_in
@@ -20,9 +21,10 @@ from wheelgraph.search.files import (
     next_build,
     remove_old_builds,
 )
-from wheelgraph.search.index import InvalidIndexError, SearchIndex
-from wheelgraph.search.inputs import enabled_inputs, fetch_input, with_long_timeout
+from wheelgraph.search.index import InvalidIndexError
+from wheelgraph.search.inputs import Fetched, enabled_inputs, fetch_input, with_long_timeout
 from wheelgraph.search.records import Input, InputState, Status
+from wheelgraph.search.stored_inputs import RefreshableIndex
 from wheelgraph.search.writer import build_index
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DAY, Fetcher
@@ -33,13 +35,16 @@ from wheelgraph.telemetry.events import Listener
 from wheelgraph.transport.messages import FetchError
 from wheelgraph_schema.documents.indexes import DEFAULT_INDEX, Index
 from wheelgraph_schema.model.names import read_name
+from wheelgraph_schema.model.popularity import Description
 
 _SECONDS_FOR_THE_LOCK = 0.5  # Workers take it for a moment, to see whether it is free.
 _UNUSED_INDEXES_KEPT = 30 * DAY
 _WORTH_FETCHING_EARLY = 3600
 """An input that is due in so many seconds is fetched with the others, which spares a build."""
+_USUAL_LOSS, _USUAL_SHARE_LOST = 20, 0.1
+"""A list that has lost more entries than both of these may be only a part of the real one."""
 
-_Outcome = Sequence[Any] | FetchError
+_Outcome = Fetched | FetchError
 
 
 class Refresh:
@@ -50,6 +55,7 @@ class Refresh:
         registry = Registry(settings)
         self._keys, self._indexes = enabled_inputs(registry), registry.indexes
         self._patience = settings.upstream_timeout
+        self._private: set[str] = set()
         self._fetches: dict[str, asyncio.Task[_Outcome]] = {}
         self._fetcher: Fetcher = (
             SnapshotFetcher(settings.snapshot)
@@ -66,28 +72,33 @@ class Refresh:
                 # With the added indexes' names, whose public namesakes must be left out.
                 for each in [each for each in due if each not in (Input.NAMES, Input.WORDS)]:
                     due.remove(each)
-                    self._start(each)
+                    self._start(each, status.inputs[each])
                 await self._apply_arrivals()
             for each in due:
-                self._start(each)
+                self._start(each, status.inputs[each])
             if sys.platform != "win32":
                 os.nice(10)
             while self._fetches:
                 await asyncio.wait(self._fetches.values(), return_when=asyncio.FIRST_COMPLETED)
                 await self._apply_arrivals()
 
+    def _open(self) -> closing[RefreshableIndex]:
+        return closing(RefreshableIndex(newest_build(self._path)))
+
     def _read_status(self) -> Status:
         try:
-            with closing(SearchIndex(newest_build(self._path))) as index:
+            with self._open() as index:
+                self._private = {n for i in self._indexes.added for n in index.read_back(i.source)}
                 return index.status()
         except InvalidIndexError:
             self._replace(None, {}, empty := Status(dict.fromkeys(self._keys, InputState())))
             return empty
 
-    def _start(self, wanted: str) -> None:
+    def _start(self, wanted: str, state: InputState) -> None:
         async def fetch() -> _Outcome:
             try:
-                return await fetch_input(wanted, self._keys[wanted], self._fetcher)
+                key = self._keys[wanted]
+                return await fetch_input(wanted, key, self._fetcher, state, self._keep_page)
             except FetchError as error:
                 if shortage := shortage_in(error):
                     raise shortage from None
@@ -95,16 +106,29 @@ class Refresh:
 
         self._fetches[wanted] = asyncio.create_task(fetch())
 
+    def _keep_page(self, words: Sequence[Description], next_page: int) -> None:
+        with self._open() as index:
+            index.add_words((each for each in words if self._is_public(each.name)), next_page)
+
+    def _is_public(self, name: str) -> bool:
+        return name not in self._private and DEFAULT_INDEX in self._indexes.for_name(name)
+
     async def _apply_arrivals(self) -> None:
         """Builds with what arrives in time, so that a slow source delays only its own input."""
         await asyncio.wait(self._fetches.values(), timeout=self._patience)
         arrived = [each for each, task in self._fetches.items() if task.done()]
         outcomes = {each: self._fetches.pop(each).result() for each in arrived}
-        fetched = {each: got for each, got in outcomes.items() if not isinstance(got, FetchError)}
-        with closing(SearchIndex(newest_build(self._path))) as old:
+        with self._open() as old:
             try:
                 states = old.status().inputs
                 states |= {each: _after(states[each], got) for each, got in outcomes.items()}
+                fetched = {
+                    each: got.rows
+                    for each, got in outcomes.items()
+                    if isinstance(got, Fetched)
+                    and got.rows is not None
+                    and not states[each].failure
+                }
                 if fetched:
                     self._replace(old, fetched, Status(states))
                 else:
@@ -114,7 +138,7 @@ class Refresh:
                 raise
 
     def _replace(
-        self, old: SearchIndex | None, fetched: dict[str, Sequence[Any]], status: Status
+        self, old: RefreshableIndex | None, fetched: dict[str, Sequence[Any]], status: Status
     ) -> None:
         def newest(each: str) -> Sequence[Any]:
             return fetched[each] if each in fetched else old.read_back(each) if old else ()
@@ -124,13 +148,9 @@ class Refresh:
             return (name for name in valid if index in self._indexes.for_name(name))
 
         added = {i.source: {*offered_by(i, newest(i.source))} for i in self._indexes.added}
-        private = set().union(*added.values())
-
-        def is_public(name: str) -> bool:
-            return name not in private and DEFAULT_INDEX in self._indexes.for_name(name)
-
-        ranking = [row for row in newest(Input.RANKING) if is_public(row[0])]
-        words = [each for each in newest(Input.WORDS) if is_public(each.name)]
+        self._private = set().union(*added.values())
+        ranking = [row for row in newest(Input.RANKING) if self._is_public(row[0])]
+        words = [each for each in newest(Input.WORDS) if self._is_public(each.name)]
         names: Iterable[str] = [*(name for name, _ in ranking), *(each.name for each in words)]
         if status.has(Input.NAMES):
             names = newest(Input.NAMES)
@@ -138,7 +158,7 @@ class Refresh:
         with ExitStack() as cleanup:
             cleanup.callback((draft := draft_path(self._path)).unlink, missing_ok=True)
             build_index(draft, names, ranking, words, status, added)
-            with closing(SearchIndex(draft)) as new:
+            with closing(RefreshableIndex(draft)) as new:
                 # A package that the new names lack has been deleted.
                 new.describe(old.learned() if old else (), adds=Input.NAMES not in fetched)
             draft.replace(next_build(self._path))
@@ -149,10 +169,29 @@ class Refresh:
 
 def _after(state: InputState, outcome: _Outcome) -> InputState:
     if isinstance(outcome, FetchError):
-        return InputState(
-            state.fetched_at, time(), state.failures + 1, outcome.reason, clock.setting()
+        return replace(
+            state,
+            failed_at=time(),
+            failures=state.failures + 1,
+            failure=outcome.reason,
+            clock_setting=clock.setting(),
+            pause=outcome.pause,
+            is_outdated=False,
         )
-    return InputState(time(), clock_setting=clock.setting())
+    size = state.size if outcome.rows is None else len(outcome.rows)
+    # A list that stays short for a day has really shrunk.
+    shrank_at = state.shrank_at or time()
+    if _has_shrunk(state.size or 0, size or 0) and time() - shrank_at < DAY:
+        reason = (
+            f"its list has shrunk from {state.size:,} to {size:,}, so the old one stays for a day"
+        )
+        return _after(replace(state, shrank_at=shrank_at), FetchError(reason))
+    return InputState(time(), clock_setting=clock.setting(), validator=outcome.validator, size=size)
+
+
+def _has_shrunk(old: int, new: int) -> bool:
+    """Whether a list may be a bogus one, as when it is cut off or is a page about maintenance."""
+    return old - new > (0 if new <= 1 else max(_USUAL_LOSS, old * _USUAL_SHARE_LOST))
 
 
 def _remove_unused(index: Path) -> None:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from cachetools import FIFOCache
@@ -19,6 +20,7 @@ from wheelgraph.search.builder import Builder
 from wheelgraph.search.files import FOLDER_NAME, builds_of
 from wheelgraph.search.inputs import enabled_inputs
 from wheelgraph.search.records import Input, InputState, Reply, Status
+from wheelgraph.search.tables import FORMAT_VERSION
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import DocumentKey
 from wheelgraph.sources.registry import Registry
@@ -39,6 +41,7 @@ _SUMMARIES_KEPT = 10_000
 _SUMMARIES_ADDED_AT_ONCE = 200
 _MAX_SUMMARY_LENGTH = 512
 _POLL_INTERVAL = 0.1
+_TIMEOUTS_WAITED_FOR_WORDS = 6
 
 _log = logging.getLogger(__name__)
 
@@ -61,6 +64,9 @@ class SearchService:
         self._listener, self._workers_folder = listener, workers_folder
         self._cache_dir = None if settings.snapshot else settings.cache_dir
         self._is_command = is_command
+        # On a server, this would let any client force a fetch.
+        self._must_check_lists = is_command and settings.ttl == 0
+        self._patience_for_words = settings.upstream_timeout * _TIMEOUTS_WAITED_FOR_WORDS
         self._keys, self._routes = enabled_inputs(registry), settings.route
         self._projects = {index.project for index in (DEFAULT_INDEX, *registry.indexes.added)}
         self._builder = Builder(settings)
@@ -80,12 +86,16 @@ class SearchService:
         self, loader: DocumentLoader, text: str, offset: int, limit: int
     ) -> SearchPage:
         """A page of hits. The response gets a warning for each input whose last fetch failed."""
+        if self._must_check_lists:
+            self._must_check_lists = False
+            if problem := (await self._call("outdate_lists")).problem:
+                _log.warning("%s", problem)
         hits, status = await self._ask("search", text[:MAX_TEXT_LENGTH], offset, limit)
         for each, state in status.inputs.items():
             if state.failure:
                 loader.warn(self._keys[each].unavailable(state.failure), state.fetched_at)
-        loader.expire_response_in(_ANSWERS_FRESH_FOR if status.has_all_names else 0)
-        return SearchPage(hits, status.has_all_names, status.has(Input.RANKING))
+        loader.expire_response_in(_ANSWERS_FRESH_FOR if status.is_complete else 0)
+        return SearchPage(hits, status.is_complete, status.has(Input.RANKING))
 
     async def suggest(self, text: str) -> list[ListedPackage]:
         found: list[ListedPackage] = (await self._ask("suggest", text[:MAX_TEXT_LENGTH]))[0]
@@ -104,6 +114,7 @@ class SearchService:
 
     async def _ask(self, method: str, *arguments: object) -> tuple[Any, Status]:
         """Calls a method of the index, once that is good enough to answer."""
+        started = monotonic()
         while True:
             reply = await self._call(method, *arguments)
             self._builder.reap()
@@ -112,9 +123,9 @@ class SearchService:
                 self._builder.start(path, is_detached=self._is_command and bool(self._cache_dir))
             if (status := reply.status) is not None:
                 self._report_failures(status)
-                if self._can_answer_from(status):
+                if self._can_answer_from(status, monotonic() - started):
                     return reply.result, status
-                if (failure := status.inputs[Input.NAMES].failure) and _is_settled(status):
+                if (failure := status.inputs[Input.NAMES].failure) and not status.awaited:
                     raise self._keys[Input.NAMES].unavailable(failure)
             if reply.problem is not None:
                 _log.warning("%s", reply.problem)
@@ -122,8 +133,11 @@ class SearchService:
                 raise WheelgraphError("The search index cannot be used. The log says why.")
             await asyncio.sleep(_POLL_INTERVAL)
 
-    def _can_answer_from(self, status: Status) -> bool:
-        if self._is_command and not _is_settled(status) and not self._builder.has_crashed:
+    def _can_answer_from(self, status: Status, waited: float) -> bool:
+        awaited = [
+            k for k in status.awaited if k != Input.WORDS or waited < self._patience_for_words
+        ]
+        if self._is_command and awaited and not self._builder.has_crashed:
             return False
         return any(status.has(each) for each in status.inputs if each != Input.WORDS)
 
@@ -152,7 +166,9 @@ class SearchService:
 
     def _choose_path(self) -> Path:
         sources = " ".join(f"{k}={source_identity(key.source)}" for k, key in self._keys.items())
-        name = f"{hashlib.sha256(f'{sources} {self._routes}'.encode()).hexdigest()[:24]}.sqlite3"
+        # Releases that share the folder must not keep replacing each other's index.
+        identity = f"{FORMAT_VERSION} {sources} {self._routes}"
+        name = f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.sqlite3"
         if self._cache_dir is not None:
             if _make_private(self._cache_dir / FOLDER_NAME):
                 return self._cache_dir.absolute() / FOLDER_NAME / name
@@ -169,11 +185,6 @@ class SearchService:
         self._reader.close()
         self._cleanup.close()
         self._path, self._choosing = None, asyncio.Lock()
-
-
-def _is_settled(status: Status) -> bool:
-    """Whether each input has either been fetched before, or has failed and is being left alone."""
-    return all(map(status.has, status.due()))
 
 
 def _make_private(folder: Path) -> bool:

@@ -21,7 +21,7 @@ from wheelgraph_schema.model.popularity import Description
 
 Rows = TypeVar("Rows")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Raise this when the tables change, or the way in which text is split into words."""
 
 MAX_SUMMARY_LENGTH = 512
@@ -40,6 +40,9 @@ _TABLES = (
     "CREATE TABLE build (status BLOB NOT NULL, ranked_count INTEGER NOT NULL)",
     "CREATE TABLE packages (id INTEGER PRIMARY KEY, name TEXT NOT NULL, downloads INTEGER)",
     "CREATE TABLE added_names (input TEXT NOT NULL, name TEXT NOT NULL)",
+    # These two also have packages that are not among the names, which a later list may bring.
+    "CREATE TABLE ranking (name TEXT PRIMARY KEY, downloads INTEGER) WITHOUT ROWID",
+    "CREATE TABLE words (name TEXT PRIMARY KEY, description BLOB NOT NULL)",
     """CREATE TABLE descriptions (
         id INTEGER PRIMARY KEY, summary TEXT, keywords TEXT NOT NULL, is_learned INTEGER NOT NULL
     )""",
@@ -110,6 +113,8 @@ def store_description(
         return
     package_id, downloads, old_summary, old_keywords, was_learned = rows[0]
     summary, keywords = description.summary, "\n".join(description.keywords) or old_keywords or ""
+    if was_learned and not is_learned:  # The index's own summary is the fresher one.
+        summary, is_learned = old_summary, True
     if (summary, keywords, is_learned) == (old_summary, old_keywords, was_learned):
         return
     db.execute(
@@ -121,6 +126,13 @@ def store_description(
         f"REPLACE INTO {tier}_text (rowid, name, summary, keywords) VALUES (?, ?, ?, ?)",
         (package_id, *(" ".join(split_words(text)) for text in texts)),
     )
+
+
+def store_words(db: sqlite3.Connection, descriptions: Iterable[Description]) -> None:
+    """Adds to the input of words, and describes those of its packages that the index has."""
+    for each in clean_descriptions(descriptions):
+        db.execute("REPLACE INTO words VALUES (?, ?)", (each.name, msgspec.json.encode(each)))
+        store_description(db, each, is_learned=False)
 
 
 def clean_descriptions(descriptions: Iterable[Description]) -> list[Description]:

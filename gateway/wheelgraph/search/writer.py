@@ -40,8 +40,7 @@ def build_index(
         ranked, total = db.execute("SELECT count(downloads), count(*) FROM packages").fetchone()
         tables.index_names(db, Tier.RANKED, 1, ranked)
         tables.index_names(db, Tier.UNRANKED, ranked + 1, total)
-        for description in tables.clean_descriptions(descriptions):
-            tables.store_description(db, description, is_learned=False)
+        tables.store_words(db, descriptions)
         tables.optimize(db)
         db.execute("INSERT INTO build VALUES (?, ?)", (msgspec.json.encode(status), ranked))
         db.execute("COMMIT")
@@ -55,7 +54,6 @@ def _store_packages(
     """Numbers the packages from 1. SQLite sorts them in temporary files, which spares memory."""
     db.execute("CREATE TEMP TABLE listed (name TEXT)")
     db.executemany("INSERT INTO listed VALUES (?)", zip(filter(None, map(read_name, names))))
-    db.execute("CREATE TEMP TABLE ranking (name TEXT PRIMARY KEY, downloads INTEGER) WITHOUT ROWID")
     db.executemany("INSERT OR IGNORE INTO ranking VALUES (?, ?)", ranking)
     db.execute(
         "INSERT INTO packages (name, downloads)"

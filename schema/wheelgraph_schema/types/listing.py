@@ -75,11 +75,14 @@ class PackageDependents:
     name: Private[Name]
     size: Private[int]
 
-    @resolver("How many there are in all.")
+    @resolver(
+        "How many packages have needed it in any release. `nodes` goes by latest releases alone, "
+        "so it may list fewer."
+    )
     async def total_count(self, info: Info) -> int | None:
         return await info.context.loader.load(DEPENDENT_COUNT, self.name)
 
-    @resolver("The most downloaded of them, in order.")
+    @resolver("The most downloaded of the packages whose latest release needs it, in order.")
     async def nodes(self, info: Info) -> list[PackageListing] | None:
         found = await info.context.loader.load(DEPENDENTS, self.name)
         return None if found is None else listings(found[: self.size])

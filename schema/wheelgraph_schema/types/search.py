@@ -72,8 +72,9 @@ class PackageSearchConnection:
     text: Private[str | None]
     has_ranking: Private[bool]
     is_complete: bool = field(
-        "False while only some of the names are known, so that a package may exist and yet "
-        "not be found."
+        "False while some of the names are unknown, or the summaries and the ranking are still "
+        "being fetched, so that a package may match and yet not be found. If a source of those "
+        "two fails, a warning says so."
     )
 
     @resolver("The packages on this page.")

@@ -7,6 +7,8 @@ import pytest
 from tests.support.gateways import codes
 from tests.support.outside import rows
 from tests.support.standin import json_resource
+from wheelgraph.sources.base import Rate
+from wheelgraph.sources.ecosystems import Ecosystems
 
 FIELDS = {
     "ranking": "downloadRank monthlyDownloads",
@@ -105,6 +107,24 @@ def test_dependents_come_most_downloaded_first(gateway, pypi):
     assert pypi.paths == ["/pypi/flask/json"]
 
 
+def test_the_count_of_dependents_says_how_it_differs_from_their_list(gateway, ecosystems):
+    ecosystems.publish("moved-on", once_needed=["flask"])
+    found = gateway.package("flask", FIELDS["ecosystems"])["dependents"]
+    assert (found["totalCount"], len(found["nodes"])) == (3, 2)
+    fields = gateway.data('{ __type(name: "PackageDependents") { fields { name description } } }')
+    said = {each["name"]: each["description"] for each in fields["__type"]["fields"]}
+    assert "any release" in said["totalCount"]
+    assert "latest release" in said["nodes"]
+
+
+def test_an_odd_record_or_value_costs_no_other_dependent(gateway, ecosystems):
+    odd = {"name": "odd", "description": 7, "downloads": "many", "repo_metadata": "\ud800"}
+    ecosystems.fail(json_resource([None, 3, "text", [], {}, odd, {"name": "fine", "downloads": 2}]))
+    assert gateway.package("flask", "dependents { nodes { name summary } }")["dependents"] == {
+        "nodes": [{"name": "fine", "summary": None}, {"name": "odd", "summary": None}]
+    }
+
+
 def test_a_package_that_the_sources_do_not_know_has_nulls_and_no_zeros(gateway):
     assert set(leaves(gateway.package("zebra", ALL))) == {None}
 
@@ -160,3 +180,30 @@ def test_workers_share_the_rate(start, pypi, pypistats, tmp_path):
     assert "allows only 30 requests in 60 s" in response["errors"][0]["message"]
     assert len(pypistats.requests) == 30
     assert too_early(pypistats.requests, began) == []
+
+
+def test_workers_share_a_rate_of_more_requests_than_they_look_at(
+    start, pypi, ecosystems, tmp_path, monkeypatch
+):
+    assert Ecosystems.rates == (Rate(5000, 3600),)
+    monkeypatch.setattr(Ecosystems, "rates", (Rate(70, 3600),))
+    for name in (names := [f"kit-{n}" for n in range(80)]):
+        pypi.publish(name)
+    query = "query ($n: [String!]!) { packages(names: $n) { dependents { totalCount } } }"
+    start(cache_dir=tmp_path).data(query, n=names[:40])
+    response = start(cache_dir=tmp_path).ask(query, n=names[40:])
+    assert "allows only 70 requests in 3600 s" in response["errors"][0]["message"]
+    assert 64 <= len(ecosystems.requests) <= 70
+
+
+def test_fetches_that_a_pause_refuses_leave_the_rate_unused(
+    start, ecosystems, let_age, monkeypatch
+):
+    monkeypatch.setattr(Ecosystems, "rates", (Rate(2, 3600),))
+    ecosystems.fail(429, times=1, headers={"x-ratelimit-reset": str(int(time.time()) + 600)})
+    gateway, fields = start(), "dependents { totalCount }"
+    for _ in range(3):
+        assert codes(ask(gateway, "flask", fields)) == ["UPSTREAM_UNAVAILABLE"]
+    assert len(ecosystems.requests) == 1
+    let_age(601)
+    assert gateway.package("flask", fields) == {"dependents": {"totalCount": 2}}

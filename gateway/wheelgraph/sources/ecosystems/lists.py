@@ -3,6 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+from msgspec.structs import replace
+
+from wheelgraph.runtime.threads import off_loop_if_large
 from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind
 from wheelgraph.sources.outside import DailyFigures
@@ -15,9 +19,21 @@ from wheelgraph_schema.types.listing import MAX_LIST_SIZE
 if TYPE_CHECKING:
     from wheelgraph.sources.ecosystems import Ecosystems
 
-DESCRIPTIONS_ON_A_PAGE = 1000
-
+_PAGE_SIZE = 100
 _MOST_DOWNLOADED = "sort=downloads&order=desc"
+_NULL = msgspec.Raw(b"null")
+
+
+class _Record(msgspec.Struct):
+    """The few members that are read. The rest, mostly Git tags, can take over 600 kB."""
+
+    name: msgspec.Raw = _NULL
+    description: msgspec.Raw = _NULL
+    keywords_array: msgspec.Raw = _NULL
+    downloads: msgspec.Raw = _NULL
+
+
+_decode_list = msgspec.json.Decoder(list[_Record | list[Any] | str | float | bool | None]).decode
 
 
 class Dependents(DailyFigures[Sequence[ListedPackage]]):
@@ -26,7 +42,7 @@ class Dependents(DailyFigures[Sequence[ListedPackage]]):
 
     async def fetch(self, key: Name, send: Send) -> FetchResult:
         query = f"{_MOST_DOWNLOADED}&per_page={MAX_LIST_SIZE}"
-        return await send(Request(f"{self.source.packages_url}/{key}/dependent_packages?{query}"))
+        return await _fetch(send, f"{self.source.packages_url}/{key}/dependent_packages?{query}")
 
     def parse(self, key: Name, result: FetchResult) -> list[ListedPackage]:
         found = [
@@ -45,8 +61,8 @@ class Descriptions(DocumentKind[int, Sequence[Description]]):
     document = catalog.DESCRIPTIONS
 
     async def fetch(self, key: int, send: Send) -> FetchResult:
-        query = f"{_MOST_DOWNLOADED}&per_page={DESCRIPTIONS_ON_A_PAGE}&page={key}"
-        return await send(Request(f"{self.source.packages_url}?{query}"))
+        query = f"{_MOST_DOWNLOADED}&per_page={_PAGE_SIZE}&page={key}"
+        return await _fetch(send, f"{self.source.packages_url}?{query}")
 
     def parse(self, key: int, result: FetchResult) -> list[Description]:
         return [
@@ -59,9 +75,26 @@ class Descriptions(DocumentKind[int, Sequence[Description]]):
         ]
 
 
+def page_size(result: FetchResult) -> int:
+    """The records on a full page of descriptions. Older snapshots have pages of 1,000."""
+    return _PAGE_SIZE if not result.saved_at or f"per_page={_PAGE_SIZE}&" in result.url else 1000
+
+
+async def _fetch(send: Send, url: str) -> FetchResult:
+    """A list, narrowed before a cache or a snapshot gets it. The service cannot send less."""
+    if (result := await send(Request(url))).status != 200:
+        return result
+    body = await off_loop_if_large(lambda: _narrow(result.body), len(result.body))
+    return replace(result, body=body)
+
+
+def _narrow(body: bytes) -> bytes:
+    return msgspec.json.encode(values.decode_json(body, _decode_list))
+
+
 def _records(result: FetchResult) -> dict[Name, dict[str, Any]]:
     """The records in a list, by name."""
-    listed: object = values.decode_json(result.body)
+    listed: object = values.decode_json(_narrow(result.body))  # An older copy has whole records.
     named = ((read_name(values.text(r.get("name")) or ""), r) for r in values.objects(listed))
     records = {name: record for name, record in named if name}
     if not records and listed != []:

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
@@ -15,6 +15,7 @@ from wheelgraph_schema.model.names import read_name
 # An HTML parser would take many times as long over the million links of a mirror of PyPI.
 _LINK = re.compile(r"""<a\s[^<>]*?href\s*=\s*["']?([^\s"'<>]*+)[^<>]*+>([^<>]*+)""", re.IGNORECASE)
 _MARK = re.compile(r"pypi:repository-version|<title>[^<]{0,200}simple", re.IGNORECASE)
+_UNFINISHED = re.compile(r"<(?:a\s[^<>]*+>)?[^<>]*+\Z", re.IGNORECASE)
 
 
 class _PackedNames(Sequence[str]):
@@ -66,8 +67,14 @@ def read_names(result: FetchResult) -> Sequence[str]:
     links = (link.groups() for link in _LINK.finditer(page))
     names = [name for url, text in links if _leads_to(url, name := text.strip().rstrip("/"))]
     # An error page served with 200 has links too, but each of the root's leads to its own text.
-    if not names and not _MARK.search(page):
-        raise FetchError(NOT_THE_DOCUMENT)
+    if len(names) <= 1 and not _MARK.search(page):
+        # One may do so by chance, such as "status", so it must also lead below the root.
+        urls = [url for url, text in _LINK.findall(page) if text.strip().rstrip("/") in names]
+        root = urlsplit(result.url).path
+        if not any(root in url or not url.startswith(("/", "http:", "https:")) for url in urls):
+            raise FetchError(NOT_THE_DOCUMENT)
+    if _UNFINISHED.search(page[-1024:]):
+        raise FetchError("its list of packages was cut off")
     return names
 
 
