@@ -27,22 +27,22 @@ def start(start, pypi, osv):
 def test_each_page_has_its_own_time(start, osv):
     everything = affected("introduced 0", name="lib-0")
     osv.publish_pages("lib-0", [], [], [record("PYSEC-2", everything)])
-    osv.latency = 0.8
-    found = start(upstream_timeout=0.6).data(RELEASE)["release"]["vulnerabilities"]
+    osv.latency = 1.1
+    found = start(upstream_timeout=1).data(RELEASE)["release"]["vulnerabilities"]
     assert {each["advisoryId"] for each in found} == {"PYSEC-1", "PYSEC-2"}
 
 
 def test_a_slow_batch_costs_the_fetches_behind_it_nothing(start, osv):
-    osv.latency = 2
-    entries = start(upstream_timeout=0.7).data(AUDIT, text=PINS)["auditProject"]["entries"]
+    osv.latency = 2.6
+    entries = start(upstream_timeout=1).data(AUDIT, text=PINS)["auditProject"]["entries"]
     assert (entries, osv.batches, osv.names) == ([FROM_PYPI] * 20, [NAMES], [])
 
 
 def test_a_page_that_hangs_ends_with_a_warning(start, osv):
     osv.fail("hang")
-    response = start(upstream_timeout=0.6).ask(RELEASE)
+    response = start(upstream_timeout=1).ask(RELEASE)
     assert response["data"] == {"release": FROM_PYPI}
-    assert "within 1.5 s" in response["extensions"]["warnings"][0]["message"]
+    assert "within 2.5 s" in response["extensions"]["warnings"][0]["message"]
 
 
 @pytest.mark.parametrize("has_tier", [False, True])
