@@ -66,7 +66,8 @@ class Osv(StandIn):
         wanted = request.path.removeprefix(BY_ID)
         # OSV works out each record's aliases from all the records that lead to it.
         group, size = {wanted}, 0
-        while size < (size := len(group)):
+        while size < len(group):
+            size = len(group)
             for each in self._records.values():
                 names = {each["id"], *each.get("aliases", ())}
                 group |= names if names & group else set()

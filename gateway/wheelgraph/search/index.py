@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from wheelgraph.runtime.files import remove_or_empty
 from wheelgraph.search import tables
 from wheelgraph.search.ordering import best_ids, most_downloads
-from wheelgraph.search.records import Input, Status
+from wheelgraph.search.records import Status
 from wheelgraph.search.suggestions import Suggester
 from wheelgraph.search.tables import select
 from wheelgraph.search.words import name_if_requirement
@@ -121,30 +120,12 @@ class SearchIndex:
 
     def learned(self) -> list[Description]:
         """What any process has given to `describe`."""
-        return self._descriptions("WHERE is_learned")
-
-    def read_back(self, wanted: str) -> list[Any]:
-        """One of its inputs, in the form that `build_index` takes."""
-        if wanted == Input.WORDS:
-            return self._descriptions("")
-        with self._transaction():
-            if wanted == Input.RANKING:
-                query = f"SELECT name, downloads FROM packages {_RANKED}"
-                return select(self._db, list[tuple[str, int]], query)
-            if wanted == Input.NAMES:
-                rows = select(self._db, list[tuple[str]], "SELECT name FROM packages")
-            else:
-                query = "SELECT name FROM added_names WHERE input = ?"
-                rows = select(self._db, list[tuple[str]], query, wanted)
-            return [name for (name,) in rows]
-
-    def _descriptions(self, condition: str) -> list[Description]:
         with self._transaction():
             rows = select(
                 self._db,
                 list[tuple[str, str | None, str]],
                 "SELECT name, summary, keywords FROM descriptions CROSS JOIN packages USING (id)"
-                f" {condition}",
+                " WHERE is_learned",
             )
             return [
                 Description(name, summary, tuple(keywords.splitlines()))

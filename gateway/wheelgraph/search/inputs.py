@@ -67,10 +67,11 @@ async def fetch_input(
 
 
 async def _fetch_words(key: DocumentKey, fetcher: Fetcher, first: int, keep_page: KeepPage) -> None:
-    size = 0
+    sizes = set()
     for number in count(first):
         result = await fetcher.fetch(key := DocumentKey(key.kind, number), None)
-        if size not in (0, size := page_size(result)):
+        sizes.add(size := page_size(result))
+        if len(sizes) > 1:
             raise FetchError("the snapshot's pages are of two sizes; record it again")
         words = _parse(key, result)
         # A page may lose a few records that cannot be read, so only a much shorter one is the last.

@@ -31,7 +31,7 @@ class Batch:
                         del self.unasked[other]
                     try:
                         self._empty.update(await find_empty([key, *others]))
-                    except (FetchError, TimeoutError):
+                    except FetchError:
                         self._has_failed = True  # Each is now asked for alone.
         return key in self._empty
 

@@ -98,7 +98,8 @@ class PackageSearchConnection:
 
     @resolver(
         "Up to three popular packages whose names are a slip or two from the text, the likeliest "
-        "first. An obscure package is never suggested, as it may be squatting on the slip."
+        "first. An obscure package is never suggested, as it may be squatting on the slip, nor "
+        "is one that is less popular than a good hit."
     )
     async def suggestions(self, info: Info) -> list[PackageListing]:
         search = info.context.service(SEARCH)
@@ -116,7 +117,7 @@ class SearchQueries:
     async def search_packages(
         self,
         info: Info,
-        text: Annotated[str, about("Any text. No character has a special meaning.")],
+        text: Annotated[str, about("Any text. A requirement is searched for by its name.")],
         first: First = None,
         after: After = None,
     ) -> PackageSearchConnection | None:

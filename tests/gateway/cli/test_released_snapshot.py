@@ -3,10 +3,19 @@
 import json
 from pathlib import Path
 
-from tests.support.gateways import call_command, codes, run_command
+import pytest
+
+from tests.support.gateways import call_command, codes, run_command, serving
+from wheelgraph import Settings, create_app
 
 RELEASED = Path(__file__).parent / "release_53edf44"
 SNAPSHOT = RELEASED / "snapshot"
+
+
+@pytest.fixture
+def gateway():
+    with serving(create_app(Settings(snapshot=SNAPSHOT))) as served:
+        yield served
 
 
 def test_it_answers_as_it_did():
@@ -15,18 +24,18 @@ def test_it_answers_as_it_did():
     assert json.loads(done.stdout) == json.loads((RELEASED / "answer.json").read_text())
 
 
-def test_later_fields_answer_from_what_it_holds(start):
+def test_later_fields_answer_from_what_it_holds(gateway):
     fields = """repository { starCount } lookalikes { name }
         advisories(version: "1.0") { vulnerability { references { label } } }"""
-    assert start(snapshot=SNAPSHOT).package("lib", fields) == {
+    assert gateway.package("lib", fields) == {
         "repository": {"starCount": 120},
         "lookalikes": [],
         "advisories": [{"vulnerability": {"references": [{"label": "FIX"}]}}],
     }
 
 
-def test_what_it_lacks_is_an_error_that_does_not_fail_a_command(start):
-    response = start(snapshot=SNAPSHOT).ask("""{
+def test_what_it_lacks_is_an_error_that_does_not_fail_a_command(gateway):
+    response = gateway.ask("""{
         vulnerability(id: "GHSA-1") { advisoryId }
         release(name: "lib", version: "2.0") { releaseNotes { text } }
     }""")

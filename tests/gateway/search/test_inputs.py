@@ -222,3 +222,14 @@ def test_a_command_with_ttl_0_checks_the_lists_and_builds_only_after_a_change(
     pypi.put_names(["brand-new", "pyyaml"])
     assert run_search("brand-new", "--ttl=0").returncode == 0
     assert ecosystems.pages == [1]
+
+
+def test_an_unchanged_list_is_revalidated_at_the_root_that_gave_it(start, pypi, let_pass):
+    """Such an address has three possible roots."""
+    pypi.routes["/team/simple/"] = pypi.routes["/simple/"]
+    gateway = completed(start(pypi_url=f"{pypi.url}/team"))
+    let_pass(DAY)
+    wait_for_search(lambda: found(gateway, "zebra") and 304 in pypi.statuses)
+    let_pass(DAY)
+    wait_for_search(lambda: found(gateway, "zebra") and pypi.statuses.count(304) > 1)
+    assert set(pypi.paths) == {"/team/simple/"}

@@ -154,8 +154,9 @@ def test_a_ranking_that_fails_is_one_warning(audit, source_flags, ranking, fault
 
 def test_a_ranking_that_is_off_or_was_not_recorded_adds_no_noise(audit, source_flags, tmp_path):
     snapshot = tmp_path / "snapshot"
-    assert call_command("record", snapshot, "colourama", "reqeusts", *source_flags).returncode == 0
-    for flags in (["--snapshot", snapshot], [*source_flags, "--ranking-url=off"]):
+    turned_off = [*source_flags, "--ranking-url=off"]
+    assert call_command("record", snapshot, "colourama", "reqeusts", *turned_off).returncode == 0
+    for flags in (["--snapshot", snapshot], turned_off):
         result = audit("colourama==1.0", "--format=json", flags=flags)
         [entry] = json.loads(result.stdout)["entries"]
         assert (result.returncode, result.stderr) == (0, "")

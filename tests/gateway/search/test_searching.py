@@ -107,7 +107,7 @@ def test_words_are_fetched_for_5000_packages_at_most(start, pypi, ecosystems):
         ecosystems.publish(name, f"word{n}x", downloads=10_000 - n)
     gateway = completed(start())
     assert (found(gateway, "word4999x"), found(gateway, "word5000x")) == (["kit-4999"], [])
-    assert len(ecosystems.requests) == 5
+    assert len(ecosystems.requests) == 50
 
 
 def test_a_fetched_package_is_found_by_its_summary(start, pypi):

@@ -1,4 +1,4 @@
-"""ecosyste.ms, which knows the dependents of packages, and the words that describe them."""
+"""ecosyste.ms, which knows the dependents and repositories of packages, and words about them."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from wheelgraph.settings import default_pypi_url
 from wheelgraph.sources.base import DocumentKind, Rate
 from wheelgraph.sources.ecosystems.lists import Dependents, Descriptions
-from wheelgraph.sources.ecosystems.package import DependentCount
+from wheelgraph.sources.ecosystems.package import PackageRecord
 from wheelgraph.sources.outside import OutsideSource
 
 
@@ -26,4 +26,4 @@ class Ecosystems(OutsideSource):
         return f"{self.url}/api/v1/registries/{registry}/packages"
 
     def kinds(self) -> Sequence[DocumentKind[Any, Any]]:
-        return [DependentCount(self), Dependents(self), Descriptions(self)]
+        return [PackageRecord(self), Dependents(self), Descriptions(self)]

@@ -31,7 +31,7 @@ _REPOSITORY_MEMBERS = (
 )
 
 
-class DependentCount(DailyFigures[PackageFacts]):
+class PackageRecord(DailyFigures[PackageFacts]):
     """A package's record. Most of it is a list of tags, which is left encoded."""
 
     source: "Ecosystems"

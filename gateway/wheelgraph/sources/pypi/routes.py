@@ -63,7 +63,9 @@ class Routes:
         for root in earlier:
             try:
                 result = await send(Request(f"{root}/", simple.ACCEPT))
-                if result.status == 200 and simple_root.read_names(result):
+                if result.status == 304 or (
+                    result.status == 200 and simple_root.read_names(result)
+                ):
                     return result
             except FetchError as error:
                 if error.is_transient:
