@@ -38,7 +38,7 @@ def test_a_snapshot_answers_as_the_sources_did(
     repositories.publish(*daily(1100))
     flags = ["--ecosystems-url", packages.url, "--release-notes-url", repositories.url]
     with Ranking() as ranking:
-        ranking.publish({"lab": 1000, "lib": 1})
+        ranking.publish({"libs": 1000, "lib": 1})
         flags += ["--ranking-url", ranking.file_url, *source_flags]
         done = call_command("record", tmp_path / "saved", "lib", *flags)
     assert done.returncode == 0, done.stderr
@@ -47,7 +47,7 @@ def test_a_snapshot_answers_as_the_sources_did(
     ).exists()
     live, offline = start().ask(BOTH), start(snapshot=tmp_path / "saved", ranking_url=ranking.url)
     assert (offline.ask(BOTH), codes(live)) == (live, ["LIMIT_EXCEEDED"])
-    assert offline.package("lib", "lookalikes { name }") == {"lookalikes": [{"name": "lab"}]}
+    assert offline.package("lib", "lookalikes { name }") == {"lookalikes": [{"name": "libs"}]}
 
 
 def test_a_snapshot_that_lacks_them_gives_errors(start, publish, source_flags, tmp_path):
