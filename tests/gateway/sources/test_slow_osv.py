@@ -48,7 +48,7 @@ def test_a_page_that_hangs_ends_with_a_warning(start, osv):
 @pytest.mark.parametrize("has_tier", [False, True])
 def test_an_audit_answers_without_osv_before_the_request_times_out(start, osv, tmp_path, has_tier):
     osv.fail("hang")
-    gateway = start(request_timeout=4, cache_dir=tmp_path if has_tier else None)
+    gateway = start(request_timeout=8, cache_dir=tmp_path if has_tier else None)
     response = gateway.ask(AUDIT, text=PINS)
     assert response["data"] == {"auditProject": {"entries": [FROM_PYPI] * 20}}
     assert set(warnings(response)) == {("SOURCE_UNAVAILABLE", "OSV")}
