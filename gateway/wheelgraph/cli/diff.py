@@ -5,7 +5,7 @@ import argparse
 from wheelgraph.cli.shared import release_report
 from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
 from wheelgraph.cli.shared.release_report import Failures, section
-from wheelgraph.cli.shared.run_query import run_query
+from wheelgraph.cli.shared.run_query import open_query_runner
 from wheelgraph_schema.model.enums import WheelSystem
 
 _DIFF = """
@@ -56,11 +56,12 @@ def run(arguments: argparse.Namespace) -> int:
     variables["notes"] = _MOST_NOTES
     for version in (arguments.old, arguments.new):
         name, _ = release_report.read_pin(f"{arguments.name}=={version}")
-    package, errors = run_query(arguments, "Comparing", _DIFF + release_report.FRAGMENTS, variables)
+    with open_query_runner(arguments, "Comparing") as ask:
+        package, errors = ask(_DIFF + release_report.FRAGMENTS, variables)
+        if package is None:
+            release_report.warn_of_unknown_package(ask, name)
+            return release_report.NOT_FOUND
     failures = Failures(errors)
-    if package is None:
-        warn(f"There is no package named {name}.")
-        return release_report.NOT_FOUND
     release = package["release"]
     if (changes := release and release["changesSince"]) is None:
         if not errors:

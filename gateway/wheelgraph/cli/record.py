@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.audit import AUDIT
-from wheelgraph.cli.shared.advisory_report import ADVISORY, is_advisory_id
+from wheelgraph.cli.shared.advisory_report import ADVISORY, is_advisory_id, may_be_advisory_id
 from wheelgraph.cli.shared.options import add_settings, read_settings, starting_up
 from wheelgraph.cli.shared.printing import Json, warn
 from wheelgraph.cli.shared.release_report import read_pin
@@ -123,8 +123,11 @@ async def _record(
             await recorder.save_ranking()  # `show` and `audit` need it for look-alikes.
         if arguments.feed:
             await recorder.save_feed()
-        for advisory_id in filter(is_advisory_id, arguments.names):
-            await _save_advisory(recorder, advisory_id)
+        for text in arguments.names:
+            if is_advisory_id(text):
+                await _save_advisory(recorder, text)
+            elif may_be_advisory_id(text):  # It is saved as a package too, as `show` tries both.
+                await recorder.ask(ADVISORY, id=text)
         await asyncio.gather(*(recorder.save_package(*pin, options) for pin in wanted))
 
 

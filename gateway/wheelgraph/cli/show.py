@@ -16,7 +16,7 @@ from wheelgraph.cli.shared.run_query import Ask, open_query_runner, run_query, w
 from wheelgraph.cli.shared.targets import add_target, is_target_given, read_target
 from wheelgraph_schema.model.keys import release_purl
 from wheelgraph_schema.model.names import Name
-from wheelgraph_schema.model.slips import did_you_mean, lookalike_note
+from wheelgraph_schema.model.slips import lookalike_note
 
 # With a default, `$target` may stand where a value is needed. That field is skipped if it is null.
 _SHOW = """
@@ -46,14 +46,12 @@ fragment Details on Release {
   releaseNotes { ...Notes }
   compatibility(target: $target) @include(if: $hasTarget) { verdict reason }
 }"""
-# Unlike the other root fields, this answers for what the index has removed, or never had.
-_MISSING = """
+# Unlike `release`, this answers for one that the index has removed.
+_REMOVED = """
 query ($key: _Any!) {
-  _entities(representations: [$key]) {
-    ... on Package { lookalikes { name } }
-    ... on Release { vulnerabilities { advisoryId isMalware } }
-  }
+  _entities(representations: [$key]) { ... on Release { vulnerabilities { advisoryId isMalware } } }
 }"""
+_EXISTS = "query ($name: String!) { package(name: $name) { name } }"
 _FACTS = {
     "Python": "requiresPython",
     "Licence": "licenseName",
@@ -67,7 +65,7 @@ _FACTS = {
 _CONFIRMED = {
     True: "yes, by its trusted publisher",
     False: "NO: its trusted publisher is another repository",
-    None: "no, it has no trusted publisher",
+    None: "cannot be told, as it has no trusted publisher",
 }
 
 EXAMPLES = """\
@@ -90,6 +88,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if is_advisory_id(arguments.subject):
         return _show_advisory(arguments)
+    if may_be_advisory_id(arguments.subject) and not _is_package(arguments):
+        return _show_advisory(arguments)
+    return _show_release(arguments)
+
+
+def _is_package(arguments: argparse.Namespace) -> bool:
+    """False also if the index cannot say, as an advisory is far more likely to be meant."""
+    try:
+        return run_query(arguments, "Asking", _EXISTS, {"name": arguments.subject})[0] is not None
+    except CommandError:
+        return False
+
+
+def _show_release(arguments: argparse.Namespace) -> int:
     name, version = release_report.read_pin(arguments.subject)
     given = read_target(arguments) if is_target_given(arguments) else None
     variables = {
@@ -102,11 +114,9 @@ def run(arguments: argparse.Namespace) -> int:
     with open_query_runner(arguments, "Asking") as ask:
         package, errors = ask(_SHOW + release_report.FRAGMENTS, variables)
         if (release := package and package["release" if version else "latestRelease"]) is None:
-            if package is None and may_be_advisory_id(arguments.subject):
-                return _show_advisory(arguments)
             status = Failures(errors).report()
             if package is None:
-                warn(f"There is no package named {name}.{_suggestion(ask, name)}")
+                release_report.warn_of_unknown_package(ask, name, with_malware=not version)
             elif not status:
                 standing = ", which is quarantined," * (package["status"] == "QUARANTINED")
                 warn(f"{name}{standing} has no release{f' {version}' if version else 's'}.")
@@ -140,17 +150,10 @@ def _show_advisory(arguments: argparse.Namespace) -> int:
     return failures.report()
 
 
-def _suggestion(ask: Ask, name: str) -> str:
-    """A sentence on what an unknown name may stand for, if there is anything."""
-    [package], _ = ask(_MISSING, {"key": {"__typename": "Package", "name": name}})
-    names = [each["name"] for each in package["lookalikes"] or ()]
-    return f" {did_you_mean(names)}" if names else ""
-
-
 def _warn_of_advisories(ask: Ask, name: str, version: str) -> None:
     """Says what OSV has against a release that was not found, as malware is usually removed."""
     key = {"__typename": "Release", "purl": release_purl(Name(name), version)}
-    [release], errors = ask(_MISSING, {"key": key})
+    [release], errors = ask(_REMOVED, {"key": key})
     warn_by_source("warning", errors)
     for each in (release and release["vulnerabilities"]) or ():
         what = "malware" if each["isMalware"] else "vulnerable"

@@ -61,9 +61,9 @@ class _Releases(PackageDocumentKind[NotesPageKey, NotesPage]):
         for each in (each for each in releases if each.get("draft") is not True):
             dates.append(date := read_timestamp(each.get("published_at")))
             if tag := read_tag(values.label(each.get("tag_name")) or "", key.name, repository):
-                version, names_package = tag
+                version, subject = tag
                 url, text = safe_url(each.get("html_url")), values.text(each.get("body"))
-                by_version.setdefault(version, []).append(TagNotes(names_package, date, url, text))
+                by_version.setdefault(version, []).append(TagNotes(subject, date, url, text))
         oldest = min(filter(None, dates), default=None)
         return NotesPage(repository, by_version, oldest, is_last=len(entries) < _PAGE_SIZE)
 

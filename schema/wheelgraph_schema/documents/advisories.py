@@ -1,7 +1,7 @@
 """Finds a vulnerability by any of its ids, with all the packages that have it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from wheelgraph_schema.context import Context
@@ -31,17 +31,19 @@ async def find_advisories(context: Context, key: AdvisoryKey) -> list[AdvisoryMa
     """A match for each package that has the vulnerability. The first is the nearest to the id."""
     if (asked := await context.loader.load(ADVISORY, key)) is None:
         return []
-    # OSV lists an alias's aliases too, so there is no need to follow them further.
-    aliases = dict.fromkeys(filter(None, map(read_advisory_id, asked.aliases)))
-    others = await context.gather(context.loader.load(ADVISORY, each) for each in aliases)
-    by_package: defaultdict[Name, list[OsvRecord]] = defaultdict(list)
-    for record in (record for entry in (asked, *others) if entry for record in entry.records):
-        by_package[record.vulnerability.package_name].append(record)
-    found = await context.gather(
-        _match(PackageDocuments(name, context), asked, records)
-        for name, records in by_package.items()
-    )
-    matches = [*filter(None, found)]
+    entries: dict[AdvisoryKey, OsvEntry | None] = {key: asked}
+    ids = {*asked.aliases}
+    # OSV takes a while to link a new record with all its aliases, so each one is followed.
+    while True:
+        unread = sorted({*filter(None, map(read_advisory_id, ids))} - entries.keys())
+        loaded = await context.gather(context.loader.load(ADVISORY, each) for each in unread)
+        entries |= zip(unread, loaded, strict=True)
+        matches = await _match_all(context, asked.advisory_id, ids, filter(None, entries.values()))
+        linked = {alias for entry in loaded if entry for alias in entry.aliases}
+        linked |= {name for each in matches for name in each.advisory.vulnerability.names}
+        if linked <= ids:
+            break
+        ids |= linked
     current = [each for each in matches if each.advisory.vulnerability.withdrawn_at is None]
     named = {record.vulnerability.package_name for record in asked.records}
 
@@ -52,14 +54,27 @@ async def find_advisories(context: Context, key: AdvisoryKey) -> list[AdvisoryMa
     return sorted(current or matches, key=distance)
 
 
+async def _match_all(
+    context: Context, advisory_id: str, aliases: Iterable[str], entries: Iterable[OsvEntry]
+) -> list[AdvisoryMatch]:
+    by_package: defaultdict[Name, list[OsvRecord]] = defaultdict(list)
+    for record in (record for entry in entries for record in entry.records):
+        by_package[record.vulnerability.package_name].append(record)
+    found = await context.gather(
+        _match(context, Vulnerability(advisory_id, name, tuple(aliases)), records)
+        for name, records in by_package.items()
+    )
+    return [*filter(None, found)]
+
+
 async def _match(
-    package: PackageDocuments, asked: OsvEntry, records: Sequence[OsvRecord]
+    context: Context, wanted: Vulnerability, records: Sequence[OsvRecord]
 ) -> AdvisoryMatch | None:
     """The package's own document comes first, so that the id is the one that its releases give.
 
     That lacks an advisory that is withdrawn or newer than it, and is not read for a private name.
     """
-    wanted = Vulnerability(asked.advisory_id, package.name, asked.aliases)
+    package = PackageDocuments(wanted.package_name, context)
     for among in (await package.osv_advisories(is_optional=True), Advisories(records)):
         if among and (advisory := among.find(wanted)):
             return AdvisoryMatch(package, advisory, among, records)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from enum import IntEnum
 from typing import NamedTuple
 
 from wheelgraph_schema.model.names import Name, read_name
@@ -14,7 +15,6 @@ RELEASED_TOGETHER = timedelta(days=2)
 
 # A part of nothing but dots would lead out of its place in an address.
 _ADDRESS = re.compile(r"(?!\.)[\w.-]{1,255}(?:/(?!\.+(?:/|$))[\w.~+-]{1,255})+", re.ASCII)
-_WORDS_FOR_ANY_PACKAGE = "releases?|rel|version|python|py"
 
 
 class RepositoryAddress(NamedTuple):
@@ -35,10 +35,18 @@ def read_address(host: str, path: str) -> RepositoryAddress | None:
     return RepositoryAddress(host.lower(), path.lower())
 
 
+class TagSubject(IntEnum):
+    """What a tag names before its version, from the best evidence for a package to none."""
+
+    PACKAGE = 0
+    PYTHON = 1
+    NOTHING = 2
+
+
 class TagNotes(NamedTuple):
     """The notes of a tag that may be a package's."""
 
-    names_package: bool
+    subject: TagSubject
     published_at: Timestamp | None
     url: str | None
     text: str | None
@@ -55,14 +63,20 @@ class NotesPage(NamedTuple):
     is_last: bool
 
 
-def read_tag(tag: str, package: Name, repository: RepositoryAddress) -> tuple[str, bool] | None:
-    """A tag's canonical version, and whether it names the package. None if it names another."""
+def read_tag(
+    tag: str, package: Name, repository: RepositoryAddress
+) -> tuple[str, TagSubject] | None:
+    """A tag's canonical version and its subject. None if it names another package."""
     # The repository psycopg calls psycopg-pool just pool.
-    names = f"{package}|{package.removeprefix(f'{repository.name}-')}".replace("-", "[-_.]")
-    prefix = rf"(?:(?P<name>{names})|{_WORDS_FOR_ANY_PACKAGE})[-_/@=]+"
-    if found := re.fullmatch(rf"(?:{prefix})?(?:v\.?)?(?P<version>[0-9].*)", tag, re.IGNORECASE):
-        return canonical_version(found["version"].replace("_", ".")), bool(found["name"])
-    return None
+    short = f"-{package}".partition(f"-{repository.name}-")[2] or package
+    names = f"{package}|{short}".replace("-", "[-_.]")
+    prefix = rf"(?:(?P<package>{names})|(?P<python>python|py)|releases?|rel|version)[-_/@=]+"
+    found = re.fullmatch(rf"(?:{prefix})?(?:v\.?)?(?P<version>[0-9].*)", tag, re.IGNORECASE)
+    if found is None:
+        return None
+    subject = TagSubject.PYTHON if found["python"] else TagSubject.NOTHING
+    version = canonical_version(found["version"].replace("_", "."))
+    return version, TagSubject.PACKAGE if found["package"] else subject
 
 
 def choose_notes(
@@ -81,9 +95,11 @@ def choose_notes(
     own = [
         each
         for each in candidates
-        if each.names_package or has_repositorys_name or distance(each) <= RELEASED_TOGETHER
+        if each.subject is TagSubject.PACKAGE
+        or has_repositorys_name
+        or distance(each) <= RELEASED_TOGETHER
     ]
-    return min(own, key=lambda each: (not each.names_package, distance(each)), default=None)
+    return min(own, key=lambda each: (each.subject, distance(each)), default=None)
 
 
 def time_between(earlier: Timestamp, later: Timestamp) -> timedelta:

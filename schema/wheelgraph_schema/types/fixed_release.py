@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from wheelgraph_schema.documents.package import if_up
-from wheelgraph_schema.model.advisories import Vulnerability, parse_advisory_id
+from wheelgraph_schema.model.advisories import Vulnerability, first_to_fix_all, parse_advisory_id
 from wheelgraph_schema.model.enums import PYPI
 from wheelgraph_schema.model.osv import Advisories
 from wheelgraph_schema.model.versions import is_prerelease, read_version, version_key
@@ -29,6 +29,8 @@ async def fix_for(release: "Release", advisory_id: str | None) -> "Release | Non
     known = [each for each in found.current if key is None or each.has_id(key)]
     if not known and found.gap:
         raise found.gap
+    if first_to_fix_all((each.fixed_in for each in known), release.version) is None:
+        await package.osv_advisories()  # Only OSV says where a range ends without a fix.
     return await find_fixed_release(package, release.version, known)
 
 

@@ -69,6 +69,16 @@ def test_a_fix_comes_with_a_warning_while_osv_is_down(gateway, osv):
     assert warnings(fix(gateway, "1.0")) == [("SOURCE_UNAVAILABLE", "OSV")]
 
 
+def test_only_osv_can_say_that_there_is_no_fix(gateway, start, pypi, osv):
+    reported = release(sdist(), vulnerabilities=[{"id": "A-1"}])
+    pypi.publish("lib", {"1.0": reported, "2.0": release(sdist())})
+    osv.publish("lib", record("A-1", affected("introduced 0", "last_affected 1.0")))
+    assert fix(gateway, "1.0")["data"]["release"]["fixedRelease"] == {"version": "2.0"}
+    osv.fail(503)
+    for without_osv in (start(), start(osv_url=osv.url)):
+        assert codes(fix(without_osv, "1.0")) == ["UPSTREAM_UNAVAILABLE"]
+
+
 def test_an_index_without_advisories_cannot_say_that_no_fix_is_needed(gateway, start, pypi):
     pypi.fail(404, "/pypi/")
     [error] = fix(start(), "1.0")["errors"]

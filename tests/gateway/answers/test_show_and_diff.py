@@ -48,13 +48,13 @@ def test_show_the_latest(run):
 
 def test_show_tells_unrated_from_unknown(run, osv):
     rated = lines_of(run("show", "lib==1", "--osv-url", osv.url))
-    assert {"HIGH GHSA-1 fixed in 2.0 A vulnerability.", "not rated PYSEC-2 no fix known"} <= {
+    assert {"HIGH GHSA-1 fixed in 2.0 A vulnerability.", "not rated PYSEC-2 no fix named"} <= {
         *rated
     }
     assert "The latest release is 2.0." in rated
     without_osv = run("show", "lib==1")
     assert (without_osv.returncode, "--osv-url" in without_osv.stderr) == (0, True)
-    assert "rating unknown PYSEC-2 no fix known" in lines_of(without_osv)
+    assert "rating unknown PYSEC-2 no fix named" in lines_of(without_osv)
 
 
 def test_diff(run, osv):
@@ -62,7 +62,7 @@ def test_diff(run, osv):
     assert (result.returncode, result.stderr) == (0, "")
     assert [line for line in lines_of(result) if not line.startswith("Source")] == [
         *("lib 1.0 to 2.0", "Python none -> >=3.9", "Fixed vulnerabilities"),
-        *("HIGH GHSA-1 fixed in 2.0 A vulnerability.", "not rated PYSEC-2 no fix known"),
+        *("HIGH GHSA-1 fixed in 2.0 A vulnerability.", "not rated PYSEC-2 no fix named"),
         *("Dependencies", "- a>=1", "+ a>=2"),
         *("New wheels", "PyPI Linux arm64 2.17 3.9+ (abi3)"),
         *("Removed wheels", "PyPI Windows x86 3.9"),
@@ -90,6 +90,8 @@ def test_show_names_removed_malware(run, osv):
         "There is no package named gone.",
         "OSV reports gone 1 as malware: MAL-1.",
     ]
+    bare = run("show", "gone", "--osv-url", osv.url)
+    assert bare.stderr.splitlines()[1:] == ["OSV reports gone as malware: MAL-1."]
 
 
 def test_json(run):
@@ -158,7 +160,7 @@ def test_show_an_advisory(run, osv, advisory, given):
     assert (result.returncode, result.stderr) == (0, "")
     assert [line for line in lines_of(result) if not line.startswith("Page")] == [
         *("GHSA-2c3f-4g5h-6j7m", "A crash [2J", "Also known as CVE-2025-1", "Severity HIGH"),
-        *("Affected packages", "gone all versions no fix known", "lib >=0.1,<2.0 fixed in 2.0"),
+        *("Affected packages", "gone all versions no fix named", "lib >=0.1,<2.0 fixed in 2.0"),
         *("Details", "In the parser."),
     ]
 
@@ -171,6 +173,8 @@ def test_show_tells_an_id_from_a_name(run, pypi, osv, advisory):
     pypi.publish("cve-2025-1")
     assert lines_of(show("cve-2025-1"))[0] == "cve-2025-1 1.0"
     assert json.loads(show("CVE-2025-1", "--format=json").stdout)["aliases"] == ["CVE-2025-1"]
+    osv.publish_by_id(record("PYSEC-2025-3", aliases=["SNYK-PYTHON-LIB-123"]))
+    assert lines_of(show("SNYK-PYTHON-LIB-123"))[0] == "PYSEC-2025-3"
     assert show("CVE-2025-2").returncode == 1
     assert show("CVE-2025-1", "--python", "3.12").returncode == 2
     assert run("show", "CVE-2025-1").returncode == 2
@@ -182,6 +186,13 @@ def test_a_recorded_advisory_is_shown_by_any_of_its_ids(run, osv, advisory, tmp_
     live = run("show", "CVE-2025-1", "--osv-url", osv.url)
     saved = call_command("show", "GHSA-2c3f-4g5h-6j7m", "--snapshot", tmp_path / "saved")
     assert (saved.returncode, saved.stdout, saved.stderr) == (0, live.stdout, "")
+    assert (
+        call_command("show", "cve-2025-1", "--snapshot", tmp_path / "saved").stdout == live.stdout
+    )
+    assert run("record", tmp_path / "lower", "cve-2025-1", "--osv-url", osv.url).returncode == 0
+    assert (
+        call_command("show", "CVE-2025-1", "--snapshot", tmp_path / "lower").stdout == live.stdout
+    )
 
 
 def test_diff_puts_the_dependencies_of_extras_last(run, pypi):
@@ -231,7 +242,8 @@ def test_background_that_is_down_is_only_a_warning(run, outside):
     assert (compared.returncode, lines_of(compared)[-1].endswith("Release notes.")) == (0, True)
 
 
-def test_show_suggests_a_name(run, outside):
-    result = run("show", "colorma", *outside[0])
+@pytest.mark.parametrize("command", ["show colorma", "diff colorma 1 2"])
+def test_an_unknown_name_gets_a_suggestion(run, outside, command):
+    result = run(*command.split(), *outside[0])
     assert result.returncode == 1
     assert result.stderr == "There is no package named colorma. Did you mean colorama?\n"

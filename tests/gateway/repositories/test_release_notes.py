@@ -93,6 +93,8 @@ def test_the_tags_of_other_packages_are_not_taken(gateway, publish, repositories
             ("{}-pool", [notes("v1.0"), notes("pool-1.0", body=" ")], None),
             ("{}-pool", [notes("repo9==1.0")], None),
             ("types-{}", [notes("repo10-1.0")], None),
+            ("{}", [notes("v1.0"), notes("py-1.0", "2024-01-01T03:00:00Z")], "py-1.0"),
+            ("acme-{}-plugins-http", [notes("plugins-http/1.0", LATER)], "plugins-http/1.0"),
         ]
     ):
         path, name = f"acme/repo{number}", name.format(f"repo{number}")

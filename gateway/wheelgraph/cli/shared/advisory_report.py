@@ -15,7 +15,10 @@ query ($id: String!) {
 }"""
 
 _ID = re.compile(r"[A-Z]+-\d{4}-\d+|GHSA(-\w{4}){3}", re.ASCII)
-_USUAL_PREFIXES = ("CVE-", "GHSA-", "MAL-", "PYSEC-")
+_USUAL_ID = re.compile(
+    r"(CVE|MAL|PYSEC|BIT-\w+)-\d{4}-\d+|GHSA(-\w{4}){3}|SNYK-PYTHON-\w+-\d+",
+    re.ASCII | re.IGNORECASE,
+)
 
 
 def is_advisory_id(text: str) -> bool:
@@ -25,7 +28,7 @@ def is_advisory_id(text: str) -> bool:
 
 def may_be_advisory_id(text: str) -> bool:
     """Whether it is a usual id in any letter case. No other name may be sent to OSV as one."""
-    return is_advisory_id(capitals := text.upper()) and capitals.startswith(_USUAL_PREFIXES)
+    return _USUAL_ID.fullmatch(text.strip()) is not None
 
 
 def advisory_lines(found: Json, failures: Failures) -> list[str]:

@@ -5,10 +5,16 @@ from collections.abc import Iterable, Sequence
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.printing import Json, table, warn
-from wheelgraph.cli.shared.run_query import add_source_settings, is_unused_source
+from wheelgraph.cli.shared.run_query import (
+    Ask,
+    add_source_settings,
+    is_unused_source,
+    warn_by_source,
+)
 from wheelgraph_schema.model.enums import PackageSource, VulnerabilitySeverity, WheelSystem
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
+from wheelgraph_schema.model.slips import did_you_mean
 from wheelgraph_schema.model.versions import parse_version
 
 FRAGMENTS = """
@@ -19,6 +25,16 @@ fragment Vulnerability on PackageVulnerability {
 fragment Notes on ReleaseNotes { version url text }"""
 NOT_FOUND, INCOMPLETE = 1, 2
 
+# Unlike `package`, this answers for one that the index has removed, or never had.
+_UNKNOWN = """
+query ($name: String!, $withMalware: Boolean!) {
+  _entities(representations: [{__typename: "Package", name: $name}]) {
+    ... on Package {
+      lookalikes { name }
+      advisories @include(if: $withMalware) { vulnerability { advisoryId isMalware } }
+    }
+  }
+}"""
 _WORST_FIRST = [*reversed(VulnerabilitySeverity), None]
 _LINES_OF_AN_EXCERPT = 15
 _BACKGROUND = {"repository", "releaseNotes", "lookalikes"}
@@ -45,6 +61,17 @@ def read_pin(text: str) -> tuple[str, str | None]:
         return parse_name(name), parse_version(version) if pinned else None
     except BadInputError as error:
         raise CommandError(error.problem) from None
+
+
+def warn_of_unknown_package(ask: Ask, name: str, *, with_malware: bool = True) -> None:
+    """Says that there is no such package, what it may be a slip for, and if it was malware."""
+    [package], errors = ask(_UNKNOWN, {"name": name, "withMalware": with_malware})
+    warn_by_source("warning", (each for each in errors if not is_unused_source(each)))
+    names = [each["name"] for each in package["lookalikes"] or ()]
+    warn(f"There is no package named {name}.{f' {did_you_mean(names)}' if names else ''}")
+    for each in (advisory["vulnerability"] for advisory in package.get("advisories") or ()):
+        if each["isMalware"]:
+            warn(f"OSV reports {name} as malware: {each['advisoryId']}.")
 
 
 class Failures:
@@ -122,4 +149,4 @@ def rating_of(vulnerability: Json, failures: Failures) -> str:
 
 
 def fixes_of(found: Json) -> str:
-    return f"fixed in {', '.join(found['fixedIn'])}" if found["fixedIn"] else "no fix known"
+    return f"fixed in {', '.join(found['fixedIn'])}" if found["fixedIn"] else "no fix named"
