@@ -10,8 +10,8 @@ from wheelgraph.cli.shared.advisory_report import (
     is_advisory_id,
     may_be_advisory_id,
 )
-from wheelgraph.cli.shared.printing import Json, table, warn, write_json, write_lines
-from wheelgraph.cli.shared.release_report import Failures, section
+from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
+from wheelgraph.cli.shared.release_report import Failures, fact_table, section
 from wheelgraph.cli.shared.run_query import Ask, open_query_runner, run_query, warn_by_source
 from wheelgraph.cli.shared.targets import add_target, is_target_given, read_target
 from wheelgraph_schema.model.keys import release_purl
@@ -192,7 +192,7 @@ def _details(package: Json, release: Json, failures: Failures) -> list[str]:
     needs = [each["requirement"] for each in release["dependencies"] or ()]
     return [
         "",
-        *table([[label, value] for label, value in facts.items() if value]),
+        *fact_table(facts),
         *listed("Vulnerabilities", "vulnerabilities", vulnerabilities),
         *listed("Dependencies", "dependencies", needs),
         *listed("Wheels", "wheelSupport", wheels),
@@ -219,7 +219,7 @@ def _repository(found: Json | None, failures: Failures) -> list[str]:
         "Scorecard": None if card.get("score") is None else f"{card['score']:g} of 10",
         "Scored on": (card.get("checkedAt") or "")[:10],
     }
-    return table([[label, value] for label, value in facts.items() if value])
+    return fact_table(facts)
 
 
 def _on_target(label: str, package: Json, release: Json) -> list[str]:

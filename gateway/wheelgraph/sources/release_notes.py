@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
-import msgspec
-
 from wheelgraph.sources import values
 from wheelgraph.sources.base import DocumentKind, PackageDocumentKind, Rate
 from wheelgraph.sources.outside import OutsideSource
@@ -19,8 +17,6 @@ from wheelgraph_schema.model.urls import safe_url
 _PAGE_SIZE = 100
 _MEMBERS = ("tag_name", "body", "draft", "published_at", "html_url")
 _REPOSITORY_IN_URL = re.compile(r"/repositories/([^?]+)/releases")
-
-_decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 class RepositoryService(OutsideSource):
@@ -50,8 +46,7 @@ class _Releases(PackageDocumentKind[NotesPageKey, NotesPage]):
         return result
 
     def parse(self, key: NotesPageKey, result: FetchResult) -> NotesPage:
-        entries = values.decode_json(result.body, _decode_list)
-        releases = [values.members(entry, *_MEMBERS) for entry in entries]
+        releases = values.members_of_each(result.body, *_MEMBERS)
         if releases and not any(values.label(each.get("tag_name")) for each in releases):
             raise FetchError(NOT_THE_DOCUMENT)
         answered = _REPOSITORY_IN_URL.search(result.url)
@@ -65,7 +60,7 @@ class _Releases(PackageDocumentKind[NotesPageKey, NotesPage]):
                 url, text = safe_url(each.get("html_url")), values.text(each.get("body"))
                 by_version.setdefault(version, []).append(TagNotes(subject, date, url, text))
         oldest = min(filter(None, dates), default=None)
-        return NotesPage(repository, by_version, oldest, is_last=len(entries) < _PAGE_SIZE)
+        return NotesPage(repository, by_version, oldest, is_last=len(releases) < _PAGE_SIZE)
 
     def detail(self, key: NotesPageKey) -> str:
         return f"{key.repository.host}/{key.repository.path}/{key.page}"

@@ -28,6 +28,7 @@ _LONE_SURROGATE = re.compile(
 # With the hook, a number such as 1e999 is infinity instead of an error.
 _VALUES = msgspec.json.Decoder(float_hook=float)
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 def _decode_values(data: Any) -> Any:
@@ -65,6 +66,11 @@ def members(raw: msgspec.Raw, *names: str) -> dict[str, Any]:
     except FetchError:
         return {}
     return {name: decode_part(encoded[name]) for name in names if name in encoded}
+
+
+def members_of_each(body: bytes, *names: str) -> list[dict[str, Any]]:
+    """These members of each item of a list. Raises `FetchError` if the body is not a list."""
+    return [members(item, *names) for item in decode_json(body, _ITEMS.decode)]
 
 
 def listable(releases: dict[str, T]) -> dict[str, T]:

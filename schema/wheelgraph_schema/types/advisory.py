@@ -60,14 +60,19 @@ async def advisories_of(
     else:
         details = await if_up(package.listed(version).details())
     reported = details.vulnerabilities if details else None
-    is_too_mild = Policy(fail_on=minimum).is_too_mild
-    found = [
-        PackageAdvisory(package=package, advisory=each)
-        for each in in_osv.newest_first(details.version if details else "", reported or ())
-        if version is None or version in each.affected or each.affected.is_unknown(version)
-        if not is_too_mild(each.vulnerability, in_osv.rating_of(each.vulnerability).severity)
-    ]
-    return found[:first]
+    found = in_osv.newest_first(details.version if details else "", reported or ())
+    if version is not None:
+        found = [
+            each for each in found if version in each.affected or each.affected.is_unknown(version)
+        ]
+    if minimum is not None:
+        is_too_mild = Policy(fail_on=minimum).is_too_mild
+        found = [
+            each
+            for each in found
+            if not is_too_mild(each.vulnerability, in_osv.rating_of(each.vulnerability).severity)
+        ]
+    return [PackageAdvisory(package=package, advisory=each) for each in found[:first]]
 
 
 async def _listed_spelling(package: "Package", version: str) -> str:

@@ -3,7 +3,14 @@
 import re
 
 from wheelgraph.cli.shared.printing import Json, table
-from wheelgraph.cli.shared.release_report import Failures, excerpt, fixes_of, rating_of, section
+from wheelgraph.cli.shared.release_report import (
+    Failures,
+    excerpt,
+    fact_table,
+    fixes_of,
+    rating_of,
+    section,
+)
 
 ADVISORY = """
 query ($id: String!) {
@@ -45,7 +52,7 @@ def advisory_lines(found: Json, failures: Failures) -> list[str]:
     return [
         *filter(None, (found["advisoryId"], found["summary"], withdrawn)),
         "",
-        *table([[label, value] for label, value in facts.items() if value]),
+        *fact_table(facts),
         *section("Affected packages", table(affected)),
         *section("Details", excerpt(found["details"] or "")),
         *section("References", table([[*each.values()] for each in found["references"] or ()])),

@@ -1,7 +1,7 @@
 """What `wheelgraph show` and `wheelgraph diff` share."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared.printing import Json, table, warn
@@ -98,6 +98,11 @@ class Failures:
 def section(title: str, lines: Iterable[str]) -> list[str]:
     indented = [f"  {line}".rstrip() for line in lines]
     return ["", title, *indented] if indented else []
+
+
+def fact_table(facts: Mapping[str, str | None]) -> list[str]:
+    """Aligned labels and values, without the facts that have no value."""
+    return table([[label, value] for label, value in facts.items() if value])
 
 
 def excerpt(text: str) -> list[str]:

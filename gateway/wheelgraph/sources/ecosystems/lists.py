@@ -21,22 +21,13 @@ if TYPE_CHECKING:
 
 _PAGE_SIZE = 100
 _MOST_DOWNLOADED = "sort=downloads&order=desc"
-_NULL = msgspec.Raw(b"null")
-
-
-class _Record(msgspec.Struct):
-    """The few members that are read. The rest, mostly Git tags, can take over 600 kB."""
-
-    name: msgspec.Raw = _NULL
-    description: msgspec.Raw = _NULL
-    keywords_array: msgspec.Raw = _NULL
-    downloads: msgspec.Raw = _NULL
-
-
-_decode_list = msgspec.json.Decoder(list[_Record | list[Any] | str | float | bool | None]).decode
+_MEMBERS = ("name", "description", "keywords_array", "downloads")
+"""Those of a record that are read. The rest, mostly Git tags, can take over 600 kB."""
 
 
 class Dependents(DailyFigures[Sequence[ListedPackage]]):
+    """The most downloaded of the packages whose latest release needs one."""
+
     source: "Ecosystems"
     document = catalog.DEPENDENTS
 
@@ -89,14 +80,14 @@ async def _fetch(send: Send, url: str) -> FetchResult:
 
 
 def _narrow(body: bytes) -> bytes:
-    return msgspec.json.encode(values.decode_json(body, _decode_list))
+    return msgspec.json.encode(values.members_of_each(body, *_MEMBERS))
 
 
 def _records(result: FetchResult) -> dict[Name, dict[str, Any]]:
     """The records in a list, by name."""
-    listed: object = values.decode_json(_narrow(result.body))  # An older copy has whole records.
-    named = ((read_name(values.text(r.get("name")) or ""), r) for r in values.objects(listed))
+    listed = values.members_of_each(result.body, *_MEMBERS)  # An older copy has whole records.
+    named = ((read_name(values.text(r.get("name")) or ""), r) for r in listed)
     records = {name: record for name, record in named if name}
-    if not records and listed != []:
+    if listed and not records:
         raise FetchError(NOT_THE_DOCUMENT)
     return records
