@@ -29,7 +29,7 @@ query ($name: String!, $old: String!, $new: String!, $notes: Int!) {
     }
   }
 }"""
-_MOST_NOTES = 100
+_MOST_NOTES = 100  # The largest list that the API gives.
 _VALUES = {"Python": "requiresPython", "Licence": "license", "Publisher": "publisher"}
 _LISTS = {
     "Extras": ["addedExtras", "removedExtras"],

@@ -94,7 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _is_package(arguments: argparse.Namespace) -> bool:
-    """False also if the index cannot say, as an advisory is far more likely to be meant."""
+    """Whether a package has this name. In an outage it is False, as an advisory is likelier."""
     try:
         return run_query(arguments, "Asking", _EXISTS, {"name": arguments.subject})[0] is not None
     except CommandError:

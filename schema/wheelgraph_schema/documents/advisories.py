@@ -22,13 +22,14 @@ class AdvisoryMatch(NamedTuple):
 
     package: PackageDocuments
     advisory: Advisory
-    among: Advisories
+    advisories: Advisories
+    """Those among which it was found, which give its rating and its date."""
     records: Sequence[OsvRecord]
     """Those that OSV gave by id."""
 
 
 async def find_advisories(context: Context, key: AdvisoryKey) -> list[AdvisoryMatch]:
-    """A match for each package that has the vulnerability. The first is the nearest to the id."""
+    """A match for each package that has the vulnerability. That of the id itself is first."""
     if (asked := await context.loader.load(ADVISORY, key)) is None:
         return []
     entries: dict[AdvisoryKey, OsvEntry | None] = {key: asked}
@@ -70,12 +71,13 @@ async def _match_all(
 async def _match(
     context: Context, wanted: Vulnerability, records: Sequence[OsvRecord]
 ) -> AdvisoryMatch | None:
-    """The package's own document comes first, so that the id is the one that its releases give.
+    """One package's advisory, from OSV's document about the package, or else from `records`.
 
-    That lacks an advisory that is withdrawn or newer than it, and is not read for a private name.
+    That document gives the same id as the package's releases do. But it lacks an advisory that is
+    withdrawn or very new, and it is not read for a private name.
     """
     package = PackageDocuments(wanted.package_name, context)
-    for among in (await package.osv_advisories(is_optional=True), Advisories(records)):
-        if among and (advisory := among.find(wanted)):
-            return AdvisoryMatch(package, advisory, among, records)
+    for advisories in (await package.osv_advisories(is_optional=True), Advisories(records)):
+        if advisories and (advisory := advisories.find(wanted)):
+            return AdvisoryMatch(package, advisory, advisories, records)
     return None

@@ -17,7 +17,7 @@ from wheelgraph_schema.model.versions import read_version, version_key
 AdvisoryKey = NewType("AdvisoryKey", str)
 """An advisory's id in lower case, as ids are compared and looked up."""
 
-_ID = re.compile(r"(?=.{,100}$)[a-z0-9]+-[a-z0-9][a-z0-9_.:-]*")  # OSV takes no longer one.
+_ID = re.compile(r"(?=.{,100}$)[a-z0-9]+-[a-z0-9][a-z0-9_.:-]*")  # OSV refuses a longer id.
 
 
 def read_advisory_id(text: str) -> AdvisoryKey | None:

@@ -76,7 +76,7 @@ async def advisories_of(
 
 
 async def _listed_spelling(package: "Package", version: str) -> str:
-    """A version that the index lacks may have been removed, but then it needs a place in ranges."""
+    """The index's spelling of a version. One that it lacks must be PEP 440, to fit into ranges."""
     if read_version(version):
         release = await if_up(package.find_release(version))
     elif (release := await package.find_release(version)) is None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from wheelgraph_schema.types.release import Release
 
 
-async def fix_for(release: "Release", advisory_id: str | None) -> "Release | None":
+async def fixed_release_of(release: "Release", advisory_id: str | None) -> "Release | None":
     """The value of `Release.fixedRelease`. A null can say "no need", so not knowing is an error."""
     package = release.package
     key = None if advisory_id is None else parse_advisory_id(advisory_id, "vulnerabilityId")

@@ -35,7 +35,7 @@ from wheelgraph_schema.types.core_metadata import CoreMetadata
 from wheelgraph_schema.types.declare import PackageDocument, about, field, resolver, struct
 from wheelgraph_schema.types.file import File
 from wheelgraph_schema.types.findings import findings_of
-from wheelgraph_schema.types.fixed_release import fix_for
+from wheelgraph_schema.types.fixed_release import fixed_release_of
 from wheelgraph_schema.types.node import ID, Node
 from wheelgraph_schema.types.references import PackageRef, ReleaseRef
 from wheelgraph_schema.types.release_notes import ReleaseNotes, notes_of
@@ -200,7 +200,7 @@ class Release(Node, CoreMetadata, eq=False):
             str | None, about("Any id of one vulnerability, to consider that one alone.")
         ] = None,
     ) -> ReleaseRef | None:
-        return await fix_for(self, vulnerability_id)
+        return await fixed_release_of(self, vulnerability_id)
 
     @resolver(
         "The file an installer would take there: the best wheel, else the source archive.",

@@ -88,7 +88,7 @@ async def _page(package: "Package", address: RepositoryAddress, number: int) -> 
 
 
 async def _find(release: "Release", address: RepositoryAddress) -> TagNotes | None:
-    """Reads pages until they are too old to hold a release's notes, or a better match."""
+    """A release's notes. Pages are read until they are too old to hold them or a better match."""
     uploaded_at, has_name = await release.published_at(), address.name == release.package_name
     candidates: list[TagNotes] = []
     for number in range(1, _MAX_PAGES + 1):

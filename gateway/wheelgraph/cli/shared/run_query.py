@@ -103,7 +103,7 @@ def is_unused_source(problem: Json) -> bool:
 
 
 def _worth_telling(problems: Iterable[Json]) -> list[Json]:
-    """No command needs the ranking, so nothing has failed if it is off or was not recorded."""
+    """All but those which say that the ranking is off or unrecorded, as no command needs it."""
     return [each for each in problems if not (is_about_ranking(each) and is_unused_source(each))]
 
 

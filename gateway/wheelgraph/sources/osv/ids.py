@@ -12,7 +12,7 @@ from wheelgraph_schema.documents.catalog import ADVISORY
 from wheelgraph_schema.model.advisories import AdvisoryKey, read_advisory_id
 from wheelgraph_schema.model.osv import OsvEntry
 
-_NOT_FOUND = 5  # In gRPC's numbers.
+_NOT_FOUND = 5  # gRPC's status code.
 
 
 class IdQuery(DocumentKind[AdvisoryKey, OsvEntry]):
@@ -21,7 +21,7 @@ class IdQuery(DocumentKind[AdvisoryKey, OsvEntry]):
     document = ADVISORY
 
     async def fetch(self, key: AdvisoryKey, send: Send) -> FetchResult:
-        # OSV minds the letter case. Most ids are in capitals, but GitHub's have only the prefix so.
+        # OSV's ids are case-sensitive. Most are in capitals, but in GitHub's only the prefix is.
         prefix, dash, rest = key.partition("-")
         for spelling in dict.fromkeys([prefix.upper() + dash + rest, key.upper()]):
             url = f"{self.source.url}/v1/vulns/{quote(spelling)}"
