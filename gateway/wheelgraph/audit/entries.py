@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from packaging.specifiers import SpecifierSet
 
-from wheelgraph.audit.merging import Wanted, key_of, merge, settle
+from wheelgraph.audit.merging import Wanted, is_pin_of, key_of, merge, settle
 from wheelgraph.audit.omissions import why_nothing_is_installed
 from wheelgraph.install.finder import CandidateFinder
 from wheelgraph.install.origins import index_mismatch, index_mismatch_of_missing
@@ -24,7 +24,7 @@ from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.versions import canonical_version, read_specifier
-from wheelgraph_schema.types.audit_entry import RequirementsAuditEntry
+from wheelgraph_schema.types.audit_entry import NO_SUCH_PACKAGE, RequirementsAuditEntry
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.install import ResolveOptions
 from wheelgraph_schema.types.package import Package
@@ -79,7 +79,8 @@ class AuditBuilder:
         unfit = [each for each, ok in zip(asked, fits, strict=True) if not ok]
         for each in unfit:
             reason = f"No release of it fits {target.label}, so its dependencies are unknown."
-            self._skip(each, reason)
+            is_unknown = await if_up(Package(each.name, self._context).exists()) is False
+            self._skip(each, NO_SUCH_PACKAGE if is_unknown else reason)
         if not plan.is_solved:
             reason = f"No versions fit {target.label}. {plan.explanation}"
             self._skipped.append(skip(None, dependencies, reason))
@@ -118,6 +119,8 @@ class AuditBuilder:
                 self._origins.append(_Origin(entry, listed[name], self._project))
         self._name_dependents()
         self._name_needs()
+        for entry, named, _ in self._origins:
+            entry.is_pinned |= any(is_pin_of(each, entry.version) for each in named)
 
     def _name_needs(self) -> None:
         """Sets `needs` from the lock file, or else from the plan."""

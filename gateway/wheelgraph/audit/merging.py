@@ -68,6 +68,10 @@ def settle(items: Sequence[Listed], version: str) -> Iterator[Wanted]:
     yield from merge([each for each in items if each.is_locked])
 
 
+def is_pin_of(item: Listed, version: str | None) -> bool:
+    return bool(version and pinned_version(item.dependency.specifier) and _allows(item, version))
+
+
 def key_of(wanted: Wanted) -> tuple[object, ...]:
     """Equal for two that are the same release."""
     if wanted.version is None:

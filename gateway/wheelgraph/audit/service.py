@@ -12,7 +12,7 @@ from wheelgraph.projects.project import Project
 from wheelgraph.runtime.budget import running_budget
 from wheelgraph_schema.context import Context
 from wheelgraph_schema.model.projects import ProjectRequest
-from wheelgraph_schema.types.audit import AuditOptions, RequirementsAudit
+from wheelgraph_schema.types.audit import AuditOptions, ProjectChoice, RequirementsAudit
 
 
 class AuditService:
@@ -46,6 +46,8 @@ class AuditService:
             context=context,
             policy=options.policy,
             entries=made.entries,
+            extras=_choices(whole.extras),
+            groups=_choices(whole.groups),
             find_skipped=made.find_skipped,
             left_out=list(omissions(whole, options)),
             paths=[each.path for each in request.files],
@@ -56,6 +58,10 @@ class AuditService:
 
     async def cyclonedx(self, audit: RequirementsAudit) -> str:
         return await as_cyclonedx(audit)
+
+
+def _choices(chosen: dict[str, bool]) -> list[ProjectChoice]:
+    return [ProjectChoice(name=name, is_chosen=chosen[name]) for name in sorted(chosen)]
 
 
 async def _build(context: Context, project: Project, options: AuditOptions) -> AuditBuilder:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.audit import AUDIT
-from wheelgraph.cli.shared.advisory_report import ADVISORY, is_advisory_id, may_be_advisory_id
+from wheelgraph.cli.shared.advisory_report import ADVISORY
 from wheelgraph.cli.shared.options import add_settings, read_settings, starting_up
 from wheelgraph.cli.shared.printing import Json, warn
 from wheelgraph.cli.shared.release_report import read_pin
 from wheelgraph.cli.shared.resolution import RESOLUTION, add_resolution, read_resolution
 from wheelgraph.cli.shared.run_query import raise_command_error
 from wheelgraph.cli.shared.targets import is_target_given
+from wheelgraph_schema.model.advisories import is_advisory_id, may_be_advisory_id
 
 if TYPE_CHECKING:
     from wheelgraph.recorder import Recorder, RecordingOptions

@@ -7,13 +7,12 @@ from wheelgraph.cli.shared import release_report
 from wheelgraph.cli.shared.advisory_report import (
     ADVISORY,
     advisory_lines,
-    is_advisory_id,
-    may_be_advisory_id,
 )
 from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
 from wheelgraph.cli.shared.release_report import Failures, fact_table, section
 from wheelgraph.cli.shared.run_query import Ask, open_query_runner, run_query, warn_by_source
 from wheelgraph.cli.shared.targets import add_target, is_target_given, read_target
+from wheelgraph_schema.model.advisories import is_advisory_id, may_be_advisory_id
 from wheelgraph_schema.model.keys import release_purl
 from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.slips import lookalike_note

@@ -52,8 +52,9 @@ class Project:
     policy: ProjectPolicy | None = None
     direct_names: set[Name] = field(default_factory=set)
     """Its direct dependencies, by the file beside its lock file. Only an audit reads them."""
-    unchosen_extras: set[str] = field(default_factory=set)
-    unchosen_groups: set[str] = field(default_factory=set)
+    extras: dict[str, bool] = field(default_factory=dict)
+    """Whether each extra that it declares is chosen."""
+    groups: dict[str, bool] = field(default_factory=dict)
     declared: list[Listed] | None = None
     """The requirements and constraints from which its lock file was made, if the files tell."""
     declared_skipped: list[Skipped] = field(default_factory=list)
@@ -85,6 +86,14 @@ class Project:
         """The requirements and constraints that its authors wrote, and not those of a lock file."""
         listed = (*self.requirements, *self.constraints, *(self.declared or ()))
         return [each for each in listed if not each.is_locked]
+
+    @property
+    def unchosen_extras(self) -> set[str]:
+        return {name for name, is_chosen in self.extras.items() if not is_chosen}
+
+    @property
+    def unchosen_groups(self) -> set[str]:
+        return {name for name, is_chosen in self.groups.items() if not is_chosen}
 
     def notes_on_unchosen(self) -> Iterator[str]:
         """A sentence on the extras that were not chosen, and one on the groups."""

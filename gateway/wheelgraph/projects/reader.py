@@ -62,7 +62,7 @@ def read_project(
     project.policy = read_project_policy(files, paths or groups[0])
     scope.extras.check()
     scope.groups.check()
-    project.unchosen_extras, project.unchosen_groups = scope.extras.unchosen, scope.groups.unchosen
+    project.extras, project.groups = scope.extras.declared, scope.groups.declared
     return project
 
 

@@ -79,11 +79,12 @@ class Choice:
         self._takes_all = takes_all
         self._declared: set[str] = set()
         # These are the names of Poetry, PDM and Pipenv for what is always installed.
-        self.taken = {"main", "default"}
+        self.taken = {"main", "default"} if argument == "groups" else set()
 
     @property
-    def unchosen(self) -> set[str]:
-        return self._declared - self.taken
+    def declared(self) -> dict[str, bool]:
+        """Whether each one that a file declares is taken."""
+        return {name: name in self.taken for name in self._declared}
 
     def among(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:
         """The normalized names of those that are chosen in one file."""

@@ -18,6 +18,21 @@ AdvisoryKey = NewType("AdvisoryKey", str)
 """An advisory's id in lower case, as ids are compared and looked up."""
 
 _ID = re.compile(r"(?=.{,100}$)[a-z0-9]+-[a-z0-9][a-z0-9_.:-]*")  # OSV refuses a longer id.
+_ID_IN_CAPITALS = re.compile(r"[A-Z]+-\d{4}-\d+|GHSA(-\w{4}){3}", re.ASCII)
+_USUAL_ID = re.compile(
+    r"(CVE|MAL|PYSEC|BIT-\w+)-\d{4}-\d+|GHSA(-\w{4}){3}|SNYK-PYTHON-\w+-\d+",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def is_advisory_id(text: str) -> bool:
+    """Whether it has an id's form and capitals. PyPI has packages such as cve-2021-20323."""
+    return _ID_IN_CAPITALS.fullmatch(text.strip()) is not None
+
+
+def may_be_advisory_id(text: str) -> bool:
+    """Whether it is a usual id in any letter case. No other name may be sent to OSV as one."""
+    return _USUAL_ID.fullmatch(text.strip()) is not None
 
 
 def read_advisory_id(text: str) -> AdvisoryKey | None:

@@ -79,6 +79,15 @@ class VulnerabilitySeverity(StrEnum):
         return order.index(self) < order.index(other)
 
 
+class InstallVerdict(StrEnum):
+    """Whether a plan installs on its target."""
+
+    INSTALLS = "INSTALLS"
+    INCOMPLETE = "INCOMPLETE"
+    NEEDS_BUILD = "NEEDS_BUILD"
+    UNSOLVED = "UNSOLVED"
+
+
 class AuditVerdict(StrEnum):
     """Whether a project passes an audit, from the best outcome to the worst."""
 

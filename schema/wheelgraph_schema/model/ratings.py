@@ -33,6 +33,11 @@ class Rating(Struct, frozen=True, gc=False):
         return self.by_github or (self.cvss.severity if self.cvss else None)
 
 
+def severity_rank(severity: VulnerabilitySeverity | None, *, is_malware: bool) -> int:
+    """A vulnerability's place in a list with the worst first. What is not rated comes last."""
+    return 0 if is_malware else 1 + [*reversed(VulnerabilitySeverity), None].index(severity)
+
+
 def read_cvss(vector: str) -> Cvss | None:
     """The vector with its score, or None if it is malformed or of an unknown version."""
     import cvss  # Most runs have no use for it.

@@ -1,7 +1,8 @@
 """Versions and specifiers. A version is always kept as the text that its source gave."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
@@ -19,6 +20,7 @@ VersionKey = tuple[Any, ...]
 # Old versions are free text, so only the marks of a path, an address or a specifier rule one out.
 _NEVER_IN_A_VERSION = re.compile(r'[/\\?#%<>=*^|"]')
 _DIGITS = re.compile(r"([0-9]+)")
+_AROUND_A_PREFIX = re.compile(r"^v(?=\d)|\.x?$|\.?\*$", re.IGNORECASE)
 
 
 def read_version(text: str) -> Version | None:
@@ -100,6 +102,17 @@ def satisfies(text: str, specifier: SpecifierSet | None) -> bool:
         return False
     # === compares text, and is the only way to name a version that is not PEP 440.
     return specifier.contains(text, prereleases=True)
+
+
+def parse_version_filter(text: str, argument: str) -> Callable[[str], bool]:
+    """The test for a filter as people type it: a specifier, or how a version begins."""
+    if (typed := text.strip()).startswith(("<", ">", "=", "!", "~")) or not typed.strip("*"):
+        return partial(satisfies, specifier=parse_specifier(typed.strip("*") and typed, argument))
+    start = parse_version(_AROUND_A_PREFIX.sub("", typed), argument).lower()
+    # 1.2 begins 1.2.3 and 1.2rc1, but not 1.20.
+    begins = re.compile(f"v?{re.escape(start)}" + r"(?!\d)" * start[-1].isdigit(), re.IGNORECASE)
+    same = canonical_version(start)
+    return lambda version: bool(begins.match(version)) or canonical_version(version) == same
 
 
 def finals_first(descending: Iterable[str]) -> Iterable[str]:

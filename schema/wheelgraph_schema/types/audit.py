@@ -17,6 +17,12 @@ from wheelgraph_schema.types.skipped import SkippedRequirement
 from wheelgraph_schema.types.target import InstallTargetInput, target_of
 
 
+@strawberry.type(description="One of a project's extras or dependency groups.")
+class ProjectChoice:
+    name: str = field("Normalized.")
+    is_chosen: bool = field("Whether the audit covers it.")
+
+
 @strawberry.type(description="What is known against the packages that a text names.")
 class RequirementsAudit:
     context: Private[Context]
@@ -24,6 +30,8 @@ class RequirementsAudit:
     entries: list[RequirementsAuditEntry] = field(
         "One for each release to check, in the order of the text; then resolved dependencies."
     )
+    extras: list[ProjectChoice] = field("All that the project declares, in name order.")
+    groups: list[ProjectChoice] = field("Its dependency groups, in name order.")
     find_skipped: Private[Callable[[], Awaitable[list[SkippedRequirement]]]]
     left_out: Private[Sequence[str]]
     """Sentences on what the audit was not asked to check."""

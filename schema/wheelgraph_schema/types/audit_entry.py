@@ -22,6 +22,8 @@ from wheelgraph_schema.types.package import Package
 from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.vulnerability import PackageVulnerability
 
+NO_SUCH_PACKAGE = "No such package."
+
 
 class EntryOutcome(NamedTuple):
     """What the sources say of an entry. An outage is a reason here, and no error."""
@@ -64,6 +66,11 @@ class RequirementsAuditEntry:
     name: str = field("Normalized.")
     version: str | None = field(
         "The version that it, a constraint or a resolution pins; null when it is not pinned."
+    )
+    is_pinned: bool = field(
+        "Whether the project's files fix its version. If not, the release that was checked may not "
+        "be the one that is installed.",
+        default=False,
     )
     required_by_names: list[str] | None = field(
         "The entries that need it, sorted; [] when only the project does, and null when the files "
@@ -199,7 +206,7 @@ class RequirementsAuditEntry:
             elif await self.release():
                 reason = "The index gives no advisories."
             else:
-                reason = "No such release."
+                reason = "No such release." if await self.subject.exists() else NO_SUCH_PACKAGE
         except UpstreamUnavailableError as error:
             reason = error.message
         return EntryOutcome((), reason, is_quarantined)

@@ -11,7 +11,7 @@ from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import WheelSystem
 from wheelgraph_schema.model.metadata import NO_METADATA
-from wheelgraph_schema.model.versions import read_specifier
+from wheelgraph_schema.model.versions import read_specifier, version_key
 from wheelgraph_schema.model.wheel_matrix import (
     Matrix,
     Place,
@@ -70,6 +70,10 @@ class SystemMinimumChange:
 class ReleaseChanges:
     release: Private[ReleaseRef]
     since: ReleaseRef = field("The release compared with.", same_package=True)
+
+    @resolver("Whether the release compared with has the higher version.")
+    def is_downgrade(self) -> bool:
+        return version_key(self.since.version)[:2] > version_key(self.release.version)[:2]
 
     @resolver(f"In name order, without those that differ only in spelling or order. {_IF_KNOWN}")
     async def dependencies(self) -> list[DependencyChange] | None:
@@ -140,6 +144,11 @@ class ReleaseChanges:
     async def new_vulnerabilities(self) -> list[Vulnerability] | None:
         before, after = await self._both(_vulnerabilities)
         return _vulnerabilities_without(after, before)
+
+    @resolver(f"Those that both releases have. {_IF_KNOWN}", list[PackageVulnerability] | None)
+    async def remaining_vulnerabilities(self) -> list[Vulnerability] | None:
+        before, after = await self._both(_vulnerabilities)
+        return _vulnerabilities_without(after, _vulnerabilities_without(after, before))
 
     @resolver(
         "Those of each release after the older one, up to the newer one, newest first. "

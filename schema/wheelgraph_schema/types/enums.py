@@ -9,6 +9,7 @@ from wheelgraph_schema.model.enums import (
     AuditVerdict,
     CompatibilityVerdict,
     FileKind,
+    InstallVerdict,
     PackageSource,
     PackageStatus,
     PiwheelsBuildState,
@@ -87,6 +88,14 @@ _declare(
     MODERATE="As a CVSS score from 4.0 to 6.9.",
     HIGH="As a CVSS score from 7.0 to 8.9.",
     CRITICAL="As a CVSS score from 9.0 to 10.",
+)
+_declare(
+    InstallVerdict,
+    "Whether a plan installs on its target.",
+    INSTALLS="It installs from wheels alone.",
+    INCOMPLETE="All that is known installs from wheels, but an installer may take more.",
+    NEEDS_BUILD="The target would have to build a package. The plan may be incomplete too.",
+    UNSOLVED="No versions meet every requirement.",
 )
 _declare(
     AuditVerdict,

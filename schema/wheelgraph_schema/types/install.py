@@ -8,6 +8,7 @@ import strawberry
 from strawberry import Private
 
 from wheelgraph_schema.context import Context, Service
+from wheelgraph_schema.model.enums import InstallVerdict
 from wheelgraph_schema.model.plain_text import is_apt_name
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.targets import Target
@@ -91,6 +92,18 @@ class InstallPlan:
     skipped: Sequence[SkippedRequirement] = field(
         "What the project's files have that the plan leaves out, as in an audit.", default=()
     )
+
+    @resolver("The one answer to whether it installs.")
+    def verdict(self) -> InstallVerdict:
+        if not self.is_solved:
+            return InstallVerdict.UNSOLVED
+        if any(entry.needs_build for entry in self.entries):
+            return InstallVerdict.NEEDS_BUILD
+        return InstallVerdict.INSTALLS if self.is_complete else InstallVerdict.INCOMPLETE
+
+    @resolver("The machine that it is for, such as Python 3.12.0 on win_amd64.")
+    def target_label(self) -> str:
+        return self.target.label
 
     @resolver("Of all the files. Null when unsolved, or when the size of one is unknown.")
     def download_size(self) -> ByteCount | None:

@@ -25,7 +25,7 @@ from wheelgraph_schema.model.names import Name
 from wheelgraph_schema.model.paging import parse_paging
 from wheelgraph_schema.model.pythons import Python, parse_python
 from wheelgraph_schema.model.times import Timestamp, timestamp_at
-from wheelgraph_schema.model.versions import parse_specifier, parse_version
+from wheelgraph_schema.model.versions import parse_specifier, parse_version, parse_version_filter
 from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.advisory import PackageAdvisory, advisories_of
 from wheelgraph_schema.types.connection import ReleaseConnection
@@ -221,6 +221,13 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
         compatible_with: CompatibleArgument = None,
         published_before: BeforeArgument = None,
         supports_python: PythonArgument = None,
+        matching: Annotated[
+            str | None,
+            about(
+                "A filter as people type it: a specifier, or how a version begins. 1.2 and 1.2.* "
+                "find 1.2.3 and 1.2rc1, but not 1.20."
+            ),
+        ] = None,
     ) -> ReleaseConnection | None:
         paging = parse_paging((order_by, first, after, last, before))
         wanted = ReleaseFilter(
@@ -232,6 +239,7 @@ class Package(PackageDocuments, Node, CoreMetadata, eq=False):
             published_before=published_before,
             excludes_prereleases=not include_prereleases,
             excludes_yanked=not include_yanked,
+            matches=parse_version_filter(matching, "matching") if matching else None,
         )
         if (versions := await self.versions(source)) is None:
             return None

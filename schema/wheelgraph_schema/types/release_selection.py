@@ -1,5 +1,6 @@
 """The rules that choose among a package's releases and files."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -58,6 +59,7 @@ class ReleaseFilter(NamedTuple):
     specifier: SpecifierSet | None = None
     excludes_prereleases: bool = False
     excludes_yanked: bool = False
+    matches: Callable[[str], bool] | None = None
 
     @property
     def admits_all(self) -> bool:
@@ -68,6 +70,7 @@ class ReleaseFilter(NamedTuple):
         await release.package.context.checkpoint()
         return (
             satisfies(release.version, self.specifier)
+            and (self.matches is None or self.matches(release.version))
             and not (self.excludes_prereleases and release.is_prerelease())
             and not (self.excludes_yanked and await release.is_yanked())
             and (not (self.published_after or self.published_before) or await self._is_in(release))

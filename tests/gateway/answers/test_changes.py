@@ -185,3 +185,24 @@ def test_a_source_release_has_unknown_dependencies(compare):
         release(requires_dist=["a; extra == 'x'"]), release(sdist()), DEPENDENCIES + EXTRAS
     )
     assert set(found.values()) == {None}
+
+
+def test_what_both_releases_have_and_which_way_the_move_goes(start, pypi):
+    listed = {"1.0": ["A-1", "A-2"], "1.0.0": ["A-1"], "2.0": ["A-2", "A-3"]}
+    described = {v: release(vulnerabilities=[{"id": e} for e in ids]) for v, ids in listed.items()}
+    pypi.publish("lib", described)
+    query = """query ($old: String!, $new: String!) {
+      release(name: "lib", version: $new) {
+        changesSince(version: $old) { isDowngrade remainingVulnerabilities { advisoryId } }
+      }
+    }"""
+    gateway = start()
+    for old, new, is_downgrade, shared in [
+        ("1.0", "2.0", False, "A-2"),
+        ("2.0", "1.0", True, "A-2"),
+        ("1.0.0", "1.0", False, "A-1"),
+    ]:
+        assert gateway.data(query, old=old, new=new)["release"]["changesSince"] == {
+            "isDowngrade": is_downgrade,
+            "remainingVulnerabilities": [{"advisoryId": shared}],
+        }

@@ -151,7 +151,7 @@ def test_components(bom):
     assert (odd["purl"], "hashes" in odd) == ("pkg:pypi/odd@1.0%2Bcpu", False)
     assert odd["licenses"] == [{"license": {"name": "Our own terms"}}]
     assert found["absent"]["purl"] == "pkg:pypi/absent"
-    assert properties(found["absent"]) == {"unchecked": "No such release.", "unpinned": "absent>=1"}
+    assert properties(found["absent"]) == {"unchecked": "No such package.", "unpinned": "absent>=1"}
     assert properties(found["unsafe"])["quarantined"] == "true"
 
 

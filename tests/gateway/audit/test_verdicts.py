@@ -145,7 +145,7 @@ def test_what_is_accepted_and_why_an_entry_is_unchecked(audit):
     assert [tuple(entry.values()) for entry in found.pop("entries")] == [
         (None, False, ["A-1"]),
         (None, True, ["MAL-1"]),
-        ("No such release.", False, []),
+        ("No such package.", False, []),
         ("The index has quarantined it.", False, []),
     ]
     assert found == {
@@ -288,3 +288,54 @@ def test_the_summary_says_that_osv_is_down(osv, ask):
     osv.fail(403)
     found = ask("verdict summary", "fine==1.0")["data"]["auditProject"]
     assert (found["verdict"], "1 checked without OSV" in found["summary"]) == ("CLEAN", True)
+
+
+@pytest.mark.parametrize("target", [None, LINUX])
+def test_an_unknown_name_is_told_from_an_unknown_release(audit, target):
+    found = audit("entries { uncheckedReason } skipped { reason }", "nope\nfine==9", target=target)
+    reasons = [each["uncheckedReason"] for each in found["entries"]]
+    assert reasons == ["No such package.", "No such release."]
+    assert [each["reason"][:16] for each in found["skipped"]] == (
+        ["No such package.", "No release of it"] if target else []
+    )
+
+
+def test_only_the_files_pin_a_version(gateway):
+    def pinned(text, constraints=""):
+        texts = {"requirements.txt": f"{text}\n-c c.txt", "c.txt": constraints}
+        files = [{"path": path, "text": each} for path, each in texts.items()]
+        query = QUERY % "entries { name version isPinned }"
+        entries = gateway.data(query, files=files, target=LINUX)["auditProject"]["entries"]
+        assert all(each["version"] for each in entries)
+        return {each["name"]: each["isPinned"] for each in entries}
+
+    assert pinned("app==1\nfine>=1") == {"app": True, "fine": False, "lib": False}
+    assert pinned("app", "lib==1.0") == {"app": False, "lib": True}
+
+
+def test_extras_and_groups_say_whether_they_were_checked(audit):
+    text = f'{PROJECT}optional-dependencies = {{ more = [], default = ["lib==1.0"] }}\n{GROUP}'
+    fields = "summary extras { name isChosen } groups { name isChosen }"
+    found = audit(fields, text, "pyproject.toml", extras=["more"])
+    assert [tuple(each.values()) for each in found["extras"] + found["groups"]] == [
+        ("default", False),
+        ("more", True),
+        ("docs", False),
+    ]
+    assert "These extras were not chosen: 'default'." in found["summary"]
+
+
+def test_severity_ranks_put_the_worst_first_and_never_fail(audit, osv, pypi):
+    ratings = ["CRITICAL", "HIGH", "MODERATE", "LOW", None]
+    everything = affected("introduced 0", name="fine")
+    records = [record(f"B-{n}", everything, rating=each) for n, each in enumerate(ratings, 1)]
+    osv.publish("fine", record("MAL-0", everything, rating="LOW"), *records)
+    fields = "entries { vulnerabilities { advisoryId severityRank } }"
+    found = audit(fields, "fine==1.0")["entries"][0]["vulnerabilities"]
+    ranks = {each["advisoryId"]: each["severityRank"] for each in found}
+    assert ranks == {"MAL-0": 0, "B-1": 1, "B-2": 2, "B-3": 3, "B-4": 4, "B-5": 5}
+
+    pypi.publish("other", {"1.0": release(vulnerabilities=[{"id": "C-1"}])})
+    osv.fail("garbage")
+    [entry] = audit(fields, "other==1.0")["entries"]
+    assert entry["vulnerabilities"] == [{"advisoryId": "C-1", "severityRank": 5}]

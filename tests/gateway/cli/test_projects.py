@@ -243,7 +243,7 @@ def test_a_private_package_is_accepted_and_hides_no_other(run):
     assert run("audit")[0] == 1
     assert run("audit --ignore A-1 --ignore-package our-lib")[0] == 2
     status, out, _ = run("audit --ignore A-1 --ignore-package our.lib --ignore-package other")
-    assert (status, "no such release, accepted" in out) == (0, True)
+    assert (status, "no such package, accepted" in out) == (0, True)
 
 
 def test_a_quarantined_project_fails_the_audit(pypi, piwheels, run):

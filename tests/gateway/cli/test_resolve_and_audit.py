@@ -153,7 +153,7 @@ def test_an_audit_says_what_it_found_and_what_it_could_not(pypi, run, file):
         "                    no        yes\n"
         "down     1                 not checked: a source failed  "
         "                    ?         ?\n"
-        "absent   1                 not checked: no such release  "
+        "absent   1                 not checked: no such package  "
         "                    ?         ?\n"
         "\n"
         "native 1.0: A-1 [unknown]\n"

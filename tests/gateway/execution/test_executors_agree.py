@@ -80,6 +80,7 @@ SAMPLES = {
     "after": [pack("version:1.1.0"), pack("place:1"), "x"],
     "before": [pack("version:1.0.0")],
     "specifier": [">=1.1", "<2", "1"],
+    "matching": ["1.1", "<2", "1.*", ">"],
     "publishedAfter": ["2025-01-01T00:00:00Z"],
     "publishedBefore": ["2025-08-01T00:00:00Z"],
     "supportsPython": ["3.8", "3.13t", "x"],

@@ -246,3 +246,24 @@ def test_a_type_prefix_reaches_the_root_fields(pypi, start):
         "PyInstallPlan",
         "PyRequirementsAudit",
     ]
+
+
+def test_a_plan_has_a_verdict_and_names_its_machine(start, pypi):
+    publish(pypi, "fine", {"1.0": []})
+    publish(pypi, "linked", {"1.0": ["fine @ https://files.example/fine.zip"]})
+    pypi.publish("source", {"1.0": release(sdist())})
+    query = """query ($asked: [String!]!) {
+      resolveRequirements(requirements: $asked, target: {python: "3.12", platform: "win_amd64"}) {
+        verdict targetLabel
+      }
+    }"""
+    gateway, label = start(), "Python 3.12.0 on win_amd64"
+    verdicts = {
+        "fine": "INSTALLS",
+        "linked": "INCOMPLETE",
+        "source": "NEEDS_BUILD",
+        "fine>1": "UNSOLVED",
+    }
+    for asked, verdict in verdicts.items():
+        found = gateway.data(query, asked=[asked])["resolveRequirements"]
+        assert found == {"verdict": verdict, "targetLabel": label}

@@ -1,7 +1,5 @@
 """What `wheelgraph show` prints about an advisory."""
 
-import re
-
 from wheelgraph.cli.shared.printing import Json, table
 from wheelgraph.cli.shared.release_report import (
     Failures,
@@ -20,22 +18,6 @@ query ($id: String!) {
     affectedPackages { name affectedRanges affectedVersions fixedIn }
   }
 }"""
-
-_ID = re.compile(r"[A-Z]+-\d{4}-\d+|GHSA(-\w{4}){3}", re.ASCII)
-_USUAL_ID = re.compile(
-    r"(CVE|MAL|PYSEC|BIT-\w+)-\d{4}-\d+|GHSA(-\w{4}){3}|SNYK-PYTHON-\w+-\d+",
-    re.ASCII | re.IGNORECASE,
-)
-
-
-def is_advisory_id(text: str) -> bool:
-    """Whether it has an id's form and capitals. PyPI has packages such as cve-2021-20323."""
-    return _ID.fullmatch(text.strip()) is not None
-
-
-def may_be_advisory_id(text: str) -> bool:
-    """Whether it is a usual id in any letter case. No other name may be sent to OSV as one."""
-    return _USUAL_ID.fullmatch(text.strip()) is not None
 
 
 def advisory_lines(found: Json, failures: Failures) -> list[str]:

@@ -1,13 +1,13 @@
 """An audit as a table for people."""
 
+import math
 from collections.abc import Iterator
 
 from wheelgraph.cli.shared.printing import Json, table
-from wheelgraph_schema.model.enums import VulnerabilitySeverity
+from wheelgraph_schema.model.ratings import severity_rank
 from wheelgraph_schema.model.slips import did_you_mean, lookalike_note
 
 _YES_OR_NO = {True: "yes", False: "no", None: "?"}
-_WORST_FIRST = ("malware", *map(str.lower, reversed(VulnerabilitySeverity)), "not rated", "unknown")
 # Each fix is found by itself, and only a plan can tell whether they install together.
 _UPGRADE_HINT = "For fixes that install together, run `wheelgraph upgrade` with the same path."
 
@@ -55,13 +55,13 @@ def _severity(finding: Json) -> str:
 
 
 def _rank(finding: Json) -> int:
-    return _WORST_FIRST.index(_severity(finding))
+    return severity_rank(finding["severity"], is_malware=finding["isMalware"])
 
 
-def _rank_of_entry(entry: Json) -> int:
+def _rank_of_entry(entry: Json) -> float:
     if entry["isQuarantined"]:
         return 0
-    return min(map(_rank, entry["vulnerabilities"] or ()), default=len(_WORST_FIRST))
+    return min(map(_rank, entry["vulnerabilities"] or ()), default=math.inf)
 
 
 def _row(entry: Json) -> dict[str, str]:

@@ -11,9 +11,10 @@ from wheelgraph.cli.shared.run_query import (
     is_unused_source,
     warn_by_source,
 )
-from wheelgraph_schema.model.enums import PackageSource, VulnerabilitySeverity, WheelSystem
+from wheelgraph_schema.model.enums import PackageSource, WheelSystem
 from wheelgraph_schema.model.errors import BadInputError
 from wheelgraph_schema.model.names import parse_name
+from wheelgraph_schema.model.ratings import severity_rank
 from wheelgraph_schema.model.slips import did_you_mean
 from wheelgraph_schema.model.versions import parse_version
 
@@ -35,7 +36,6 @@ query ($name: String!, $withMalware: Boolean!) {
     }
   }
 }"""
-_WORST_FIRST = [*reversed(VulnerabilitySeverity), None]
 _LINES_OF_AN_EXCERPT = 15
 _BACKGROUND = {"repository", "releaseNotes", "lookalikes"}
 """The fields of outside sources that are left out without a word while those are not in use."""
@@ -134,7 +134,7 @@ def wheel_table(rows: Sequence[Json], index_name: str | None) -> list[str]:
 
 
 def vulnerability_table(found: Sequence[Json], failures: Failures) -> list[str]:
-    ordered = sorted(found, key=lambda v: (not v["isMalware"], _WORST_FIRST.index(v["severity"])))
+    ordered = sorted(found, key=lambda v: severity_rank(v["severity"], is_malware=v["isMalware"]))
     return table(
         [
             [

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wheelgraph.cli.shared.markup import Terminal
 from wheelgraph.cli.shared.printing import Json
-from wheelgraph_schema.model.enums import VulnerabilitySeverity
-
-_WORST_FIRST = ["MALWARE", *reversed(VulnerabilitySeverity), None]
+from wheelgraph_schema.model.ratings import severity_rank
 
 
 class UpgradeReport:
@@ -59,14 +57,15 @@ class UpgradeReport:
 
     def _by_severity(self, vulnerabilities: Sequence[Json], verb: str) -> list[str]:
         """A line for each severity, as one package can have dozens of advisories."""
-        groups: dict[str | None, list[str]] = {severity: [] for severity in _WORST_FIRST}
-        for each in vulnerabilities:
+        groups: defaultdict[str | None, list[str]] = defaultdict(list)
+        for each in sorted(
+            vulnerabilities, key=lambda v: severity_rank(v["severity"], is_malware=v["isMalware"])
+        ):
             shown = self._markup.advisory(each["advisoryId"], each["url"])
             groups["MALWARE" if each["isMalware"] else each["severity"]].append(shown)
         return [
             f"{verb}{len(ids)} ({(severity or self._unrated).lower()}): {', '.join(ids)}"
             for severity, ids in groups.items()
-            if ids
         ]
 
     def _ending(self) -> Iterator[str]:
