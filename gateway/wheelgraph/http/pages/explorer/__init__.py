@@ -15,7 +15,6 @@ from starlette.staticfiles import StaticFiles
 
 from wheelgraph.http.pages.examples import serves_sample
 from wheelgraph.settings import Settings
-from wheelgraph_schema.model.enums import VulnerabilitySeverity
 
 _HERE = Path(__file__).parent
 _POLICY = (
@@ -52,7 +51,6 @@ def explorer_routes(settings: Settings) -> list[BaseRoute]:
         "typePrefix": settings.type_prefix,
         "isSnapshot": settings.snapshot is not None,
         "isSample": serves_sample(settings),
-        "severities": list(reversed(VulnerabilitySeverity)),
     }
     template = Template((_HERE / "index.html").read_text("utf-8"))
     html = template.substitute(config=json.dumps(config))

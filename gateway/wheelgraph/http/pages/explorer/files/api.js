@@ -3,7 +3,7 @@ import { config, session } from "./config.js";
 
 const endpoint = new URL("../graphql", location.href).href;
 const LONGEST_ADDRESS = 6000;
-const UNREACHABLE = "The gateway cannot be reached.";
+const OWN_FAILURES = ["OVERLOADED", "RATE_LIMITED", "INTERNAL_SERVER_ERROR", "SHUTTING_DOWN"];
 
 let token = session.get("token");
 
@@ -41,18 +41,22 @@ export function graphiqlLink(query, variables) {
   return address.length > LONGEST_ADDRESS ? addressOf(query) : address;
 }
 
-/** Sends a GET where it can, so that the browser's cache answers until the data may have changed. */
-async function send(query, variables, accept, signal) {
+/**
+ * Sends a GET where it can, so that the browser's cache answers until the data may have changed.
+ * `confidential` are variables that must be in no address, as histories and logs keep those.
+ */
+async function send(query, variables, accept, { confidential, signal, cache }) {
   const headers = { accept, ...(token ? { authorization: `Bearer ${token}` } : {}) };
   const address = addressOf(query, variables);
-  const response = await (address.length <= LONGEST_ADDRESS
-    ? fetch(address, { headers, signal })
-    : fetch(endpoint, {
+  const body = { query: withPrefix(query), variables: { ...variables, ...confidential } };
+  const response = await (confidential || address.length > LONGEST_ADDRESS
+    ? fetch(endpoint, {
         method: "POST",
         headers: { ...headers, "content-type": "application/json" },
-        body: JSON.stringify({ query: withPrefix(query), variables }),
+        body: JSON.stringify(body),
         signal,
-      }));
+      })
+    : fetch(address, { headers, signal, cache }));
   if (response.status === 401) {
     setToken(null);
     dispatchEvent(new Event("token-refused"));
@@ -60,30 +64,59 @@ async function send(query, variables, accept, signal) {
   return response;
 }
 
-function answerOf({ data, errors = [], extensions }) {
-  const warnings = extensions?.warnings ?? [];
-  // Only a whole answer can show that something does not exist.
-  return { data, errors, warnings, isWhole: errors.length + warnings.length === 0 };
+/** A source that failed, or the gateway itself. `fetchedAt` dates an old answer that stands in. */
+function failureOf({ sourceLabel = "the gateway", reason, message, fetchedAt, retryAfter }) {
+  const retryAt = retryAfter && Date.now() + retryAfter * 1000;
+  return { source: sourceLabel, reason: reason ? `${reason}.` : message, fetchedAt, retryAt };
 }
 
-const failure = (message) => answerOf({ errors: [{ message, extensions: {} }] });
+/** An answer, with its errors sorted into those that a retry may mend, and those that it cannot. */
+function answerOf({ data, errors = [], extensions }) {
+  const warnings = extensions?.warnings ?? [];
+  const kindOf = ({ code, source, isTurnedOff }) => {
+    if (isTurnedOff) return "off";
+    return source || OWN_FAILURES.includes(code) ? "failed" : "refused";
+  };
+  const all = [
+    ...errors.map(({ message, extensions }) => ({ message, ...extensions })),
+    ...warnings,
+  ];
+  const { off = [], failed = [], refused = [] } = Object.groupBy(all, kindOf);
+  // A front end's reader does not know the names of arguments.
+  const plain = ({ message }) => message.replace(/^Bad value for `[^`]*`: /, "");
+  return {
+    data,
+    errors,
+    failures: failed.map(failureOf),
+    refusals: [...new Set(refused.map(plain))],
+    turnedOff: [...new Set(off.map(({ sourceLabel }) => sourceLabel))],
+    // Only a whole answer can show that something does not exist.
+    isWhole: all.length === 0,
+  };
+}
+
+const unreachable = () =>
+  answerOf({ errors: [{ message: "it cannot be reached.", extensions: { source: "gateway" } }] });
 
 /** The answer to a query. It never throws: a failure is an answer with an error and no data. */
-export async function ask(query, variables, signal) {
+export async function ask(query, variables, options = {}) {
   try {
-    return answerOf(await (await send(query, variables, "application/json", signal)).json());
+    return answerOf(await (await send(query, variables, "application/json", options)).json());
   } catch {
-    return failure(UNREACHABLE);
+    return unreachable();
   }
 }
 
 /** Gives each event of a subscription to `onAnswer`, and returns when the stream has ended. */
-export async function subscribe(query, onAnswer, signal) {
+export async function subscribe(query, { onOpen, onAnswer, signal }) {
   try {
-    const response = await send(query, undefined, "text/event-stream, application/json", signal);
+    const response = await send(query, undefined, "text/event-stream, application/json", {
+      signal,
+    });
     if (!response.headers.get("content-type").includes("event-stream")) {
       return onAnswer(answerOf(await response.json()));
     }
+    onOpen();
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let rest = "";
     for (let part = await reader.read(); !part.done; part = await reader.read()) {
@@ -94,6 +127,6 @@ export async function subscribe(query, onAnswer, signal) {
       }
     }
   } catch {
-    if (!signal.aborted) onAnswer(failure(UNREACHABLE));
+    if (!signal.aborted) onAnswer(unreachable());
   }
 }

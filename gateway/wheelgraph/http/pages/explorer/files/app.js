@@ -3,6 +3,7 @@ import { hasToken } from "./api.js";
 import { config } from "./config.js";
 import { searchBox } from "./parts/search-box.js";
 import { show, startRouter } from "./router.js";
+import { advisoryScreen } from "./screens/advisory.js";
 import { checkScreen } from "./screens/check.js";
 import { homeScreen } from "./screens/home.js";
 import { installScreen } from "./screens/install.js";
@@ -16,6 +17,7 @@ function screenFor(state) {
   if (config.needsToken && !hasToken()) return [() => signInScreen(wasRefused), "Sign in"];
   if (state.view === "install") return [installScreen, "Will it install?"];
   if (state.view === "check") return [checkScreen, "Check a project"];
+  if (state.advisory) return [advisoryScreen, state.advisory];
   if (state.package) return [packageScreen, `${state.package} ${state.version ?? ""}`.trim()];
   return state.q ? [resultsScreen, state.q] : [homeScreen, "Python packages"];
 }

@@ -4,19 +4,22 @@ export const config = JSON.parse(document.getElementById("config").textContent);
 
 export const examples = config.isSample
   ? {
-      searches: ["weather", "numeric arrays", "demo-unist"],
+      searches: ["weather", "numeric arrays", "demo-unist", "CVE-2099-0001"],
       requirements: ["demo-weather-station[plots]", "demo-arrays"],
       project: "demo-weather-station==0.9.0\ndemo-units==1.0.0\ndemo-plots\n",
     }
   : {
-      searches: ["yaml parser", "django rest", "reqeusts"],
+      searches: ["yaml parser", "django rest", "reqeusts", "CVE-2023-32681"],
       requirements: ["numpy", "gpiozero", "flask[async]"],
       project: "flask==2.2.0\nrequests==2.28.0\nnumpy\n",
     };
 
-/** The part of `sessionStorage` that is this gateway's. It forgets what it may not keep. */
+const inMemory = new Map();
+
+/** What this tab keeps for this gateway. `set` says whether the value will outlast a reload. */
 export const session = {
   get(key) {
+    if (inMemory.has(key)) return inMemory.get(key);
     try {
       return JSON.parse(sessionStorage.getItem(`${location.pathname}:${key}`));
     } catch {
@@ -24,8 +27,14 @@ export const session = {
     }
   },
   set(key, value) {
+    inMemory.set(key, value);
     try {
+      // If the new value does not fit, the old one must not come back in its place.
+      sessionStorage.removeItem(`${location.pathname}:${key}`);
       sessionStorage.setItem(`${location.pathname}:${key}`, JSON.stringify(value));
-    } catch {}
+      return true;
+    } catch {
+      return false;
+    }
   },
 };

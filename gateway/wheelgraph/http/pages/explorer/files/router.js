@@ -19,7 +19,7 @@ export function address(parameters) {
 /** A signal that ends when the reader leaves this screen. */
 export const untilLeft = () => visit.signal;
 
-/** A name for this entry of the history, under which its place and any files are kept. */
+/** A name for this entry of the history, under which its place and what was typed are kept. */
 export function entryKey() {
   if (!history.state?.key) history.replaceState({ key: Math.random().toString(36) }, "");
   return history.state.key;
@@ -34,23 +34,42 @@ export function show(place = { top: session.get(entryKey()) }) {
   keepPlace();
 }
 
-/** Opens an address. If a control with the id of the focused one is there too, the page stays put. */
-export function go(target, beforeShowing = () => {}) {
+/**
+ * Opens an address. After a form or a tab the page stays put, and `reveal` is the id of a part to
+ * bring into view.
+ */
+export function go(target, { reveal, beforeShowing } = {}) {
   const focus = document.activeElement?.closest("main") ? document.activeElement.id : "";
-  const keepsScroll = document.activeElement?.closest("main form, .tabs");
-  const top = keepsScroll && focus ? scrollY : 0;
+  const keepsScroll = reveal || (focus && document.activeElement.closest("main form, .tabs"));
+  session.set(entryKey(), scrollY);
   history.pushState(null, "", target);
-  beforeShowing();
+  beforeShowing?.();
   document.querySelector("main").focus({ preventScroll: true });
-  show({ top, focus });
+  show({ top: keepsScroll ? scrollY : 0, focus, reveal });
+}
+
+/** Changes the address of the screen that is shown. */
+export function rename(target) {
+  history.replaceState(history.state, "", target);
+  shownAddress = location.search;
+}
+
+/** Brings the part with this id into view, and keeps it there while its panels arrive. */
+export function reveal(id) {
+  wanted = { top: scrollY, reveal: id };
+  keepPlace();
 }
 
 /** Scrolls back to the reader's place. Each panel calls it, as the page grows when one arrives. */
 export function keepPlace() {
   if (!wanted) return;
-  if (wanted.focus) document.getElementById(wanted.focus)?.focus({ preventScroll: true });
-  if (wanted.top === null) headingInAddress()?.scrollIntoView();
-  else scrollTo(0, wanted.top);
+  const part = document.getElementById(wanted.reveal ?? wanted.focus);
+  part?.focus({ preventScroll: true });
+  const heading = wanted.top === null && headingInAddress();
+  if (heading) heading.scrollIntoView();
+  else scrollTo(0, wanted.top ?? 0);
+  const top = wanted.reveal && part?.getBoundingClientRect().top;
+  if (top < 0 || top > innerHeight / 2) part.scrollIntoView();
   if (!document.querySelector('[aria-busy="true"]')) wanted = null;
 }
 
@@ -65,9 +84,12 @@ function headingInAddress() {
 
 function followLink(event) {
   const link = event.target.closest?.('a[href^="?"], a[href="./"]');
-  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
+  if (
+    link &&
+    !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)
+  ) {
     event.preventDefault();
-    go(link.getAttribute("href"));
+    go(link.getAttribute("href"), { reveal: link.dataset.reveal });
   }
 }
 
@@ -76,7 +98,7 @@ export function startRouter(onAddress) {
   history.scrollRestoration = "manual";
   addEventListener("click", followLink);
   addEventListener("popstate", () => {
-    if (location.search !== shownAddress || current().view === "check") return show();
+    if (location.search !== shownAddress || current().view) return show();
     // Only the heading changed, so the screen stays.
     wanted = { top: session.get(entryKey()) };
     keepPlace();

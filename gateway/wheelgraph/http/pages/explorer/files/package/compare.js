@@ -1,17 +1,20 @@
-// What changed between two releases. `from` is the older one, and `version` the newer.
+// What changed between two releases. `from` is the one that you have, and `version` the other.
 import * as ui from "../parts/elements.js";
 import { platformName, sourceBadge } from "../parts/format.js";
+import { field, form, question, select, submit } from "../parts/forms.js";
 import { listOr, none, panel } from "../parts/panel.js";
-import { VULNERABILITY, vulnerabilityRow, worstFirst } from "../parts/vulnerability.js";
+import { NOTES, releaseNotes } from "../parts/prose.js";
+import { UNCHECKED, VULNERABILITY, vulnerabilityList } from "../parts/vulnerability.js";
 
 const { h } = ui;
 const VERSIONS = `
 query Versions($name: String!, $version: String!, $from: String) {
   package(name: $name) {
     releases(first: 1000, source: PYPI) { nodes { version } }
-    release(version: $version) { changesSince(version: $from) { since { version } } }
+    release(version: $version) { changesSince(version: $from) { isDowngrade since { version } } }
   }
 }`;
+const MOST_NOTES = 100;
 const ROW = "{ source system architecture pythons }";
 const MINIMUMS = "systemMinimums { system architecture before after }";
 const VALUES = { requiresPython: "Python", license: "Licence", publisher: "Publisher" };
@@ -19,7 +22,7 @@ const PARTS = [
   [
     "Vulnerabilities",
     vulnerabilities,
-    ["new", "fixed"].map((k) => `${k}Vulnerabilities { ${VULNERABILITY} }`),
+    ["new", "remaining", "fixed"].map((k) => `${k}Vulnerabilities { ${VULNERABILITY} }`),
   ],
   [
     "Python, licence and publisher",
@@ -32,6 +35,7 @@ const PARTS = [
     ["dependencies { before { requirement } after { requirement } }", "addedExtras removedExtras"],
   ],
   ["Wheels", wheels, [`addedWheels ${ROW}`, `removedWheels ${ROW}`, MINIMUMS]],
+  ["Release notes", notes, [`releaseNotes(first: ${MOST_NOTES}) { ${NOTES} }`]],
 ];
 
 const partQuery = (fields) => `
@@ -45,7 +49,8 @@ query Changes($name: String!, $version: String!, $from: String!) {
 
 export function compareTab({ name, version }, { from }, here) {
   function render({ package: found }, answer) {
-    const since = found?.release?.changesSince?.since.version;
+    const changes = found?.release?.changesSince;
+    const since = changes?.since.version;
     const options = found?.releases?.nodes.map((node) => [node.version, node.version]) ?? [];
     const part = ([title, show, fields]) =>
       panel({
@@ -56,27 +61,37 @@ export function compareTab({ name, version }, { from }, here) {
           release?.changesSince ? show(release.changesSince, own) : none(own),
       });
     const missing = from ? `It has no release ${from}.` : "No final release came before this one.";
-    return [
-      ui.form(
+    const downgrade = h(
+      "p",
+      `${version} is older than ${since}, so what came between them is undone.`,
+    );
+    const [first, ...rest] = since ? PARTS.map(part) : [];
+    return question(
+      form(
         here,
-        ui.field("From", ui.select("from", options, since ?? from)),
-        ui.field("To", ui.select("version", options, version)),
-        ui.submit("Compare"),
+        field("From", select("from", options, since ?? from)),
+        field("To", select("version", options, version)),
+        submit("Compare"),
       ),
-      since ? h("div.halves", PARTS.map(part)) : none(answer, missing),
-    ];
+      [
+        changes?.isDowngrade && ui.notice("warn", "This is a downgrade.", downgrade),
+        since ? [first, h("div.halves", rest)] : none(answer, missing),
+      ],
+    );
   }
   return panel({ label: "Versions", query: VERSIONS, variables: { name, version, from }, render });
 }
 
-const added = (...content) => h("div", ui.badge("Added", "good"), " ", content);
-const removed = (...content) => h("div", ui.badge("Removed", "bad"), " ", content);
+const added = (...content) => h("div", ui.badge("Added", "info"), " ", content);
+const removed = (...content) => h("div", ui.badge("Removed", "warn"), " ", content);
+const replaced = (before, after) => [h("del", before), " → ", h("ins", after)];
+const list = (lines) => ui.capped(lines, 12);
 
 function values(changes, answer) {
   const failed = answer.errors.map(({ path }) => path?.at(-1));
   const describe = (key) => {
     const { before, after } = changes[key] ?? {};
-    if (changes[key]) return [h("del", before ?? "none"), " → ", h("ins", after ?? "none")];
+    if (changes[key]) return replaced(before ?? "none", after ?? "none");
     const isUnknown = failed.includes(key) || (key === "publisher" && !changes.isPublisherKnown);
     return isUnknown ? "Not known" : "Unchanged";
   };
@@ -88,18 +103,19 @@ function dependencies({ dependencies: changed, addedExtras, removedExtras }, ans
     side
       .filter(({ requirement }) => !other.some((each) => each.requirement === requirement))
       .map(({ requirement }) => h("code", requirement));
-  const row = ({ before, after }) =>
-    h(
-      "div",
-      texts(before, after).map((each) => removed(each)),
-      texts(after, before).map((each) => added(each)),
+  function row({ before, after }) {
+    const [old, fresh] = [texts(before, after), texts(after, before)].map((e) =>
+      ui.joined(e, " and "),
     );
+    if (old.length && fresh.length) return h("div", ui.badge("Changed"), " ", replaced(old, fresh));
+    return old.length ? removed(old) : added(fresh);
+  }
   const lines = changed && [
     ...changed.map(row),
     ...(addedExtras ?? []).map((extra) => added(`the extra ${extra}`)),
     ...(removedExtras ?? []).map((extra) => removed(`the extra ${extra}`)),
   ];
-  return listOr(answer, lines, ui.rows, "Unchanged.", "No source lists those of both releases.");
+  return listOr(answer, lines, list, "Unchanged.", "No source lists those of both releases.");
 }
 
 function wheels({ addedWheels, removedWheels, systemMinimums }, answer) {
@@ -115,16 +131,29 @@ function wheels({ addedWheels, removedWheels, systemMinimums }, answer) {
       h("div", h("b", platformName(row)), ` needs version ${row.after}, and not ${row.before}`),
     ),
   ];
-  return listOr(answer, lines, ui.rows, "Unchanged.");
+  return listOr(answer, lines, list, "Unchanged.");
 }
 
-function vulnerabilities({ newVulnerabilities: gained, fixedVulnerabilities: fixed }, answer) {
-  if (!gained) return none(answer, "No source can tell, so this is not checked.");
-  const group = (title, vulnerabilities) =>
-    vulnerabilities.length > 0 && [
-      h("h3", title),
-      ui.rows(worstFirst(vulnerabilities).map((v) => vulnerabilityRow(v, answer))),
-    ];
-  const isSame = gained.length + fixed.length === 0;
-  return [group("New", gained), group("Fixed", fixed), isSame && none(answer, "Unchanged.")];
+function vulnerabilities(changes, answer) {
+  if (!changes.newVulnerabilities) return none(answer, UNCHECKED);
+  const groups = [
+    ["New", changes.newVulnerabilities],
+    ["Still has", changes.remainingVulnerabilities],
+    ["Fixed", changes.fixedVulnerabilities],
+  ].filter(([, found]) => found.length > 0);
+  const group = ([title, found]) => [h("h3", title), vulnerabilityList(found, answer, { most: 3 })];
+  return listOr(answer, groups, (all) => all.map(group), "None is known in either release.");
+}
+
+function notes({ releaseNotes: found }, answer) {
+  return [
+    listOr(
+      answer,
+      found,
+      releaseNotes,
+      "No source has notes for these releases.",
+      "It names no repository.",
+    ),
+    found?.length === MOST_NOTES && ui.muted("Older notes are left out."),
+  ];
 }

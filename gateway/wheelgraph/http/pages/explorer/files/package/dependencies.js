@@ -1,6 +1,7 @@
 // What a release needs, as declared and as a whole graph, and the packages that need it.
-import { badge, form, h, muted, notice, packageLink, rows, submit } from "../parts/elements.js";
+import { badge, capped, h, muted, notice, packageLink } from "../parts/elements.js";
 import { counted, size } from "../parts/format.js";
+import { form, question, submit } from "../parts/forms.js";
 import { dependencyGraph } from "../parts/graph.js";
 import { credit, listings } from "../parts/listings.js";
 import { machineFields, targetOf } from "../parts/machine.js";
@@ -9,7 +10,7 @@ import { listOr, none, panel } from "../parts/panel.js";
 const GRAPH = `
 query Graph($requirement: String!, $target: InstallTargetInput!) {
   resolveRequirements(requirements: [$requirement], target: $target) {
-    isSolved isComplete explanation notes downloadSize
+    isSolved isComplete targetLabel explanation notes downloadSize
     entries { needsBuild release { packageName version } }
     links { fromName toName requirement }
   }
@@ -23,7 +24,7 @@ query Declared($name: String!, $version: String!) {
 const DEPENDENTS = `
 query Dependents($name: String!) {
   package(name: $name) {
-    dependents(first: 20) {
+    dependents(first: 100) {
       totalCount
       nodes { name summary monthlyDownloads }
     }
@@ -33,8 +34,10 @@ query Dependents($name: String!) {
 export function dependenciesTab({ name, version }, state, here) {
   const variables = { requirement: `${name}===${version}`, target: targetOf(state) };
   return [
-    form(here, machineFields(state), submit("Resolve")),
-    panel({ title: "What it installs", query: GRAPH, variables, render: graph }),
+    question(
+      form(here, machineFields(state), submit("Resolve")),
+      panel({ title: "What it installs", query: GRAPH, variables, render: graph }),
+    ),
     h(
       "div.halves",
       panel({ title: "Declared", query: DECLARED, variables: { name, version }, render: declared }),
@@ -45,14 +48,16 @@ export function dependenciesTab({ name, version }, state, here) {
 
 function graph({ resolveRequirements: plan }, answer) {
   if (!plan) return none(answer);
-  if (!plan.isSolved) return notice("bad", "It does not install there.", h("p", plan.explanation));
+  if (!plan.isSolved) {
+    return notice("bad", `It does not install for ${plan.targetLabel}.`, h("p", plan.explanation));
+  }
   const notes = plan.notes.map((text) => h("p", text));
   const total = plan.downloadSize === null ? "" : `, ${size(plan.downloadSize)}`;
   return [
     !plan.isComplete && notice("warn", "It may need more than this.", notes),
     muted(
-      `${counted(plan.entries.length, "package")}${total}. `,
-      plan.entries.length > 2 && "Point at one, or tab to it, to see all its links. ",
+      `${counted(plan.entries.length, "package")}${total}, for ${plan.targetLabel}, with no extras. `,
+      plan.entries.length > 2 && "Point at one, or tap it, to see all its links. ",
       plan.entries.some(({ needsBuild }) => needsBuild) &&
         "A dashed one must be built from source.",
     ),
@@ -77,16 +82,21 @@ function requirementRow({ requirement, name, extras, specifier, marker, forExtra
 
 function declared({ release }, answer) {
   const show = (all) =>
-    rows(all.toSorted((a, b) => a.forExtras.length - b.forExtras.length).map(requirementRow));
+    capped(all.toSorted((a, b) => a.forExtras.length - b.forExtras.length).map(requirementRow), 15);
   const unsaid = "No source lists them. Only building the release would tell.";
   return listOr(answer, release?.dependencies, show, "It needs no other package.", unsaid);
 }
 
 function dependents({ package: found }, answer) {
   const { totalCount, nodes } = found?.dependents ?? {};
+  const listed = nodes?.length > 0 && nodes.length < totalCount;
   return [
-    totalCount > 0 && muted(`${counted(totalCount, "package")} in all, the most downloaded first.`),
-    listOr(answer, nodes, listings, "No package needs it."),
+    totalCount > 0 &&
+      muted(
+        `${counted(totalCount, "package")} in all, the most downloaded first.`,
+        listed && ` These are the first ${nodes.length} of those that still need it.`,
+      ),
+    listOr(answer, nodes, (all) => capped(all, 10, listings), "No package needs it."),
     nodes && credit("Dependents are"),
   ];
 }

@@ -1,5 +1,5 @@
 // A release's wheels as a grid of platforms by Pythons, and all of its files.
-import { h, outsideLink, rows, scrolls } from "../parts/elements.js";
+import { capped, h, outsideLink, scrolls } from "../parts/elements.js";
 import { platformName, size, sourceBadge } from "../parts/format.js";
 import { listOr, panel } from "../parts/panel.js";
 
@@ -36,11 +36,12 @@ export function filesTab({ name, version, indexName }) {
 }
 
 const list = (files) =>
-  rows(
+  capped(
     files.map((file) => [
       h("span.filename", outsideLink(file.url, file.filename), file.isYanked && " (yanked)"),
       h("span.figure", size(file.size)),
     ]),
+    10,
   );
 
 /** Plain versions first, then the stable ABI, then other Pythons, as the API orders one row. */

@@ -1,39 +1,41 @@
-// A package's releases, with a filter.
+// A package's releases, with a filter, and their notes.
 import * as ui from "../parts/elements.js";
 import { counted, day, sourceBadge } from "../parts/format.js";
+import { field, form, input, select, submit } from "../parts/forms.js";
 import { PYTHONS } from "../parts/machine.js";
 import { listOr, panel } from "../parts/panel.js";
+import { NOTES, releaseNotes } from "../parts/prose.js";
+import { address } from "../router.js";
 
 const PAGE = 30;
-const QUERY = `
+const queryFor = (fields) => `
 query Releases(
-  $name: String!, $specifier: String, $python: String, $all: Boolean!,
+  $name: String!, $matching: String, $python: String, $all: Boolean!,
   $first: Int, $after: String, $last: Int, $before: String
 ) {
   package(name: $name) {
     releases(
-      specifier: $specifier, supportsPython: $python,
+      matching: $matching, supportsPython: $python,
       includePrereleases: $all, includeYanked: $all,
       first: $first, after: $after, last: $last, before: $before
     ) {
-      totalCount
-      nodes { version publishedAt isPrerelease isYanked sources }
-      pageInfo { hasPreviousPage startCursor hasNextPage endCursor }
+      ${fields}
     }
   }
 }`;
+const RELEASES = queryFor(`totalCount
+      nodes { version publishedAt isPrerelease isYanked sources }
+      pageInfo { hasPreviousPage startCursor hasNextPage endCursor }`);
+const THEIR_NOTES = queryFor(`nodes { releaseNotes { ${NOTES} } }`);
 const KINDS = [
   ["", "All releases"],
   ["final", "Final and not yanked"],
 ];
 
-/** A bare version, as people type one in a filter, stands for all that begin with it. */
-const specifierOf = (text) =>
-  /^\d+(\.\d+)*\.?$/.test(text) ? `==${text.replace(/\.$/, "")}.*` : text;
-
 export function releasesTab({ name, indexName }, state, here) {
   const { range = "", supports, kind, after, before } = state;
-  const filtered = { ...here, range, supports, kind };
+  const page = (text, cursor) =>
+    ui.h("a", { href: address({ ...here, ...cursor }), "data-reveal": "releases" }, text);
   const row = ({ version, publishedAt, isPrerelease, isYanked, sources }) => [
     [
       ui.packageLink(name, version, version),
@@ -53,8 +55,8 @@ export function releasesTab({ name, indexName }, state, here) {
       ui.table("Releases", ["Version", "Published", "Listed by", "Compare"], nodes.map(row)),
       ui.h(
         "p.pages",
-        pageInfo.hasPreviousPage && ui.link({ ...filtered, before: pageInfo.startCursor }, "Newer"),
-        pageInfo.hasNextPage && ui.link({ ...filtered, after: pageInfo.endCursor }, "Older"),
+        pageInfo.hasPreviousPage && page("Newer", { before: pageInfo.startCursor }),
+        pageInfo.hasNextPage && page("Older", { after: pageInfo.endCursor }),
       ),
     ];
     return listOr(answer, nodes, show, "No release matches.");
@@ -62,19 +64,28 @@ export function releasesTab({ name, indexName }, state, here) {
 
   const variables = {
     name,
-    specifier: specifierOf(range.trim()) || undefined,
+    matching: range.trim() || undefined,
     python: supports,
     all: !kind,
     ...(before ? { last: PAGE, before } : { first: PAGE, after }),
   };
   return [
-    ui.form(
+    form(
       here,
-      ui.field("Versions", ui.input("range", range, { placeholder: "2.1, or >=2,<3" })),
-      ui.field("Supports Python", ui.select("supports", [["", "Any"], ...PYTHONS], supports)),
-      ui.field("Show", ui.select("kind", KINDS, kind)),
-      ui.submit("Filter"),
+      field("Versions", input("range", range, { placeholder: "2.1, or >=2,<3" })),
+      field("Supports Python", select("supports", [["", "Any"], ...PYTHONS], supports)),
+      field("Show", select("kind", KINDS, kind)),
+      submit("Filter"),
     ),
-    panel({ title: "Releases", query: QUERY, variables, render }),
+    ui.h(
+      "div.halves",
+      panel({ title: "Releases", id: "releases", query: RELEASES, variables, render }),
+      panel({ title: "Their notes", query: THEIR_NOTES, variables, render: notes }),
+    ),
   ];
+}
+
+function notes({ package: found }, answer) {
+  const all = found?.releases?.nodes.flatMap((node) => node.releaseNotes ?? []);
+  return listOr(answer, all, releaseNotes, "No source has notes for these releases.");
 }

@@ -1,5 +1,5 @@
 // Small pieces of pages. Strings become text and never markup, so no author's words can inject any.
-import { address, go } from "../router.js";
+import { address } from "../router.js";
 
 function build(element, classes, attributes, children) {
   element.classList.add(...classes);
@@ -28,6 +28,7 @@ export const h = maker((name) => document.createElement(name));
 export const svg = maker((name) => document.createElementNS("http://www.w3.org/2000/svg", name));
 
 export const muted = (...text) => h("p.muted", text);
+export const paragraphs = (texts) => texts.map((text) => h("p", text));
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 export const notice = (tone, title, ...rest) => h(`div.notice.${tone}`, h("strong", title), rest);
 export const link = (state, ...text) => h("a", { href: address(state) }, text);
@@ -68,11 +69,7 @@ export const facts = (pairs) =>
 
 export function command(text) {
   const code = h("pre", { tabindex: 0 }, text);
-  const button = h(
-    "button.quiet",
-    { type: "button", "aria-live": "polite", onclick: copy },
-    "Copy",
-  );
+  const button = quietButton("Copy", copy, { "aria-live": "polite" });
   async function copy() {
     try {
       await navigator.clipboard.writeText(text);
@@ -87,36 +84,34 @@ export function command(text) {
   return h("div.command", code, button);
 }
 
-/** The command for these requirements, unless a shell would act on one of their characters. */
+/** The command for these requirements, unless one of them cannot be quoted for a shell. */
 export function pipInstall(requirements) {
-  if (!requirements.every((each) => /^\w[\w.,<>=!~*+[\] -]*$/.test(each))) return null;
   const quoted = (each) => {
-    if (/^[\w.=+-]+$/.test(each)) return each;
-    return each.includes("!") ? `'${each}'` : `"${each}"`;
+    if (/^\w[\w.=+-]*$/.test(each)) return each;
+    if (/^\w[\w.,<>=~*+[\]() ;'-]*$/.test(each)) return `"${each}"`;
+    return /^\w[\w.,<>=!~*+[\]() ;"-]*$/.test(each) && `'${each}'`;
   };
-  return command(`pip install ${requirements.map(quoted).join(" ")}`);
+  const words = requirements.map(quoted);
+  return words.every(Boolean) && command(`pip install ${words.join(" ")}`);
 }
 
-/** A form whose fields go into the address, beside the parameters in `kept`. */
-export function form(kept, ...children) {
-  function submit(event) {
-    event.preventDefault();
-    go(address({ ...kept, ...Object.fromEntries(new FormData(event.target)) }));
-  }
-  return h("form.controls", { onsubmit: submit }, children);
+/** What `show` makes of the first `most` items, with a button for the rest. */
+export function capped(items, most, show = rows) {
+  if (items.length <= most) return show(items);
+  const body = h("div", show(items.slice(0, most)));
+  const all = `Show all ${items.length.toLocaleString()}`;
+  const toggle = quietButton(all, () => {
+    const isOpen = toggle.textContent === all;
+    body.replaceChildren(...flatten(show(isOpen ? items : items.slice(0, most))));
+    toggle.textContent = isOpen ? "Show fewer" : all;
+    if (!isOpen) toggle.scrollIntoView({ block: "nearest" });
+  });
+  return [body, h("p", toggle)];
 }
 
-export const field = (label, control) => h("label.field", h("span", label), control);
+export const quietButton = (text, onclick, more = {}) =>
+  h("button.quiet", { type: "button", onclick, ...more }, text);
 
-export const input = (name, value, more = {}) =>
-  h("input", { name, id: name, value, autocapitalize: "off", spellcheck: "false", ...more });
-
-/** `options` pairs values with labels. A chosen value that is not among them is added. */
-export function select(name, options, chosen) {
-  const isListed = options.some(([value]) => value === chosen);
-  const all = isListed || !chosen ? options : [[chosen, chosen], ...options];
-  const option = ([value, label]) => h("option", { value, selected: value === chosen }, label);
-  return h("select", { name, id: name }, all.map(option));
-}
-
-export const submit = (text) => h("button", { id: "submit" }, text);
+/** A card that has no query of its own. */
+export const card = (title, ...children) =>
+  h("section.card", { "aria-label": title }, h("header", h("h2", title)), children);

@@ -1,13 +1,19 @@
 // Values as people read them.
-import { config } from "../config.js";
 import { badge } from "./elements.js";
 
 const SYSTEMS = { ANY: "Any system", LINUX_MUSL: "Linux (musl)", MACOS: "macOS" };
 
-const capitalized = (word) => word[0] + word.slice(1).toLowerCase();
+export const capitalized = (word) => word[0].toUpperCase() + word.slice(1).toLowerCase();
 
 export const day = (time) =>
   time && new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" });
+
+/** A moment in the reader's own time zone. Today's needs no date. */
+export function moment(time, timeStyle = "short") {
+  const isToday = new Date(time).toDateString() === new Date().toDateString();
+  const dateStyle = isToday ? undefined : "medium";
+  return new Date(time).toLocaleString(undefined, { dateStyle, timeStyle });
+}
 
 export const count = (number) =>
   number.toLocaleString(undefined, { notation: "compact", maximumSignificantDigits: 3 });
@@ -22,18 +28,7 @@ export function size(bytes) {
 }
 
 export const sourceBadge = (source, indexName) =>
-  source === "PIWHEELS" ? badge("piwheels", "piwheels") : badge(indexName ?? "PyPI", "pypi");
+  source === "PIWHEELS" ? badge("piwheels", "piwheels") : badge(indexName ?? "PyPI", "info");
 
 export const platformName = ({ system, architecture }) =>
   `${SYSTEMS[system] ?? capitalized(system)} ${architecture ?? ""}`.trim();
-
-/** A severity is null both when nobody has rated it and when OSV could not be asked. */
-export function severityBadge({ severity, isMalware }, answer) {
-  if (isMalware) return badge("Malware", "bad");
-  if (!severity) return badge(answer.errors.length ? "Rating unknown" : "Not rated");
-  return badge(capitalized(severity), config.severities.indexOf(severity) < 2 ? "bad" : "warn");
-}
-
-/** Lower is worse. What is not rated comes last, but keeps its own label. */
-export const severityRank = ({ severity, isMalware }) =>
-  isMalware ? -1 : [...config.severities, null].indexOf(severity);

@@ -1,7 +1,7 @@
 // A plan's dependencies as a graph. To stay readable, it draws each package once, under the nearest
-// package that needs it, and a package's other links only while it is pointed at or focused.
+// package that needs it, and a package's other links only while it is pointed at, focused or tapped.
 import { address } from "../router.js";
-import { scrolls, svg } from "./elements.js";
+import { facts, flatten, h, packageLink, quietButton, scrolls, svg } from "./elements.js";
 
 const ROW = 30;
 const GAP = 44;
@@ -88,12 +88,38 @@ export function dependencyGraph(plan) {
     for (const node of ordered) node.element.classList.toggle("lit", near.includes(node.name));
   }
 
+  const selection = h("div.selection", { role: "status" });
+  function select({ name, version }) {
+    const names = (end, other) =>
+      links
+        .filter((link) => link[end] === name)
+        .map((link) => link[other])
+        .join(", ");
+    const close = quietButton("Close", () => selection.replaceChildren());
+    selection.replaceChildren(
+      ...flatten([
+        h("header", h("b", packageLink(name, version, `Open ${name} ${version}`)), close),
+        facts([
+          ["Needs", names("fromName", "toName")],
+          ["Needed by", names("toName", "fromName")],
+        ]),
+      ]),
+    );
+    highlight(name);
+  }
+
   for (const node of ordered) {
     const { name, version, x, y } = node;
     const needs = links.filter(({ toName }) => toName === name);
     const reasons = needs.map(({ fromName, requirement }) => `${fromName} needs ${requirement}`);
     const [on, off] = [() => highlight(name), () => highlight()];
-    const events = { onmouseenter: on, onfocus: on, onmouseleave: off, onblur: off };
+    const onclick = (event) => {
+      // A finger cannot point without pressing.
+      if (event.pointerType !== "touch" && !matchMedia("(hover: none)").matches) return;
+      event.preventDefault();
+      select(node);
+    };
+    const events = { onmouseenter: on, onfocus: on, onmouseleave: off, onblur: off, onclick };
     node.element = svg(
       node.needsBuild ? "a.built" : "a",
       { href: address({ package: name, version }), ...events },
@@ -103,5 +129,5 @@ export function dependencyGraph(plan) {
     );
   }
   const parts = [links.map(({ path }) => path), ordered.map(({ element }) => element)];
-  return scrolls("Dependency graph", svg("svg.graph", { width, height }, parts));
+  return [scrolls("Dependency graph", svg("svg.graph", { width, height }, parts)), selection];
 }

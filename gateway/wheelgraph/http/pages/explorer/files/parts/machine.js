@@ -1,6 +1,7 @@
 // The choice of a machine to install on. It is `machine`, `python` and `platform` in the address.
 import { ask } from "../api.js";
-import { field, h, input, select } from "./elements.js";
+import { h } from "./elements.js";
+import { field, input, select } from "./forms.js";
 
 const PRESETS = "{ targetPresets { preset label } }";
 const OTHER = "other";
@@ -29,13 +30,14 @@ export function targetOf({ machine = PLATFORMS[0][0], python = DEFAULT_PYTHON, p
   return { python, platform: machine === OTHER ? platform : machine };
 }
 
-/** `first` are choices that go before the platforms. The first of all is the default. */
-export function machineFields(state, ...first) {
-  const choices = [...first, ...PLATFORMS];
+/** The fields for a machine. `prefix` keeps the ids of two forms on one screen apart. */
+export function machineFields(state, { offersAny, prefix = "" } = {}) {
+  const choices = offersAny ? [[ANY, "Any machine"], ...PLATFORMS] : PLATFORMS;
   const machine = select("machine", choices, state.machine ?? choices[0][0]);
   const python = field("Python", select("python", PYTHONS, state.python ?? DEFAULT_PYTHON));
   const tag = input("platform", state.platform, { placeholder: "manylinux_2_28_ppc64le" });
   const platform = field("Platform tag", tag);
+  for (const control of [machine, python.control, tag]) control.id = prefix + control.id;
 
   function showWhatApplies() {
     python.hidden = python.control.disabled = isPreset(machine.value) || machine.value === ANY;

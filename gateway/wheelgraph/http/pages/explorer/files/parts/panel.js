@@ -1,69 +1,85 @@
-// A part of a page with a query of its own. It says for itself what it could not find out.
+// A part of a page with a query of its own. It never says "none" where it could not find out.
 import { ask, graphiqlLink } from "../api.js";
-import { config } from "../config.js";
 import { keepPlace, untilLeft } from "../router.js";
-import { flatten, h, muted, notice } from "./elements.js";
+import { badge, flatten, h, muted, notice } from "./elements.js";
+import { track } from "./status.js";
+
+const LONGEST_PAUSE_MS = 60_000;
 
 /** Says that something does not exist, but only if the answer can show that. */
-export const none = (answer, text) =>
-  answer.isWhole ? muted(text) : muted("This could not be found out.");
+export function none(answer, text) {
+  if (answer.isWhole) return muted(text);
+  return answer.failures.length > 0 && muted("This could not be found out.");
+}
 
 /** Shows a list, telling "none" from "no source says" and from "could not find out". */
 export function listOr(answer, list, show, empty, unsaid = "No source says.") {
   return list?.length ? show(list) : none(answer, list ? empty : unsaid);
 }
 
-/** The notices for an answer's errors and warnings, with a retry where one can help. */
-export function caveats({ errors, warnings }, retry) {
-  const stale = warnings.filter(({ code }) => code === "STALE");
-  const off = errors.filter(({ extensions }) => extensions.isTurnedOff);
-  const bad = errors.filter(({ extensions }) => extensions.code === "BAD_USER_INPUT");
-  const rest = [...errors, ...warnings].filter((each) => ![stale, off, bad].flat().includes(each));
-  const lines = (items) => {
-    const texts = [...new Set(items.map(({ message }) => message))];
-    const more = texts.length > 3 && h("p", `There are ${texts.length - 3} more like these.`);
-    return [texts.slice(0, 3).map((text) => h("p", text)), more];
-  };
-  const button = () => retry && !config.isSnapshot && h("button", { onclick: retry }, "Try again");
+/** What no retry can mend. Failures are left to the status bar. */
+export function caveats({ refusals, turnedOff }) {
+  const reasons = refusals.slice(0, 3).map((text) => h("p", text));
   return [
-    bad.length > 0 && notice("bad", "That cannot be asked.", lines(bad)),
-    rest.length > 0 && notice("warn", "Some of this is missing.", lines(rest), button()),
-    stale.length > 0 && notice("warn", "This may be out of date.", lines(stale), button()),
-    off.length > 0 && notice("plain", "A source is turned off.", lines(off)),
+    reasons.length > 0 && notice("bad", "That cannot be answered.", reasons),
+    turnedOff.map((source) => muted(`This gateway does not ask ${source}, so not all is known.`)),
   ];
 }
 
+function gapBadge({ failures }) {
+  const isOnlyOld = failures.every(({ fetchedAt }) => fetchedAt);
+  return failures.length > 0 && badge(isOnlyOld ? "May be out of date" : "Incomplete", "warn");
+}
+
 /**
- * A card that runs `query` and shows what `render(data, answer, reload)` returns.
- * Without a title it has no frame, and `label` names its link to GraphiQL.
+ * A card that runs `query` and shows what `render(data, answer)` returns. Without a title
+ * it has no frame, and `label` names it while it waits. An `isOptional` one says nothing of a
+ * source that is off. While `isUnfinished(data)`, it asks again after growing pauses.
+ * `options` go to `ask`, and the link to GraphiQL has only `variables`.
  */
-export function panel({ title, label = title, query, variables, render }) {
-  const signal = untilLeft();
-  const status = h("div", { role: "status" });
+export function panel({ title, label = title, id, query, variables, render, ...more }) {
+  const { isOptional, isUnfinished, ...options } = more;
+  const left = untilLeft();
+  const gap = h("span");
   const body = h("div", h("div.skeleton", h("i"), h("i"), h("i")));
   const source = h(
     "a.query",
     { href: graphiqlLink(query, variables), "aria-label": `Query for “${label}” in GraphiQL` },
     "Query",
   );
+  const header = h("header", h("h2", title), gap, source);
   const element = title
-    ? h("section.card", { "aria-label": title }, h("header", h("h2", title), source), status, body)
-    : h("div.bare", source, status, body);
+    ? h("section.card", { id, tabindex: -1, "aria-label": title }, header, body)
+    : h("div.bare", body);
+  const report = track(element, label, load);
+  let loading;
+  let shown;
+  let pause = 1000;
 
   async function load() {
-    const hadFocus = element.contains(document.activeElement);
+    loading?.abort();
+    loading = new AbortController();
+    const signal = AbortSignal.any([left, loading.signal]);
     element.ariaBusy = "true";
-    const answer = await ask(query, variables, signal);
+    report({ isWaiting: true });
+    const answer = await ask(query, variables, { ...options, signal });
     if (signal.aborted) return;
-    status.replaceChildren(...flatten(caveats(answer, load)));
-    body.replaceChildren(
-      ...flatten(answer.data ? render(answer.data, answer, load) : none(answer)),
-    );
+    // After a retry that brought nothing new, what the reader has opened stays open.
+    const content = JSON.stringify([answer.data, answer.isWhole, answer.refusals]);
+    if (content !== shown) {
+      const notes = caveats(isOptional ? { ...answer, turnedOff: [] } : answer);
+      const result = answer.data ? render(answer.data, answer) : none(answer);
+      body.replaceChildren(...flatten(answer.refusals.length ? [notes, result] : [result, notes]));
+      shown = content;
+    }
+    gap.replaceChildren(...flatten(gapBadge(answer)));
     element.ariaBusy = "false";
-    // The button that asked for this is gone.
-    if (hadFocus && !element.contains(document.activeElement)) source.focus();
+    const isWaiting = answer.isWhole && pause < LONGEST_PAUSE_MS && isUnfinished?.(answer.data);
+    if (isWaiting) setTimeout(() => signal.aborted || load(), pause);
+    pause = isWaiting ? pause * 1.5 : 1000;
+    report({ isWaiting, failures: answer.failures });
     keepPlace();
   }
   load();
-  return element;
+  return Object.assign(element, { reload: load });
 }

@@ -1,96 +1,123 @@
-// "Check a project": takes its files, by dropping, choosing or pasting.
-import { examples, session } from "../config.js";
-import { field, h, link, muted, notice, select, submit } from "../parts/elements.js";
-import { ANY, machineFields, PYTHONS, targetOf } from "../parts/machine.js";
-import { address, entryKey, go } from "../router.js";
-import { findings } from "./findings.js";
-
-const PASTED = "pasted";
-const MAX_BYTES = 4e6;
-
-/** Files are too long for an address, and private, so they stay with this entry of the history. */
-const kept = new Map();
-const filesKey = () => `files:${entryKey()}`;
-
-/** `readAsText` follows a byte-order mark, as in the UTF-16 that PowerShell writes. */
-const read = (file) =>
-  new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve({ path: file.name, text: reader.result });
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read. Is it a folder?`));
-    reader.readAsText(file);
-  });
+// "Check a project": takes its files, by pasting, choosing or dropping.
+import { h, link, muted, notice, quietButton, rows } from "../parts/elements.js";
+import { checkbox, field, question, submit, textarea, valuesOf } from "../parts/forms.js";
+import { ANY, machineFields } from "../parts/machine.js";
+import { track } from "../parts/status.js";
+import { findings } from "../project/findings.js";
+import { filesIn, openProject } from "../project/sources.js";
+import { address, go, untilLeft } from "../router.js";
 
 export function checkScreen(state) {
-  const example = state.example ? [{ path: PASTED, text: examples.project }] : [];
-  const files = kept.get(filesKey()) ?? session.get(filesKey()) ?? example;
-  const named = files.filter(({ path }) => path !== PASTED);
-  const ready = state.ready ?? "3.14";
-  const anyMachine = (state.machine ?? ANY) === ANY;
+  const project = openProject(state.example ? "example" : "own");
+  const left = untilLeft();
   const problem = h("div", { role: "alert" });
-  const pasted = h(
-    "textarea",
-    { id: "text", rows: 6, spellcheck: "false", autocapitalize: "off" },
-    files.find(({ path }) => path === PASTED)?.text,
-  );
+  const check = (reveal) =>
+    go(address({ view: "check", example: state.example, ...valuesOf(form) }), { reveal });
 
-  function check(given) {
-    const choices = Object.fromEntries(new FormData(form));
-    go(address({ view: "check", ...choices }), () => {
-      kept.set(filesKey(), given);
-      session.set(filesKey(), given);
+  /** Runs what adds files, and then checks them with all that was given before. */
+  async function take(adding) {
+    report({ isWaiting: true });
+    const before = project.kept;
+    const error = await adding().catch((error) => error);
+    if (left.aborted) return;
+    report({ isWaiting: false });
+    if (project.kept !== before) check(error ? "sources" : "answer");
+    if (error)
+      document.querySelector(".drop [role=alert]").replaceChildren(notice("bad", error.message));
+  }
+
+  function ondrop(event) {
+    if (event.dataTransfer.files.length === 0) return;
+    event.preventDefault();
+    const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
+    const dropped = items.map((item) => [item.webkitGetAsEntry(), item.getAsFile()]);
+    take(async () => {
+      for (const [entry, file] of dropped) {
+        if (entry?.isDirectory) await project.addFolder(entry.name, new Map(await filesIn(entry)));
+        else await project.addFiles([file]);
+      }
     });
   }
 
-  async function take(list) {
-    try {
-      if ([...list].reduce((sum, file) => sum + file.size, 0) > MAX_BYTES) {
-        throw new Error(
-          `These files have over ${MAX_BYTES / 1e6} MB. Use wheelgraph audit for them.`,
-        );
-      }
-      check(await Promise.all([...list].map(read)));
-    } catch (error) {
-      problem.replaceChildren(notice("bad", error.message));
-    }
+  function addFolder(files) {
+    const pairs = files.map((file) => [file.webkitRelativePath, file]);
+    if (pairs.length === 0) throw new Error("That folder is empty.");
+    return project.addFolder(pairs[0][0].split("/")[0], new Map(pairs));
   }
 
-  const events = {
-    onsubmit(event) {
-      event.preventDefault();
-      check(pasted.value.trim() ? [{ path: PASTED, text: pasted.value }] : named);
-    },
-    ondragover: (event) => event.preventDefault(),
-    ondrop(event) {
-      if (event.dataTransfer.files.length === 0) return;
-      event.preventDefault();
-      take(event.dataTransfer.files);
-    },
+  function chooser(label, more, add) {
+    function onchange({ target }) {
+      const files = [...target.files];
+      // Otherwise, choosing the same file again would do nothing.
+      target.value = "";
+      take(async () => add(files));
+    }
+    return h("label.chooser", label, h("input", { type: "file", onchange, ...more }));
+  }
+
+  function source({ path, files, isFolder }) {
+    function remove() {
+      project.remove(path);
+      check("sources");
+    }
+    const names = files.map((file) => file.path.replace(`${path}/`, ""));
+    const read = names.length > 8 ? [...names.slice(0, 7), `${names.length - 7} more`] : names;
+    return [
+      h("div", h("b", isFolder ? `${path}/` : path), isFolder && muted(`Read: ${read.join(", ")}`)),
+      quietButton("Remove", remove, { "aria-label": `Remove ${path}` }),
+    ];
+  }
+
+  const { pasted, sources, outlastsReload } = project.kept;
+  const box = textarea("text", pasted, {
+    rows: 4,
+    oninput: () => project.change({ pasted: box.value }),
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    if (project.request().files.length > 0) check("answer");
+    else problem.replaceChildren(notice("plain", "There is nothing to check yet."));
   };
-  const picker = h("input", { type: "file", multiple: true, onchange: () => take(picker.files) });
   const form = h(
     "form.card.drop",
-    events,
-    field("Paste a requirements.txt, a pyproject.toml or a lock file", pasted),
-    field("Or drop its files here, or choose them", picker),
-    named.length > 0 && h("p", "Checking ", h("b", named.map(({ path }) => path).join(", ")), "."),
+    {
+      id: "sources",
+      tabindex: -1,
+      onsubmit,
+      ondrop,
+      ondragover: (event) => event.preventDefault(),
+    },
+    field("Paste a requirements.txt, a pyproject.toml or a lock file", box),
+    h(
+      "div.controls",
+      chooser("Add files", { multiple: true }, project.addFiles),
+      chooser("Add a folder", { webkitdirectory: true }, addFolder),
+      muted("Or drop them here. Of a folder, only the files about dependencies are read."),
+    ),
+    sources.length > 0 && rows(sources.map(source)),
+    !outlastsReload && muted("The browser cannot store these, so a reload will lose them."),
     problem,
     h(
       "div.controls",
-      machineFields(state, [ANY, "Any machine"]),
-      field("Ready for Python", select("ready", PYTHONS, ready)),
+      machineFields(state, { offersAny: true }),
+      checkbox("Only what is listed, without dependencies", {
+        name: "listed",
+        checked: Boolean(state.listed),
+      }),
       submit("Check"),
     ),
   );
+  const report = track(form, "the files");
+  const other = state.example
+    ? link({ view: "check" }, "Check your own project")
+    : link({ view: "check", example: "1" }, "Try an example");
   return h(
     "div",
     h("h1", "Check a project"),
-    muted(
-      "The files go to this gateway alone. ",
-      link({ view: "check", example: "1" }, "Try an example"),
-      ".",
+    muted("What you give stays in this tab, and goes to this gateway alone. ", other, "."),
+    question(
+      form,
+      project.request().files.length > 0 && findings(project, { machine: ANY, ...state }),
     ),
-    form,
-    files.length > 0 && findings({ files, target: targetOf(state), anyMachine }, ready),
   );
 }

@@ -5,8 +5,8 @@ import { dependenciesTab } from "../package/dependencies.js";
 import { filesTab } from "../package/files.js";
 import { overviewTab } from "../package/overview.js";
 import { releasesTab } from "../package/releases.js";
-import { warningsPanel } from "../package/warnings.js";
-import { badge, h, link, packageLink, pipInstall } from "../parts/elements.js";
+import { warnings } from "../package/warnings.js";
+import { badge, flatten, h, link, packageLink, pipInstall } from "../parts/elements.js";
 import { none, panel } from "../parts/panel.js";
 import { address } from "../router.js";
 import { results } from "./results.js";
@@ -45,18 +45,30 @@ function page(state, { package: found }, answer) {
   const release = state.version ? found.release : found.latestRelease;
   const shown = { name: found.name, indexName: found.indexName, version: release?.version };
   if (!release) {
+    const missing = state.version ? `It has no release ${state.version}.` : "It has no releases.";
     return [
       h("h1", found.displayName ?? found.name),
-      warningsPanel(shown, state.version, answer),
+      warnings(shown, { missing: none(answer, missing) }),
       found.latestRelease && h("p", packageLink(found.name, null, "See its latest release")),
     ];
   }
   const tab = TABS.has(state.tab) ? state.tab : "";
-  // The tabs of the latest release keep following the latest.
-  const home = { package: found.name, version: state.version };
+  // Each tab keeps the choices of the others, and those of the latest release follow the latest.
+  const home = { ...state, package: found.name, after: null, before: null };
+  const requirement = state.version ? `${found.name}==${release.version}` : found.name;
+  const install = h("div.install");
+  function onInstallable(isInstallable) {
+    const ask = link(
+      { view: "install", requirements: requirement },
+      "Will it install on my machine?",
+    );
+    // Without its index, pip would take whatever has this name on PyPI.
+    const offer = [!found.indexName && pipInstall([requirement]), ask];
+    install.replaceChildren(...flatten(isInstallable && offer));
+  }
   return [
-    heading(found, release, state.version),
-    warningsPanel(shown),
+    heading(found, release, install),
+    warnings(shown, { onInstallable }),
     h(
       "nav.tabs",
       { "aria-label": "Package" },
@@ -71,8 +83,7 @@ function tabLink(home, open, [tab, [label]]) {
   return h("a", { href: address({ ...home, tab }), ...attributes }, label);
 }
 
-function heading({ name, displayName, indexName, summary, latestRelease }, release, isPinned) {
-  const requirement = isPinned ? `${name}==${release.version}` : name;
+function heading({ name, displayName, indexName, summary, latestRelease }, release, install) {
   const isLatest = latestRelease?.version === release.version;
   return h(
     "header.heading",
@@ -82,19 +93,14 @@ function heading({ name, displayName, indexName, summary, latestRelease }, relea
       summary && h("p.summary", summary),
       h(
         "p.badges",
-        isLatest && badge("Latest", "good"),
+        isLatest && badge("Latest", "info"),
         release.isPrerelease && badge("Prerelease", "warn"),
-        indexName && badge(`Index: ${indexName}`, "pypi"),
+        indexName && badge(`Index: ${indexName}`, "info"),
         !isLatest &&
           latestRelease &&
           packageLink(name, null, `The latest is ${latestRelease.version}`),
       ),
     ),
-    h(
-      "div.install",
-      // Without its index, pip would take whatever has this name on PyPI.
-      !indexName && pipInstall([requirement]),
-      link({ view: "install", requirements: requirement }, "Will it install on my machine?"),
-    ),
+    install,
   );
 }

@@ -1,7 +1,8 @@
 // The hits of a search.
-import { h, joined, link, notice, packageLink } from "../parts/elements.js";
+import { h, joined, link, muted, notice, packageLink } from "../parts/elements.js";
 import { credit, listings } from "../parts/listings.js";
 import { none, panel } from "../parts/panel.js";
+import { ADVISORY_ID, searchGap } from "../parts/search-box.js";
 
 const QUERY = `
 query Search($text: String!, $after: String) {
@@ -13,22 +14,31 @@ query Search($text: String!, $after: String) {
   }
 }`;
 
-export const resultsScreen = ({ q, after }) =>
-  h("div.narrow", h("h1", `Packages for “${q}”`), results(q, after));
+export function resultsScreen({ q, after }) {
+  const render = ({ parseAdvisoryId: advisory }) =>
+    advisory && notice("info", link({ advisory }, `Open the advisory ${advisory}`));
+  return h(
+    "div.narrow",
+    h("h1", `Packages for “${q}”`),
+    panel({ label: "the search", query: ADVISORY_ID, variables: { text: q }, render }),
+    results(q, after),
+  );
+}
 
 export function results(q, after, title = "Results") {
-  function render({ searchPackages: found }, answer, reload) {
+  function render({ searchPackages: found }, answer) {
     if (!found) return none(answer);
-    const { isComplete, suggestions, nodes, pageInfo } = found;
+    const { suggestions, nodes, pageInfo } = found;
     const meant = suggestions.map(({ name }) => h("b", packageLink(name)));
-    const again = h("button", { onclick: reload }, "Search again");
+    const gap = searchGap(answer);
     return [
-      !isComplete && notice("warn", "Only some packages have been searched so far.", again),
+      gap && muted(gap),
       meant.length > 0 && h("p.meant", "Did you mean ", joined(meant, " or "), "?"),
-      nodes.length ? listings(nodes) : isComplete && none(answer, "No package matches."),
+      nodes.length ? listings(nodes) : !gap && muted("No package matches."),
       pageInfo.hasNextPage && h("p.pages", link({ q, after: pageInfo.endCursor }, "More results")),
       nodes.some(({ summary }) => summary) && credit("Summaries may be"),
     ];
   }
-  return panel({ title, query: QUERY, variables: { text: q, after }, render });
+  const isUnfinished = ({ searchPackages }) => searchPackages?.isComplete === false;
+  return panel({ title, query: QUERY, variables: { text: q, after }, render, isUnfinished });
 }

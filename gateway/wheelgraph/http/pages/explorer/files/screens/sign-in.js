@@ -1,6 +1,7 @@
 // Asks for the token of a gateway that needs one.
 import { setToken } from "../api.js";
-import { field, h, input, muted, notice, submit } from "../parts/elements.js";
+import { h, muted, notice } from "../parts/elements.js";
+import { field, input, submit } from "../parts/forms.js";
 import { show } from "../router.js";
 
 export function signInScreen(wasRefused) {

@@ -1,0 +1,96 @@
+// The one place for waiting and failure: progress, a notice for each failing source, and a retry.
+import { config } from "../config.js";
+import { untilLeft } from "../router.js";
+import { flatten, h, quietButton } from "./elements.js";
+import { moment } from "./format.js";
+
+/** After a pause, a source lets one request through first, so one press may take a few rounds. */
+const ROUNDS = 3;
+
+const tasks = new Set();
+const notices = h("div", { role: "alert" });
+const progress = h("p.progress", { role: "status" });
+const note = h("span.muted", { role: "status" });
+const button = quietButton("Try again", () => button.ariaDisabled !== "true" && retryAll());
+const controls = h("p", { hidden: true }, button, " ", note);
+document.getElementById("status").append(notices, controls, progress);
+
+let isRetrying = false;
+let lastTry;
+let nextTry;
+let timer;
+
+/**
+ * Follows some work for as long as its element is on the screen. Call what it returns with
+ * `{ isWaiting }` or `{ failures }` whenever those change.
+ */
+export function track(element, label, retry) {
+  const task = { element, label, retry, isWaiting: false, failures: [] };
+  const signal = untilLeft();
+  signal.addEventListener("abort", reset);
+  return (changes) => {
+    if (signal.aborted) return;
+    tasks.add(Object.assign(task, changes));
+    // By then, a new element has been put into the page.
+    queueMicrotask(update);
+  };
+}
+
+function reset() {
+  tasks.clear();
+  clearTimeout(timer);
+  lastTry = nextTry = undefined;
+  update();
+}
+
+const failing = () => [...tasks].filter(({ failures }) => failures.length > 0);
+
+async function retryAll(round = 1) {
+  const signal = untilLeft();
+  clearTimeout(timer);
+  isRetrying = true;
+  update();
+  await Promise.all(failing().map(({ retry }) => retry()));
+  isRetrying = false;
+  if (!signal.aborted) {
+    const times = failing().flatMap(({ failures }) => failures.map(({ retryAt }) => retryAt));
+    lastTry = Date.now();
+    nextTry = round < ROUNDS && times.some(Boolean) && Math.min(...times.filter(Boolean));
+    if (nextTry) timer = setTimeout(retryAll, nextTry - lastTry, round + 1);
+  }
+  update();
+}
+
+function notice([source, failures]) {
+  const [oldest] = failures.flatMap(({ fetchedAt }) => fetchedAt ?? []).sort();
+  return h(
+    "p.failure.warn",
+    h("strong", `Could not ask ${source}: `),
+    failures[0].reason,
+    oldest && ` What is shown may be out of date, as it is from ${moment(oldest)}.`,
+  );
+}
+
+/** A live region is read aloud each time that it is set, so it is set only to something new. */
+function set(region, content) {
+  const fresh = h("div", content);
+  if (fresh.textContent !== region.textContent) region.replaceChildren(...flatten(content));
+}
+
+function update() {
+  for (const task of tasks) if (!task.element.isConnected) tasks.delete(task);
+  const failures = failing().flatMap((task) => task.failures);
+  const waiting = [...tasks].filter(({ isWaiting }) => isWaiting).map(({ label }) => label);
+  set(notices, [...Map.groupBy(failures, ({ source }) => source)].map(notice));
+  set(progress, waiting.length > 0 && `Waiting for ${[...new Set(waiting)].join(", ")}…`);
+
+  if (failures.length === 0 && controls.contains(document.activeElement)) {
+    document.querySelector("main").focus({ preventScroll: true });
+  }
+  controls.hidden = failures.length === 0 || config.isSnapshot;
+  button.ariaDisabled = isRetrying;
+  button.textContent = isRetrying ? "Trying…" : "Try again";
+  const last = lastTry && `It still failed at ${moment(lastTry, "medium")}.`;
+  const next = nextTry && ` The next try is at ${moment(nextTry, "medium")}.`;
+  set(note, !isRetrying && [last, next]);
+}

@@ -1,0 +1,74 @@
+// "Fix it": the choices for an upgrade plan, and the bill of materials.
+import { ask } from "../api.js";
+import { session } from "../config.js";
+import { card, flatten, h, muted, quietButton } from "../parts/elements.js";
+import { checkbox, question, submit, valuesOf } from "../parts/forms.js";
+import { ANY, machineFields } from "../parts/machine.js";
+import { caveats } from "../parts/panel.js";
+import { track } from "../parts/status.js";
+import { entryKey, reveal } from "../router.js";
+import { auditOf } from "./audit.js";
+import { planPanel } from "./plan.js";
+
+/** The card for a plan, a button that starts the plan from elsewhere, and one for the SBOM. */
+export function fixIt(project, state) {
+  const key = `plan:${entryKey()}`;
+  const body = h("div");
+
+  function show() {
+    const asked = session.get(key);
+    const chosen = asked ?? (state.machine === ANY ? {} : state);
+    const moves = checkbox("Also move releases that were not made for it", {
+      name: "supported",
+      checked: Boolean(chosen.supported),
+    });
+    // Whoever names another Python or machine most likely wants to move to it.
+    const oninput = ({ target }) => {
+      moves.control.checked ||= target.matches("select");
+    };
+    const onsubmit = (event) => {
+      event.preventDefault();
+      plan();
+    };
+    const fields = machineFields(chosen, { prefix: "plan-" });
+    const form = h("form.controls", { onsubmit, oninput }, fields, moves, submit("Plan", "plan"));
+    body.replaceChildren(...question(form, asked && planPanel(project, asked), "plan-answer"));
+  }
+
+  function plan() {
+    session.set(key, valuesOf(body.querySelector("form")));
+    show();
+    reveal("plan-answer");
+  }
+
+  show();
+  const about =
+    "Plan the fewest upgrades that fix what can be fixed. To move to a newer Python or another " +
+    "machine, choose it here.";
+  return {
+    card: card("Fix it", muted(about), body),
+    start: h("button", { type: "button", onclick: plan }, "Fix it"),
+    download: sbomButton(project, state),
+  };
+}
+
+function sbomButton(project, state) {
+  const { query, variables, confidential } = auditOf(project, state, "cyclonedx");
+  const problems = h("span", { role: "alert" });
+  const button = quietButton("Download the SBOM (CycloneDX)", download);
+  const report = track(button, "the SBOM", download);
+
+  async function download() {
+    report({ isWaiting: true });
+    const answer = await ask(query, variables, { confidential });
+    const text = answer.data?.auditProject?.cyclonedx;
+    // The document itself says what could not be checked.
+    report({ isWaiting: false, failures: text ? [] : answer.failures });
+    problems.replaceChildren(...flatten(caveats(answer)));
+    if (!text) return;
+    const href = URL.createObjectURL(new Blob([text], { type: "application/vnd.cyclonedx+json" }));
+    h("a", { href, download: "sbom.cdx.json" }).click();
+    URL.revokeObjectURL(href);
+  }
+  return [button, problems];
+}

@@ -1,0 +1,120 @@
+// An upgrade plan: what moves and why, what remains, and the edits and commands that carry it out.
+import * as ui from "../parts/elements.js";
+import { targetOf } from "../parts/machine.js";
+import { none, panel } from "../parts/panel.js";
+import { advisoryLink, RATING, tally } from "../parts/vulnerability.js";
+import { EXAMPLE_FILES, PROJECT_ARGUMENTS, PROJECT_VARIABLES } from "./audit.js";
+import { omissions } from "./omissions.js";
+
+const { h } = ui;
+const QUERY = `
+query Upgrade(
+  ${PROJECT_VARIABLES}
+  $target: InstallTargetInput!, $preferSupported: Boolean!
+) {
+  planUpgrade(
+    ${PROJECT_ARGUMENTS}
+    target: $target, preferSupported: $preferSupported
+  ) {
+    isSolved isComplete summary commands
+    changes { name before after explanation fixes { ${RATING} } }
+    blockers { name explanation vulnerability { advisoryId url publishedAt ${RATING} } }
+    edits { path line before after }
+    installPlan {
+      verdict notes
+      entries { needsBuild release { packageName version } }
+      skipped { path line name text reason mayInstall isAccepted }
+    }
+  }
+}`;
+
+export const planPanel = (project, choices) =>
+  panel({
+    title: "Upgrade plan",
+    query: QUERY,
+    variables: {
+      files: EXAMPLE_FILES,
+      target: targetOf(choices),
+      preferSupported: Boolean(choices.supported),
+    },
+    confidential: project.request(),
+    render,
+  });
+
+function outcome({ isSolved, isComplete, blockers, changes, installPlan }) {
+  if (!isSolved) return ["bad", "The project does not install there."];
+  if (blockers.length) return ["warn", "Something still stands in the way."];
+  if (!isComplete) return ["warn", "Not all of the project could be planned."];
+  if (installPlan.verdict === "NEEDS_BUILD")
+    return ["warn", "Some of it must be built from source."];
+  return ["info", changes.length ? "These changes do it." : "No package has to move."];
+}
+
+function render({ planUpgrade: plan }, answer) {
+  if (!plan) return none(answer);
+  const { entries, notes, skipped } = plan.installPlan;
+  const part = (title, items, show) => items.length > 0 && [h("h3", title), show(items)];
+  const built = entries
+    .filter(({ needsBuild }) => needsBuild)
+    .map(({ release: e }) =>
+      ui.packageLink(e.packageName, e.version, `${e.packageName} ${e.version}`),
+    );
+  return [
+    ui.notice(...outcome(plan), h("p", plan.summary)),
+    part("Changes", plan.changes, (all) =>
+      ui.capped(
+        all.map((e) => change(e, answer)),
+        8,
+      ),
+    ),
+    part("Still in the way", plan.blockers, (all) => blockers(all, answer)),
+    part("No wheel fits, so these must be built there", built, (all) =>
+      ui.capped(all, 12, (some) => h("p", ui.joined(some))),
+    ),
+    part("First, edit these lines", plan.edits, (all) => ui.capped(all.map(edit), 8)),
+    part(plan.edits.length ? "Then run" : "Run", plan.commands, (all) =>
+      ui.command(all.join("\n")),
+    ),
+    part("Notes", notes, (all) => ui.capped(all, 4, ui.paragraphs)),
+    part("Left out", skipped, omissions),
+    plan.changes.length > 0 &&
+      ui.muted("A plan goes by what packages declare, so run your tests afterwards."),
+  ];
+}
+
+function change({ name, before, after, explanation, fixes }, answer) {
+  const compared = { package: name, version: after, from: before, tab: "compare" };
+  const move =
+    before && after ? `${before} → ${after}` : after ? `${after} is added` : `${before} is removed`;
+  return [
+    h(
+      "div",
+      h("p", h("b", ui.packageLink(name, after ?? before)), ` ${move}`),
+      ui.muted(explanation),
+      fixes.length > 0 && h("p.badges", "Fixes ", tally(fixes, answer)),
+    ),
+    before && after && h("span.figure", ui.link(compared, "What changes")),
+  ];
+}
+
+function blockers(all, answer) {
+  function row(same) {
+    const left = same.flatMap(({ vulnerability }) => vulnerability ?? []);
+    return h(
+      "div",
+      h("p", h("b", ui.packageLink(same[0].name)), " ", same[0].explanation),
+      left.length > 0 && h("p.badges", "Leaves ", tally(left, answer)),
+      left.length > 0 && ui.capped(left.map(advisoryLink), 4, (some) => ui.muted(ui.joined(some))),
+    );
+  }
+  const groups = Map.groupBy(all, ({ name, explanation }) => `${name} ${explanation}`);
+  return ui.capped([...groups.values()].map(row), 5);
+}
+
+const edit = ({ path, line, before, after }) =>
+  h(
+    "div.edit",
+    ui.muted(line ? `In ${path}, line ${line}` : `At the end of ${path}`),
+    before && h("del", h("pre", { tabindex: 0 }, before)),
+    ui.command(after),
+  );

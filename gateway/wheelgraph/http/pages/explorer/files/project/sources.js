@@ -1,0 +1,116 @@
+// What someone has given of a project: pasted text, files and folders. It stays in this tab.
+import { ask } from "../api.js";
+import { examples, session } from "../config.js";
+
+export const PASTED = "<pasted>";
+const MAX_BYTES = 4e6;
+/** Folders that tools fill, with more names than a request can hold. */
+const GENERATED = /\/(\.git|node_modules|site-packages|__pycache__)(\/|$)/;
+const SELECTION = `
+query ProjectFiles($files: [ProjectFileInput!]!, $available: [String!]! = [], $paths: [String!]) {
+  projectFiles(files: $files, available: $available, paths: $paths) { neededPaths missingPaths }
+}`;
+
+/**
+ * The project that is kept under a name. Each of its `sources` is a file or a folder, with the
+ * files that were read for it. `extras` and `groups` are set once someone has chosen them.
+ */
+export function openProject(name) {
+  const key = `project:${name}`;
+  const pasted = name === "example" ? examples.project : "";
+  let kept = session.get(key) ?? { pasted, sources: [], outlastsReload: true };
+
+  function change(changes) {
+    // Other files may have other extras and groups.
+    kept = { ...kept, extras: undefined, groups: undefined, outlastsReload: true, ...changes };
+    kept.outlastsReload = session.set(key, kept);
+  }
+
+  function add(added) {
+    const others = kept.sources.filter(({ path }) => !added.some((each) => each.path === path));
+    change({ sources: [...others, ...added] });
+  }
+
+  const readAll = (pairs) => {
+    const held = requestOf(kept).files.filter(({ path }) => !pairs.some(([own]) => own === path));
+    return read(pairs, held);
+  };
+
+  return {
+    get kept() {
+      return kept;
+    },
+    change,
+    request: () => requestOf(kept),
+    remove: (path) => change({ sources: kept.sources.filter((each) => each.path !== path) }),
+
+    /** A browser gives no folder with a file, so one that an include lacks is put in its place. */
+    async addFiles(list) {
+      const { files, paths } = requestOf(kept);
+      const answer =
+        files.length > 0 && (await ask(SELECTION, {}, { confidential: { files, paths } }));
+      const missing = answer.data?.projectFiles?.missingPaths ?? [];
+      const pathOf = ({ name }) => missing.find((e) => `/${e}`.endsWith(`/${name}`)) ?? name;
+      const added = await readAll(list.map((file) => [pathOf(file), file]));
+      add(added.map((file) => ({ path: file.path, files: [file] })));
+    },
+
+    /** Of a folder's files, by their paths, it reads and sends only those that the API asks for. */
+    async addFolder(path, byPath) {
+      const available = [...byPath.keys()].filter((each) => !GENERATED.test(each));
+      const needed = [];
+      for (let files = []; ; files = await readAll(needed.map((e) => [e, byPath.get(e)]))) {
+        const confidential = { files, available, paths: [path] };
+        const { data, errors } = await ask(SELECTION, {}, { confidential });
+        if (!data?.projectFiles) throw new Error(`${path} was not added: ${errors[0].message}`);
+        needed.push(...data.projectFiles.neededPaths);
+        if (needed.length === 0) throw new Error(`${path} has no file that lists dependencies.`);
+        if (needed.length === files.length) return add([{ path, files, isFolder: true }]);
+      }
+    },
+  };
+}
+
+/** The arguments that name the project to the API. */
+function requestOf({ pasted, sources, extras, groups }) {
+  const typed = pasted.trim() ? [{ path: PASTED, files: [{ path: PASTED, text: pasted }] }] : [];
+  const all = [...sources, ...typed];
+  const files = new Map(all.flatMap((each) => each.files).map((file) => [file.path, file]));
+  const folders = all.filter(({ isFolder }) => isFolder).map(({ path }) => `${path}/`);
+  const named = all.map(({ path }) => path).filter((e) => !folders.some((f) => e.startsWith(f)));
+  return { files: [...files.values()], paths: folders.length ? named : undefined, extras, groups };
+}
+
+/** The texts of `[path, File]` pairs, unless they are too large beside those that are held. */
+function read(pairs, held) {
+  const sizes = [...pairs.map(([, file]) => file.size), ...held.map(({ text }) => text.length)];
+  if (sizes.reduce((sum, size) => sum + size, 0) > MAX_BYTES) {
+    throw new Error(`The files have over ${MAX_BYTES / 1e6} MB together. Use wheelgraph audit.`);
+  }
+  // `readAsText` follows a byte-order mark, as in the UTF-16 that PowerShell writes.
+  const one = ([path, file]) =>
+    new Promise((resolve, reject) => {
+      const reader = new FileReader();
+      reader.onload = () => resolve({ path, text: reader.result });
+      reader.onerror = () => reject(new Error(`${path} cannot be read.`));
+      reader.readAsText(file);
+    });
+  return Promise.all(pairs.map(one));
+}
+
+/** The `[path, File]` pairs in a folder that was dropped. */
+export async function filesIn(entry) {
+  const call = (object, method) => new Promise((...settle) => object[method](...settle));
+  if (GENERATED.test(entry.fullPath)) return [];
+  if (entry.isFile) return [[entry.fullPath.slice(1), await call(entry, "file")]];
+  const [reader, entries] = [entry.createReader(), []];
+  // Each call gives some of them, until there are no more.
+  for (
+    let count = -1;
+    count < entries.length;
+    entries.push(...(await call(reader, "readEntries")))
+  ) {
+    count = entries.length;
+  }
+  return (await Promise.all(entries.map(filesIn))).flat();
+}
