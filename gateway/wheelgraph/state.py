@@ -36,6 +36,7 @@ from wheelgraph_schema.types.announcement import FEED
 from wheelgraph_schema.types.audit import AUDITOR
 from wheelgraph_schema.types.core_metadata import RENDERER
 from wheelgraph_schema.types.install import RESOLVER
+from wheelgraph_schema.types.project import READER
 from wheelgraph_schema.types.search import SEARCH
 from wheelgraph_schema.types.upgrade import PLANNER
 
@@ -94,6 +95,7 @@ class AppState:
         services.add(SEARCH, self._search)
         services.add(FEED, self._feed)
         services.add(RENDERER, DescriptionRenderer(self._processes, for_descriptions))
+        services.add(READER, projects)
         services.add(RESOLVER, ResolverService(projects))
         services.add(AUDITOR, AuditService(projects))
         services.add(PLANNER, UpgradeService(projects))

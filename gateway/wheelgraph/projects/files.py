@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from wheelgraph.projects.items import Item, UnreadableFileError
 from wheelgraph.projects.parsing import Content
-from wheelgraph.projects.paths import is_match
+from wheelgraph.projects.paths import matching_paths
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ ParsedFile = StructuredFile | list[Item]
 
 
 class Files:
-    """Texts by their normalized paths. The commands extend it to look on the disk."""
+    """Texts by their normalized paths. Subclasses look on the disk, or among a client's files."""
 
     def __init__(self, texts: dict[str, str], parse: Callable[[str, str], ParsedFile]) -> None:
         self.texts = texts
@@ -39,7 +39,7 @@ class Files:
 
     def matching(self, folder: str, pattern: str) -> list[str]:
         """The paths that a glob pattern finds in a folder, sorted."""
-        return sorted(path for path in self.texts if is_match(path, folder, pattern))
+        return matching_paths(self.texts, folder, pattern)
 
     def cached(self, make: Callable[["Files", str], T], path: str) -> T:
         """The result of `make` for a file, computed once."""

@@ -56,6 +56,7 @@ _STRUCTURED = re.compile(
 )
 _PYTHON = re.compile(r'import \w|from [\w.]++ import |"""')
 _SETUP_CFG = re.compile(r"^\[options\]", re.M)
+_UTF_16 = re.compile(r"\0[\n\r -~]\0")
 _YAML = "YAML, as a conda environment is"
 _OTHERS_BY_SUFFIX = {
     **dict.fromkeys((".yml", ".yaml"), _YAML),
@@ -87,6 +88,7 @@ def parse_file(path: str, text: str, most_items: int | None = None) -> ParsedFil
 
     Of a requirements file with more than `most_items`, only one more is read.
     """
+    _check_is_text(text)
     text = text.replace("\ufeff", "")  # Joined files have byte-order marks in the middle too.
     name, first_line = name_of(path), _first_line(text)
     if name in SETTINGS_FILES:
@@ -116,6 +118,15 @@ def parse_file(path: str, text: str, most_items: int | None = None) -> ParsedFil
 
 parse_file_once = cache(parse_file)
 """`parse_file` with an unbounded cache, for the commands, which parse files to find others."""
+
+
+def _check_is_text(text: str) -> None:
+    # Every usual binary format has zero bytes, except that a PDF need not.
+    if "\0" not in text and not text.startswith("%PDF-"):
+        return
+    if "\0\0" not in text and _UTF_16.search(text):
+        raise UnreadableFileError("is not text in UTF-8, but seems to be UTF-16. Save it as UTF-8")
+    raise OtherFormatError("is not text")
 
 
 def _parse_python(name: str, text: str) -> StructuredFile:

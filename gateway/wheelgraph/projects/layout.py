@@ -99,6 +99,12 @@ def _is_only_settings(files: Files, path: str) -> bool:
     return is_project and not project_at(files, path).declares_project
 
 
+def files_of(files: Files, path: str, *, with_settings: bool) -> list[str]:
+    """All the files that are read for a file or a folder. A folder with no project has none."""
+    main, others = layout_of(files, path)
+    return files_to_read(files, [*main, *others], with_settings=with_settings)
+
+
 def files_to_read(files: Files, paths: Sequence[str], *, with_settings: bool) -> list[str]:
     """These files, with those that they refer to and, if asked, the installers' settings."""
     found = list(paths)
@@ -131,7 +137,7 @@ def _references(files: Files, path: str) -> list[str]:
 def _referred_to(files: Files, path: str) -> Iterator[str]:
     if isinstance(parsed := files.parsed(path), list):
         for item in parsed:
-            if included := included_path(path, item):
+            if included := _included_path(path, item):
                 yield included
             elif isinstance(item, Skipped) and (project := project_of_line(files, path, item)):
                 yield project.path
@@ -147,11 +153,19 @@ def _referred_to(files: Files, path: str) -> Iterator[str]:
                 yield other.path
 
 
-def included_path(path: str, item: Item) -> str | None:
+def _included_path(path: str, item: Item) -> str | None:
     """The path of the file that an item includes, if it is a `-r` or `-c` with no address."""
     if isinstance(item, Include) and not is_address(item.path):
         return beside(path, item.path)
     return None
+
+
+def missing_includes(files: Files, path: str) -> Iterator[tuple[int | None, str]]:
+    """The line and the path of each of a file's includes that is not there."""
+    with suppress(UnreadableFileError):  # Reading the project will say what is wrong.
+        for item in parsed if isinstance(parsed := files.parsed(path), list) else ():
+            if (wanted := _included_path(path, item)) and wanted not in files:
+                yield item.line, wanted
 
 
 def project_of_line(files: Files, path: str, item: Skipped) -> Pyproject | None:

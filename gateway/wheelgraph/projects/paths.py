@@ -3,6 +3,7 @@
 import glob
 import posixpath
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PureWindowsPath
 
@@ -54,9 +55,9 @@ def folders_above(folder: str) -> list[str]:
     return found
 
 
-def is_match(path: str, folder: str, pattern: str) -> bool:
-    """Whether a glob pattern in a folder finds a path."""
+def matching_paths(paths: Iterable[str], folder: str, pattern: str) -> list[str]:
+    """Those of the paths that a glob pattern in a folder finds, sorted."""
     whole = inside(glob.escape(folder), pattern)
-    if "**" in pattern:
-        return fnmatchcase(path, whole.replace("**/", "*"))
-    return path.count("/") == whole.count("/") and fnmatchcase(path, whole)
+    any_depth = whole.replace("**/", "*")
+    found = (path for path in paths if fnmatchcase(path, any_depth))
+    return sorted(path for path in found if "**" in pattern or path.count("/") == whole.count("/"))

@@ -22,6 +22,7 @@ from wheelgraph_schema.model.names import read_name
 
 MAX_LINE_LENGTH = 200_000
 """Of a logical line, without its comments. A requirement with 1,000 hashes has about 85,000."""
+LINE_TOO_LONG = f"The line is longer than {MAX_LINE_LENGTH:,} characters."
 
 # What pasting from a page leaves behind.
 _INVISIBLE = dict.fromkeys("\u200b\u2060", "") | dict.fromkeys(
@@ -39,11 +40,11 @@ _STRAY_HASH = "A hash that belongs to no requirement: the line above lacks its b
 
 def read_requirements(text: str) -> Iterator[Item]:
     """The items of each logical line."""
-    for number, line, is_too_long in _logical_lines(text):
+    for number, line, is_too_long in logical_lines(text):
         if is_too_long:
             # The line may be cut inside a password, so no address is shown.
             start = f"{line[:80].partition('://')[0]}..."
-            yield skip(number, start, f"The line is longer than {MAX_LINE_LENGTH:,} characters.")
+            yield skip(number, start, LINE_TOO_LONG)
         elif line.startswith("-"):
             yield from _read_options(number, line)
         else:
@@ -66,7 +67,7 @@ def _physical_lines(text: str) -> Iterator[tuple[str, bool]]:
         starts_line = ending is not None
 
 
-def _logical_lines(text: str) -> Iterator[tuple[int, str, bool]]:
+def logical_lines(text: str) -> Iterator[tuple[int, str, bool]]:
     """Continuations joined, each with the number of its first line and whether it is too long."""
     first = length = 0
     parts: list[str] = []

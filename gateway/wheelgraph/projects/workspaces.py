@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wheelgraph.projects.files import Files
-from wheelgraph.projects.paths import folder_of, folders_above, inside, is_match
+from wheelgraph.projects.paths import folder_of, folders_above, inside, matching_paths
 from wheelgraph.projects.pyproject import PYPROJECT, Pyproject, project_at
 from wheelgraph.projects.uv_tables import UvSource
 
@@ -32,7 +32,7 @@ class Workspace:
         folder, table = self.root.folder, self.table
         return (
             table is not None
-            and any(is_match(path, folder, f"{each}/{PYPROJECT}") for each in table.members)
+            and any(matching_paths([path], folder, f"{e}/{PYPROJECT}") for e in table.members)
             and not any(fnmatchcase(folder_of(path), inside(folder, e)) for e in table.exclude)
         )
 

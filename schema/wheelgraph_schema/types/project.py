@@ -1,17 +1,18 @@
 """Resolutions and audits of a project's files."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Protocol
 
 import strawberry
 
-from wheelgraph_schema.context import Context
-from wheelgraph_schema.model.errors import BadInputError, quoted
+from wheelgraph_schema.context import Context, Service
+from wheelgraph_schema.model.errors import BadInputError, LimitExceededError, quoted
 from wheelgraph_schema.model.names import Name, parse_name
 from wheelgraph_schema.model.projects import ProjectFile, ProjectRequest
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.types.audit import AUDITOR, AuditOptions, RequirementsAudit
 from wheelgraph_schema.types.audit_policy import AuditPolicyInput, policy_of
-from wheelgraph_schema.types.declare import Info, about, resolver
+from wheelgraph_schema.types.declare import Info, about, field, resolver
 from wheelgraph_schema.types.install import (
     RESOLVER,
     InstallPlan,
@@ -21,6 +22,30 @@ from wheelgraph_schema.types.install import (
 from wheelgraph_schema.types.target import InstallTargetInput, TargetArgument, target_of
 
 MAX_PATH_LENGTH = 4096
+MAX_AVAILABLE_PATHS = 100_000
+
+
+class InputReader(Protocol):
+    """The reader of what a client has, before it asks for a plan or an audit."""
+
+    async def select_files(
+        self, request: ProjectRequest, available: Sequence[str]
+    ) -> tuple[list[str], list[str]]:
+        """The paths that are needed, and those that are missing."""
+
+    async def parse_requirements(self, text: str) -> list[str]:
+        """It stops one requirement past the longest list that is allowed."""
+
+
+READER: Service[InputReader] = Service("reader")
+
+
+@strawberry.type(description="The files that a project still lacks.")
+class ProjectFileSelection:
+    needed_paths: list[str] = field("Those of `available` to add to `files`, as spelled there.")
+    missing_paths: list[str] = field(
+        "The normalized paths of `-r` and `-c` includes that are neither given nor available."
+    )
 
 
 @strawberry.input(
@@ -57,6 +82,8 @@ def request_of(
     extras: list[str] | None,
     groups: list[str] | None,
     paths: list[str] | None,
+    *,
+    may_be_empty: bool = False,
 ) -> ProjectRequest:
     """The project that a client described, checked."""
 
@@ -65,8 +92,9 @@ def request_of(
         return None if given is None else frozenset(parse_name(each, argument) for each in given)
 
     context.check_list_size(len(files), "files")
-    if not files:
-        raise BadInputError("files", "give at least one file.")
+    if not (files or may_be_empty):
+        problem = f"no project was found at {quoted(paths[0])}, so " if paths else ""
+        raise BadInputError("files", f"{problem}give at least one file.")
     context.check_list_size(len(paths or ()), "paths")
     for argument, given in (("files", [file.path for file in files]), ("paths", paths or ())):
         for path in given:
@@ -84,6 +112,41 @@ def request_of(
 @strawberry.type
 class ProjectQueries:
     """The root fields that take a project's files."""
+
+    @resolver(
+        "Which of a folder's files an audit or a plan reads, so that no other need be sent. Ask "
+        "again with those added to `files`, until `neededPaths` is empty."
+    )
+    async def project_files(
+        self,
+        info: Info,
+        files: Annotated[list[ProjectFileInput], about("Those read so far, and none at first.")],
+        available: Annotated[
+            Sequence[str], about(f"The paths of all the files, up to {MAX_AVAILABLE_PATHS:,}.")
+        ] = (),
+        paths: PathsArgument = None,
+    ) -> ProjectFileSelection | None:
+        if len(available) > MAX_AVAILABLE_PATHS:
+            problem = f"There are {len(available):,} files, and may be {MAX_AVAILABLE_PATHS:,}."
+            raise LimitExceededError(problem, "available-paths")
+        request = request_of(info.context, files, None, None, paths, may_be_empty=True)
+        needed, missing = await info.context.service(READER).select_files(request, available)
+        info.context.check_list_size(len(files) + len(needed), "files")
+        return ProjectFileSelection(needed_paths=needed, missing_paths=missing)
+
+    @resolver(
+        "The PEP 508 requirements in a text, for `resolveRequirements`. Any other part is an error."
+    )
+    async def parse_requirements(
+        self,
+        info: Info,
+        text: Annotated[
+            str, about("A list, a `pip install` command, or lines of a project's file.")
+        ],
+    ) -> list[str] | None:
+        requirements = await info.context.service(READER).parse_requirements(text)
+        info.context.check_list_size(len(requirements), "text")
+        return requirements
 
     @resolver(
         "What installing a project on this target would take. Whatever in its files could change "

@@ -18,7 +18,7 @@ from wheelgraph.projects import formats
 from wheelgraph.projects.files import Files
 from wheelgraph.projects.formats import NOT_READ, REQUIREMENTS_FILES
 from wheelgraph.projects.items import UnreadableFileError
-from wheelgraph.projects.layout import files_to_read, included_path, layout_of
+from wheelgraph.projects.layout import files_of, layout_of, missing_includes
 from wheelgraph.projects.parsing import table_at
 from wheelgraph.projects.paths import (
     beside,
@@ -161,15 +161,14 @@ def _gather(files: _DiskFiles, path: str, *, is_resolved: bool, with_policy: boo
     if not is_folder and key not in files.texts:
         files.load(key, path)
     with suppress(UnreadableFileError):  # The API will say what is wrong.
-        main, others = layout_of(files, key)
-        if not main:
-            names = ", ".join([*formats.LOCKS, PYPROJECT, "setup.py"])
-            raise CommandError(f"{Path(path).absolute()} has no {names} or requirements.txt")
         is_project = is_folder or files.format(key) is not None
         with_settings = is_project or (is_resolved and path != "-")
-        for each in (read := files_to_read(files, [*main, *others], with_settings=with_settings)):
-            files.text(each)
-            _warn_of_missing_includes(files, each)
+        if not (read := files_of(files, key, with_settings=with_settings)):
+            names = ", ".join([*formats.LOCKS, PYPROJECT, "setup.py"])
+            raise CommandError(f"{Path(path).absolute()} has no {names} or requirements.txt")
+        for each in read:
+            for line, wanted in missing_includes(files, each):
+                warn(f"warning: {each}:{line}: cannot read {wanted}: there is no such file")
         policy = _add_policy_files(files, key, with_settings=with_settings) if with_policy else []
         read = [*dict.fromkeys(read + policy)]
         if is_folder or (read[1:] and (is_project or policy)):
@@ -188,13 +187,6 @@ def _add_policy_files(files: _DiskFiles, key: str, *, with_settings: bool) -> li
         files.texts[beside(key, "uv.toml")] = ""
     files.texts |= {path: probed.text(path) for path in found}
     return found
-
-
-def _warn_of_missing_includes(files: Files, path: str) -> None:
-    with suppress(UnreadableFileError):
-        for item in parsed if isinstance(parsed := files.parsed(path), list) else ():
-            if (wanted := included_path(path, item)) and wanted not in files:
-                warn(f"warning: {path}:{item.line}: cannot read {wanted}: there is no such file")
 
 
 def _path_for_api(path: str, *, is_folder: bool) -> str:
