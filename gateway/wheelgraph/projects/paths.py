@@ -3,7 +3,7 @@
 import glob
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import PureWindowsPath
 
@@ -55,8 +55,10 @@ def folders_above(folder: str) -> list[str]:
     return found
 
 
-def matching_paths(paths: Iterable[str], folder: str, pattern: str) -> list[str]:
+def matching_paths(paths: Collection[str], folder: str, pattern: str) -> list[str]:
     """Those of the paths that a glob pattern in a folder finds, sorted."""
+    if glob.escape(pattern) == pattern:  # A workspace may list a hundred members by name.
+        return [path] if (path := inside(folder, pattern)) in paths else []
     whole = inside(glob.escape(folder), pattern)
     any_depth = whole.replace("**/", "*")
     found = (path for path in paths if fnmatchcase(path, any_depth))

@@ -9,7 +9,7 @@ from wheelgraph.projects.requirement_files import LINE_TOO_LONG, logical_lines
 from wheelgraph_schema.model.errors import BadInputError, quoted
 
 _PIP = r"(?:uv\s+|py(?:thon)?[\d.]*\s+(?:-[\d.]+\s+)?-m\s+)?pip[\d.]*"
-_COMMAND = re.compile(rf"[$!%]?\s*+(?:{_PIP}\s+install|uv\s+add)(?!\S)\s*")
+_COMMAND = re.compile(rf"[$!%]?\s*+(?:{_PIP}\s+install|uv\s+add)(?!\S)\s*", re.IGNORECASE)
 _LIST_BRACKETS = re.compile(r"""^(?:[\w-]++\s*+=\s*+)?\[(?=\s*+(?:["']|$))|(?<![^\s"',])\],?$""")
 _CLAUSE = r"\s*+[<>=!~]++\s*+[\w.*+!-]*+"
 _RANGE = rf"{_CLAUSE}(?:\s*+,{_CLAUSE})*+"
@@ -24,8 +24,9 @@ _PART = re.compile(
 )
 # These are valid names. Among other words, they show a sentence, another command or a table.
 _NOT_A_NAME = re.compile(
-    r"(?:un)?install|add|remove|import|from|and|or|the|an?|to|for|with|of|in|on|is|it|not?|i|my"
-    r"|this|please|need|want|version|latest|pip3|sudo|v?\d+(?:\.\w+)*",
+    r"sudo|pip3|python3?|(?:un)?install|add|remove|upgrade|download|freeze|list|show|sync|import"
+    r"|from|and|or|the|an?|to|for|with|of|in|on|is|it|not?|i|my|this|please|need|want|version"
+    r"|latest|v?\d+(?:\.\w+)*",
     re.IGNORECASE,
 )
 

@@ -121,7 +121,7 @@ PIECES = [
     *("flask", "A.b_c", "==", "===", ">=", "~=", "=", "1.0", "2004d", ".*", "+x", "9" * 5000, ","),
     *(" ", "\t", "[", "]", "(", ")", ";", "os_name", "extra", " in ", " and ", "'nt'", '"', "'"),
     *("#", "\\", " @ ", "https://h.example/", "-r", "-e", "--pre", HASH, "-", ".", "/", "{"),
-    *("\0", "\x0b", "\x1c", "\x85", "\u2028", "\u00e9", "\u212a", "\ud800"),
+    *("\x01", "\x0b", "\x1c", "\x85", "\u2028", "\u00e9", "\u212a", "\ud800"),
 ]
 LINES = st.lists(st.sampled_from(PIECES), max_size=9).map("".join)
 SCALARS = st.sampled_from([*PIECES[:-1], "git", "legacy", "os_name == 'nt'", "", 1, 1.5, True])

@@ -5,7 +5,12 @@ from tests.support.projects import refusal
 PARSE = "query ($text: String!) { parseRequirements(text: $text) }"
 WINDOWS_ONLY = 'colorama; sys_platform == "win32"'
 COMMANDS = ["pip install", "$ pip3 install -U", "!python -m pip install --user -q", "uv add"]
-COMMANDS += ["%pip install --upgrade", "uv pip install", "py -3.12 -m pip install -qU"]
+COMMANDS += [
+    "%pip install --upgrade",
+    "uv pip install",
+    "Pip install",
+    "py -3.12 -m pip install -qU",
+]
 READ = {
     **{f"{each} \"requests>=2\" 'idna'": ["requests>=2", "idna"] for each in COMMANDS},
     WINDOWS_ONLY: [WINDOWS_ONLY],
@@ -48,6 +53,7 @@ REFUSED = {
     "pip install lib && ls": "'&&'. Not a PEP 508",
     "flask and numpy": "'and'. It reads as a word",
     "conda install numpy": "'install'. It reads as a word",
+    "pip show flask": "'show'. It reads as a word",
     "flask   3.0.0": "'3.0.0'. It reads as a word or a version",
     "lib " * 60_000: "line 1: The line is longer",
 }
