@@ -141,7 +141,7 @@ function vulnerabilities(changes, answer) {
     ["Still has", changes.remainingVulnerabilities],
     ["Fixed", changes.fixedVulnerabilities],
   ].filter(([, found]) => found.length > 0);
-  const group = ([title, found]) => [h("h3", title), vulnerabilityList(found, answer, { most: 3 })];
+  const group = ([title, found]) => [h("h3", title), vulnerabilityList(found, answer, { most: 2 })];
   return listOr(answer, groups, (all) => all.map(group), "None is known in either release.");
 }
 

@@ -80,7 +80,7 @@ export function releasesTab({ name, indexName }, state, here) {
     ui.h(
       "div.halves",
       panel({ title: "Releases", id: "releases", query: RELEASES, variables, render }),
-      panel({ title: "Their notes", query: THEIR_NOTES, variables, render: notes }),
+      panel({ title: "Release notes", query: THEIR_NOTES, variables, render: notes }),
     ),
   ];
 }

@@ -8,6 +8,7 @@ import { show } from "../router.js";
 import { auditOf } from "./audit.js";
 import { fixIt } from "./fix-it.js";
 import { omissions } from "./omissions.js";
+import { placeOf } from "./sources.js";
 
 const { h } = ui;
 const FIELDS = `verdict summary policyPath policyProblems
@@ -39,7 +40,7 @@ export function findings(project, state) {
     const look = isEmpty ? ["plain", "Nothing to check."] : VERDICTS[audit.verdict];
     return [
       ui.notice(...look, h("p", audit.summary)),
-      audit.policyPath && ui.muted(`The policy in ${audit.policyPath} applies.`),
+      audit.policyPath && ui.muted(`The policy in ${placeOf({ path: audit.policyPath })} applies.`),
       ui.capped(audit.policyProblems, 3, ui.paragraphs),
       choices(project, audit),
       fix && h("p.actions", audit.verdict === "VULNERABLE" && fix.start, fix.download),
@@ -83,13 +84,13 @@ function sections({ entries, skipped }, answer, fixCard) {
   return [
     section("Vulnerable", found, (all) => vulnerable(all, answer)),
     section(
-      "Names to look at twice",
+      "Look-alike names",
       entries.filter((e) => e.lookalikes?.length),
       lookalikes,
     ),
     section("Not checked", gaps, omissions),
     section(
-      "Left out",
+      "Left out, as it installs nothing here",
       skipped.filter((e) => !e.mayInstall),
       omissions,
     ),
@@ -111,7 +112,7 @@ function origin({ path, line, requirement, isPinned, requiredByNames }) {
   const parents = requiredByNames?.slice(0, 3).join(", ");
   const others = requiredByNames?.length > 3 ? ` and ${requiredByNames.length - 3} more` : "";
   return [
-    path && `In ${path}${line ? `, line ${line}` : ""}${isPinned ? "" : `, as ${requirement}`}. `,
+    path && `In ${placeOf({ path, line })}${isPinned ? "" : `, as ${requirement}`}. `,
     parents && `Needed by ${parents}${others}.`,
   ];
 }

@@ -18,7 +18,7 @@ export function fixIt(project, state) {
   function show() {
     const asked = session.get(key);
     const chosen = asked ?? (state.machine === ANY ? {} : state);
-    const moves = checkbox("Also move releases that were not made for it", {
+    const moves = checkbox("Prefer releases that support it", {
       name: "supported",
       checked: Boolean(chosen.supported),
     });

@@ -1,9 +1,12 @@
 // What an audit or a plan left out, with each reason given once.
 import { capped, h, joined, muted } from "../parts/elements.js";
+import { placeOf } from "./sources.js";
 
 function item({ path, line, text, isAccepted }) {
-  const place = [path, line && `line ${line}`].filter(Boolean).join(", ");
-  return [h("code", { title: place || null }, text), isAccepted && " (accepted)"];
+  return [
+    h("code", { title: path && `In ${placeOf({ path, line })}` }, text),
+    isAccepted && " (accepted)",
+  ];
 }
 
 export function omissions(items) {

@@ -5,6 +5,7 @@ import { none, panel } from "../parts/panel.js";
 import { advisoryLink, RATING, tally } from "../parts/vulnerability.js";
 import { EXAMPLE_FILES, PROJECT_ARGUMENTS, PROJECT_VARIABLES } from "./audit.js";
 import { omissions } from "./omissions.js";
+import { placeOf } from "./sources.js";
 
 const { h } = ui;
 const QUERY = `
@@ -17,7 +18,7 @@ query Upgrade(
     target: $target, preferSupported: $preferSupported
   ) {
     isSolved isComplete summary commands
-    changes { name before after explanation fixes { ${RATING} } }
+    changes { name before after reason explanation fixes { ${RATING} } }
     blockers { name explanation vulnerability { advisoryId url publishedAt ${RATING} } }
     edits { path line before after }
     installPlan {
@@ -53,6 +54,11 @@ function outcome({ isSolved, isComplete, blockers, changes, installPlan }) {
 function render({ planUpgrade: plan }, answer) {
   if (!plan) return none(answer);
   const { entries, notes, skipped } = plan.installPlan;
+  const { true: following = [], false: leading = [] } = Object.groupBy(
+    plan.changes,
+    ({ reason }) => reason === "DEPENDENCY",
+  );
+  const otherNotes = notes.filter((note) => !skipped.some(({ reason }) => note.endsWith(reason)));
   const part = (title, items, show) => items.length > 0 && [h("h3", title), show(items)];
   const built = entries
     .filter(({ needsBuild }) => needsBuild)
@@ -61,7 +67,7 @@ function render({ planUpgrade: plan }, answer) {
     );
   return [
     ui.notice(...outcome(plan), h("p", plan.summary)),
-    part("Changes", plan.changes, (all) =>
+    part("Changes", [...leading, ...following], (all) =>
       ui.capped(
         all.map((e) => change(e, answer)),
         8,
@@ -75,7 +81,7 @@ function render({ planUpgrade: plan }, answer) {
     part(plan.edits.length ? "Then run" : "Run", plan.commands, (all) =>
       ui.command(all.join("\n")),
     ),
-    part("Notes", notes, (all) => ui.capped(all, 4, ui.paragraphs)),
+    part("Notes", otherNotes, (all) => ui.capped(all, 4, ui.paragraphs)),
     part("Left out", skipped, omissions),
     plan.changes.length > 0 &&
       ui.muted("A plan goes by what packages declare, so run your tests afterwards."),
@@ -114,7 +120,7 @@ function blockers(all, answer) {
 const edit = ({ path, line, before, after }) =>
   h(
     "div.edit",
-    ui.muted(line ? `In ${path}, line ${line}` : `At the end of ${path}`),
+    ui.muted(`${line ? "In" : "At the end of"} ${placeOf({ path, line })}`),
     before && h("del", h("pre", { tabindex: 0 }, before)),
     ui.command(after),
   );

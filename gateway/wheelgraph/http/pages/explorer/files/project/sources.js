@@ -2,7 +2,7 @@
 import { ask } from "../api.js";
 import { examples, session } from "../config.js";
 
-export const PASTED = "<pasted>";
+const PASTED = "<pasted>";
 const MAX_BYTES = 4e6;
 /** Folders that tools fill, with more names than a request can hold. */
 const GENERATED = /\/(\.git|node_modules|site-packages|__pycache__)(\/|$)/;
@@ -70,6 +70,9 @@ export function openProject(name) {
     },
   };
 }
+
+export const placeOf = ({ path, line }) =>
+  `${path === PASTED ? "the pasted text" : path}${line ? `, line ${line}` : ""}`;
 
 /** The arguments that name the project to the API. */
 function requestOf({ pasted, sources, extras, groups }) {

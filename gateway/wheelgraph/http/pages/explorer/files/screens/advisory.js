@@ -39,7 +39,7 @@ function page(id, { vulnerability: found }, answer) {
       h("p", ui.link({ q: id }, "Search the packages for this text")),
     ];
   }
-  const { advisoryId, summary, details, withdrawnAt, references } = found;
+  const { advisoryId, aliases, summary, details, withdrawnAt, references } = found;
   const reference = ({ label, url }) => [
     h("div", ui.outsideLink(url, url)),
     h("span.figure", capitalized(label || "other")),
@@ -47,6 +47,7 @@ function page(id, { vulnerability: found }, answer) {
   return [
     h("h1", advisoryId),
     h("p.summary", severityBadge(found, answer), " ", summary),
+    aliases.length > 0 && ui.muted(`Also known as ${aliases.join(", ")}.`),
     withdrawnAt && ui.notice("warn", `This advisory was withdrawn on ${day(withdrawnAt)}.`),
     panel({ title: "Affected packages", query: AFFECTED, variables: { id }, render: affected }),
     ui.card("About", about(found), details && h("p.verbatim", details), h("p.credit", OSV_CREDIT)),
@@ -54,9 +55,8 @@ function page(id, { vulnerability: found }, answer) {
   ];
 }
 
-const about = ({ aliases, publishedAt, cvssScore, cvssVector, cweIds, url }) =>
+const about = ({ publishedAt, cvssScore, cvssVector, cweIds, url }) =>
   ui.facts([
-    ["Also known as", aliases.join(", ")],
     ["Published", day(publishedAt)],
     ["CVSS", cvssVector && [`${cvssScore.toFixed(1)} `, h("code", cvssVector)]],
     ["Weakness", cweIds?.join(", ")],
