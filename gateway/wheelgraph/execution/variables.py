@@ -76,8 +76,15 @@ class Variables:
         return given
 
     def coerce(self, given: dict[str, Any]) -> VariableValues:
-        # Coercion is slow enough that a list must be refused before it, not after.
         limit, total = self._settings.max_list_size, 0
+        # A long list that needs no conversion goes round it, and its field decides on its size.
+        long = {
+            name: value
+            for name, check, _ in self._checks
+            if _item_count(value := given.get(name)) > limit and check(value)
+        }
+        given = given | dict.fromkeys(long, ())
+        # Coercion is slow enough that any other list must be refused before it, not after.
         for name, _, _ in self._checks:
             total += (size := _item_count(given.get(name)))
             if size > limit:
@@ -94,6 +101,7 @@ class Variables:
                 raise RequestError.saying("BAD_USER_INPUT", message)
         coerced = graphql.get_variable_values(self._schema, self._definitions, given, _MAX_ERRORS)
         if not isinstance(coerced, list):
+            coerced.coerced.update(long)
             return coerced
         if is_nested_beyond(given, MAX_VALUE_DEPTH):
             raise RequestError.of(too_deep(self._settings, "A variable"))

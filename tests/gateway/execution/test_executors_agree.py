@@ -91,6 +91,7 @@ SAMPLES = {
     "files": [[{"path": "a.txt", "text": "demo-plots\n-c b.txt"}], []],
     "groups": [[], ["dev"]],
     "keep": [[], ["demo-sensor-kit"], ["a b"]],
+    "available": [[], ["a.txt", "b.txt"]],
     "paths": [["a.txt"], ["a.txt", "nowhere"]],
     "policy": [{"failOn": "HIGH", "allowSkipped": True}, {"ignorePackages": ["demo-plots", "?"]}],
     "text": ["demo-units==1.0.0\n-e .\ndemo-plots\n", "demo", "demo-unist"],

@@ -150,7 +150,10 @@ def test_loose_files_have_missing_includes(gateway):
 def test_a_folder_may_have_many_files_but_not_any_number(start):
     def ask(gateway, count, folder="src"):
         names = [f"a [1]/{folder}/{number}.txt" for number in range(count - 1)]
-        return gateway.ask(SELECT, files=[], available=[*names, "a [1]/uv.lock"], paths=["a [1]"])
+        files = as_input({"a [1]/pyproject.toml": SOUND})
+        return gateway.ask(
+            SELECT, files=files, available=[*names, "a [1]/uv.lock"], paths=["a [1]"]
+        )
 
     def limit_of(response):
         return response["errors"][0]["extensions"]["limit"]
