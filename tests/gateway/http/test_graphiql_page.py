@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.gateways import serving
 from tests.support.indexes import build, built_wheel, release, wheel
+from tests.support.osv import affected, record
 from tests.support.outside import Ecosystems, Pypistats, Ranking
 from tests.support.streams import EventStream
 from wheelgraph import Settings, create_app
@@ -23,6 +24,7 @@ MUST_NOT_BE_EMPTY = [
     "vulnerableCount",
     "vulnerabilities",
     "dependencies",
+    "affectedPackages",
 ]
 
 
@@ -59,13 +61,15 @@ def test_every_example_answers_from_the_sample_snapshot(flags):
 
 
 @pytest.fixture
-def gateway_with_all_sources(start):
+def gateway_with_all_sources(start, osv):
     with Ranking() as ranking, Pypistats() as pypistats, Ecosystems() as ecosystems:
         ranking.publish({"flask": 2, "yaml-parser": 1})
         pypistats.publish("flask")
         ecosystems.publish("flask")
+        entry = affected("introduced 0", name="numpy")
+        osv.publish("numpy", record("CVE-2024-3772", entry, rating="HIGH", summary="Made up."))
         urls = {"pypistats_url": pypistats.url, "ecosystems_url": ecosystems.url}
-        yield start(ranking_url=ranking.file_url, **urls)
+        yield start(ranking_url=ranking.file_url, osv_url=osv.url, **urls)
 
 
 def test_other_gateways_show_the_examples_as_written(gateway_with_all_sources, pypi, piwheels):
