@@ -13,6 +13,7 @@ from wheelgraph import Settings, create_app
 from wheelgraph.http.pages import graphiql
 
 STATION = "demo-weather-station"
+on_each_screen = pytest.mark.parametrize("screen", ["desktop", "phone"])
 
 
 def test_every_tab_answers_and_the_docs_open(sample):
@@ -22,6 +23,8 @@ def test_every_tab_answers_and_the_docs_open(sample):
     assert all(answer.keys() == {"data"} for answer in seen["answers"].values())
     assert seen["answers"]["Package"]["data"]["package"]["name"] == STATION
     assert seen["answers"]["Releases"]["data"]["package"]["releases"]["totalCount"] == 14
+    [affected] = seen["answers"]["Vulnerability"]["data"]["vulnerability"]["affectedPackages"]
+    assert affected["package"]["repository"]["url"] == "https://code.example/demo/demo-units"
     assert "Any spelling of the name finds it." in seen["docs"]
 
 
@@ -65,6 +68,73 @@ def test_pasted_headers_a_new_tab_and_a_cut_network():
         seen = drive("graphiql", "awkwardMoments", url=gateway.url, token="open-sesame")
     assert seen["answer"]["data"]["package"]["name"] == STATION
     assert seen["offline"] == {"errors": [{"message": "The gateway cannot be reached."}]}
+
+
+@on_each_screen
+def test_a_link_runs_the_operation_that_it_names_until_the_cursor_moves(sample, screen):
+    link = {"query": "query A { a: __typename }\nquery B { b: __typename }", "operationName": "B"}
+    seen = browse(
+        "graphiql", "namedOperation", url=f"{sample.url}?{urlencode(link)}", screen=screen
+    )
+    assert seen == {
+        "byButton": ["b"],
+        "byKeys": ["b"],
+        "title": "B",
+        "atCursor": ["a"],
+        "inOtherTab": ["package"],
+        "violations": [],
+    }
+
+
+NO_SOCKET = "The gateway cannot be reached over a WebSocket, so the subscription has ended."
+
+
+@on_each_screen
+@pytest.mark.parametrize(
+    ("signal", "last_words"),
+    [("SIGTERM", "The gateway is shutting down. Subscribe again."), ("SIGKILL", NO_SOCKET)],
+    ids=["stopped", "killed"],
+)
+def test_a_snapshot_and_a_gateway_that_is_gone_are_explained(screen, signal, last_words):
+    with serving_process("--snapshot", SAMPLE) as gateway:
+        process = {"pid": gateway.process.pid, "signal": signal}
+        seen = drive("graphiql", "stoppedGateway", url=gateway.url, screen=screen, **process)
+    assert "serves a snapshot" in seen["waiting"]["result"]
+    assert [error["message"] for error in seen["ended"]["result"]["errors"]] == [last_words]
+    assert seen["again"]["result"] == {"errors": [{"message": NO_SOCKET}]}
+    assert seen["query"]["result"] == {"errors": [{"message": "The gateway cannot be reached."}]}
+    for step in ("waiting", "ended", "again", "query"):
+        assert seen[step]["violations"] == [], step
+
+
+@pytest.mark.parametrize(
+    ("status", "media_type", "is_cut", "message"),
+    [
+        (502, b"text/html", False, "HTTP 502 came in place of the gateway's answer."),
+        (200, b'multipart/mixed; boundary="-"', True, "The request failed: network error"),
+    ],
+    ids=["error page", "cut short"],
+)
+def test_what_a_proxy_sends_without_the_gateway_is_explained(status, media_type, is_cut, message):
+    app = create_app(Settings(snapshot=SAMPLE))
+
+    async def proxy(scope, receive, send):
+        if scope.get("method") != "POST":
+            return await app(scope, receive, send)
+        headers = [(b"content-type", media_type)]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        return await send({"type": "http.response.body", "body": b"\r\n", "more_body": is_cut})
+
+    with serving(proxy) as host:
+        seen = drive("graphiql", "firstResult", url=f"{host.url}?query={{__typename}}")
+    assert seen["result"] == {"errors": [{"message": message}]}
+
+
+def test_a_live_subscription_says_that_it_waits(gateway, pypi):
+    pypi.announce("flask 1.0")
+    link = urlencode({"query": "subscription { releasePublished { version } }"})
+    seen = browse("graphiql", "firstResult", url=f"{gateway.url}?{link}")
+    assert seen == {"result": "No event has arrived yet.", "violations": []}
 
 
 def mounted(app):
@@ -116,6 +186,16 @@ def test_without_its_files_the_page_takes_them_from_the_cdn(without_vendor):
     assert seen["problems"] == []
     assert len(seen["outside"]) == 6
     assert all(url.startswith(graphiql.CDN) for url in seen["outside"])
+
+
+@on_each_screen
+def test_without_the_cdn_it_offers_the_explorer_and_the_steps_of_the_image(without_vendor, screen):
+    seen = drive("graphiql", "withoutCdn", url=without_vendor.url, screen=screen)
+    *npm, pip = seen["advice"].splitlines()[-3:]
+    assert all(command in (ROOT / "Dockerfile").read_text() for command in npm)
+    assert pip == "pip install ."
+    assert seen["explorer"] == f"{without_vendor.root}/explore/"
+    assert seen["violations"] == []
 
 
 def test_altered_files_from_the_cdn_do_not_run(without_vendor):

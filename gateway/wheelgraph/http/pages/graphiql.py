@@ -75,6 +75,7 @@ class _Page:
         config = {
             "examples": examples_for(settings),
             "needsToken": bool(settings.api_tokens),
+            "isSnapshot": settings.snapshot is not None,
             "flavor": f"{settings.type_prefix}:{'sample' if serves_sample(settings) else ''}",
         }
         template = Template((STATIC / "graphiql.html").read_text("utf-8"))

@@ -1,6 +1,12 @@
 import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { browse } from "./browser.js";
 
+const AXE = await readFile(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+const SCREENS = {
+  desktop: {},
+  phone: { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true, colorScheme: "dark" },
+};
 const LIVE_EXAMPLE = "LiveReleases";
 
 const tabs = (page) => page.locator(".graphiql-tab-button");
@@ -211,4 +217,101 @@ export const awkwardMoments = ({ url, token }) =>
     await type(page, "\n{ __typename }");
     await page.context().setOffline(true);
     return { answer, offline: await execute(page) };
+  });
+
+const press = (locator, screen) => (SCREENS[screen].hasTouch ? locator.tap() : locator.click());
+
+/** What axe finds wrong in that part of the page, and whether it is too narrow or wide to read. */
+async function violations(page, selector) {
+  await page.evaluate(AXE);
+  return page.evaluate(async (part) => {
+    const exclude = ".cm-def, .cm-property, .cm-punctuation"; // These keep GraphiQL's colours.
+    const { violations } = await axe.run({ include: part, exclude }, { preload: false });
+    const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+    const found = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
+    const { width, right } = document.querySelector(part).getBoundingClientRect();
+    return width < 200 || right > window.screen.width ? [...found, `${width} px, up to ${right}`] : found;
+  }, selector);
+}
+
+/** The result pane's JSON, once it matches. */
+async function shown(page, hasText) {
+  await page.locator(".result-window", { hasText }).waitFor();
+  return {
+    result: JSON.parse(await textOf(page, ".result-window")),
+    violations: await violations(page, ".result-window .CodeMirror-code"),
+  };
+}
+
+/** Starts, stops and starts the live example, signals the gateway, and tries again without it. */
+export const stoppedGateway = ({ url, pid, signal, screen }) =>
+  browse(async (page) => {
+    const button = (name) => page.getByRole("button", { name: `${name} query` });
+    async function subscribe() {
+      const subscribed = new Promise((resolve) =>
+        page.once("websocket", (socket) =>
+          socket.on("framesent", ({ payload }) => payload.includes('"subscribe"') && resolve(socket)),
+        ),
+      );
+      await press(button("Execute"), screen);
+      return subscribed;
+    }
+    await page.goto(url);
+    await openTab(page, tabs(page).filter({ hasText: LIVE_EXAMPLE }));
+    const socket = await subscribe();
+    const waiting = await shown(page, /\w/);
+    await Promise.all([socket.waitForEvent("close"), press(button("Stop"), screen)]);
+    await subscribe();
+    // An answer to a later request shows that the gateway has taken the subscription.
+    await page.request.get(`${url}?query={__typename}`, { headers: { accept: "application/json" } });
+    process.kill(pid, signal);
+    const ended = await shown(page, "errors");
+    await Promise.all([page.waitForEvent("websocket"), press(button("Execute"), screen)]);
+    const again = await shown(page, "errors");
+    await openTab(page, tabs(page).first());
+    await press(button("Execute"), screen);
+    return { waiting, ended, again, query: await shown(page, "errors") };
+  }, SCREENS[screen]);
+
+/** Runs a link's operation with the button and the keys, then its first one, then another tab's. */
+export const namedOperation = ({ url, screen }) =>
+  browse(async (page) => {
+    const play = () => press(page.locator(".graphiql-execute-button"), screen);
+    async function ran(action) {
+      await page.getByRole("button", { name: "Execute query" }).waitFor();
+      const isRun = (response) => response.request().postData()?.includes('"Introspection') === false;
+      const [response] = await Promise.all([page.waitForResponse(isRun), action()]);
+      return Object.keys((await response.json()).data);
+    }
+    await page.goto(url);
+    await page.locator(".graphiql-query-editor .CodeMirror").waitFor();
+    const byButton = await ran(play);
+    const { violations } = await shown(page, "data");
+    await page.locator(".graphiql-query-editor textarea").focus();
+    const byKeys = await ran(() => page.keyboard.press("Control+Enter"));
+    const title = await tabs(page).first().textContent();
+    await page.keyboard.press("Control+Home");
+    const atCursor = await ran(() => page.keyboard.press("Control+Enter"));
+    await page.goto(url);
+    await page.locator(".graphiql-query-editor .CodeMirror").waitFor();
+    await openTab(page, tabs(page).filter({ hasText: /^Package$/ }));
+    return { byButton, byKeys, title, atCursor, inOtherTab: await ran(play), violations };
+  }, SCREENS[screen]);
+
+export const withoutCdn = ({ url, screen }) =>
+  browse(async (page) => {
+    await page.goto(url);
+    const advice = await page.locator(".notice").innerText();
+    const found = await violations(page, ".notice");
+    await press(page.getByRole("link", { name: "explorer" }), screen);
+    await page.locator("main h1").waitFor();
+    return { advice, violations: found, explorer: page.url() };
+  }, SCREENS[screen]);
+
+export const firstResult = ({ url }) =>
+  browse(async (page) => {
+    await page.goto(url);
+    await page.locator(".graphiql-query-editor .CodeMirror").waitFor();
+    await page.locator(".graphiql-execute-button").click();
+    return shown(page, /\w/);
   });

@@ -2,6 +2,9 @@ const config = JSON.parse(document.getElementById("config").textContent);
 const endpoint = location.origin + location.pathname;
 const TABS_KEY = "graphiql:tabState";
 const LONGEST_LINK = 60_000; // The gateway takes addresses of up to 64 KiB.
+const NO_EVENT_YET = "No event has arrived yet.";
+const NO_EVENT_EVER = "This gateway serves a snapshot, so no new release will appear.";
+const NO_SOCKET = "The gateway cannot be reached over a WebSocket, so the subscription has ended.";
 const statusLine = document.getElementById("status");
 
 // Gateways that share an origin, or that follow one another on a port, each keep their own tabs.
@@ -121,7 +124,25 @@ function linkedOperation() {
   if (!parameters.get("query")) return null;
   // Otherwise a reload would bring this text back, in front of what has been typed since.
   history.replaceState(null, "", endpoint);
-  return { query: parameters.get("query"), variables: parameters.get("variables") ?? "" };
+  return {
+    query: parameters.get("query"),
+    variables: parameters.get("variables") ?? "",
+    operationName: parameters.get("operationName") || undefined,
+  };
+}
+
+/** Puts the cursor in the operation of that name, and calls `onLeave` when the cursor next moves. */
+function OperationCursor({ name, onLeave }) {
+  const { queryEditor, setOperationName } = GraphiQL.React.useEditorContext({ nonNull: true });
+  React.useEffect(() => {
+    if (!queryEditor) return;
+    const operation = queryEditor.operations?.find((each) => each.name?.value === name);
+    if (operation) queryEditor.setCursor(queryEditor.posFromIndex(operation.loc.start));
+    setOperationName(name);
+    queryEditor.on("cursorActivity", onLeave);
+    return () => queryEditor.off("cursorActivity", onLeave);
+  }, [queryEditor]);
+  return null;
 }
 
 function ShareButton() {
@@ -196,52 +217,82 @@ function TabKeeper() {
   return null;
 }
 
+const failure = (message) => ({ errors: [{ message }] });
+
 /** `fetch` with the token, unless the Headers pane has one, and a message if the network fails. */
 const fetchWith = (token) => async (url, options) => {
   const headers = new Headers(options.headers);
   if (token && !headers.has("authorization")) headers.set("authorization", `Bearer ${token}`);
   try {
-    return await fetch(url, { ...options, headers });
+    const response = await fetch(url, { ...options, headers });
+    if (/json|multipart/.test(response.headers.get("content-type"))) return response;
+    return Response.json(failure(`HTTP ${response.status} came in place of the gateway's answer.`));
   } catch {
-    return Response.json({ errors: [{ message: "The gateway cannot be reached." }] });
+    return Response.json(failure("The gateway cannot be reached."));
   }
+};
+
+/** The fetcher, with words for a subscription that waits and for a connection that breaks. */
+const withMessages = (fetcher) => async (request, options) => {
+  const answer = await fetcher(request, options);
+  if (!options?.documentAST || !answer[Symbol.asyncIterator]) return answer;
+  const { operation } =
+    GraphiQL.GraphQL.getOperationAST(options.documentAST, request.operationName) ?? {};
+  async function* results() {
+    if (operation === "subscription") yield config.isSnapshot ? NO_EVENT_EVER : NO_EVENT_YET;
+    try {
+      yield* answer;
+    } catch (error) {
+      // The gateway's own errors come as a list, and a socket that cannot open gives no message.
+      if (Array.isArray(error)) throw error;
+      yield failure(error.message ? `The request failed: ${error.message}` : NO_SOCKET);
+    }
+  }
+  // A generator's own `return` would keep the Stop button waiting for the next event.
+  return Object.assign(results(), { return: () => answer.return() });
 };
 
 async function start() {
   if (!window.GraphiQL || !window.GraphiQLPluginExplorer || !window.ReactDOM) {
-    statusLine.textContent =
-      "GraphiQL's files could not be loaded; the API itself does not need them. To serve them " +
-      "from the gateway, run `make graphiql` where npm is installed, and restart it.";
+    statusLine.textContent = "GraphiQL's files could not be loaded.";
+    document.getElementById("advice").hidden = false;
     return;
   }
   const token = config.needsToken ? await obtainToken() : null;
   const linked = linkedOperation();
   const examples = config.examples.map((query) => ({ query }));
   const { createElement, Fragment } = React;
+  const fetcher = GraphiQL.createFetcher({
+    url: endpoint,
+    fetch: fetchWith(token),
+    subscriptionUrl: endpoint.replace(/^http/, "ws"),
+    wsConnectionParams: authorization(token),
+  });
+  const props = {
+    fetcher: withMessages(fetcher),
+    plugins: [GraphiQLPluginExplorer.explorerPlugin({ showAttribution: false })],
+    storage,
+    defaultTabs: linked ? [linked, ...examples] : examples,
+    defaultQuery: "# Ctrl-Space completes a field, and Ctrl-Enter runs the query.\n",
+    defaultEditorToolsVisibility: linked?.variables ? "variables" : false,
+    ...linked,
+  };
 
-  ReactDOM.createRoot(document.getElementById("root")).render(
-    createElement(
+  function Page() {
+    // GraphiQL runs this operation whatever the tab, so it holds only until the cursor moves.
+    const [name, setName] = React.useState(linked?.operationName);
+    const cursor =
+      name && createElement(OperationCursor, { name, onLeave: () => setName(undefined) });
+    return createElement(
       GraphiQL,
-      {
-        fetcher: GraphiQL.createFetcher({
-          url: endpoint,
-          fetch: fetchWith(token),
-          subscriptionUrl: endpoint.replace(/^http/, "ws"),
-          wsConnectionParams: authorization(token),
-        }),
-        plugins: [GraphiQLPluginExplorer.explorerPlugin({ showAttribution: false })],
-        storage,
-        defaultTabs: linked ? [linked, ...examples] : examples,
-        defaultQuery: "# Ctrl-Space completes a field, and Ctrl-Enter runs the query.\n",
-        defaultEditorToolsVisibility: linked?.variables ? "variables" : false,
-        ...linked,
-      },
+      { ...props, operationName: name },
       createElement(GraphiQL.Logo, null, "Wheelgraph", createElement(TabKeeper)),
       createElement(GraphiQL.Toolbar, null, ({ prettify, merge, copy }) =>
-        createElement(Fragment, null, prettify, merge, copy, createElement(ShareButton)),
+        createElement(Fragment, null, prettify, merge, copy, createElement(ShareButton), cursor),
       ),
-    ),
-  );
+    );
+  }
+  ReactDOM.createRoot(document.getElementById("root")).render(createElement(Page));
 }
 
 start();
