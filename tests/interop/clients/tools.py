@@ -13,13 +13,17 @@ ROOT = HERE.parents[2]
 SAMPLE = ROOT / "examples/snapshot"
 
 
-def run(*command, cwd=HERE, stdin="", **variables):
+def environment(**variables):
     chromium = shutil.which(os.environ.get("CHROMIUM") or "chromium") or ""
+    return clean_environment(CHROMIUM=chromium, NO_COLOR="1", **variables)
+
+
+def run(*command, cwd=HERE, stdin="", **variables):
     return subprocess.run(
         list(map(str, command)),
         input=stdin,
         cwd=cwd,
-        env=clean_environment(CHROMIUM=chromium, NO_COLOR="1", **variables),
+        env=environment(**variables),
         capture_output=True,
         text=True,
         timeout=300,

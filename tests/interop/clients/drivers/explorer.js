@@ -1,232 +1,100 @@
+// node explorer.js desktop|phone: a page that a test steers. Each line of input is an action with
+// its arguments, as JSON, and gets a line with its result.
 import { readFile } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { browse } from "./browser.js";
+import { createInterface } from "node:readline";
+import { browse, SCREENS, violations } from "./browser.js";
 
-const AXE = await readFile(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
-const PHONE = { viewport: { width: 360, height: 740 }, colorScheme: "dark" };
+const isPhone = process.argv[2] === "phone";
+const requests = [];
+let page;
 
-async function settled(page) {
-  await page.waitForFunction(
-    () => document.querySelector("main h1, main .notice") && !document.querySelector('[aria-busy="true"]'),
+const settled = () =>
+  page.waitForFunction(
+    () => document.querySelector("main > * > *") && !document.querySelector('[aria-busy="true"]'),
   );
+const words = async (locator) => (await locator.innerText()).replace(/\s+/g, " ").trim();
+const touch = (locator) => (isPhone ? locator.tap() : locator.click());
+const within = (card) => (card ? page.getByRole("region", { name: card, exact: true }) : page);
+const labelled = (label, card) => within(card).getByLabel(label).first();
+
+function control(name, card) {
+  const named = (role) => within(card).getByRole(role, { name, exact: true });
+  return named("button").or(named("link")).or(named("checkbox")).first();
 }
 
-async function textOf(page) {
-  await settled(page);
-  return (await page.locator("main").innerText()).replace(/\s+/g, " ");
-}
+const actions = {
+  open: (url) => page.goto(url).then(() => null),
+  back: () => page.goBack().then(() => null),
+  reload: () => page.reload().then(() => null),
+  url: () => page.url(),
+  settle: () => settled().then(() => null),
+  violations: () => violations(page),
+  requests: () => requests,
+  words: (selector) => words(page.locator(selector).first()),
+  count: (selector) => page.locator(selector).count(),
+  evaluate: (code) => page.evaluate(code),
+  wait_for: (selector, text) => page.locator(selector, { hasText: text }).first().waitFor(),
+  wait_until_gone: (selector) => page.locator(selector).first().waitFor({ state: "detached" }),
+  press: (name, card) => touch(control(name, card)),
+  touch: (selector) => touch(page.locator(selector).first()),
+  focus: (selector) => page.locator(selector).first().focus(),
+  key: (key) => page.keyboard.press(key),
+  type: (text) => page.keyboard.type(text),
+  fill: (label, text) => labelled(label).fill(text),
+  value: (label) => labelled(label).inputValue(),
+  select: (label, value, card) => labelled(label, card).selectOption(value),
 
-const card = (page, name) => page.getByRole("region", { name, exact: true });
-const link = (page, name) => page.getByRole("link", { name, exact: true }).first();
+  /** Chooses files or a folder on the disk, and waits until the page has taken or refused them. */
+  async choose(label, paths) {
+    const form = await page.$("form.drop");
+    await labelled(label).setInputFiles(paths);
+    await page.waitForFunction((old) => !old.isConnected || old.querySelector(".notice"), form);
+  },
 
-async function violations(page) {
-  await page.evaluate(AXE);
-  return page.evaluate(async () => {
-    const { violations } = await axe.run({ preload: false });
-    const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-    const found = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
-    return document.documentElement.scrollWidth > innerWidth ? [...found, "too wide"] : found;
-  });
-}
-
-/** The text of each address, and what is wrong with it. */
-export const visit = ({ url, addresses, isPhone }) =>
-  browse(
-    async (page) => {
-      const seen = { texts: {}, violations: {}, queries: [] };
-      for (const address of addresses) {
-        await page.goto(url + address);
-        seen.texts[address] = await textOf(page);
-        const found = await violations(page);
-        if (found.length) seen.violations[address] = found;
-        seen.queries.push(...(await page.$$eval("a.query", (all) => all.map((a) => a.href))));
-      }
-      return seen;
-    },
-    isPhone ? PHONE : {},
-  );
-
-/** Follows each link on the first screens that is offered as something to try. */
-export const suggestions = ({ url }) =>
-  browse(async (page) => {
-    const texts = [];
-    for (const start of ["", "?view=install", "?view=check"]) {
-      await page.goto(url + start);
-      await settled(page);
-      for (const href of await page.$$eval('main a[href^="?"]', (all) => all.map((a) => a.href))) {
-        await page.goto(href);
-        texts.push(await textOf(page));
-      }
+  async drop(paths) {
+    const form = await page.$("form.drop");
+    await form.scrollIntoViewIfNeeded();
+    const { x, y } = await page.locator("form.drop .chooser").first().boundingBox();
+    const session = await page.context().newCDPSession(page);
+    const data = { items: [], files: paths, dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"]) {
+      await session.send("Input.dispatchDragEvent", { type, x: x + 5, y: y - 30, data });
     }
-    return { texts };
-  });
+    await page.waitForFunction((old) => !old.isConnected, form);
+  },
 
-export const byKeyboard = ({ url, slip }) =>
-  browse(async (page) => {
-    const tabTo = async (text) => {
-      for (let presses = 0; presses < 60; presses += 1) {
-        await page.keyboard.press("Tab");
-        if ((await page.evaluate(() => document.activeElement.textContent)) === text) return;
-      }
-      throw new Error(`${text} cannot be reached`);
-    };
-    await page.goto(url);
-    await settled(page);
-    await page.keyboard.press("/");
-    await page.keyboard.type(slip);
-    const offered = await page.getByRole("option", { name: /Did you mean/ }).innerText();
-    await page.keyboard.press("ArrowDown");
-    const menuViolations = await violations(page);
-    await page.keyboard.press("Enter");
-    await settled(page);
-    await tabTo("Releases");
-    await page.keyboard.press("Enter");
-    await settled(page);
-    const focused = await page.evaluate(() => document.activeElement.textContent);
-    await tabTo("Filter");
-    await page.getByLabel("Versions").fill("1.1");
-    await page.keyboard.press("Enter");
-    return { offered, menuViolations, focused, text: await textOf(page), address: page.url() };
-  });
+  async download(name) {
+    const [download] = await Promise.all([page.waitForEvent("download"), touch(control(name))]);
+    return [download.suggestedFilename(), await readFile(await download.path(), "utf8")];
+  },
 
-/** Reads each address while a source is down, has it recover, and presses every retry. */
-export const outage = ({ url, addresses, fail, recover }) =>
-  browse(async (page) => {
-    const seen = { during: [], after: [] };
-    for (const address of addresses) {
-      await fetch(fail);
-      await page.goto(url + address);
-      seen.during.push(await textOf(page));
-      await fetch(recover);
-      const retry = page.getByRole("button", { name: "Try again" }).first();
-      for (let tries = 0; tries < 200 && (await retry.count()); tries += 1) {
-        await retry.click();
-        await settled(page);
-        await page.waitForTimeout(50);
-      }
-      seen.after.push(await textOf(page));
+  /** A headless browser shows all its tabs at once, so the page is told that it is hidden. */
+  hide: (isHidden) =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, isHidden),
+
+  async new_tab() {
+    await actions.hide(true);
+    page = await page.context().newPage();
+  },
+};
+
+const reply = (value) => console.log(JSON.stringify(value));
+
+reply(
+  await browse(async (first) => {
+    page = first;
+    page.context().on("request", (request) => {
+      requests.push({ url: request.url(), body: request.postData() });
+    });
+    for await (const line of createInterface({ input: process.stdin })) {
+      const [action, ...parameters] = JSON.parse(line);
+      await (async () => actions[action](...parameters))().then(
+        (result) => reply({ result: result ?? null }),
+        (error) => reply({ error: error.message }),
+      );
     }
-    return seen;
-  });
-
-export const slowSource = ({ url }) =>
-  browse(async (page) => {
-    await page.goto(url);
-    await card(page, "README").locator(".prose").waitFor();
-    await card(page, "About").locator("dl").waitFor();
-    return { isWaiting: await card(page, "Downloads").getAttribute("aria-busy") };
-  });
-
-export const liveRelease = ({ url, token, announce }) =>
-  browse(async (page) => {
-    await page.goto(url);
-    await page.getByLabel("API token").fill(`Bearer ${token}`);
-    await page.keyboard.press("Enter");
-    await settled(page);
-    await fetch(announce);
-    await card(page, "New releases").locator("li.new").waitFor();
-    const text = await card(page, "New releases").innerText();
-    await page.reload();
-    return { text, afterReload: await textOf(page) };
-  });
-
-export const places = ({ url, name }) =>
-  browse(async (page) => {
-    const top = async () => {
-      await settled(page);
-      await page.evaluate(() => new Promise(requestAnimationFrame));
-      return page.evaluate(() => Math.round(scrollY));
-    };
-    await page.goto(`${url}?package=${name}&tab=releases&kind=final`);
-    await link(page, "Older").click();
-    await settled(page);
-    const last = page.locator("tbody tr:last-child a").first();
-    await last.scrollIntoViewIfNeeded();
-    const before = [await top(), await last.innerText()];
-    await last.click();
-    const opened = await top();
-    await page.goBack();
-    const back = [await top(), await last.innerText()];
-    const kind = await page.getByLabel("Show").inputValue();
-
-    await page.goto(`${url}?package=${name}`);
-    await link(page, "Go to the end").click();
-    const heading = await top();
-    const address = page.url();
-    await page.reload();
-    const reloaded = await top();
-    await page.goto("about:blank");
-    await page.goto(address);
-    return { before, opened, back, kind, heading: [heading, reloaded, await top()] };
-  }, PHONE);
-
-export const project = ({ url, files, pasted }) =>
-  browse(async (page) => {
-    await page.goto(`${url}?view=check`);
-    const buffers = Object.entries(files).map(([name, [text, encoding]]) => ({
-      name,
-      mimeType: "text/plain",
-      buffer: Buffer.from(text, encoding),
-    }));
-    await page.getByLabel("Ready for Python").selectOption("3.15");
-    await page.getByLabel("Or drop its files").setInputFiles(buffers);
-    await card(page, "Vulnerable").waitFor();
-    const chosen = await textOf(page);
-    await page.getByLabel("Paste a").fill(pasted);
-    await page.getByRole("button", { name: "Check" }).click();
-    const typed = await textOf(page);
-    await page.goBack();
-    await page.reload();
-    const again = await textOf(page);
-
-    const dataTransfer = await page.evaluateHandle((text) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([text], "dropped.txt"));
-      return transfer;
-    }, pasted);
-    await page.dispatchEvent("form.drop", "drop", { dataTransfer });
-    await page.getByText("dropped.txt").waitFor();
-    return { chosen, typed, again, dropped: await textOf(page) };
-  });
-
-/** The result for each of some pasted texts, on the default machine unless one is named. */
-export const verdicts = ({ url, cases }) =>
-  browse(async (page) => {
-    const results = [];
-    for (const [text, machine] of cases) {
-      await page.goto(`${url}?view=check`);
-      if (machine) await page.getByLabel("Machine").selectOption(machine);
-      await page.getByLabel("Paste a").fill(text);
-      await page.getByRole("button", { name: "Check" }).click();
-      await card(page, "Vulnerable").waitFor();
-      results.push({ text: await textOf(page), greens: await page.locator(".notice.good").count() });
-    }
-    return { results };
-  });
-
-export const copyAndOpenQuery = ({ url }) =>
-  browse(async (page) => {
-    await page.goto(url);
-    await settled(page);
-    await page.getByRole("button", { name: "Copy" }).first().click();
-    await page.getByRole("button", { name: "Copied" }).waitFor();
-    const copied = await page.evaluate(() => navigator.clipboard.readText());
-    await page.locator("a.query").last().click();
-    await page.locator(".graphiql-query-editor .CodeMirror").waitFor();
-    await page.locator(".graphiql-execute-button").click();
-    await page.locator(".result-window", { hasText: '"data"' }).waitFor();
-    return { copied, answer: await page.locator(".result-window").innerText() };
-  });
-
-export const graph = ({ url }) =>
-  browse(async (page) => {
-    await page.goto(url);
-    await settled(page);
-    const boxes = await page.$$eval(".graph a", (all) => all.map((a) => a.getBoundingClientRect().toJSON()));
-    const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    const overlaps = boxes.filter((a, at) => boxes.slice(0, at).some((b) => overlap(a, b))).length;
-    const drawn = () => page.locator(".graph path:not(.other), .graph path.lit").count();
-    const atRest = await drawn();
-    await page.locator(".graph a", { hasText: /shared/ }).focus();
-    return { nodes: boxes.length, overlaps, atRest, whenFocused: await drawn() };
-  });
+  }, SCREENS[process.argv[2]]),
+);
