@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from cachetools import LRUCache
 
 from wheelgraph.cache.flight import Flight, Tiers
-from wheelgraph.cache.memory import EXPIRED, CachedDocument, DocumentId, Memory
+from wheelgraph.cache.memory import EXPIRED, CachedDocument, DocumentId, Failure, Memory
 from wheelgraph.cache.shared.changes import Change, ChangeLog, Purge, Update
 from wheelgraph.cache.shared.tier import SharedTier
 from wheelgraph.runtime import clock
@@ -166,7 +166,7 @@ class DocumentCache:
         return flight
 
     async def _run(self, flight: Flight) -> None:
-        document = CachedDocument(None, EXPIRED, failure="the gateway is shutting down")
+        document = CachedDocument(None, EXPIRED, failure=Failure("the gateway is shutting down"))
         try:
             document = await flight.run()
         finally:

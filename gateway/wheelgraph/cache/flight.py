@@ -15,6 +15,7 @@ from wheelgraph.cache.memory import (
     EXPIRED,
     CachedDocument,
     CacheEntry,
+    Failure,
     Lease,
     Memory,
 )
@@ -33,7 +34,7 @@ from wheelgraph.transport.messages import FetchError, FetchResult, Validator
 
 PATIENCE_AFTER_FAILURE = 1.0
 """How long a stale record's readers wait for a source that failed the last time."""
-OVER_THE_LIMIT = CachedDocument(None, EXPIRED, failure="the request may fetch no more")
+OVER_THE_LIMIT = CachedDocument(None, EXPIRED, failure=Failure("the request may fetch no more"))
 """The outcome for a document that no cache has, and that none of its readers may fetch."""
 
 _WAITS_FOR_OTHERS = 2
@@ -114,9 +115,9 @@ class Flight:
             return await self._refresh()
         except Exception as error:
             if isinstance(error, FetchError) and not shortage_in(error):
-                return self._fall_back(error.reason)
-            own_error = report_own_failure(error)
-            return CachedDocument(None, EXPIRED, failure="the gateway failed", own_error=own_error)
+                return self._fall_back(Failure(error.reason, clock.now() + error.pause))
+            failure, own_error = Failure("the gateway failed"), report_own_failure(error)
+            return CachedDocument(None, EXPIRED, failure=failure, own_error=own_error)
 
     def _stop_waiting(self) -> None:
         if not self.arrival.done() and (stale := self._tiers.if_error(self._entry)):
@@ -128,11 +129,11 @@ class Flight:
             self.arrival.set_result(document)
             self.arrival = self._loop.create_future()
 
-    def _fall_back(self, reason: str) -> CachedDocument:
-        self._tiers.listener.fetch_failed(self.key.unavailable(reason))
+    def _fall_back(self, failure: Failure) -> CachedDocument:
+        self._tiers.listener.fetch_failed(self.key.unavailable(failure.reason))
         if self._entry is not None:
-            self._entry.last_failure = reason
-        return self._tiers.if_error(self._entry) or CachedDocument(None, EXPIRED, failure=reason)
+            self._entry.last_failure = failure
+        return self._tiers.if_error(self._entry) or CachedDocument(None, EXPIRED, failure=failure)
 
     async def _refresh(self) -> CachedDocument:
         if (shared := self._tiers.shared) is not None:
@@ -232,8 +233,8 @@ class Flight:
 
     def _give_up_in(self, seconds: float) -> asyncio.TimerHandle:
         """Sets a timer that answers the readers as in an outage. The fetch goes on."""
-        reason = f"it gave no whole answer within {round(seconds, 1):g} s"
-        return self._loop.call_later(seconds, lambda: self._answer_early(self._fall_back(reason)))
+        slow = Failure(f"it gave no whole answer within {round(seconds, 1):g} s")
+        return self._loop.call_later(seconds, lambda: self._answer_early(self._fall_back(slow)))
 
     def _holds(self, copy: SharedCopy | None) -> bool:
         entry = self._entry

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import FIFOCache, LRUCache
 from msgspec import Struct
@@ -41,6 +41,13 @@ class Lease(Struct, gc=False):
 EXPIRED = Lease(0)
 
 
+class Failure(NamedTuple):
+    """Why a fetch failed, and the time until which its source will not be asked again."""
+
+    reason: str
+    retry_at: float = 0
+
+
 class CachedDocument(Struct, frozen=True):
     """A document as an operation gets it from the cache."""
 
@@ -50,7 +57,7 @@ class CachedDocument(Struct, frozen=True):
     fetched_at: float | None = None
     """A Unix time, for clients."""
     is_stale: bool = False
-    failure: str | None = None
+    failure: Failure | None = None
     own_error: NewError | None = None
     """What a reader raises if the failure was the gateway's, and not the source's."""
 
@@ -72,7 +79,7 @@ class CacheEntry(Struct):
     """Tells this state of the document from another."""
     is_outdated: bool = False
     """It is known to have changed, so it is served only in an outage."""
-    last_failure: str | None = None
+    last_failure: Failure | None = None
 
 
 class Memory:

@@ -72,7 +72,7 @@ class Loader(Struct, eq=False):
         if (record := self.peek(document, key)) is None:
             found = await self._wait_for(document, key)
             if (record := found.record) is None and found.failure is not None:
-                raise self.cache.registry.key(document, key).unavailable(found.failure)
+                raise self.cache.registry.key(document, key).unavailable(*found.failure)
         return record
 
     def prefetch(
@@ -168,20 +168,20 @@ class Loader(Struct, eq=False):
         if found.own_error is not None:
             raise found.own_error()
         if found.failure is not None:
-            failure = self.cache.registry.key(document, key).unavailable(found.failure)
+            failure = self.cache.registry.key(document, key).unavailable(*found.failure)
             self.warn(failure, found.fetched_at)
         return found
 
     def warn(self, failure: UpstreamUnavailableError, fetched_at: float | None) -> None:
         code = "SOURCE_UNAVAILABLE" if fetched_at is None else "STALE"
         source, package = failure.extensions["source"], failure.extensions["package"]
-        message = failure.message
+        warning = failure.extensions | {"code": code, "message": failure.message}
         if fetched_at is not None:
-            message += f" This is its answer of {timestamp_at(round(fetched_at))}."
+            warning["fetchedAt"] = timestamp_at(round(fetched_at))
+            warning["message"] += f" This is its answer of {warning['fetchedAt']}."
         held_back = _speculative_warnings.get() if fetched_at is None else None
         (self.warnings if held_back is None else held_back).setdefault(
-            (package or "", source, code),
-            {"code": code, "source": source, "package": package, "message": message},
+            (package or "", source, code), warning
         )
 
     async def warn_only_on_success(self, work: Callable[[], Awaitable[object]]) -> None:

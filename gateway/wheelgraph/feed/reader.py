@@ -7,10 +7,12 @@ from contextvars import Context
 from functools import partial
 from itertools import dropwhile
 from time import monotonic, time
+from weakref import WeakSet
 
 from cachetools import LRUCache
 
 from wheelgraph.cache.documents import DocumentCache
+from wheelgraph.runtime import clock
 from wheelgraph.runtime.shortages import NewError, report_own_failure, shortage_in
 from wheelgraph.settings import Settings
 from wheelgraph.sources.base import Fetcher
@@ -107,7 +109,9 @@ class ReleaseFeed:
         self._fetcher = fetcher
         self._settings = settings
         self._key = documents.registry.key(RELEASE_FEED, None)
-        self._subscribers: set[_Subscriber] = set()
+        # Weak, as a subscription that is refused never runs the `finally` of its events.
+        self._subscribers: WeakSet[_Subscriber] = WeakSet()
+        self.latest: Sequence[ReleaseAnnouncement] = ()
         self._unsettled: deque[tuple[float, set[Name]]] = deque()
         self._reader: asyncio.Task[None] | None = None
 
@@ -123,21 +127,17 @@ class ReleaseFeed:
 
     async def subscribe(self, names: Collection[Name] | None) -> AsyncGenerator[Event, None]:
         """The events from now on. Raises if the feed has not once been read."""
-        await self._wait_for_first_reading()
-        return self._events(_Subscriber(names))
-
-    async def _wait_for_first_reading(self) -> None:
         self.start()
         await self._has_tried.wait()
         if self._history is None:
             raise (self._failure or ShuttingDownError)()
-
-    async def _events(self, subscriber: _Subscriber) -> AsyncGenerator[Event, None]:
-        # A subscriber counts only from here, so a generator that is never started leaves nothing.
-        await self._wait_for_first_reading()
+        subscriber = _Subscriber(names)
         if self._failure is not None:
             subscriber.put([self._failure()])
-        self._subscribers.add(subscriber)
+        self._subscribers.add(subscriber)  # Before the response's headers can go out.
+        return self._events(subscriber)
+
+    async def _events(self, subscriber: _Subscriber) -> AsyncGenerator[Event, None]:
         try:
             while True:
                 yield await subscriber.get()
@@ -157,6 +157,7 @@ class ReleaseFeed:
             # Also when nobody is left, so that clients who come and go cause no extra requests.
             await asyncio.sleep(self._settings.feed_interval)
             if not (self._subscribers or self._settings.watch_releases):
+                self.latest = ()
                 return
 
     async def _read(self) -> None:
@@ -172,17 +173,24 @@ class ReleaseFeed:
     def _announce(self, feed: Sequence[ReleaseAnnouncement]) -> None:
         if self._history is None:
             self._history = _History(feed)
+            self._set_latest(feed)
             for each in feed:
                 self._documents.expire(each.package_name, each.published_by)
             return
         new, has_gap = self._history.add(feed)
         self._expire(names := {each.package_name for each in new})
         if names:
+            self._set_latest(feed)
             self._unsettled.append((monotonic() + SECONDS_TO_SETTLE, names))
         if has_gap:
             self._tell_all(FeedGapError)
         for subscriber in self._subscribers:
             subscriber.put([each for each in new if subscriber.wants(each)])
+
+    def _set_latest(self, feed: Sequence[ReleaseAnnouncement]) -> None:
+        self.latest = feed
+        if (cached := self._documents.memory.get(self._key.id)) is not None:
+            self._documents.memory.outdate(cached)  # And so the responses that were built on it.
 
     def _expire(self, names: Collection[Name]) -> None:
         for name in names:
@@ -191,7 +199,9 @@ class ReleaseFeed:
     def _report_failure(self, error: Exception) -> None:
         if isinstance(error, FetchError) and not shortage_in(error):
             self._documents.listener.fetch_failed(self._key.unavailable(error.reason))
-            failure: NewError = partial(self._key.unavailable, error.reason)
+            interval = self._settings.feed_interval
+            next_reading = clock.now() + (error.pause // interval + 1) * interval
+            failure: NewError = partial(self._key.unavailable, error.reason, next_reading)
         else:
             failure = report_own_failure(error)
         if self._failure is None:

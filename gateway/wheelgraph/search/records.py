@@ -49,12 +49,18 @@ class InputState(Struct, frozen=True):
     """When the source began to give a much shorter list, which is not in use."""
     next_page: int = 1
 
+    @property
+    def retry_at(self) -> float:
+        """When a failed input is due again, by `clock.now`. It is 0 if that is now."""
+        pause = max(min(_FIRST_RETRY * 2 ** (self.failures - 1), _LONGEST_RETRY), self.pause)
+        age = self._age_of(self.failed_at)
+        return clock.now() + pause - age if 0 <= age < pause and not self.is_outdated else 0
+
     def is_due(self, lifetime: float) -> bool:
         if self.is_outdated:
             return True
         if self.failures:
-            pause = min(_FIRST_RETRY * 2 ** (self.failures - 1), _LONGEST_RETRY)
-            return not 0 <= self._age_of(self.failed_at) < max(pause, self.pause)
+            return not self.retry_at
         if self.size == 0:
             lifetime = _LIFETIME_OF_AN_EMPTY_LIST
         return not 0 <= self._age_of(self.fetched_at or 0) < lifetime

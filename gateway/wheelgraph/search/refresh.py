@@ -38,6 +38,7 @@ from wheelgraph_schema.model.names import read_name
 from wheelgraph_schema.model.popularity import Description
 
 _SECONDS_FOR_THE_LOCK = 0.5  # Workers take it for a moment, to see whether it is free.
+_SECONDS_BETWEEN_CHECKS = 1
 _UNUSED_INDEXES_KEPT = 30 * DAY
 _WORTH_FETCHING_EARLY = 3600
 """An input that is due in so many seconds is fetched with the others, which spares a build."""
@@ -79,8 +80,21 @@ class Refresh:
             if sys.platform != "win32":
                 os.nice(10)
             while self._fetches:
-                await asyncio.wait(self._fetches.values(), return_when=asyncio.FIRST_COMPLETED)
+                await self._wait_for_an_arrival()
                 await self._apply_arrivals()
+
+    async def _wait_for_an_arrival(self) -> None:
+        """Meanwhile it starts what falls due, as no other builder can while this one runs."""
+        while not any(task.done() for task in self._fetches.values()):
+            with self._open() as index:
+                status = index.status()
+            for each in status.due() - self._fetches.keys():
+                self._start(each, status.inputs[each])
+            await asyncio.wait(
+                self._fetches.values(),
+                timeout=_SECONDS_BETWEEN_CHECKS,
+                return_when=asyncio.FIRST_COMPLETED,
+            )
 
     def _open(self) -> closing[RefreshableIndex]:
         return closing(RefreshableIndex(newest_build(self._path)))

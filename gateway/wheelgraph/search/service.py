@@ -93,7 +93,8 @@ class SearchService:
         hits, status = await self._ask("search", text[:MAX_TEXT_LENGTH], offset, limit)
         for each, state in status.inputs.items():
             if state.failure:
-                loader.warn(self._keys[each].unavailable(state.failure), state.fetched_at)
+                failure = self._keys[each].unavailable(state.failure, state.retry_at)
+                loader.warn(failure, state.fetched_at)
         loader.expire_response_in(_ANSWERS_FRESH_FOR if status.is_complete else 0)
         return SearchPage(hits, status.is_complete, status.has(Input.RANKING))
 
@@ -125,8 +126,9 @@ class SearchService:
                 self._report_failures(status)
                 if self._can_answer_from(status, monotonic() - started):
                     return reply.result, status
-                if (failure := status.inputs[Input.NAMES].failure) and not status.awaited:
-                    raise self._keys[Input.NAMES].unavailable(failure)
+                names = status.inputs[Input.NAMES]
+                if names.failure and set(status.awaited) <= {Input.WORDS}:
+                    raise self._keys[Input.NAMES].unavailable(names.failure, names.retry_at)
             if reply.problem is not None:
                 _log.warning("%s", reply.problem)
             if reply.problem is not None or self._builder.has_crashed:

@@ -1,11 +1,13 @@
 """The classes that a source extends. docs/extending.md shows how to add one."""
 
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
+from wheelgraph.runtime import clock
 from wheelgraph.runtime.shortages import shortage_in
 from wheelgraph.runtime.threads import off_loop_if_large
 from wheelgraph.runtime.work import checkpoint
@@ -182,8 +184,12 @@ class DocumentKey:
         about = f" about {subject}" if subject else ""
         return f"{self.source.label}'s {self.kind.document.name} document{about}"
 
-    def unavailable(self, reason: str) -> UpstreamUnavailableError:
-        return UpstreamUnavailableError(self.source.name, self.source.label, self.package, reason)
+    def unavailable(self, reason: str, retry_at: float = 0) -> UpstreamUnavailableError:
+        """Its error. Until `retry_at`, by `clock.now`, the source will not be asked for it."""
+        error = UpstreamUnavailableError(self.source.name, self.source.label, self.package, reason)
+        if (seconds := retry_at - clock.now()) > 0:
+            error.extensions["retryAfter"] = math.ceil(seconds)
+        return error
 
     async def read(self, result: FetchResult) -> tuple[Any, int]:
         """The record, or None for a 404, and its size. Raises `FetchError`."""

@@ -57,4 +57,5 @@ def _refusal(rate: Rate, until: float) -> FetchError:
         f"it allows only {rate.requests} requests in {rate.seconds:g} s, and those are used up; "
         f"try again in {until - monotonic():.0f} s",
         is_transient=True,
+        pause=until - monotonic(),
     )

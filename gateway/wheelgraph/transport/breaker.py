@@ -98,6 +98,11 @@ class Breaker:
                 return circuit.reason
         return None
 
+    def seconds_left(self, attempt: Attempt) -> float:
+        """The time until such an attempt may be a probe. That of a running probe is not known."""
+        gates = filter(None, (each.gate_for(attempt) for each in self._circuits_of(attempt)))
+        return max([0, *(gate.paused_until - monotonic() for gate in gates)])
+
     def begin(self, attempt: Attempt) -> None:
         """Notes an attempt that was not refused. Call `end` whatever happens."""
         for circuit in self._circuits_of(attempt):

@@ -109,7 +109,10 @@ class Transport:
         else:
             return
         self._report("skipped", 0)
-        raise FetchError(reason, is_transient=True)
+        raise FetchError(reason, is_transient=True, pause=self._pause_for(attempt))
+
+    def _pause_for(self, attempt: Attempt) -> float:
+        return max(self._pauses.seconds_left(attempt), self._breaker.seconds_left(attempt))
 
     @asynccontextmanager
     async def _within(self, timeout: float) -> AsyncIterator[None]:
@@ -129,9 +132,9 @@ class Transport:
             async with self._within(timeout):
                 yield
         except FetchError as error:
-            error.pause = self._pauses.seconds_left(attempt)
             blames_host = not isinstance(error, _RefusedError)
             self._breaker.failed(attempt, error.reason, blames_host=blames_host)
+            error.pause = self._pause_for(attempt)
             raise
         else:
             self._breaker.succeeded(attempt)

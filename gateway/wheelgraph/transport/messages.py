@@ -68,12 +68,12 @@ class FetchResult(Struct, frozen=True, gc=False):
 class FetchError(Exception):
     """A fetch with no usable answer. Clients see the reason, so it never holds an address."""
 
-    def __init__(self, reason: str, *, is_transient: bool = False) -> None:
+    def __init__(self, reason: str, *, is_transient: bool = False, pause: float = 0) -> None:
         super().__init__(reason)
         self.reason = reason
         self.is_transient = is_transient
-        self.pause = 0.0
-        """The seconds for which the source has asked to be left alone."""
+        self.pause = pause
+        """The seconds for which the source will not be asked for this document again."""
 
 
 class RetryableError(FetchError):

@@ -48,8 +48,9 @@ class UpstreamUnavailableError(WheelgraphError):
 
     def __init__(self, source: str, label: str, package: str | None, reason: str) -> None:
         about = f" about {package}" if package else ""
+        message = f"Could not ask {label}{about}: {reason}."
         super().__init__(
-            f"Could not ask {label}{about}: {reason}.", source=str(source), package=package
+            message, source=str(source), sourceLabel=label, package=package, reason=reason
         )
 
     def as_turned_off(self) -> "UpstreamUnavailableError":

@@ -1,6 +1,6 @@
 """The announcements in the index's feed of new releases, as a list and as a subscription."""
 
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Collection, Sequence
 from typing import Annotated, Any, Protocol
 
 import strawberry
@@ -46,6 +46,9 @@ class ReleaseAnnouncement:
 class ReleaseEvents(Protocol):
     """The reader of the feed."""
 
+    latest: Sequence[ReleaseAnnouncement]
+    """The last reading that had new releases. It is empty while the feed is not being read."""
+
     async def subscribe(self, names: Collection[Name] | None) -> AsyncGenerator[Any, None]:
         """The announcements of these packages from now on, and an error for each gap or outage."""
 
@@ -67,7 +70,11 @@ class AnnouncementQueries:
             raise BadInputError("first", f"it must be 0 or more, not {first}.")
         if (feed := await info.context.loader.load(RELEASE_FEED, None)) is None:
             raise UpstreamUnavailableError(PYPI, PYPI.label, None, NO_FEED)
-        return sorted(feed, key=lambda each: each.published_at, reverse=True)[:first]
+        # This copy may be older than the reader's, whose releases no new subscriber will be sent.
+        latest = info.context.service(FEED).latest
+        releases = {(each.package_name, each.version): each for each in (*feed, *latest)}
+        newest_first = sorted(releases.values(), key=lambda each: each.published_at, reverse=True)
+        return newest_first[: max(len(feed), len(latest))][:first]
 
 
 @strawberry.type(description="Events, sent over a WebSocket or as server-sent events.")

@@ -122,7 +122,9 @@ def comparable(response):
         if error.get("extensions") == {"code": "BAD_USER_INPUT"} or "path" not in error:
             error.pop("extensions", None)
         # `changesSince` reads two releases side by side, and names the first to fail.
-        error["message"] = re.sub(r"(?<=does not give the publisher) of \S+", "", error["message"])
+        for holder, key in ((error, "message"), (error.get("extensions", {}), "reason")):
+            if key in holder:
+                holder[key] = re.sub(r"(?<=does not give the publisher) of \S+", "", holder[key])
     extensions = {k: v for k, v in response.get("extensions", {}).items() if k != "warnings"}
     # Under a null, which errors were met before the one that caused it depends on timing too.
     reachable = [error for error in errors if is_reachable(response, error)]

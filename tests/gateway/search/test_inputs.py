@@ -233,3 +233,31 @@ def test_an_unchanged_list_is_revalidated_at_the_root_that_gave_it(start, pypi, 
     let_pass(DAY)
     wait_for_search(lambda: found(gateway, "zebra") and pypi.statuses.count(304) > 1)
     assert set(pypi.paths) == {"/team/simple/"}
+
+
+def test_words_that_hang_put_off_neither_an_error_nor_its_retry(start, pypi, ecosystems, let_pass):
+    pypi.fail(403, "/simple/")
+    ecosystems.fail("hang")
+    gateway = start(ranking_url="off", upstream_timeout=3)
+    [error] = wait_for_search(lambda: gateway.ask(SEARCH, text="zebra").get("errors"))
+    seconds = error["extensions"]["retryAfter"]
+    assert 1 <= seconds <= 5
+    pypi.recover()
+    let_pass(seconds)
+    response = gateway.ask(SEARCH, text="zebra")
+    assert response["data"]["searchPackages"]["nodes"] == [{"name": "zebra", "summary": None}]
+    assert warnings(response) == [], "the words have not yet timed out"
+
+
+def test_a_warning_stays_without_its_time_until_the_retry_has_ended(start, ranking, let_pass):
+    ranking.fail(429, headers={"retry-after": "600"})
+    gateway = completed(start())
+    [warning] = warned(gateway, "zebra")["extensions"]["warnings"]
+    seconds = warning.pop("retryAfter")
+    assert 400 < seconds <= 600
+    ranking.recover()
+    with ranking.holding():
+        let_pass(seconds)
+        wait_for_search(lambda: found(gateway, "zebra") and len(ranking.requests) == 2)
+        assert warned(gateway, "zebra")["extensions"]["warnings"] == [warning]
+    wait_for_search(lambda: not warnings(gateway.ask(SEARCH, text="zebra")))

@@ -193,6 +193,7 @@ def test_workers_share_a_rate_of_more_requests_than_they_look_at(
     start(cache_dir=tmp_path).data(query, n=names[:40])
     response = start(cache_dir=tmp_path).ask(query, n=names[40:])
     assert "allows only 70 requests in 3600 s" in response["errors"][0]["message"]
+    assert 3600 < response["errors"][0]["extensions"]["retryAfter"] < 4100
     assert 64 <= len(ecosystems.requests) <= 70
 
 

@@ -142,7 +142,9 @@ def test_it_is_revalidated_and_served_stale(start, catalog):
     assert error["extensions"] == {
         "code": "UPSTREAM_UNAVAILABLE",
         "source": "CATALOG",
+        "sourceLabel": "the catalog",
         "package": None,
+        "reason": "it refused access (403)",
     }
     assert Scrape(gateway)("fetch_failures_total", source="CATALOG") == 2
 

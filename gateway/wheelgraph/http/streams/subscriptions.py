@@ -89,7 +89,10 @@ class Streams:
         self._add_to_count(1)
         try:
             with suppress(TimeoutError):
-                async with asyncio.timeout(None) as subscription.deadline:
+                async with (
+                    aclosing(subscription.stream.events),
+                    asyncio.timeout(None) as subscription.deadline,
+                ):
                     self._hold(subscription)
                     if subscription.stopped_by is None:
                         return await self._deliver_each(subscription, deliver)
@@ -114,14 +117,13 @@ class Streams:
     async def _deliver_each(
         self, subscription: OpenSubscription, deliver: Deliver
     ) -> Result | None:
-        async with aclosing(subscription.stream.events) as events:
-            async for event in events:
-                with closing(self.new_budget(subscription.scope)) as budget:
-                    result = await self._execute_event(subscription, event, budget)
-                    if result.refusal is not None:
-                        return result
-                    await send_within(budget, deliver, result.body)
-                del result  # The next event may be hours away.
+        async for event in subscription.stream.events:
+            with closing(self.new_budget(subscription.scope)) as budget:
+                result = await self._execute_event(subscription, event, budget)
+                if result.refusal is not None:
+                    return result
+                await send_within(budget, deliver, result.body)
+            del result  # The next event may be hours away.
         return None
 
     async def _execute_event(
