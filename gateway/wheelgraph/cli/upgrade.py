@@ -10,6 +10,7 @@ from wheelgraph.cli.shared.project_files import split_commas
 from wheelgraph.cli.shared.resolution import add_resolution, read_resolution
 from wheelgraph.cli.shared.run_query import add_source_settings, run_query, warn_by_source
 from wheelgraph.cli.shared.upgrade_report import UpgradeReport
+from wheelgraph_schema.model.enums import UpgradeVerdict
 
 _UPGRADE = """
 query (
@@ -38,7 +39,7 @@ query (
     preferSupported: $preferSupported
     policy: $policy
   ) {
-    isSolved isComplete summary
+    verdict isSolved isComplete summary
     changes {
       name before after reason explanation
       fixes { ...Vulnerability }
@@ -57,6 +58,8 @@ query (
 fragment Vulnerability on PackageVulnerability {
   advisoryId aliases summary url severity isMalware
 }"""
+
+_EXIT_STATUS = {UpgradeVerdict.DONE: 0, UpgradeVerdict.BLOCKED: 1, UpgradeVerdict.INCOMPLETE: 2}
 
 EXAMPLES = """\
   wheelgraph upgrade
@@ -140,6 +143,4 @@ def run(arguments: argparse.Namespace) -> int:
             warn(line)
     else:
         write_lines(report.whole())
-    if plan["blockers"]:
-        return 1
-    return 0 if plan["isComplete"] else 2
+    return _EXIT_STATUS[plan["verdict"]]

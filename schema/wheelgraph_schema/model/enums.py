@@ -88,6 +88,14 @@ class InstallVerdict(StrEnum):
     UNSOLVED = "UNSOLVED"
 
 
+class UpgradeVerdict(StrEnum):
+    """Whether an upgrade plan does all that was asked."""
+
+    DONE = "DONE"
+    INCOMPLETE = "INCOMPLETE"
+    BLOCKED = "BLOCKED"
+
+
 class AuditVerdict(StrEnum):
     """Whether a project passes an audit, from the best outcome to the worst."""
 

@@ -17,6 +17,7 @@ from wheelgraph_schema.model.enums import (
     ReleaseOrder,
     SourceState,
     UpgradeReason,
+    UpgradeVerdict,
     VulnerabilitySeverity,
     WheelSystem,
 )
@@ -96,6 +97,14 @@ _declare(
     INCOMPLETE="All that is known installs from wheels, but an installer may take more.",
     NEEDS_BUILD="The target would have to build a package. The plan may be incomplete too.",
     UNSOLVED="No versions meet every requirement.",
+)
+_declare(
+    UpgradeVerdict,
+    "Whether an upgrade plan does all that was asked.",
+    DONE="It does, with or without changes. The command exits with 0.",
+    INCOMPLETE="Nothing is known to stand in the way, but something was skipped or could not be "
+    "checked. The command exits with 2.",
+    BLOCKED="Something still stands in the way. The command exits with 1.",
 )
 _declare(
     AuditVerdict,

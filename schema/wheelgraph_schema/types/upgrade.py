@@ -7,7 +7,7 @@ import strawberry
 
 from wheelgraph_schema.context import Context, Service
 from wheelgraph_schema.model.advisories import Vulnerability
-from wheelgraph_schema.model.enums import UpgradeReason
+from wheelgraph_schema.model.enums import UpgradeReason, UpgradeVerdict
 from wheelgraph_schema.model.names import Name, parse_name
 from wheelgraph_schema.model.projects import ProjectRequest
 from wheelgraph_schema.model.times import Timestamp
@@ -84,6 +84,12 @@ class UpgradePlan:
         "The commands of the project's own tool that carry it out, after the edits. "
         "[] when there are none to give."
     )
+
+    @resolver("The one answer to whether it does all that was asked.")
+    def verdict(self) -> UpgradeVerdict:
+        if self.blockers:
+            return UpgradeVerdict.BLOCKED
+        return UpgradeVerdict.DONE if self.is_complete else UpgradeVerdict.INCOMPLETE
 
 
 class UpgradeOptions(NamedTuple):

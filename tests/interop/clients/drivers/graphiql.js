@@ -1,12 +1,6 @@
 import { readFile } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { browse } from "./browser.js";
+import { browse, SCREENS, violations } from "./browser.js";
 
-const AXE = await readFile(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
-const SCREENS = {
-  desktop: {},
-  phone: { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true, colorScheme: "dark" },
-};
 const LIVE_EXAMPLE = "LiveReleases";
 
 const tabs = (page) => page.locator(".graphiql-tab-button");
@@ -220,19 +214,6 @@ export const awkwardMoments = ({ url, token }) =>
   });
 
 const press = (locator, screen) => (SCREENS[screen].hasTouch ? locator.tap() : locator.click());
-
-/** What axe finds wrong in that part of the page, and whether it is too narrow or wide to read. */
-async function violations(page, selector) {
-  await page.evaluate(AXE);
-  return page.evaluate(async (part) => {
-    const exclude = ".cm-def, .cm-property, .cm-punctuation"; // These keep GraphiQL's colours.
-    const { violations } = await axe.run({ include: part, exclude }, { preload: false });
-    const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-    const found = serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
-    const { width, right } = document.querySelector(part).getBoundingClientRect();
-    return width < 200 || right > window.screen.width ? [...found, `${width} px, up to ${right}`] : found;
-  }, selector);
-}
 
 /** The result pane's JSON, once it matches. */
 async function shown(page, hasText) {

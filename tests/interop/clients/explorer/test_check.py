@@ -101,7 +101,9 @@ def test_text_and_files_add_up_and_each_can_be_removed(page, gateway):
 def test_no_file_is_in_an_address_and_a_folder_gives_only_what_is_needed(page):
     index = "--extra-index-url https://ann:hunter2@index.example/simple\n"
     private = {"shop/.env": "TOKEN=unread", "shop/src/app.py": "unread = 1"}
-    save({"shop/requirements.txt": f"{index}-r deps/a.txt", "shop/deps/a.txt": "lib==1.0"} | private)
+    save(
+        {"shop/requirements.txt": f"{index}-r deps/a.txt", "shop/deps/a.txt": "lib==1.0"} | private
+    )
     page.drop([Path("shop").absolute()])
     assert "shop/ Read: requirements.txt, deps/a.txt" in page.look()
     page.press("Fix it")
@@ -191,7 +193,7 @@ def test_fix_it_for_another_machine_or_a_newer_python(page, pypi):
     check(page, f'{MINE}requires-python = ">=3.9,<3.14"\ndependencies = ["fine"]')
     page.select("Python", "3.14", "Fix it")
     page.press("Plan")
-    assert lacks(page.look("Upgrade plan"), "The project's files must change.", "<3.15") == []
+    assert lacks(page.look("Upgrade plan"), "These changes do it.", "<3.15") == []
 
 
 def locked(*names):

@@ -22,7 +22,11 @@ SCREENS = {
     f"{STATION}&tab=dependencies": ["4 packages", "demo-sensor-kit", "Extra: plots"],
     "?package=demo-units&tab=dependencies": ["2 packages in all", "It needs no other package."],
     f"{STATION}&tab=advisories": ["Critical", "Affects", "affected releases"],
-    f"{STATION}&version=1.0.0&tab=compare": ["Fixed Critical", "Added demo-arrays>=1.8", "Read them at their source"],
+    f"{STATION}&version=1.0.0&tab=compare": [
+        "Fixed Critical",
+        "Added demo-arrays>=1.8",
+        "Read them at their source",
+    ],
     "?package=demo-plots": ["This package is archived.", "Its repository is archived."],
     "?package=demo-missing": ["No package has this name."],
     "?view=install&requirements=demo-weather-station&machine=RPI_BOOKWORM_ARMV7": [

@@ -43,7 +43,7 @@ export function liveReleases() {
     for (const each of recentReleases?.toReversed() ?? []) add(each);
     return [seen.size === 0 && none(answer, "None has been announced."), list];
   }
-  const element = panel({ title: "New releases", query: RECENT, render, cache: "no-cache" });
+  const element = panel({ title: "New releases", query: RECENT, render, cache: "no-store" });
   if (!config.isSnapshot) follow(element, (release) => add(release, "li.new"));
   return element;
 }

@@ -34,7 +34,7 @@ function gapBadge({ failures }) {
 /**
  * A card that runs `query` and shows what `render(data, answer)` returns. Without a title
  * it has no frame, and `label` names it while it waits. An `isOptional` one says nothing of a
- * source that is off. While `isUnfinished(data)`, it asks again after growing pauses.
+ * source that is off. While `isUnfinished(answer)`, it asks again after growing pauses.
  * `options` go to `ask`, and the link to GraphiQL has only `variables`.
  */
 export function panel({ title, label = title, id, query, variables, render, ...more }) {
@@ -74,7 +74,7 @@ export function panel({ title, label = title, id, query, variables, render, ...m
     }
     gap.replaceChildren(...flatten(gapBadge(answer)));
     element.ariaBusy = "false";
-    const isWaiting = answer.isWhole && pause < LONGEST_PAUSE_MS && isUnfinished?.(answer.data);
+    const isWaiting = pause < LONGEST_PAUSE_MS && isUnfinished?.(answer);
     if (isWaiting) setTimeout(() => signal.aborted || load(), pause);
     pause = isWaiting ? pause * 1.5 : 1000;
     report({ isWaiting, failures: answer.failures });

@@ -4,8 +4,9 @@ import { untilLeft } from "../router.js";
 import { flatten, h, quietButton } from "./elements.js";
 import { moment } from "./format.js";
 
-/** After a pause, a source lets one request through first, so one press may take a few rounds. */
-const ROUNDS = 3;
+/** One press may take a few rounds, as a source that kept failing gets one request at first. */
+const ROUNDS = 4;
+const PAUSE_MS = 2000;
 
 const tasks = new Set();
 const notices = h("div", { role: "alert" });
@@ -53,9 +54,10 @@ async function retryAll(round = 1) {
   await Promise.all(failing().map(({ retry }) => retry()));
   isRetrying = false;
   if (!signal.aborted) {
-    const times = failing().flatMap(({ failures }) => failures.map(({ retryAt }) => retryAt));
     lastTry = Date.now();
-    nextTry = round < ROUNDS && times.some(Boolean) && Math.min(...times.filter(Boolean));
+    const times = failing().flatMap(({ failures }) => failures.flatMap((e) => e.retryAt ?? []));
+    const due = times.length ? Math.min(...times) : lastTry + PAUSE_MS;
+    nextTry = round < ROUNDS && failing().length > 0 && due;
     if (nextTry) timer = setTimeout(retryAll, nextTry - lastTry, round + 1);
   }
   update();

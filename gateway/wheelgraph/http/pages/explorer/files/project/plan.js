@@ -17,7 +17,7 @@ query Upgrade(
     ${PROJECT_ARGUMENTS}
     target: $target, preferSupported: $preferSupported
   ) {
-    isSolved isComplete summary commands
+    verdict summary commands
     changes { name before after reason explanation fixes { ${RATING} } }
     blockers { name explanation vulnerability { advisoryId url publishedAt ${RATING} } }
     edits { path line before after }
@@ -42,13 +42,15 @@ export const planPanel = (project, choices) =>
     render,
   });
 
-function outcome({ isSolved, isComplete, blockers, changes, installPlan }) {
-  if (!isSolved) return ["bad", "The project does not install there."];
-  if (blockers.length) return ["warn", "Something still stands in the way."];
-  if (!isComplete) return ["warn", "Not all of the project could be planned."];
+function outcome({ verdict, changes, edits, installPlan }) {
+  if (verdict === "BLOCKED") return ["bad", "Something still stands in the way."];
+  if (verdict === "INCOMPLETE") return ["warn", "Not all of the project could be planned."];
   if (installPlan.verdict === "NEEDS_BUILD")
     return ["warn", "Some of it must be built from source."];
-  return ["info", changes.length ? "These changes do it." : "No package has to move."];
+  return [
+    "info",
+    changes.length + edits.length ? "These changes do it." : "Nothing has to change.",
+  ];
 }
 
 function render({ planUpgrade: plan }, answer) {

@@ -1,4 +1,5 @@
 // The hits of a search.
+import { config } from "../config.js";
 import { h, joined, link, muted, notice, packageLink } from "../parts/elements.js";
 import { credit, listings } from "../parts/listings.js";
 import { none, panel } from "../parts/panel.js";
@@ -39,6 +40,13 @@ export function results(q, after, title = "Results") {
       nodes.some(({ summary }) => summary) && credit("Summaries may be"),
     ];
   }
-  const isUnfinished = ({ searchPackages }) => searchPackages?.isComplete === false;
   return panel({ title, query: QUERY, variables: { text: q, after }, render, isUnfinished });
+}
+
+/** Whether the gateway is still fetching. A failure with no time for its retry is being retried. */
+function isUnfinished({ data, failures }) {
+  if (!data?.searchPackages || config.isSnapshot) return false;
+  return failures.length
+    ? failures.some(({ retryAt }) => !retryAt)
+    : !data.searchPackages.isComplete;
 }
