@@ -83,7 +83,16 @@ class Ecosystems(StandIn):
         return [int(found[1]) for path in self.paths if (found := re.search(r"&page=(\d+)", path))]
 
     def publish(
-        self, name, description=None, *, keywords=(), downloads=0, needs=(), once_needed=(), tags=0
+        self,
+        name,
+        description=None,
+        *,
+        keywords=(),
+        downloads=0,
+        needs=(),
+        once_needed=(),
+        tags=0,
+        repository=None,
     ):
         """`tags` is the number of Git tags, of which the real service lists up to 1,000."""
         self._records[name] = record = {
@@ -92,7 +101,7 @@ class Ecosystems(StandIn):
             "ecosystem": "pypi",
             "description": description,
             "keywords_array": list(keywords),
-            "repo_metadata": {"tags": [*map(_git_tag, range(tags))]} if tags else None,
+            "repo_metadata": {"tags": [*map(_git_tag, range(tags))]} if tags else repository,
             "downloads": downloads,
             "downloads_period": "last-month",
             "advisories": [],

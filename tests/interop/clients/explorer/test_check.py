@@ -100,10 +100,8 @@ def test_text_and_files_add_up_and_each_can_be_removed(page, gateway):
 
 def test_no_file_is_in_an_address_and_a_folder_gives_only_what_is_needed(page):
     index = "--extra-index-url https://ann:hunter2@index.example/simple\n"
-    private = {"shop/.env": "TOKEN=unread", "shop/src/app.py": "unread = 1"}
-    save(
-        {"shop/requirements.txt": f"{index}-r deps/a.txt", "shop/deps/a.txt": "lib==1.0"} | private
-    )
+    save({"shop/.env": "TOKEN=unread", "shop/src/app.py": "unread = 1"})
+    save({"shop/requirements.txt": f"{index}-r deps/a.txt", "shop/deps/a.txt": "lib==1.0"})
     page.drop([Path("shop").absolute()])
     assert "shop/ Read: requirements.txt, deps/a.txt" in page.look()
     page.press("Fix it")

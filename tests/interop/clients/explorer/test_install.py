@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.indexes import release, wheel
 from tests.support.plans import publish
 
 BOX = "Packages, a list"
@@ -13,7 +14,7 @@ ON_WINDOWS = 'colorama; sys_platform == "win32"'
 def _packages(pypi):
     for name in ("colorama", "requests", "idna"):
         publish(pypi, name, {"2.0": []})
-    pypi.publish("modern", requires_dist=[], requires_python=">=3.12")
+    pypi.publish("modern", {"1.0": release(wheel("cp313-none-any"), requires_dist=[])})
 
 
 def ask(page, text):

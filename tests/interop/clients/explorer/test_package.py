@@ -4,7 +4,6 @@ from tests.interop.clients.explorer.page import lacks
 from tests.support.indexes import release
 from tests.support.osv import affected, record
 from tests.support.repositories import facts, notes
-from tests.support.standin import json_resource
 
 LINKED = {"project_urls": {"Source": "https://code.example/acme/lib"}}
 
@@ -40,8 +39,7 @@ def test_what_cannot_or_must_not_be_installed_has_no_command(page, gateway, pypi
 def test_a_repository_a_lookalike_and_release_notes(page, gateway, pypi, sources):
     pypi.publish("lib", ["1.0", "1.1", "2.0"], **LINKED)
     pypi.publish("reqeusts")
-    archived = json_resource({"name": "lib", "repo_metadata": facts(archived=True)})
-    sources["ecosystems"].fallback = lambda _: archived
+    sources["ecosystems"].publish("lib", repository=facts(archived=True))
     sources["release_notes"].publish(
         notes("v1.0"), notes("v1.1"), notes("v2.0", body="**New** ![x](https://img.example/x)")
     )

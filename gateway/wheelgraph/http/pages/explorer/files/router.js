@@ -69,7 +69,7 @@ export function keepPlace() {
   if (heading) heading.scrollIntoView();
   else scrollTo(0, wanted.top ?? 0);
   const top = wanted.reveal && part?.getBoundingClientRect().top;
-  if (top < 0 || top > innerHeight / 2) part.scrollIntoView();
+  if (top < 0 || top > 0.4 * innerHeight) part.scrollIntoView();
   if (!document.querySelector('[aria-busy="true"]')) wanted = null;
 }
 
