@@ -13,9 +13,9 @@ const possibleTypes = {
 
 // These have no id, so without `merge` one query's fields would replace another's.
 const merged = `FileProvenance InstallPlan PackageDependents PackageDownloads
-  PackageSearchConnection PackageVulnerability PageInfo PythonSupport ReleaseChanges
-  ReleaseCompatibility ReleaseConnection ReleaseNotes ReleaseValueChange RepositoryScorecard
-  RequirementsAudit SourceRepository UpgradePlan WheelContents`.split(/\s+/);
+  PackageSearchConnection PackageVulnerability PageInfo ProjectFileSelection PythonSupport
+  ReleaseChanges ReleaseCompatibility ReleaseConnection ReleaseNotes ReleaseValueChange
+  RepositoryScorecard RequirementsAudit SourceRepository UpgradePlan WheelContents`.split(/\s+/);
 const typePolicies = Object.fromEntries(merged.map((type) => [type, { merge: true }]));
 
 export const clientWith = (link) =>

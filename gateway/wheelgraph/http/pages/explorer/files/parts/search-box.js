@@ -43,7 +43,7 @@ export function searchBox(text) {
   const box = input("q", text, {
     type: "search",
     role: "combobox",
-    placeholder: "A package, or a CVE or GHSA id",
+    placeholder: "A package, or a CVE",
     autocomplete: "off",
     "aria-label": "Search packages and advisories",
     "aria-autocomplete": "list",

@@ -89,6 +89,7 @@ function update() {
   if (failures.length === 0 && controls.contains(document.activeElement)) {
     document.querySelector("main").focus({ preventScroll: true });
   }
+  notices.tabIndex = failures.length > 0 ? 0 : -1; // They may have to be scrolled.
   controls.hidden = failures.length === 0 || config.isSnapshot;
   button.ariaDisabled = isRetrying;
   button.textContent = isRetrying ? "Trying…" : "Try again";

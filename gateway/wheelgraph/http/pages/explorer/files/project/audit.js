@@ -9,7 +9,7 @@ export const PROJECT_ARGUMENTS = "files: $files, paths: $paths, extras: $extras,
 export const EXAMPLE_FILES = [{ path: "requirements.txt", text: examples.project }];
 
 /** The `query`, `variables` and `confidential` for these fields, and the choices in the address. */
-export const auditOf = (project, state, fields) => ({
+export const auditOf = (request, state, fields) => ({
   query: `
 query Audit(
   ${PROJECT_VARIABLES}
@@ -28,5 +28,5 @@ query Audit(
     anyMachine: state.machine === ANY,
     transitive: !state.listed,
   },
-  confidential: project.request(),
+  confidential: request,
 });

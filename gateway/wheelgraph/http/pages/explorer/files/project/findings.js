@@ -31,9 +31,10 @@ const VERDICTS = {
 };
 
 export function findings(project, state) {
+  const request = project.request();
   const details = h("div");
   function render({ auditProject: audit }, answer) {
-    const fix = audit?.entries.length > 0 && fixIt(project, state);
+    const fix = audit?.entries.length > 0 && fixIt(request, state);
     details.replaceChildren(...ui.flatten(audit && sections(audit, answer, fix.card)));
     if (!audit) return none(answer);
     const isEmpty = audit.verdict === "CLEAN" && audit.entries.length === 0;
@@ -46,7 +47,7 @@ export function findings(project, state) {
       fix && h("p.actions", audit.verdict === "VULNERABLE" && fix.start, fix.download),
     ];
   }
-  return [panel({ title: "Verdict", ...auditOf(project, state, FIELDS), render }), details];
+  return [panel({ title: "Verdict", ...auditOf(request, state, FIELDS), render }), details];
 }
 
 /** A checkbox for each extra and group. */
@@ -123,7 +124,7 @@ function vulnerable(entries, answer) {
   const worst = ({ isQuarantined, vulnerabilities }) =>
     isQuarantined ? 0 : Math.min(...vulnerabilities.map(({ severityRank }) => severityRank));
   function row(entry) {
-    const fix = entry.fixedRelease?.version ?? entry.advisedVersion;
+    const { fixedRelease, advisedVersion } = entry;
     const more = ({ advisoryId }) => {
       const at = entry.acceptedIds.indexOf(advisoryId);
       return at >= 0 && h("p", ui.badge("Accepted"), " ", entry.acceptedReasons[at]);
@@ -135,7 +136,8 @@ function vulnerable(entries, answer) {
         named(entry),
         pinBadge(entry),
         entry.isQuarantined && ui.badge("Quarantined", "bad"),
-        fix && ui.badge(`Fixed in ${fix}`, "info"),
+        fixedRelease && ui.badge(`Fixed in ${fixedRelease.version}`, "info"),
+        advisedVersion && ui.badge(`Fixed in ${advisedVersion}, which the index lacks`),
       ),
       ui.muted(origin(entry), !entry.isPinned && " You may have another version installed."),
       vulnerabilityList(entry.vulnerabilities ?? [], answer, { most: 2, more }),
@@ -168,10 +170,8 @@ function packages(entries) {
       from: versionOf(entry),
       tab: "compare",
     };
-    return [
-      h("div", named(entry), pinBadge(entry), ui.muted(origin(entry))),
-      entry.isOutdated && h("span.figure", ui.link(changes, `What ${latest} changes`)),
-    ];
+    const compare = entry.isOutdated && [" ", ui.link(changes, `What ${latest} changes`)];
+    return h("div", named(entry), pinBadge(entry), ui.muted(origin(entry), compare));
   }
   const ordered = [...outdated, ...entries.filter(({ isOutdated }) => !isOutdated)];
   return [

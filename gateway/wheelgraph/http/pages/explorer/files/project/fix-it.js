@@ -11,7 +11,7 @@ import { auditOf } from "./audit.js";
 import { planPanel } from "./plan.js";
 
 /** The card for a plan, a button that starts the plan from elsewhere, and one for the SBOM. */
-export function fixIt(project, state) {
+export function fixIt(request, state) {
   const key = `plan:${entryKey()}`;
   const body = h("div");
 
@@ -32,7 +32,7 @@ export function fixIt(project, state) {
     };
     const fields = machineFields(chosen, { prefix: "plan-" });
     const form = h("form.controls", { onsubmit, oninput }, fields, moves, submit("Plan", "plan"));
-    body.replaceChildren(...question(form, asked && planPanel(project, asked), "plan-answer"));
+    body.replaceChildren(...question(form, asked && planPanel(request, asked), "plan-answer"));
   }
 
   function plan() {
@@ -48,12 +48,12 @@ export function fixIt(project, state) {
   return {
     card: card("Fix it", muted(about), body),
     start: h("button", { type: "button", onclick: plan }, "Fix it"),
-    download: sbomButton(project, state),
+    download: sbomButton(request, state),
   };
 }
 
-function sbomButton(project, state) {
-  const { query, variables, confidential } = auditOf(project, state, "cyclonedx");
+function sbomButton(request, state) {
+  const { query, variables, confidential } = auditOf(request, state, "cyclonedx");
   const problems = h("span", { role: "alert" });
   const button = quietButton("Download the SBOM (CycloneDX)", download);
   const report = track(button, "the SBOM", download);

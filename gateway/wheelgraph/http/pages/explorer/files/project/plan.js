@@ -29,7 +29,7 @@ query Upgrade(
   }
 }`;
 
-export const planPanel = (project, choices) =>
+export const planPanel = (request, choices) =>
   panel({
     title: "Upgrade plan",
     query: QUERY,
@@ -38,7 +38,7 @@ export const planPanel = (project, choices) =>
       target: targetOf(choices),
       preferSupported: Boolean(choices.supported),
     },
-    confidential: project.request(),
+    confidential: request,
     render,
   });
 
@@ -94,15 +94,12 @@ function change({ name, before, after, explanation, fixes }, answer) {
   const compared = { package: name, version: after, from: before, tab: "compare" };
   const move =
     before && after ? `${before} → ${after}` : after ? `${after} is added` : `${before} is removed`;
-  return [
-    h(
-      "div",
-      h("p", h("b", ui.packageLink(name, after ?? before)), ` ${move}`),
-      ui.muted(explanation),
-      fixes.length > 0 && h("p.badges", "Fixes ", tally(fixes, answer)),
-    ),
-    before && after && h("span.figure", ui.link(compared, "What changes")),
-  ];
+  return h(
+    "div",
+    h("p", h("b", ui.packageLink(name, after ?? before)), ` ${move}`),
+    ui.muted(explanation, " ", before && after && ui.link(compared, "What changes")),
+    fixes.length > 0 && h("p.badges", "Fixes ", tally(fixes, answer)),
+  );
 }
 
 function blockers(all, answer) {
