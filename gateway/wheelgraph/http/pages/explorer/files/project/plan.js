@@ -39,7 +39,7 @@ export const planPanel = (request, choices) =>
       preferSupported: Boolean(choices.supported),
     },
     confidential: request,
-    render,
+    render: (...got) => report(request, ...got),
   });
 
 function outcome({ verdict, changes, edits, installPlan }) {
@@ -53,7 +53,7 @@ function outcome({ verdict, changes, edits, installPlan }) {
   ];
 }
 
-function render({ planUpgrade: plan }, answer) {
+function report({ paths }, { planUpgrade: plan }, answer) {
   if (!plan) return none(answer);
   const { entries, notes, skipped } = plan.installPlan;
   const { true: following = [], false: leading = [] } = Object.groupBy(
@@ -80,9 +80,10 @@ function render({ planUpgrade: plan }, answer) {
       ui.capped(all, 12, (some) => h("p", ui.joined(some))),
     ),
     part("First, edit these lines", plan.edits, (all) => ui.capped(all.map(edit), 8)),
-    part(plan.edits.length ? "Then run" : "Run", plan.commands, (all) =>
+    part(plan.edits.length ? "Then run" : "Run", plan.commands, (all) => [
+      paths && ui.muted(`Start in the folder that has ${paths[0]} in it.`),
       ui.command(all.join("\n")),
-    ),
+    ]),
     part("Notes", otherNotes, (all) => ui.capped(all, 4, ui.paragraphs)),
     part("Left out", skipped, omissions),
     plan.changes.length > 0 &&
