@@ -90,12 +90,13 @@ def parse_file(path: str, text: str, most_items: int | None = None) -> ParsedFil
     """
     _check_is_text(text)
     text = text.replace("\ufeff", "")  # Joined files have byte-order marks in the middle too.
-    name, first_line = name_of(path), _first_line(text)
+    name = "" if path.startswith("<") else name_of(path)  # Such as <stdin>, which is no file's.
+    first_line = _first_line(text)
     if name in SETTINGS_FILES:
         return StructuredFile(
             name, parsing.parse_ini(text) if "pip." in name else parsing.parse(text)[1]
         )
-    if name == "setup.cfg" or (not path and "install_requires" in text and _SETUP_CFG.search(text)):
+    if name == "setup.cfg" or (not name and "install_requires" in text and _SETUP_CFG.search(text)):
         return StructuredFile("setup.cfg", setup_files.parse_setup_cfg(text))
     if suffix_of(path) == ".py" or _PYTHON.match(first_line) or parsing.SCRIPT_BLOCK.search(text):
         return _parse_python(name, text)

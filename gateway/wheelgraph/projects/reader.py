@@ -57,7 +57,12 @@ def read_project(
             raise LimitExceededError(problem, "project-files")
         project, *more = [_read_layout(each, files, scope) for each in layouts]
     except UnreadableFileError as error:
-        raise BadInputError(scope.argument, f"{shown(error.path or '') or 'it'} {error}.") from None
+        refusal = BadInputError(scope.argument, f"{shown(error.path or '') or 'it'} {error}.")
+        # Another choice may mend it, so a front end needs them to offer.
+        for kind, choice in (("extras", scope.extras), ("groups", scope.groups)):
+            if declared := sorted(choice.declared.items()):
+                refusal.extensions[kind] = [{"name": n, "isChosen": is_on} for n, is_on in declared]
+        raise refusal from None
     project.others += [installation for each in more for installation in each.installations]
     project.policy = read_project_policy(files, paths or groups[0])
     scope.extras.check()

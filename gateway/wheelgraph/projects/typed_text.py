@@ -9,7 +9,7 @@ from wheelgraph.projects.requirement_files import LINE_TOO_LONG, logical_lines
 from wheelgraph_schema.model.errors import BadInputError, quoted
 
 _PIP = r"(?:uv\s+|py(?:thon)?[\d.]*\s+(?:-[\d.]+\s+)?-m\s+)?pip[\d.]*"
-_COMMAND = re.compile(rf"[$!%]?\s*+(?:{_PIP}\s+install|uv\s+add)(?!\S)\s*", re.IGNORECASE)
+_COMMAND = re.compile(rf"[$!%]?\s*+(?:sudo\s+)?(?:{_PIP}\s+install|uv\s+add)(?!\S)\s*", re.I)
 _LIST_BRACKETS = re.compile(r"""^(?:[\w-]++\s*+=\s*+)?\[(?=\s*+(?:["']|$))|(?<![^\s"',])\],?$""")
 _CLAUSE = r"\s*+[<>=!~]++\s*+[\w.*+!-]*+"
 _RANGE = rf"{_CLAUSE}(?:\s*+,{_CLAUSE})*+"
@@ -54,7 +54,7 @@ def _read(part: re.Match[str], line: int) -> str:
     elif text.endswith((".txt", ".toml")):
         reason = "A file is never opened. Give what is in it."
     elif part[0] != part.string and _NOT_A_NAME.fullmatch(part[0]):
-        reason = "It reads as a word or a version. If it is a package, put it in quotes."
+        reason = "It reads as a word or a version. Write name==1.0, or put such a name in quotes."
     elif isinstance(item := read_requirement(text), Listed):
         return text
     else:

@@ -26,6 +26,11 @@ from wheelgraph_schema.types.install import InstallPlan, InstallPlanEntry
 from wheelgraph_schema.types.release import Release
 from wheelgraph_schema.types.upgrade import UpgradeBlocker, UpgradeChange, UpgradePlan
 
+_MOVE_TO_ANOTHER_PYTHON = (
+    "The project excludes this Python, so an edit admits it. If you do not mean to move, plan for "
+    "a Python that it allows."
+)
+
 
 async def report_of(
     outcome: Outcome, request: ProjectRequest, project: Project, policy: Policy
@@ -65,11 +70,12 @@ async def report_of(
     ]
     # As in an audit, `allowSkipped` passes no unchecked release, and no project without releases.
     doubts = unchecked if policy.allows_skipped and baseline.releases else [*skipped, *unchecked]
+    move = [_MOVE_TO_ANOTHER_PYTHON] * how.admits_target
     return UpgradePlan(
         is_solved=plan.is_solved,
         is_complete=not any(e.may_install and e.name not in policy.packages for e in doubts),
         summary=" ".join(
-            [*_counts(outcome, plan, changes, blockers), *_omissions(project, skipped)]
+            [*_counts(outcome, plan, changes, blockers), *move, *_omissions(project, skipped)]
         ),
         changes=changes,
         edits=how.edits,

@@ -45,12 +45,11 @@ class RequirementsAudit:
         "error."
     )
     async def verdict(self) -> AuditVerdict:
-        outcomes = zip(self.entries, await self._outcomes(), strict=True)
-        judged = [outcome for entry, outcome in outcomes if not entry.is_accepted()]
-        found = sum(not self.policy.accepts(v) for each in judged for v in each.vulnerabilities)
-        if any(each.is_quarantined for each in judged) or found > await self._count_too_mild():
+        outcomes = [*zip(self.entries, await self._outcomes(), strict=True)]
+        found = (entry for entry, each in outcomes if each.vulnerabilities or each.is_quarantined)
+        if any(await self.context.gather(entry.is_failing() for entry in found)):
             return AuditVerdict.VULNERABLE
-        is_unchecked = any(each.unchecked_reason for each in judged)
+        is_unchecked = any(each.unchecked_reason for e, each in outcomes if not e.is_accepted())
         if is_unchecked or any(map(self.leaves_a_gap, await self.skipped())):
             return AuditVerdict.INCOMPLETE
         return AuditVerdict.CLEAN

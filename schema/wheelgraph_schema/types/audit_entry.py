@@ -130,6 +130,17 @@ class RequirementsAuditEntry:
     async def unchecked_reason(self) -> str | None:
         return (await self.outcome()).unchecked_reason
 
+    @resolver(
+        "Whether it makes the verdict VULNERABLE: it is quarantined, or has a vulnerability that "
+        "the policy neither accepts nor finds too mild."
+    )
+    async def is_failing(self) -> bool:
+        outcome = await self.outcome()
+        left = sum(not self.policy.accepts(each) for each in outcome.vulnerabilities)
+        return not self.is_accepted() and (
+            outcome.is_quarantined or left > await self.count_too_mild()
+        )
+
     @resolver("Whether the policy's `ignorePackages` names it.")
     def is_accepted(self) -> bool:
         return self.name in self.policy.packages

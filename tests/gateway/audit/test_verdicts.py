@@ -339,3 +339,16 @@ def test_severity_ranks_put_the_worst_first_and_never_fail(audit, osv, pypi):
     osv.fail("garbage")
     [entry] = audit(fields, "other==1.0")["entries"]
     assert entry["vulnerabilities"] == [{"advisoryId": "C-1", "severityRank": 5}]
+
+
+@pytest.mark.parametrize(
+    ("policy", "failing"),
+    [
+        ({}, ["lib", "unsafe"]),
+        ({"failOn": "HIGH"}, ["unsafe"]),
+        ({"ignore": ["CVE-1"], "ignorePackages": ["unsafe"]}, []),
+    ],
+)
+def test_an_entry_says_whether_it_fails_the_audit(audit, policy, failing):
+    found = audit("entries { name isFailing }", "fine\nlib==1.0\nunsafe\nnope", policy=policy)
+    assert [each["name"] for each in found["entries"] if each["isFailing"]] == failing

@@ -50,4 +50,6 @@ def test_an_advisory_id_is_told_from_a_name_without_asking_anyone(start, pypi, o
     query = "query ($text: String!) { parseAdvisoryId(text: $text) }"
     found = [gateway.data(query, text=text)["parseAdvisoryId"] for text in ids + names]
     assert found == [each.strip() for each in ids] + [None] * len(names)
+    copied = "https://advisories.example/detail/CVE\u20112024\u20113772/"
+    assert gateway.data(query, text=copied) == {"parseAdvisoryId": "CVE-2024-3772"}
     assert pypi.paths + osv.paths == []

@@ -7,6 +7,7 @@ WINDOWS_ONLY = 'colorama; sys_platform == "win32"'
 COMMANDS = ["pip install", "$ pip3 install -U", "!python -m pip install --user -q", "uv add"]
 COMMANDS += [
     "%pip install --upgrade",
+    "sudo pip3 install",
     "uv pip install",
     "Pip install",
     "py -3.12 -m pip install -qU",

@@ -31,6 +31,8 @@ class Instructions(NamedTuple):
     notes: Sequence[str]
     skipped: Sequence[Skipped]
     """What is skipped in the project once the edits are made."""
+    admits_target: bool = False
+    """Whether an edit widens a range of Pythons that excluded the target's."""
 
 
 async def instructions_for(upgrade: Upgrade) -> Instructions:
@@ -59,7 +61,7 @@ async def instructions_for(upgrade: Upgrade) -> Instructions:
         for each in requirements.skipped
         if not (pythons.admits_target and each.text.startswith("Python ") and each.path in changed)
     ]
-    return Instructions(edits, commands, [*notes, *more], skipped)
+    return Instructions(edits, commands, [*notes, *more], skipped, pythons.admits_target)
 
 
 def _commands_and_notes(

@@ -37,6 +37,7 @@ const actions = {
   wait_until_gone: (selector) => page.locator(selector).first().waitFor({ state: "detached" }),
   press: (name, card) => touch(control(name, card)),
   touch: (selector) => touch(page.locator(selector).first()),
+  accept_next_dialog: () => void page.once("dialog", (dialog) => dialog.accept()),
   focus: (selector) => page.locator(selector).first().focus(),
   key: (key) => page.keyboard.press(key),
   type: (text) => page.keyboard.type(text),

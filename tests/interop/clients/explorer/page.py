@@ -39,11 +39,11 @@ class Page:
         assert self.violations() == []
         return text
 
-    def top_of(self, selector):
-        """How far below the top of the window an element starts, as a share of its height."""
+    def shows(self, selector):
+        """Whether all of an element is in the window."""
         self.settle()
         box = f"document.querySelector({selector!r}).getBoundingClientRect()"
-        return self.evaluate(f"{box}.top / innerHeight")
+        return self.evaluate(f"{box}.top >= 0 && {box}.bottom <= innerHeight + 1")
 
     def scrolled(self):
         self.settle()

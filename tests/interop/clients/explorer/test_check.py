@@ -54,7 +54,7 @@ def test_it_covers_any_machine_and_is_green_only_when_clean(page):
     ]:
         assert expected in check(page, text)
         assert page.count(".good") == expected.startswith("Clean")
-        assert 0 < page.top_of("#answer .notice") < 0.7
+        assert page.shows("#answer .notice")
     page.fill(PASTE, "fine\nlib==1.0")
     assert "Clean" not in page.read()
 
@@ -158,7 +158,7 @@ def test_fix_it_gives_reasons_edits_commands_and_an_sbom(page):
     page.choose("Add files", save({"requirements.txt": "app==1.0\nlib==1.0\n"}))
     page.press("Fix it")
     plan = page.look("Upgrade plan")
-    assert page.top_of("#plan-answer") < 0.6
+    assert page.shows("#plan-answer .notice")
     parts = ["lib 1.0 → 2.0", "Fixes 1 high", "app 1.0 needs lib<2", "In requirements.txt, line 2"]
     assert lacks(plan, "2 changes for Python 3.13.0 on manylinux", *parts) == []
     copied = [page.copy(place) for place in range(3)]
@@ -191,7 +191,78 @@ def test_fix_it_for_another_machine_or_a_newer_python(page, pypi):
     check(page, f'{MINE}requires-python = ">=3.9,<3.14"\ndependencies = ["fine"]')
     page.select("Python", "3.14", "Fix it")
     page.press("Plan")
-    assert lacks(page.look("Upgrade plan"), "These changes do it.", "<3.15") == []
+    assert lacks(page.look("Upgrade plan"), "The project excludes this Python", "<3.15") == []
+
+
+def test_a_plan_names_the_findings_that_it_does_not_cover(page):
+    check(page, f"other==1.0\n{ON_WINDOWS}")
+    page.press("Fix it")
+    parts = ["does not cover all that the check found.", "not in this plan lib 1.0 They"]
+    assert lacks(page.look("Upgrade plan"), *parts) == []
+    page.select("Machine", "win_amd64", "Fix it")
+    page.press("Plan")
+    assert "These changes do it. 2 changes" in page.read("Upgrade plan")
+
+    page.fill(PASTE, "")
+    save({"shop/requirements.txt": "fine==1.0", "shop/requirements-dev.txt": "lib==1.0"})
+    page.choose("Add a folder", Path("shop").absolute())
+    page.press("Fix it")
+    assert lacks(page.look("Upgrade plan"), *parts) == []
+    page.press("Plan shop/requirements-dev.txt too")
+    parts = ["These changes do it.", "lib==2.0", "Start in the folder that has shop in it."]
+    assert lacks(page.read("Upgrade plan"), *parts) == []
+
+
+def test_the_machine_stays_with_the_project(page):
+    page.select("Machine", "win_amd64")
+    page.select("Python", "3.9")
+    check(page, ON_WINDOWS)
+    page.press("lib 1.0")
+    page.press("Check a project")
+    assert "Machines other than Python 3.9.0 on win_amd64" in page.read("Verdict")
+    page.select("Machine", "any")
+    assert "resolved only for Python 3.9.0 on manylinux" in check(page, "fine")
+
+
+def test_a_second_source_of_one_name_replaces_the_first_only_if_asked(page):
+    save({"a/api/requirements.txt": "lib==1.0", "b/api/requirements.txt": "fine"})
+    for folder in ("a/api", "a/api", "b/api"):
+        page.choose("Add a folder", Path(folder).absolute())
+    assert lacks(page.look(), "2 requirements: 1 vulnerable", "other/api/") == []
+    save({"a/api/requirements.txt": "lib==2.0"})
+    page.accept_next_dialog()
+    page.choose("Add a folder", Path("a/api").absolute())
+    assert "Clean. 2 requirements" in page.read("Verdict")
+
+
+def test_includes_of_includes_find_their_places(page):
+    page.choose("Add files", save({"requirements.txt": "-r deps/prod.txt"}))
+    page.choose("Add files", save({"deps/base.txt": "fine", "deps/prod.txt": "-r base.txt"}))
+    assert "Clean. 1 requirement" in page.read("Verdict")
+
+
+def test_a_refusal_that_a_choice_mends_offers_that_choice(page):
+    assert "has only groups" in check(page, '[dependency-groups]\ndev = ["lib==1.0"]')
+    page.press("dev")
+    assert "Vulnerable." in page.read("Verdict")
+
+    clash = 'conflicts = [[{ package = "mine", extra = "a" }, { package = "mine", extra = "b" }]]'
+    extras = "optional-dependencies = { a = [], b = [], x = [] }"
+    mine = '[[package]]\nname = "mine"\nversion = "1"\nsource = { virtual = "." }'
+    check(page, f"version = 1\n{clash}\n{mine}\n{extras}")
+    page.press("x")
+    assert "conflict, so choose only one" in page.look("Verdict")
+    page.press("a")
+    assert "conflict" not in page.read("Verdict")
+
+
+def test_a_pasted_setup_py_and_a_policy(page):
+    setup = "from setuptools import setup\nsetup(install_requires=['lib==1.0'])"
+    assert "Vulnerable. 1 requirement" in check(page, setup)
+    policy = '[tool.wheelgraph]\nfail-on = "critical"'
+    verdict = check(page, f'{MINE}dependencies = ["lib==1.0"]\n{policy}')
+    assert lacks(verdict, "Clean.", "The policy in the pasted text applies.") == []
+    assert "lib 1.0Passes the policy" in page.read("Vulnerable")
 
 
 def locked(*names):

@@ -55,7 +55,7 @@ def test_a_pasted_list_and_what_is_refused_are_in_no_address(page, gateway):
 def test_an_answer_names_its_machine_and_goes_with_its_choices(page, gateway):
     page.visit(gateway, "?view=install")
     assert "for Python 3.13.0 on manylinux_2_36_x86_64." in ask(page, "modern")
-    assert page.top_of(".notice") < 0.7
+    assert page.shows(".notice")
     page.select("Python", "3.9")
     text = page.look()
     assert ("Yes" in text, "Press “Check” for the new answer." in text) == (False, True)

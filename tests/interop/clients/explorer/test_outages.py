@@ -58,7 +58,7 @@ def test_a_check_in_an_outage_is_incomplete_and_can_be_tried_again(page, gateway
     page.press("Check")
     assert "Incomplete. 5 requirements" in page.look("Verdict")
     assert not DENIALS.search(page.read())
-    assert 0 < page.top_of("#status .failure") < 1
+    assert page.shows("#status")
     pypi.recover()
     assert "Clean." in retry(page)
 

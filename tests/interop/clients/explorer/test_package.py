@@ -79,7 +79,7 @@ def test_paging_back_and_reload_keep_the_place(page, gateway, pypi):
     pypi.publish("lib", versions, description=text, description_content_type="text/markdown")
     page.visit(gateway, "?package=lib&tab=releases&kind=final")
     page.press("Older")
-    assert 0 <= page.top_of("#releases") < 0.1
+    assert (page.shows("#releases tbody tr"), page.shows("h1")) == (True, False)
     page.focus("tbody tr:last-child a")
     before = page.scrolled()
     page.press("1.30")
@@ -173,7 +173,7 @@ def test_a_graph_of_100_packages_stays_readable(page, gateway, pypi):
     assert page.count(drawn) == 197
     if page.is_phone:
         assert "Needed by part-0, part-1" in page.look()
-        assert 0 < page.top_of(".selection") < 1
+        assert page.shows(".selection")
         page.press("Open shared 1.0")
     else:
         page.touch(shared)

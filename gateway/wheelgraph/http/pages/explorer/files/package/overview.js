@@ -58,7 +58,7 @@ export function overviewTab({ name, version }, state, here) {
 
 function about(here, { release }, answer) {
   if (!release) return none(answer, "This release has been removed.");
-  const unsaid = answer.isWhole ? "Not stated" : "Not known";
+  const unsaid = "Not known";
   const links = release.links?.map(({ label, url }) => outsideLink(url, label)) ?? [];
   const needs = release.dependencyNames;
   const figures = [
@@ -67,9 +67,7 @@ function about(here, { release }, answer) {
     ["Python", release.requiresPython ?? unsaid],
     [
       "Needs",
-      needs
-        ? link({ ...here, tab: "dependencies" }, counted(needs.length, "package"))
-        : "Not known",
+      needs ? link({ ...here, tab: "dependencies" }, counted(needs.length, "package")) : unsaid,
     ],
   ];
   return [

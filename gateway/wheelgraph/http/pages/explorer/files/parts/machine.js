@@ -23,9 +23,9 @@ export const PYTHONS = ["3.15", "3.14", "3.14t", "3.13", "3.12", "3.11", "3.10",
 
 const isPreset = (machine) => machine.startsWith("RPI_");
 
-/** The `InstallTargetInput` that the address stands for. "Any machine" resolves for the default. */
+/** The `InstallTargetInput` that the address stands for. "Any machine" resolves for the first. */
 export function targetOf({ machine = PLATFORMS[0][0], python = DEFAULT_PYTHON, platform = "" }) {
-  if (machine === ANY) return targetOf({});
+  if (machine === ANY) return targetOf({ python });
   if (isPreset(machine)) return { preset: machine };
   return { python, platform: machine === OTHER ? platform : machine };
 }
@@ -40,7 +40,7 @@ export function machineFields(state, { offersAny, prefix = "" } = {}) {
   for (const control of [machine, python.control, tag]) control.id = prefix + control.id;
 
   function showWhatApplies() {
-    python.hidden = python.control.disabled = isPreset(machine.value) || machine.value === ANY;
+    python.hidden = python.control.disabled = isPreset(machine.value);
     platform.hidden = platform.control.disabled = machine.value !== OTHER;
   }
   machine.addEventListener("change", showWhatApplies);

@@ -16,7 +16,7 @@ const FIELDS = `verdict summary policyPath policyProblems
     groups { name isChosen }
     entries {
       path line requirement name version isPinned requiredByNames
-      isQuarantined isOutdated uncheckedReason isAccepted acceptedIds acceptedReasons
+      isFailing isQuarantined isOutdated uncheckedReason isAccepted acceptedIds acceptedReasons
       release { version licenseName }
       package { latestRelease { version } }
       lookalikes { name }
@@ -34,27 +34,36 @@ export function findings(project, state) {
   const request = project.request();
   const details = h("div");
   function render({ auditProject: audit }, answer) {
-    const fix = audit?.entries.length > 0 && fixIt(request, state);
+    const fix = audit?.entries.length > 0 && fixIt(request, state, audit.entries);
     details.replaceChildren(...ui.flatten(audit && sections(audit, answer, fix.card)));
-    if (!audit) return none(answer);
+    // A refusal lists the extras and groups, as another choice of them may mend it.
+    if (!audit) return [none(answer), choices(project, answer.errors[0]?.extensions ?? {})];
     const isEmpty = audit.verdict === "CLEAN" && audit.entries.length === 0;
     const look = isEmpty ? ["plain", "Nothing to check."] : VERDICTS[audit.verdict];
     return [
       ui.notice(...look, h("p", audit.summary)),
-      audit.policyPath && ui.muted(`The policy in ${placeOf({ path: audit.policyPath })} applies.`),
-      ui.capped(audit.policyProblems, 3, ui.paragraphs),
+      request.paths && ui.muted("Other projects in a folder's subfolders are not checked."),
+      policy(audit),
       choices(project, audit),
       fix && h("p.actions", audit.verdict === "VULNERABLE" && fix.start, fix.download),
     ];
   }
-  return [panel({ title: "Verdict", ...auditOf(request, state, FIELDS), render }), details];
+  return [
+    panel({ title: "Verdict", ...auditOf(request, state, FIELDS), render, isOptional: true }),
+    details,
+  ];
+}
+
+function policy({ policyPath: path, policyProblems }) {
+  if (policyProblems.length > 0) return ui.capped(policyProblems, 3, ui.paragraphs);
+  return path && ui.muted(`The policy in ${placeOf({ path })} applies.`);
 }
 
 /** A checkbox for each extra and group. */
-function choices(project, audit) {
+function choices(project, { extras = [], groups = [] }) {
   function choose(choice, id) {
     const chosen = (all) => all.filter((e) => e.isChosen !== (e === choice)).map((e) => e.name);
-    project.change({ extras: chosen(audit.extras), groups: chosen(audit.groups) });
+    project.change({ extras: chosen(extras), groups: chosen(groups) });
     show({ top: scrollY, focus: id });
   }
   const box = (kind) => (choice) => {
@@ -65,10 +74,9 @@ function choices(project, audit) {
       onchange: () => choose(choice, id),
     });
   };
-  return Object.entries({ extras: "Extras to check", groups: "Groups to check" }).map(
-    ([kind, title]) =>
-      audit[kind].length > 0 && h("fieldset", h("legend", title), audit[kind].map(box(kind))),
-  );
+  const set = (kind, all) =>
+    all.length > 0 && h("fieldset", h("legend", `${kind} to check`), all.map(box(kind)));
+  return [set("Extras", extras), set("Groups", groups)];
 }
 
 function sections({ entries, skipped }, answer, fixCard) {
@@ -96,11 +104,7 @@ function sections({ entries, skipped }, answer, fixCard) {
       omissions,
     ),
     fixCard,
-    h(
-      "div.halves",
-      section("Packages", known, packages),
-      section("Licences", known, (all) => licences(all, answer)),
-    ),
+    h("div.halves", section("Packages", known, packages), section("Licences", known, licences)),
   ];
 }
 
@@ -135,6 +139,7 @@ function vulnerable(entries, answer) {
         "h3",
         named(entry),
         pinBadge(entry),
+        !entry.isFailing && ui.badge("Passes the policy"),
         entry.isQuarantined && ui.badge("Quarantined", "bad"),
         fixedRelease && ui.badge(`Fixed in ${fixedRelease.version}`, "info"),
         advisedVersion && ui.badge(`Fixed in ${advisedVersion}, which the index lacks`),
@@ -143,7 +148,10 @@ function vulnerable(entries, answer) {
       vulnerabilityList(entry.vulnerabilities ?? [], answer, { most: 2, more }),
     );
   }
-  return ui.capped(entries.toSorted((a, b) => worst(a) - worst(b)).map(row), 5);
+  return ui.capped(
+    entries.toSorted((a, b) => b.isFailing - a.isFailing || worst(a) - worst(b)).map(row),
+    5,
+  );
 }
 
 function lookalikes(entries) {
@@ -183,11 +191,8 @@ function packages(entries) {
   ];
 }
 
-function licences(entries, answer) {
-  const unsaid = answer.errors.some(({ path }) => path?.at(-1) === "licenseName")
-    ? "Not known"
-    : "Not stated";
-  const groups = [...Map.groupBy(entries, ({ release }) => release.licenseName ?? unsaid)];
+function licences(entries) {
+  const groups = [...Map.groupBy(entries, ({ release }) => release.licenseName ?? "Not known")];
   const row = ([licence, users]) => [
     h(
       "div",

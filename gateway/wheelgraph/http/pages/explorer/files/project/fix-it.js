@@ -11,13 +11,13 @@ import { auditOf } from "./audit.js";
 import { planPanel } from "./plan.js";
 
 /** The card for a plan, a button that starts the plan from elsewhere, and one for the SBOM. */
-export function fixIt(request, state) {
+export function fixIt(request, state, entries) {
   const key = `plan:${entryKey()}`;
   const body = h("div");
 
   function show() {
     const asked = session.get(key);
-    const chosen = asked ?? (state.machine === ANY ? {} : state);
+    const chosen = asked ?? (state.machine === ANY ? { python: state.python } : state);
     const moves = checkbox("Prefer releases that support it", {
       name: "supported",
       checked: Boolean(chosen.supported),
@@ -32,11 +32,14 @@ export function fixIt(request, state) {
     };
     const fields = machineFields(chosen, { prefix: "plan-" });
     const form = h("form.controls", { onsubmit, oninput }, fields, moves, submit("Plan", "plan"));
-    body.replaceChildren(...question(form, asked && planPanel(request, asked), "plan-answer"));
+    const answer = asked && planPanel(request, asked, { entries, onInclude: plan });
+    body.replaceChildren(...question(form, answer, "plan-answer"));
   }
 
-  function plan() {
-    session.set(key, valuesOf(body.querySelector("form")));
+  /** `paths` are more of a folder's files to plan, beside those that were asked for before. */
+  function plan(...paths) {
+    const also = [...(session.get(key)?.also ?? []), ...paths];
+    session.set(key, { ...valuesOf(body.querySelector("form")), also });
     show();
     reveal("plan-answer");
   }
@@ -47,7 +50,7 @@ export function fixIt(request, state) {
     "machine, choose it here.";
   return {
     card: card("Fix it", muted(about), body),
-    start: h("button", { type: "button", onclick: plan }, "Fix it"),
+    start: h("button", { type: "button", onclick: () => plan() }, "Fix it"),
     download: sbomButton(request, state),
   };
 }

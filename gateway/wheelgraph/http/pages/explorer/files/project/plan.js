@@ -29,8 +29,10 @@ query Upgrade(
   }
 }`;
 
-export const planPanel = (request, choices) =>
-  panel({
+/** `audit` has the `entries` that were checked, and `onInclude` to plan another file too. */
+export function planPanel(request, choices, audit) {
+  const also = choices.also.filter((path) => request.files.some((file) => file.path === path));
+  return panel({
     title: "Upgrade plan",
     query: QUERY,
     variables: {
@@ -38,12 +40,14 @@ export const planPanel = (request, choices) =>
       target: targetOf(choices),
       preferSupported: Boolean(choices.supported),
     },
-    confidential: request,
-    render: (...got) => report(request, ...got),
+    confidential: { ...request, paths: request.paths?.concat(also) },
+    render: (...got) => report(request, audit, ...got),
   });
+}
 
-function outcome({ verdict, changes, edits, installPlan }) {
+function outcome({ verdict, changes, edits, installPlan }, untouched) {
   if (verdict === "BLOCKED") return ["bad", "Something still stands in the way."];
+  if (untouched.length > 0) return ["warn", "This plan does not cover all that the check found."];
   if (verdict === "INCOMPLETE") return ["warn", "Not all of the project could be planned."];
   if (installPlan.verdict === "NEEDS_BUILD")
     return ["warn", "Some of it must be built from source."];
@@ -53,7 +57,25 @@ function outcome({ verdict, changes, edits, installPlan }) {
   ];
 }
 
-function report({ paths }, { planUpgrade: plan }, answer) {
+const releaseLinks = (pairs) =>
+  ui.capped(
+    pairs.map(([name, version]) => ui.packageLink(name, version, `${name} ${version ?? ""}`)),
+    12,
+    (some) => h("p", ui.joined(some)),
+  );
+
+/** A check covers every machine and file of a project, and a plan only one way to install it. */
+function notCovered(untouched, skipped, onInclude) {
+  const files = skipped.filter(({ path, text }) => path === text);
+  const button = ({ path }) => ui.quietButton(`Plan ${path} too`, () => onInclude(path));
+  return [
+    releaseLinks(untouched),
+    ui.muted("They may belong to another machine, Python or file, which you can plan for too."),
+    h("p.actions", files.map(button)),
+  ];
+}
+
+function report({ paths }, audit, { planUpgrade: plan }, answer) {
   if (!plan) return none(answer);
   const { entries, notes, skipped } = plan.installPlan;
   const { true: following = [], false: leading = [] } = Object.groupBy(
@@ -64,11 +86,17 @@ function report({ paths }, { planUpgrade: plan }, answer) {
   const part = (title, items, show) => items.length > 0 && [h("h3", title), show(items)];
   const built = entries
     .filter(({ needsBuild }) => needsBuild)
-    .map(({ release: e }) =>
-      ui.packageLink(e.packageName, e.version, `${e.packageName} ${e.version}`),
-    );
+    .map(({ release }) => [release.packageName, release.version]);
+  const untouched = audit.entries
+    .filter(({ isFailing }) => isFailing)
+    .map(({ name, release, version }) => [name, release?.version ?? version])
+    .filter(([name, version]) => !plan.changes.some((e) => e.name === name && e.before === version))
+    .filter(([name]) => !plan.blockers.some((each) => each.name === name));
   return [
-    ui.notice(...outcome(plan), h("p", plan.summary)),
+    ui.notice(...outcome(plan, untouched), h("p", plan.summary)),
+    part("Vulnerable, and not in this plan", untouched, (all) =>
+      notCovered(all, skipped, audit.onInclude),
+    ),
     part("Changes", [...leading, ...following], (all) =>
       ui.capped(
         all.map((e) => change(e, answer)),
@@ -76,9 +104,7 @@ function report({ paths }, { planUpgrade: plan }, answer) {
       ),
     ),
     part("Still in the way", plan.blockers, (all) => blockers(all, answer)),
-    part("No wheel fits, so these must be built there", built, (all) =>
-      ui.capped(all, 12, (some) => h("p", ui.joined(some))),
-    ),
+    part("No wheel fits, so these must be built there", built, releaseLinks),
     part("First, edit these lines", plan.edits, (all) => ui.capped(all.map(edit), 8)),
     part(plan.edits.length ? "Then run" : "Run", plan.commands, (all) => [
       paths && ui.muted(`Start in the folder that has ${paths[0]} in it.`),

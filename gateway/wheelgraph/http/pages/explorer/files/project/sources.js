@@ -26,9 +26,15 @@ export function openProject(name) {
     kept.outlastsReload = session.set(key, kept);
   }
 
-  function add(added) {
-    const others = kept.sources.filter(({ path }) => !added.some((each) => each.path === path));
-    change({ sources: [...others, ...added] });
+  /** Only the reader knows whether one with an earlier path is a new copy of it, or another. */
+  function add(source) {
+    const earlier = kept.sources.find(({ path }) => path === source.path);
+    const question = `Replace the ${source.path} that you added before? Cancel keeps both.`;
+    if (earlier && JSON.stringify(earlier) !== JSON.stringify(source) && !confirm(question)) {
+      const moved = (each) => ({ ...each, path: `other/${each.path}` });
+      return add({ ...moved(source), files: source.files.map(moved) });
+    }
+    change({ sources: [...kept.sources.filter((each) => each !== earlier), source] });
   }
 
   const readAll = (pairs) => {
@@ -46,13 +52,17 @@ export function openProject(name) {
 
     /** A browser gives no folder with a file, so one that an include lacks is put in its place. */
     async addFiles(list) {
-      const { files, paths } = requestOf(kept);
-      const answer =
-        files.length > 0 && (await ask(SELECTION, {}, { confidential: { files, paths } }));
-      const missing = answer.data?.projectFiles?.missingPaths ?? [];
-      const pathOf = ({ name }) => missing.find((e) => `/${e}`.endsWith(`/${name}`)) ?? name;
-      const added = await readAll(list.map((file) => [pathOf(file), file]));
-      add(added.map((file) => ({ path: file.path, files: [file] })));
+      for (let left = list; left.length > 0; ) {
+        const { files, paths } = requestOf(kept);
+        const answer = await ask(SELECTION, {}, { confidential: { files, paths } });
+        const missing = answer.data?.projectFiles?.missingPaths ?? [];
+        const placeFor = ({ name }) => missing.find((each) => `/${each}`.endsWith(`/${name}`));
+        // Those that have a place go first, as they may include the others.
+        const next = left.some(placeFor) ? left.filter(placeFor) : left;
+        const added = await readAll(next.map((file) => [placeFor(file) ?? file.name, file]));
+        for (const file of added) add({ path: file.path, files: [file] });
+        left = left.filter((file) => !next.includes(file));
+      }
     },
 
     /** Of a folder's files, by their paths, it reads and sends only those that the API asks for. */
@@ -61,11 +71,13 @@ export function openProject(name) {
       const needed = [];
       for (let files = []; ; files = await readAll(needed.map((e) => [e, byPath.get(e)]))) {
         const confidential = { files, available, paths: [path] };
-        const { data, errors } = await ask(SELECTION, {}, { confidential });
-        if (!data?.projectFiles) throw new Error(`${path} was not added: ${errors[0].message}`);
+        const { data, refusals } = await ask(SELECTION, {}, { confidential });
+        if (!data?.projectFiles) {
+          throw new Error(`${path} was not added. ${refusals[0] ?? "The gateway did not answer."}`);
+        }
         needed.push(...data.projectFiles.neededPaths);
         if (needed.length === 0) throw new Error(`${path} has no file that lists dependencies.`);
-        if (needed.length === files.length) return add([{ path, files, isFolder: true }]);
+        if (needed.length === files.length) return add({ path, files, isFolder: true });
       }
     },
   };
@@ -106,14 +118,12 @@ export async function filesIn(entry) {
   const call = (object, method) => new Promise((...settle) => object[method](...settle));
   if (GENERATED.test(entry.fullPath)) return [];
   if (entry.isFile) return [[entry.fullPath.slice(1), await call(entry, "file")]];
-  const [reader, entries] = [entry.createReader(), []];
-  // Each call gives some of them, until there are no more.
-  for (
-    let count = -1;
-    count < entries.length;
-    entries.push(...(await call(reader, "readEntries")))
-  ) {
-    count = entries.length;
-  }
+  const reader = entry.createReader();
+  const entries = [];
+  let some;
+  do {
+    some = await call(reader, "readEntries");
+    entries.push(...some);
+  } while (some.length > 0);
   return (await Promise.all(entries.map(filesIn))).flat();
 }

@@ -1,4 +1,5 @@
 // "Check a project": takes its files, by pasting, choosing or dropping.
+import { session } from "../config.js";
 import { h, link, muted, notice, quietButton, rows } from "../parts/elements.js";
 import { checkbox, field, question, submit, textarea, valuesOf } from "../parts/forms.js";
 import { ANY, machineFields } from "../parts/machine.js";
@@ -7,8 +8,12 @@ import { findings } from "../project/findings.js";
 import { filesIn, openProject } from "../project/sources.js";
 import { address, go, untilLeft } from "../router.js";
 
-export function checkScreen(state) {
-  const project = openProject(state.example ? "example" : "own");
+export function checkScreen(given) {
+  const name = given.example ? "example" : "own";
+  const project = openProject(name);
+  // A link that names no machine leads back to the project as it was last checked.
+  const state = given.machine ? given : { machine: ANY, ...session.get(`check:${name}`), ...given };
+  session.set(`check:${name}`, state);
   const left = untilLeft();
   const problem = h("div", { role: "alert" });
   const check = (reveal) =>
@@ -95,6 +100,7 @@ export function checkScreen(state) {
       muted("Or drop them here. Of a folder, only the files about dependencies are read."),
     ),
     sources.length > 0 && rows(sources.map(source)),
+    sources.length > 0 && muted("If you change a file, add it again."),
     !outlastsReload && muted("The browser cannot store these, so a reload will lose them."),
     problem,
     h(
@@ -115,9 +121,6 @@ export function checkScreen(state) {
     "div",
     h("h1", "Check a project"),
     muted("What you give stays in this tab, and goes to this gateway alone. ", other, "."),
-    question(
-      form,
-      project.request().files.length > 0 && findings(project, { machine: ANY, ...state }),
-    ),
+    question(form, project.request().files.length > 0 && findings(project, state)),
   );
 }
