@@ -235,6 +235,20 @@ def test_a_second_source_of_one_name_replaces_the_first_only_if_asked(page):
     assert "Clean. 2 requirements" in page.read("Verdict")
 
 
+def test_a_file_that_is_still_being_read_is_not_lost_by_a_check(page):
+    page.fill(PASTE, "fine")
+    # In one go, so that the file cannot arrive before the check.
+    page.evaluate("""{
+      const transfer = new DataTransfer();
+      transfer.items.add(new File(["lib==1.0"], "late.txt"));
+      const form = document.querySelector("form.drop");
+      form.dispatchEvent(new DragEvent("drop", { dataTransfer: transfer }));
+      form.requestSubmit();
+    }""")
+    page.wait_for("form.drop", "late.txt")
+    assert "Vulnerable. 2 requirements" in page.read("Verdict")
+
+
 def test_includes_of_includes_find_their_places(page):
     page.choose("Add files", save({"requirements.txt": "-r deps/prod.txt"}))
     page.choose("Add files", save({"deps/base.txt": "fine", "deps/prod.txt": "-r base.txt"}))

@@ -38,7 +38,7 @@ def test_it_says_that_it_waits_or_could_not_look_everywhere(page, start, pypi, s
     page.visit(gateway, "?q=yaml+parser")
     page.wait_for("#status", "Could not ask ecosyste.ms")
     gap = "This could not look everywhere, as it could not ask ecosyste.ms."
-    assert page.look("Results") == f"Results Incomplete Query {gap}"
+    assert page.look("Results") == f"Results Partly missing Query {gap}"
     page.fill(BOX, "toml parser")
     page.wait_for(".menu", gap)
     assert page.count("#status .failure") == 1

@@ -28,7 +28,7 @@ export function caveats({ refusals, turnedOff }) {
 
 function gapBadge({ failures }) {
   const isOnlyOld = failures.every(({ fetchedAt }) => fetchedAt);
-  return failures.length > 0 && badge(isOnlyOld ? "May be out of date" : "Incomplete", "warn");
+  return failures.length > 0 && badge(isOnlyOld ? "May be out of date" : "Partly missing", "warn");
 }
 
 /**

@@ -18,42 +18,42 @@ query ProjectFiles($files: [ProjectFileInput!]!, $available: [String!]! = [], $p
 export function openProject(name) {
   const key = `project:${name}`;
   const pasted = name === "example" ? examples.project : "";
-  let kept = session.get(key) ?? { pasted, sources: [], outlastsReload: true };
+  const empty = { pasted, sources: [], outlastsReload: true };
+  // It is read each time, as a folder may arrive after its screen has been drawn again.
+  const kept = () => session.get(key) ?? empty;
 
   function change(changes) {
     // Other files may have other extras and groups.
-    kept = { ...kept, extras: undefined, groups: undefined, outlastsReload: true, ...changes };
-    kept.outlastsReload = session.set(key, kept);
+    const next = { ...kept(), extras: null, groups: null, outlastsReload: true, ...changes };
+    next.outlastsReload = session.set(key, next);
   }
 
   /** Only the reader knows whether one with an earlier path is a new copy of it, or another. */
   function add(source) {
-    const earlier = kept.sources.find(({ path }) => path === source.path);
+    const earlier = kept().sources.find(({ path }) => path === source.path);
     const question = `Replace the ${source.path} that you added before? Cancel keeps both.`;
     if (earlier && JSON.stringify(earlier) !== JSON.stringify(source) && !confirm(question)) {
       const moved = (each) => ({ ...each, path: `other/${each.path}` });
       return add({ ...moved(source), files: source.files.map(moved) });
     }
-    change({ sources: [...kept.sources.filter((each) => each !== earlier), source] });
+    change({ sources: [...kept().sources.filter((each) => each !== earlier), source] });
   }
 
   const readAll = (pairs) => {
-    const held = requestOf(kept).files.filter(({ path }) => !pairs.some(([own]) => own === path));
+    const held = requestOf(kept()).files.filter(({ path }) => !pairs.some(([own]) => own === path));
     return read(pairs, held);
   };
 
   return {
-    get kept() {
-      return kept;
-    },
+    kept,
     change,
-    request: () => requestOf(kept),
-    remove: (path) => change({ sources: kept.sources.filter((each) => each.path !== path) }),
+    request: () => requestOf(kept()),
+    remove: (path) => change({ sources: kept().sources.filter((each) => each.path !== path) }),
 
     /** A browser gives no folder with a file, so one that an include lacks is put in its place. */
     async addFiles(list) {
       for (let left = list; left.length > 0; ) {
-        const { files, paths } = requestOf(kept);
+        const { files, paths } = requestOf(kept());
         const answer = await ask(SELECTION, {}, { confidential: { files, paths } });
         const missing = answer.data?.projectFiles?.missingPaths ?? [];
         const placeFor = ({ name }) => missing.find((each) => `/${each}`.endsWith(`/${name}`));

@@ -6,7 +6,7 @@ import { ANY, machineFields } from "../parts/machine.js";
 import { track } from "../parts/status.js";
 import { findings } from "../project/findings.js";
 import { filesIn, openProject } from "../project/sources.js";
-import { address, go, untilLeft } from "../router.js";
+import { address, current, go, show, untilLeft } from "../router.js";
 
 export function checkScreen(given) {
   const name = given.example ? "example" : "own";
@@ -22,11 +22,11 @@ export function checkScreen(given) {
   /** Runs what adds files, and then checks them with all that was given before. */
   async function take(adding) {
     report({ isWaiting: true });
-    const before = project.kept;
+    const before = project.kept();
     const error = await adding().catch((error) => error);
-    if (left.aborted) return;
+    if (left.aborted) return current().view === "check" && show({ top: scrollY });
     report({ isWaiting: false });
-    if (project.kept !== before) check(error ? "sources" : "answer");
+    if (project.kept() !== before) check(error ? "sources" : "answer");
     if (error)
       document.querySelector(".drop [role=alert]").replaceChildren(notice("bad", error.message));
   }
@@ -73,7 +73,7 @@ export function checkScreen(given) {
     ];
   }
 
-  const { pasted, sources, outlastsReload } = project.kept;
+  const { pasted, sources, outlastsReload } = project.kept();
   const box = textarea("text", pasted, {
     rows: 4,
     oninput: () => project.change({ pasted: box.value }),
