@@ -224,12 +224,18 @@ def test_a_command_with_ttl_0_checks_the_lists_and_builds_only_after_a_change(
     assert ecosystems.pages == [1]
 
 
-def test_an_unchanged_list_is_revalidated_at_the_root_that_gave_it(start, pypi, let_pass):
+def test_an_unchanged_list_is_revalidated_at_the_root_that_gave_it(start, pypi, let_pass, tmp_path):
     """Such an address has three possible roots."""
+
+    def is_fresh():
+        with closing(SearchIndex(index_in(tmp_path))) as index:
+            return not index.status().due()
+
     pypi.routes["/team/simple/"] = pypi.routes["/simple/"]
     gateway = completed(start(pypi_url=f"{pypi.url}/team"))
     let_pass(DAY)
     wait_for_search(lambda: found(gateway, "zebra") and 304 in pypi.statuses)
+    wait_for_search(is_fresh)  # Or the builder's times would replace those that are moved back.
     let_pass(DAY)
     wait_for_search(lambda: found(gateway, "zebra") and pypi.statuses.count(304) > 1)
     assert set(pypi.paths) == {"/team/simple/"}
