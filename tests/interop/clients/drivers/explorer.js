@@ -24,7 +24,11 @@ function control(name, card) {
 
 const actions = {
   open: (url) => page.goto(url).then(() => null),
-  back: () => page.goBack().then(() => null),
+  back: (steps = 1) =>
+    page.evaluate((count) => {
+      history.go(-count);
+      return new Promise((resolve) => addEventListener("popstate", () => resolve()));
+    }, steps),
   reload: () => page.reload().then(() => null),
   url: () => page.url(),
   settle: () => settled().then(() => null),

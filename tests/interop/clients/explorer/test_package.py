@@ -94,8 +94,7 @@ def test_paging_back_and_reload_keep_the_place(page, gateway, pypi):
     page.press("Overview")
     page.settle()
     page.evaluate("scrollTo(0, 700)")
-    page.evaluate("history.go(-2)")
-    page.wait_for("#tab-[aria-current]", "Overview")
+    page.back(2)
     assert page.scrolled() == 0
 
     page.press("Go to the end")

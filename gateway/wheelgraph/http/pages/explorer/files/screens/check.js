@@ -21,6 +21,7 @@ export function checkScreen(given) {
 
   /** Runs what adds files, and then checks them with all that was given before. */
   async function take(adding) {
+    problem.replaceChildren();
     report({ isWaiting: true });
     const before = project.kept();
     const error = await adding().catch((error) => error);
