@@ -69,6 +69,7 @@ def settle(items: Sequence[Listed], version: str) -> Iterator[Wanted]:
 
 
 def is_pin_of(item: Listed, version: str | None) -> bool:
+    """Whether a requirement or a constraint pins this version."""
     return bool(version and pinned_version(item.dependency.specifier) and _allows(item, version))
 
 

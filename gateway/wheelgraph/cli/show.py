@@ -4,10 +4,7 @@ import argparse
 
 from wheelgraph.cli import CommandError
 from wheelgraph.cli.shared import release_report
-from wheelgraph.cli.shared.advisory_report import (
-    ADVISORY,
-    advisory_lines,
-)
+from wheelgraph.cli.shared.advisory_report import ADVISORY, advisory_lines
 from wheelgraph.cli.shared.printing import Json, warn, write_json, write_lines
 from wheelgraph.cli.shared.release_report import Failures, fact_table, section
 from wheelgraph.cli.shared.run_query import Ask, open_query_runner, run_query, warn_by_source

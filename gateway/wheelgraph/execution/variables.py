@@ -77,7 +77,7 @@ class Variables:
 
     def coerce(self, given: dict[str, Any]) -> VariableValues:
         limit, total = self._settings.max_list_size, 0
-        # A long list that needs no conversion goes round it, and its field decides on its size.
+        # A long list that is valid as it is skips coercion. Its field checks its size.
         long = {
             name: value
             for name, check, _ in self._checks

@@ -33,7 +33,7 @@ def _length_of(request: ProjectRequest) -> int:
 
 
 class ProjectReader:
-    """Runs the readers of `projects/`. Without `processes`, as in a command, it does so at once."""
+    """The reader of projects and typed requirements. A command gives it no `processes`."""
 
     def __init__(self, registry: Registry, processes: ProcessPool | None) -> None:
         self._registry = registry

@@ -53,7 +53,7 @@ class Project:
     direct_names: set[Name] = field(default_factory=set)
     """Its direct dependencies, by the file beside its lock file. Only an audit reads them."""
     extras: dict[str, bool] = field(default_factory=dict)
-    """Whether each extra that it declares is chosen."""
+    """Each extra that it declares, with whether it is chosen."""
     groups: dict[str, bool] = field(default_factory=dict)
     declared: list[Listed] | None = None
     """The requirements and constraints from which its lock file was made, if the files tell."""

@@ -58,7 +58,7 @@ def read_project(
         project, *more = [_read_layout(each, files, scope) for each in layouts]
     except UnreadableFileError as error:
         refusal = BadInputError(scope.argument, f"{shown(error.path or '') or 'it'} {error}.")
-        # Another choice may mend it, so a front end needs them to offer.
+        # Other extras or groups may avoid the error, so a front end needs to offer them.
         for kind, choice in (("extras", scope.extras), ("groups", scope.groups)):
             if declared := sorted(choice.declared.items()):
                 refusal.extensions[kind] = [{"name": n, "isChosen": is_on} for n, is_on in declared]

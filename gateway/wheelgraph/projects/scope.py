@@ -83,7 +83,7 @@ class Choice:
 
     @property
     def declared(self) -> dict[str, bool]:
-        """Whether each one that a file declares is taken."""
+        """Each name that a file declares, with whether it is taken."""
         return {name: name in self.taken for name in self._declared}
 
     def among(self, declared: Iterable[str], default: Iterable[str] = ()) -> set[str]:

@@ -70,7 +70,7 @@ async def report_of(
     ]
     # As in an audit, `allowSkipped` passes no unchecked release, and no project without releases.
     doubts = unchecked if policy.allows_skipped and baseline.releases else [*skipped, *unchecked]
-    move = [_MOVE_TO_ANOTHER_PYTHON] * how.admits_target
+    move = [_MOVE_TO_ANOTHER_PYTHON] if how.admits_target else []
     return UpgradePlan(
         is_solved=plan.is_solved,
         is_complete=not any(e.may_install and e.name not in policy.packages for e in doubts),

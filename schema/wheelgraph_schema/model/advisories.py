@@ -26,7 +26,7 @@ _USUAL_ID = re.compile(
 
 
 def is_advisory_id(text: str) -> bool:
-    """Whether it has an id's form and capitals. PyPI has packages such as cve-2021-20323."""
+    """Whether a text is an id in capitals. In lower case, cve-2021-20323 is a package on PyPI."""
     return _ID_IN_CAPITALS.fullmatch(text.strip()) is not None
 
 

@@ -20,7 +20,7 @@ VersionKey = tuple[Any, ...]
 # Old versions are free text, so only the marks of a path, an address or a specifier rule one out.
 _NEVER_IN_A_VERSION = re.compile(r'[/\\?#%<>=*^|"]')
 _DIGITS = re.compile(r"([0-9]+)")
-_AROUND_A_PREFIX = re.compile(r"^v(?=\d)|\.x?$|\.?\*$", re.IGNORECASE)
+_LEADING_V_OR_WILDCARD = re.compile(r"^v(?=\d)|\.x?$|\.?\*$", re.IGNORECASE)
 
 
 def read_version(text: str) -> Version | None:
@@ -57,6 +57,11 @@ def version_key(text: str) -> VersionKey:
         return (1, version, text)
     parts = _DIGITS.split(text[:MAX_VERSION_LENGTH])
     return (0, [int(part) if index % 2 else part for index, part in enumerate(parts)], text)
+
+
+def is_higher(text: str, other: str) -> bool:
+    """Whether a version is above another. Two spellings of one version are equal."""
+    return version_key(text)[:2] > version_key(other)[:2]
 
 
 def canonical_version(text: str) -> str:
@@ -105,12 +110,16 @@ def satisfies(text: str, specifier: SpecifierSet | None) -> bool:
 
 
 def parse_version_filter(text: str, argument: str) -> Callable[[str], bool]:
-    """The test for a filter as people type it: a specifier, or how a version begins."""
-    if (typed := text.strip()).startswith(("<", ">", "=", "!", "~")) or not typed.strip("*"):
-        return partial(satisfies, specifier=parse_specifier(typed.strip("*") and typed, argument))
-    start = parse_version(_AROUND_A_PREFIX.sub("", typed), argument).lower()
+    """A predicate on versions, from a specifier or from the beginning of a version."""
+    typed = text.strip()
+    if not typed.strip("*"):
+        return lambda _: True
+    if typed.startswith(("<", ">", "=", "!", "~")):
+        return partial(satisfies, specifier=parse_specifier(typed, argument))
+    start = parse_version(_LEADING_V_OR_WILDCARD.sub("", typed), argument).lower()
     # 1.2 begins 1.2.3 and 1.2rc1, but not 1.20.
-    begins = re.compile(f"v?{re.escape(start)}" + r"(?!\d)" * start[-1].isdigit(), re.IGNORECASE)
+    boundary = r"(?!\d)" if start[-1].isdigit() else ""
+    begins = re.compile(f"v?{re.escape(start)}{boundary}", re.IGNORECASE)
     same = canonical_version(start)
     return lambda version: bool(begins.match(version)) or canonical_version(version) == same
 

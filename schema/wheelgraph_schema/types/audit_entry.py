@@ -12,7 +12,7 @@ from wheelgraph_schema.model.advisories import Vulnerability, first_to_fix_all
 from wheelgraph_schema.model.enums import VulnerabilitySeverity
 from wheelgraph_schema.model.errors import UpstreamUnavailableError
 from wheelgraph_schema.model.targets import Target
-from wheelgraph_schema.model.versions import read_version, version_key
+from wheelgraph_schema.model.versions import is_higher, read_version
 from wheelgraph_schema.types import release_selection
 from wheelgraph_schema.types.audit_policy import Policy
 from wheelgraph_schema.types.declare import field, resolver
@@ -115,8 +115,7 @@ class RequirementsAuditEntry:
         release = await self.release()
         if release is None or (latest := await self.subject.latest_release()) is None:
             return None
-        # Without the last part of the key, which tells equal versions apart by their spelling.
-        return version_key(latest.version)[:2] > version_key(release.version)[:2]
+        return is_higher(latest.version, release.version)
 
     @resolver(
         "That release's, without withdrawn ones, or the pinned version's if the index lacks it. "

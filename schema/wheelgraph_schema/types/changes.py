@@ -11,7 +11,7 @@ from wheelgraph_schema.model.advisories import Vulnerability
 from wheelgraph_schema.model.dependencies import Dependency
 from wheelgraph_schema.model.enums import WheelSystem
 from wheelgraph_schema.model.metadata import NO_METADATA
-from wheelgraph_schema.model.versions import read_specifier, version_key
+from wheelgraph_schema.model.versions import is_higher, read_specifier
 from wheelgraph_schema.model.wheel_matrix import (
     Matrix,
     Place,
@@ -73,7 +73,7 @@ class ReleaseChanges:
 
     @resolver("Whether the release compared with has the higher version.")
     def is_downgrade(self) -> bool:
-        return version_key(self.since.version)[:2] > version_key(self.release.version)[:2]
+        return is_higher(self.since.version, self.release.version)
 
     @resolver(f"In name order, without those that differ only in spelling or order. {_IF_KNOWN}")
     async def dependencies(self) -> list[DependencyChange] | None:

@@ -26,7 +26,7 @@ MAX_AVAILABLE_PATHS = 100_000
 
 
 class InputReader(Protocol):
-    """The reader of what a client has, before it asks for a plan or an audit."""
+    """The service behind `projectFiles` and `parseRequirements`."""
 
     async def select_files(
         self, request: ProjectRequest, available: Sequence[str]
@@ -34,7 +34,7 @@ class InputReader(Protocol):
         """The paths that are needed, and those that are missing."""
 
     async def parse_requirements(self, text: str) -> list[str]:
-        """It stops one requirement past the longest list that is allowed."""
+        """The requirements in a text, up to one more than the limit on lists."""
 
 
 READER: Service[InputReader] = Service("reader")

@@ -11,11 +11,11 @@ from wheelgraph_schema.model.targets import Target
 from wheelgraph_schema.model.times import Timestamp
 from wheelgraph_schema.model.versions import (
     finals_first,
+    is_higher,
     is_prerelease,
     read_specifier,
     read_version,
     satisfies,
-    version_key,
 )
 
 if TYPE_CHECKING:
@@ -105,9 +105,8 @@ async def latest(package: "Package", wanted: ReleaseFilter) -> "Release | None":
 
 async def final_before(release: "Release") -> "Release | None":
     """The highest release below this one that is no prerelease, nor another spelling of it."""
-    own = version_key(release.version)[:2]
     descending = reversed(await release.package.current_versions())
-    below = (v for v in descending if version_key(v)[:2] < own and not is_prerelease(v))
+    below = (v for v in descending if is_higher(release.version, v) and not is_prerelease(v))
     return next(map(release.package.listed, below), None)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from wheelgraph.cli.shared.printing import Json, table
-from wheelgraph_schema.model.ratings import severity_rank
+from wheelgraph.cli.shared.release_report import worst_first
 from wheelgraph_schema.model.slips import did_you_mean, lookalike_note
 
 _YES_OR_NO = {True: "yes", False: "no", None: "?"}
@@ -15,7 +15,7 @@ _UPGRADE_HINT = "For fixes that install together, run `wheelgraph upgrade` with 
 def report(audit: Json, *, has_target: bool, names_files: bool) -> Iterator[str]:
     entries = sorted(audit["entries"], key=_rank_of_entry)
     findings = [(entry, each) for entry in entries for each in entry["vulnerabilities"] or ()]
-    findings.sort(key=lambda pair: _rank(pair[1]))
+    findings.sort(key=lambda pair: worst_first(pair[1]))
     if entries:
         rows = [_row(entry) for entry in entries]
         hidden = {"Severity": not findings, "Wheel": not has_target}
@@ -54,14 +54,10 @@ def _severity(finding: Json) -> str:
     return "unknown" if "errors" in finding else str(finding["severity"] or "not rated").lower()
 
 
-def _rank(finding: Json) -> int:
-    return severity_rank(finding["severity"], is_malware=finding["isMalware"])
-
-
 def _rank_of_entry(entry: Json) -> float:
     if entry["isQuarantined"]:
         return 0
-    return min(map(_rank, entry["vulnerabilities"] or ()), default=math.inf)
+    return min(map(worst_first, entry["vulnerabilities"] or ()), default=math.inf)
 
 
 def _row(entry: Json) -> dict[str, str]:
@@ -72,7 +68,7 @@ def _row(entry: Json) -> dict[str, str]:
         "Package": entry["name"],
         "Version": entry["version"] or unpinned,
         "Result": _result(entry) + (", accepted" if is_accepted else ""),
-        "Severity": _severity(min(found, key=_rank)) if found else "",
+        "Severity": _severity(min(found, key=worst_first)) if found else "",
         "Fixed in": _fix(entry) if found else "",
         "Outdated": _YES_OR_NO[entry["isOutdated"]],
         "Wheel": _YES_OR_NO[entry["hasWheel"]],

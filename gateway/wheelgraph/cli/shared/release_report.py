@@ -1,4 +1,4 @@
-"""What `wheelgraph show` and `wheelgraph diff` share."""
+"""What the commands share to report on releases and their vulnerabilities."""
 
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
@@ -133,8 +133,13 @@ def wheel_table(rows: Sequence[Json], index_name: str | None) -> list[str]:
     return table([header, *cells]) if rows else []
 
 
+def worst_first(vulnerability: Json) -> int:
+    """The sort key for the vulnerabilities in a response."""
+    return severity_rank(vulnerability["severity"], is_malware=vulnerability["isMalware"])
+
+
 def vulnerability_table(found: Sequence[Json], failures: Failures) -> list[str]:
-    ordered = sorted(found, key=lambda v: severity_rank(v["severity"], is_malware=v["isMalware"]))
+    ordered = sorted(found, key=worst_first)
     return table(
         [
             [

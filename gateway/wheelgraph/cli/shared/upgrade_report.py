@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wheelgraph.cli.shared.markup import Terminal
 from wheelgraph.cli.shared.printing import Json
-from wheelgraph_schema.model.ratings import severity_rank
+from wheelgraph.cli.shared.release_report import worst_first
 
 
 class UpgradeReport:
@@ -58,9 +58,7 @@ class UpgradeReport:
     def _by_severity(self, vulnerabilities: Sequence[Json], verb: str) -> list[str]:
         """A line for each severity, as one package can have dozens of advisories."""
         groups: defaultdict[str | None, list[str]] = defaultdict(list)
-        for each in sorted(
-            vulnerabilities, key=lambda v: severity_rank(v["severity"], is_malware=v["isMalware"])
-        ):
+        for each in sorted(vulnerabilities, key=worst_first):
             shown = self._markup.advisory(each["advisoryId"], each["url"])
             groups["MALWARE" if each["isMalware"] else each["severity"]].append(shown)
         return [

@@ -48,12 +48,14 @@ export function graphiqlLink(query, variables) {
 async function send(query, variables, accept, { confidential, signal, cache }) {
   const headers = { accept, ...(token ? { authorization: `Bearer ${token}` } : {}) };
   const address = addressOf(query, variables);
-  const body = { query: withPrefix(query), variables: { ...variables, ...confidential } };
   const response = await (confidential || address.length > LONGEST_ADDRESS
     ? fetch(endpoint, {
         method: "POST",
         headers: { ...headers, "content-type": "application/json" },
-        body: JSON.stringify(body),
+        body: JSON.stringify({
+          query: withPrefix(query),
+          variables: { ...variables, ...confidential },
+        }),
         signal,
       })
     : fetch(address, { headers, signal, cache }));
@@ -94,6 +96,9 @@ function answerOf({ data, errors = [], extensions }) {
     isWhole: all.length === 0,
   };
 }
+
+/** Whether a field of this name could not be found out, anywhere in an answer. */
+export const hasFailed = ({ errors }, field) => errors.some(({ path }) => path?.at(-1) === field);
 
 const unreachable = () =>
   answerOf({ errors: [{ message: "it cannot be reached.", extensions: { source: "gateway" } }] });

@@ -49,7 +49,7 @@ export function go(target, { reveal, beforeShowing } = {}) {
 }
 
 /** Changes the address of the screen that is shown. */
-export function rename(target) {
+export function replaceAddress(target) {
   history.replaceState(history.state, "", target);
   shownAddress = location.search;
 }

@@ -1,7 +1,8 @@
 // What changed between two releases. `from` is the one that you have, and `version` the other.
+import { hasFailed } from "../api.js";
 import * as ui from "../parts/elements.js";
 import { platformName, sourceBadge } from "../parts/format.js";
-import { field, form, question, select, submit } from "../parts/forms.js";
+import { field, form, formWithAnswer, select, submit } from "../parts/forms.js";
 import { listOr, none, panel } from "../parts/panel.js";
 import { NOTES, releaseNotes } from "../parts/prose.js";
 import { UNCHECKED, VULNERABILITY, vulnerabilityList } from "../parts/vulnerability.js";
@@ -66,7 +67,7 @@ export function compareTab({ name, version }, { from }, here) {
       `${version} is older than ${since}, so what came between them is undone.`,
     );
     const [first, ...rest] = since ? PARTS.map(part) : [];
-    return question(
+    return formWithAnswer(
       form(
         here,
         field("From", select("from", options, since ?? from)),
@@ -88,11 +89,10 @@ const replaced = (before, after) => [h("del", before), " → ", h("ins", after)]
 const list = (lines) => ui.capped(lines, 12);
 
 function values(changes, answer) {
-  const failed = answer.errors.map(({ path }) => path?.at(-1));
   const describe = (key) => {
     const { before, after } = changes[key] ?? {};
     if (changes[key]) return replaced(before ?? "none", after ?? "none");
-    const isUnknown = failed.includes(key) || (key === "publisher" && !changes.isPublisherKnown);
+    const isUnknown = hasFailed(answer, key) || (key === "publisher" && !changes.isPublisherKnown);
     return isUnknown ? "Not known" : "Unchanged";
   };
   return ui.facts(Object.entries(VALUES).map(([key, label]) => [label, describe(key)]));

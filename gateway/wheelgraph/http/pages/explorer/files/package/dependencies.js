@@ -1,7 +1,7 @@
 // What a release needs, as declared and as a whole graph, and the packages that need it.
 import { badge, capped, h, muted, notice, packageLink } from "../parts/elements.js";
 import { counted, size } from "../parts/format.js";
-import { form, question, submit } from "../parts/forms.js";
+import { form, formWithAnswer, submit } from "../parts/forms.js";
 import { dependencyGraph } from "../parts/graph.js";
 import { credit, listings } from "../parts/listings.js";
 import { machineFields, targetOf } from "../parts/machine.js";
@@ -34,7 +34,7 @@ query Dependents($name: String!) {
 export function dependenciesTab({ name, version }, state, here) {
   const variables = { requirement: `${name}===${version}`, target: targetOf(state) };
   return [
-    question(
+    formWithAnswer(
       form(here, machineFields(state), submit("Resolve")),
       panel({ title: "What it installs", query: GRAPH, variables, render: graph }),
     ),

@@ -1,4 +1,5 @@
 // The health of the repository that a package names.
+import { hasFailed } from "../api.js";
 import { facts, h, muted, outsideLink, rows } from "../parts/elements.js";
 import { day } from "../parts/format.js";
 import { credit } from "../parts/listings.js";
@@ -26,7 +27,7 @@ function render({ package: found }, answer) {
   const repository = found?.repository;
   if (!repository) return none(answer, "It names no repository.");
   const { url, isConfirmed, isArchived, starCount, openIssueCount, scorecard } = repository;
-  const isUnasked = answer.errors.some(({ path }) => path?.at(-1) === "isConfirmed");
+  const isUnasked = hasFailed(answer, "isConfirmed");
   const score = (value) => (value == null ? "Not known" : `${value} of 10`);
   const check = (each) => [
     h("div", each.name, muted(each.reason)),

@@ -2,7 +2,7 @@
 import { h, joined, link, muted, notice, packageLink } from "../parts/elements.js";
 import { counted } from "../parts/format.js";
 import { panel } from "../parts/panel.js";
-import { RATING, tally } from "../parts/vulnerability.js";
+import { RATING, severityCounts } from "../parts/vulnerability.js";
 
 const STANDING = `
 query Standing($name: String!, $version: String!, $hasRelease: Boolean!) {
@@ -29,8 +29,8 @@ const STATUSES = {
 };
 
 /**
- * `missing` is what to say if there is no release to show, and `onInstallable` is told whether
- * the release may be offered for installing.
+ * The warnings about a package and its release. `missing` is what to say if there is no release,
+ * and `onInstallable` is told whether the release may be offered for installing.
  */
 export function warnings({ name, version }, { missing, onInstallable }) {
   function standing({ package: found }) {
@@ -55,7 +55,9 @@ export function warnings({ name, version }, { missing, onInstallable }) {
     const isMalware = found.some((each) => each.isMalware);
     const title = `This release ${isMalware ? "is malware" : `has ${number}`}.`;
     const tone = isMalware ? "bad.malware" : "bad";
-    return found.length > 0 && notice(tone, title, h("p.badges", tally(found, answer), see));
+    return (
+      found.length > 0 && notice(tone, title, h("p.badges", severityCounts(found, answer), see))
+    );
   }
 
   const part = (label, query, render, variables = { name }) =>

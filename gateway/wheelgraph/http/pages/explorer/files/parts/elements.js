@@ -21,7 +21,10 @@ function maker(create) {
 }
 
 /** Nested lists of children as one list, without those that a condition left out. */
-export const flatten = (children) => [children].flat(Infinity).filter((each) => each || each === 0);
+const flatten = (children) => [children].flat(Infinity).filter((each) => each || each === 0);
+
+/** Replaces an element's children, which are given as for `h`. */
+export const fill = (element, children) => element.replaceChildren(...flatten(children));
 
 /** `h("p.muted", { id: "note" }, "Text")`. The attributes are optional. */
 export const h = maker((name) => document.createElement(name));
@@ -102,7 +105,7 @@ export function capped(items, most, show = rows) {
   const all = `Show all ${items.length.toLocaleString()}`;
   const toggle = quietButton(all, () => {
     const isOpen = toggle.textContent === all;
-    body.replaceChildren(...flatten(show(isOpen ? items : items.slice(0, most))));
+    fill(body, show(isOpen ? items : items.slice(0, most)));
     toggle.textContent = isOpen ? "Show fewer" : all;
     if (!isOpen) toggle.scrollIntoView({ block: "nearest" });
   });

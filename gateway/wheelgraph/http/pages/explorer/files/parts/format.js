@@ -9,7 +9,7 @@ export const day = (time) =>
   time && new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" });
 
 /** A moment in the reader's own time zone. Today's needs no date. */
-export function moment(time, timeStyle = "short") {
+export function localTime(time, timeStyle = "short") {
   const isToday = new Date(time).toDateString() === new Date().toDateString();
   const dateStyle = isToday ? undefined : "medium";
   return new Date(time).toLocaleString(undefined, { dateStyle, timeStyle });

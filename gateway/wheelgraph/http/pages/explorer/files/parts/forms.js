@@ -15,11 +15,11 @@ export function form(kept, ...children) {
 }
 
 /** A form with its answer, which is shown only while the form holds what was asked. */
-export function question(form, answer, id = "answer") {
+export function formWithAnswer(form, answer, id = "answer") {
   const entered = () =>
     JSON.stringify([...form.elements].map((e) => e.type !== "file" && [e.value, e.checked]));
   const asked = entered();
-  const shown = h("div.answer", { id, tabindex: -1 }, answer);
+  const shown = h("div", { id, tabindex: -1 }, answer);
   const hint = h("div", { role: "status" });
   function compare() {
     shown.hidden = entered() !== asked;
@@ -37,7 +37,7 @@ const VERBATIM = { autocapitalize: "off", spellcheck: "false" };
 export const input = (name, value, more = {}) =>
   h("input", { name, id: name, value, ...VERBATIM, ...more });
 
-/** It has no name, so that its text never goes into the address. */
+/** A text area without a name, so that its text never goes into the address. */
 export const textarea = (id, text, more) => h("textarea", { id, ...VERBATIM, ...more }, text);
 
 export const checkbox = (label, attributes) =>

@@ -1,7 +1,7 @@
 // A plan's dependencies as a graph. To stay readable, it draws each package once, under the nearest
 // package that needs it, and a package's other links only while it is pointed at, focused or tapped.
 import { address } from "../router.js";
-import { facts, flatten, h, packageLink, quietButton, scrolls, svg } from "./elements.js";
+import { facts, fill, h, packageLink, quietButton, scrolls, svg } from "./elements.js";
 
 const ROW = 30;
 const GAP = 44;
@@ -96,15 +96,13 @@ export function dependencyGraph(plan) {
         .map((link) => link[other])
         .join(", ");
     const close = quietButton("Close", () => selection.replaceChildren());
-    selection.replaceChildren(
-      ...flatten([
-        h("header", h("b", packageLink(name, version, `Open ${name} ${version}`)), close),
-        facts([
-          ["Needs", names("fromName", "toName")],
-          ["Needed by", names("toName", "fromName")],
-        ]),
+    fill(selection, [
+      h("header", h("b", packageLink(name, version, `Open ${name} ${version}`)), close),
+      facts([
+        ["Needs", names("fromName", "toName")],
+        ["Needed by", names("toName", "fromName")],
       ]),
-    );
+    ]);
     highlight(name);
   }
 

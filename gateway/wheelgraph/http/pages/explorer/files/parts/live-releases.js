@@ -3,7 +3,7 @@ import { subscribe } from "../api.js";
 import { config } from "../config.js";
 import { untilLeft } from "../router.js";
 import { h, muted, packageLink } from "./elements.js";
-import { day, moment } from "./format.js";
+import { day, localTime } from "./format.js";
 import { none, panel } from "./panel.js";
 import { track } from "./status.js";
 
@@ -16,7 +16,7 @@ query NewReleases {
 }`;
 const LIVE = `subscription { releasePublished { ${ANNOUNCEMENT} } }`;
 
-const when = (time) => (Date.now() - new Date(time) < 12 * 3600_000 ? moment(time) : day(time));
+const when = (time) => (Date.now() - new Date(time) < 12 * 3600_000 ? localTime(time) : day(time));
 
 export function liveReleases() {
   const list = h("ul.rows");

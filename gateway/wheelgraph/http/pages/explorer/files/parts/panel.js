@@ -1,7 +1,7 @@
 // A part of a page with a query of its own. It never says "none" where it could not find out.
 import { ask, graphiqlLink } from "../api.js";
 import { keepPlace, untilLeft } from "../router.js";
-import { badge, flatten, h, muted, notice } from "./elements.js";
+import { badge, fill, h, muted, notice } from "./elements.js";
 import { track } from "./status.js";
 
 const LONGEST_PAUSE_MS = 60_000;
@@ -69,10 +69,10 @@ export function panel({ title, label = title, id, query, variables, render, ...m
     if (content !== shown) {
       const notes = caveats(isOptional ? { ...answer, turnedOff: [] } : answer);
       const result = answer.data ? render(answer.data, answer) : none(answer);
-      body.replaceChildren(...flatten(answer.refusals.length ? [notes, result] : [result, notes]));
+      fill(body, answer.refusals.length ? [notes, result] : [result, notes]);
       shown = content;
     }
-    gap.replaceChildren(...flatten(gapBadge(answer)));
+    fill(gap, gapBadge(answer));
     element.ariaBusy = "false";
     const isWaiting = pause < LONGEST_PAUSE_MS && isUnfinished?.(answer);
     if (isWaiting) setTimeout(() => signal.aborted || load(), pause);

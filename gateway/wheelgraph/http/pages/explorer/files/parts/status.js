@@ -1,8 +1,8 @@
 // The one place for waiting and failure: progress, a notice for each failing source, and a retry.
 import { config } from "../config.js";
 import { untilLeft } from "../router.js";
-import { flatten, h, quietButton } from "./elements.js";
-import { moment } from "./format.js";
+import { fill, h, quietButton } from "./elements.js";
+import { localTime } from "./format.js";
 
 /** One press may take a few rounds, as a source that kept failing gets one request at first. */
 const ROUNDS = 4;
@@ -69,22 +69,22 @@ function notice([source, failures]) {
     "p.failure.warn",
     h("strong", `Could not ask ${source}: `),
     failures[0].reason,
-    oldest && ` What is shown may be out of date, as it is from ${moment(oldest)}.`,
+    oldest && ` What is shown may be out of date, as it is from ${localTime(oldest)}.`,
   );
 }
 
-/** A live region is read aloud each time that it is set, so it is set only to something new. */
-function set(region, content) {
+/** Fills a live region if its text has changed, as a screen reader reads it aloud each time. */
+function announce(region, content) {
   const fresh = h("div", content);
-  if (fresh.textContent !== region.textContent) region.replaceChildren(...flatten(content));
+  if (fresh.textContent !== region.textContent) fill(region, content);
 }
 
 function update() {
   for (const task of tasks) if (!task.element.isConnected) tasks.delete(task);
   const failures = failing().flatMap((task) => task.failures);
   const waiting = [...tasks].filter(({ isWaiting }) => isWaiting).map(({ label }) => label);
-  set(notices, [...Map.groupBy(failures, ({ source }) => source)].map(notice));
-  set(progress, waiting.length > 0 && `Waiting for ${[...new Set(waiting)].join(", ")}…`);
+  announce(notices, [...Map.groupBy(failures, ({ source }) => source)].map(notice));
+  announce(progress, waiting.length > 0 && `Waiting for ${[...new Set(waiting)].join(", ")}…`);
 
   if (failures.length === 0 && controls.contains(document.activeElement)) {
     document.querySelector("main").focus({ preventScroll: true });
@@ -93,7 +93,7 @@ function update() {
   controls.hidden = failures.length === 0 || config.isSnapshot;
   button.ariaDisabled = isRetrying;
   button.textContent = isRetrying ? "Trying…" : "Try again";
-  const last = lastTry && `It still failed at ${moment(lastTry, "medium")}.`;
-  const next = nextTry && ` The next try is at ${moment(nextTry, "medium")}.`;
-  set(note, !isRetrying && [last, next]);
+  const last = lastTry && `It still failed at ${localTime(lastTry, "medium")}.`;
+  const next = nextTry && ` The next try is at ${localTime(nextTry, "medium")}.`;
+  announce(note, !isRetrying && [last, next]);
 }

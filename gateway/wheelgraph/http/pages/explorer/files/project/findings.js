@@ -7,8 +7,8 @@ import { VULNERABILITY, vulnerabilityList } from "../parts/vulnerability.js";
 import { show } from "../router.js";
 import { auditOf } from "./audit.js";
 import { fixIt } from "./fix-it.js";
+import { placeOf } from "./inputs.js";
 import { omissions } from "./omissions.js";
-import { placeOf } from "./sources.js";
 
 const { h } = ui;
 const FIELDS = `verdict summary policyPath policyProblems
@@ -35,7 +35,7 @@ export function findings(project, state) {
   const details = h("div");
   function render({ auditProject: audit }, answer) {
     const fix = audit?.entries.length > 0 && fixIt(request, state, audit.entries);
-    details.replaceChildren(...ui.flatten(audit && sections(audit, answer, fix.card)));
+    ui.fill(details, audit && sections(audit, answer, fix.card));
     // A refusal lists the extras and groups, as another choice of them may mend it.
     if (!audit) return [none(answer), choices(project, answer.errors[0]?.extensions ?? {})];
     const isEmpty = audit.verdict === "CLEAN" && audit.entries.length === 0;

@@ -1,8 +1,8 @@
 // "Fix it": the choices for an upgrade plan, and the bill of materials.
 import { ask } from "../api.js";
 import { session } from "../config.js";
-import { card, flatten, h, muted, quietButton } from "../parts/elements.js";
-import { checkbox, question, submit, valuesOf } from "../parts/forms.js";
+import { card, fill, h, muted, quietButton } from "../parts/elements.js";
+import { checkbox, formWithAnswer, submit, valuesOf } from "../parts/forms.js";
 import { ANY, machineFields } from "../parts/machine.js";
 import { caveats } from "../parts/panel.js";
 import { track } from "../parts/status.js";
@@ -33,10 +33,10 @@ export function fixIt(request, state, entries) {
     const fields = machineFields(chosen, { prefix: "plan-" });
     const form = h("form.controls", { onsubmit, oninput }, fields, moves, submit("Plan", "plan"));
     const answer = asked && planPanel(request, asked, { entries, onInclude: plan });
-    body.replaceChildren(...question(form, answer, "plan-answer"));
+    body.replaceChildren(...formWithAnswer(form, answer, "plan-answer"));
   }
 
-  /** `paths` are more of a folder's files to plan, beside those that were asked for before. */
+  /** Makes the plan. `paths` are more of a folder's files to include from now on. */
   function plan(...paths) {
     const also = [...(session.get(key)?.also ?? []), ...paths];
     session.set(key, { ...valuesOf(body.querySelector("form")), also });
@@ -67,7 +67,7 @@ function sbomButton(request, state) {
     const text = answer.data?.auditProject?.cyclonedx;
     // The document itself says what could not be checked.
     report({ isWaiting: false, failures: text ? [] : answer.failures });
-    problems.replaceChildren(...flatten(caveats(answer)));
+    fill(problems, caveats(answer));
     if (!text) return;
     const href = URL.createObjectURL(new Blob([text], { type: "application/vnd.cyclonedx+json" }));
     h("a", { href, download: "sbom.cdx.json" }).click();

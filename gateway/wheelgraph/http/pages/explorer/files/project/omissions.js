@@ -1,6 +1,6 @@
 // What an audit or a plan left out, with each reason given once.
 import { capped, h, joined, muted } from "../parts/elements.js";
-import { placeOf } from "./sources.js";
+import { placeOf } from "./inputs.js";
 
 function item({ path, line, text, isAccepted }) {
   return [

@@ -2,10 +2,10 @@
 import * as ui from "../parts/elements.js";
 import { targetOf } from "../parts/machine.js";
 import { none, panel } from "../parts/panel.js";
-import { advisoryLink, RATING, tally } from "../parts/vulnerability.js";
+import { advisoryLink, RATING, severityCounts } from "../parts/vulnerability.js";
 import { EXAMPLE_FILES, PROJECT_ARGUMENTS, PROJECT_VARIABLES } from "./audit.js";
+import { placeOf } from "./inputs.js";
 import { omissions } from "./omissions.js";
-import { placeOf } from "./sources.js";
 
 const { h } = ui;
 const QUERY = `
@@ -29,7 +29,7 @@ query Upgrade(
   }
 }`;
 
-/** `audit` has the `entries` that were checked, and `onInclude` to plan another file too. */
+/** The panel with a plan. `audit` has the checked `entries`, and `onInclude` to add a file. */
 export function planPanel(request, choices, audit) {
   const also = choices.also.filter((path) => request.files.some((file) => file.path === path));
   return panel({
@@ -64,7 +64,7 @@ const releaseLinks = (pairs) =>
     (some) => h("p", ui.joined(some)),
   );
 
-/** A check covers every machine and file of a project, and a plan only one way to install it. */
+/** The findings outside a plan. A check covers every machine and file, and a plan only one. */
 function notCovered(untouched, skipped, onInclude) {
   const files = skipped.filter(({ path, text }) => path === text);
   const button = ({ path }) => ui.quietButton(`Plan ${path} too`, () => onInclude(path));
@@ -125,7 +125,7 @@ function change({ name, before, after, explanation, fixes }, answer) {
     "div",
     h("p", h("b", ui.packageLink(name, after ?? before)), ` ${move}`),
     ui.muted(explanation, " ", before && after && ui.link(compared, "What changes")),
-    fixes.length > 0 && h("p.badges", "Fixes ", tally(fixes, answer)),
+    fixes.length > 0 && h("p.badges", "Fixes ", severityCounts(fixes, answer)),
   );
 }
 
@@ -135,7 +135,7 @@ function blockers(all, answer) {
     return h(
       "div",
       h("p", h("b", ui.packageLink(same[0].name)), " ", same[0].explanation),
-      left.length > 0 && h("p.badges", "Leaves ", tally(left, answer)),
+      left.length > 0 && h("p.badges", "Leaves ", severityCounts(left, answer)),
       left.length > 0 && ui.capped(left.map(advisoryLink), 4, (some) => ui.muted(ui.joined(some))),
     );
   }

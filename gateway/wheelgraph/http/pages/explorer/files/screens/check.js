@@ -1,11 +1,11 @@
 // "Check a project": takes its files, by pasting, choosing or dropping.
 import { session } from "../config.js";
 import { h, link, muted, notice, quietButton, rows } from "../parts/elements.js";
-import { checkbox, field, question, submit, textarea, valuesOf } from "../parts/forms.js";
+import { checkbox, field, formWithAnswer, submit, textarea, valuesOf } from "../parts/forms.js";
 import { ANY, machineFields } from "../parts/machine.js";
 import { track } from "../parts/status.js";
 import { findings } from "../project/findings.js";
-import { filesIn, openProject } from "../project/sources.js";
+import { filesIn, openProject } from "../project/inputs.js";
 import { address, current, go, show, untilLeft } from "../router.js";
 
 export function checkScreen(given) {
@@ -27,7 +27,7 @@ export function checkScreen(given) {
     const error = await adding().catch((error) => error);
     if (left.aborted) return current().view === "check" && show({ top: scrollY });
     report({ isWaiting: false });
-    if (project.kept() !== before) check(error ? "sources" : "answer");
+    if (project.kept() !== before) check(error ? "inputs" : "answer");
     if (error)
       document.querySelector(".drop [role=alert]").replaceChildren(notice("bad", error.message));
   }
@@ -61,10 +61,10 @@ export function checkScreen(given) {
     return h("label.chooser", label, h("input", { type: "file", onchange, ...more }));
   }
 
-  function source({ path, files, isFolder }) {
+  function inputRow({ path, files, isFolder }) {
     function remove() {
       project.remove(path);
-      check("sources");
+      check("inputs");
     }
     const names = files.map((file) => file.path.replace(`${path}/`, ""));
     const read = names.length > 8 ? [...names.slice(0, 7), `${names.length - 7} more`] : names;
@@ -74,7 +74,7 @@ export function checkScreen(given) {
     ];
   }
 
-  const { pasted, sources, outlastsReload } = project.kept();
+  const { pasted, inputs, outlastsReload } = project.kept();
   const box = textarea("text", pasted, {
     rows: 4,
     oninput: () => project.change({ pasted: box.value }),
@@ -87,7 +87,7 @@ export function checkScreen(given) {
   const form = h(
     "form.card.drop",
     {
-      id: "sources",
+      id: "inputs",
       tabindex: -1,
       onsubmit,
       ondrop,
@@ -100,8 +100,8 @@ export function checkScreen(given) {
       chooser("Add a folder", { webkitdirectory: true }, addFolder),
       muted("Or drop them here. Of a folder, only the files about dependencies are read."),
     ),
-    sources.length > 0 && rows(sources.map(source)),
-    sources.length > 0 && muted("If you change a file, add it again."),
+    inputs.length > 0 && rows(inputs.map(inputRow)),
+    inputs.length > 0 && muted("If you change a file, add it again."),
     !outlastsReload && muted("The browser cannot store these, so a reload will lose them."),
     problem,
     h(
@@ -122,6 +122,6 @@ export function checkScreen(given) {
     "div",
     h("h1", "Check a project"),
     muted("What you give stays in this tab, and goes to this gateway alone. ", other, "."),
-    question(form, project.request().files.length > 0 && findings(project, state)),
+    formWithAnswer(form, project.request().files.length > 0 && findings(project, state)),
   );
 }

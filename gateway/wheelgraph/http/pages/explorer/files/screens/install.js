@@ -2,10 +2,10 @@
 import { examples, session } from "../config.js";
 import * as ui from "../parts/elements.js";
 import { counted, size, sourceBadge } from "../parts/format.js";
-import { field, question, submit, textarea, valuesOf } from "../parts/forms.js";
+import { field, formWithAnswer, submit, textarea, valuesOf } from "../parts/forms.js";
 import { machineFields, targetOf } from "../parts/machine.js";
 import { none, panel } from "../parts/panel.js";
-import { address, entryKey, go, rename } from "../router.js";
+import { address, entryKey, go, replaceAddress } from "../router.js";
 
 const { h } = ui;
 const PARSE = "query Requirements($text: String!) { parseRequirements(text: $text) }";
@@ -72,7 +72,7 @@ export function installScreen(state) {
   return h(
     "div.narrow",
     h("h1", "Will it install?"),
-    question(form, text.trim() && answers(text.trim(), state)),
+    formWithAnswer(form, text.trim() && answers(text.trim(), state)),
     !text.trim() && ui.muted("Try ", ui.joined(tries), "."),
   );
 }
@@ -83,7 +83,7 @@ function answers(text, state) {
     if (!requirements) return none(answer);
     // A line that the API has read has no address or password, and makes a link to share.
     const isLine = !text.includes("\n");
-    if (isLine) rename(address({ ...state, requirements: requirements.join("\n") }));
+    if (isLine) replaceAddress(address({ ...state, requirements: requirements.join("\n") }));
     const name = isLine && requirements.length === 1 && requirements[0].match(/^[\w.-]+/)[0];
     return [
       panel({

@@ -6,7 +6,7 @@ import { filesTab } from "../package/files.js";
 import { overviewTab } from "../package/overview.js";
 import { releasesTab } from "../package/releases.js";
 import { warnings } from "../package/warnings.js";
-import { badge, flatten, h, link, packageLink, pipInstall } from "../parts/elements.js";
+import { badge, fill, h, link, packageLink, pipInstall } from "../parts/elements.js";
 import { none, panel } from "../parts/panel.js";
 import { address } from "../router.js";
 import { results } from "./results.js";
@@ -64,7 +64,7 @@ function page(state, { package: found }, answer) {
     );
     // Without its index, pip would take whatever has this name on PyPI.
     const offer = [!found.indexName && pipInstall([requirement]), ask];
-    install.replaceChildren(...flatten(isInstallable && offer));
+    fill(install, isInstallable && offer);
   }
   return [
     heading(found, release, install),

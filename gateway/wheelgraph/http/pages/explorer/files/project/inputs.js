@@ -12,13 +12,13 @@ query ProjectFiles($files: [ProjectFileInput!]!, $available: [String!]! = [], $p
 }`;
 
 /**
- * The project that is kept under a name. Each of its `sources` is a file or a folder, with the
+ * The project that is kept under a name. Each of its `inputs` is a file or a folder, with the
  * files that were read for it. `extras` and `groups` are set once someone has chosen them.
  */
 export function openProject(name) {
   const key = `project:${name}`;
   const pasted = name === "example" ? examples.project : "";
-  const empty = { pasted, sources: [], outlastsReload: true };
+  const empty = { pasted, inputs: [], outlastsReload: true };
   // It is read each time, as a folder may arrive after its screen has been drawn again.
   const kept = () => session.get(key) ?? empty;
 
@@ -28,15 +28,15 @@ export function openProject(name) {
     next.outlastsReload = session.set(key, next);
   }
 
-  /** Only the reader knows whether one with an earlier path is a new copy of it, or another. */
-  function add(source) {
-    const earlier = kept().sources.find(({ path }) => path === source.path);
-    const question = `Replace the ${source.path} that you added before? Cancel keeps both.`;
-    if (earlier && JSON.stringify(earlier) !== JSON.stringify(source) && !confirm(question)) {
+  /** Adds a file or a folder. If its path is taken, only the reader knows whether to replace. */
+  function add(input) {
+    const earlier = kept().inputs.find(({ path }) => path === input.path);
+    const question = `Replace the ${input.path} that you added before? Cancel keeps both.`;
+    if (earlier && JSON.stringify(earlier) !== JSON.stringify(input) && !confirm(question)) {
       const moved = (each) => ({ ...each, path: `other/${each.path}` });
-      return add({ ...moved(source), files: source.files.map(moved) });
+      return add({ ...moved(input), files: input.files.map(moved) });
     }
-    change({ sources: [...kept().sources.filter((each) => each !== earlier), source] });
+    change({ inputs: [...kept().inputs.filter((each) => each !== earlier), input] });
   }
 
   const readAll = (pairs) => {
@@ -48,9 +48,9 @@ export function openProject(name) {
     kept,
     change,
     request: () => requestOf(kept()),
-    remove: (path) => change({ sources: kept().sources.filter((each) => each.path !== path) }),
+    remove: (path) => change({ inputs: kept().inputs.filter((each) => each.path !== path) }),
 
-    /** A browser gives no folder with a file, so one that an include lacks is put in its place. */
+    /** Adds files. A browser does not tell their folders, so one may fill a missing include. */
     async addFiles(list) {
       for (let left = list; left.length > 0; ) {
         const { files, paths } = requestOf(kept());
@@ -65,7 +65,7 @@ export function openProject(name) {
       }
     },
 
-    /** Of a folder's files, by their paths, it reads and sends only those that the API asks for. */
+    /** Adds a folder. Of the files in `byPath`, it reads only those that the API asks for. */
     async addFolder(path, byPath) {
       const available = [...byPath.keys()].filter((each) => !GENERATED.test(each));
       const needed = [];
@@ -87,9 +87,9 @@ export const placeOf = ({ path, line }) =>
   `${path === PASTED ? "the pasted text" : path}${line ? `, line ${line}` : ""}`;
 
 /** The arguments that name the project to the API. */
-function requestOf({ pasted, sources, extras, groups }) {
+function requestOf({ pasted, inputs, extras, groups }) {
   const typed = pasted.trim() ? [{ path: PASTED, files: [{ path: PASTED, text: pasted }] }] : [];
-  const all = [...sources, ...typed];
+  const all = [...inputs, ...typed];
   const files = new Map(all.flatMap((each) => each.files).map((file) => [file.path, file]));
   const folders = all.filter(({ isFolder }) => isFolder).map(({ path }) => `${path}/`);
   const named = all.map(({ path }) => path).filter((e) => !folders.some((f) => e.startsWith(f)));
